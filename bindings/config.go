@@ -1,0 +1,50 @@
+package bindings
+
+import "github.com/baton/baton/bindings/llm"
+
+// Config sets up the standard globals. Only Workspace is required.
+type Config struct {
+	// Workspace is the absolute path of the folder that files, tools and commands are confined to.
+	Workspace string
+	// Root is the project root, where the search for role files ends. Default: Workspace.
+	Root string
+	// Env is the environment, as KEY=value, that keys and base URLs are read from and that commands
+	// inherit without those keys. Of two entries for one name the later holds. Default: the process's own.
+	Env []string
+
+	// Model is the run's model, and beats a workflow's meta.model.
+	Model string
+	// DefaultModel applies when neither Model nor meta.model is set. Default: one for the key in Env.
+	DefaultModel string
+	// Aliases map short names to provider/model.
+	Aliases map[string]string
+	// Providers add to the built-in ones, or change them.
+	Providers map[string]llm.Provider
+	// Prices, by provider/model, add to the built-in table, or change it.
+	Prices map[string]llm.Price
+	// RequirePrice stops the run before a model without a price is called. Set it with a cost cap.
+	RequirePrice bool
+
+	// Allow grants permissions: write, exec, shell, web.
+	Allow []string
+	// FetchHosts are the private hosts that the fetch tool may reach.
+	FetchHosts []string
+	// MCP holds the servers that mcp:SERVER names.
+	MCP map[string]MCPServer
+
+	// Offline answers every agent with a stand-in, replaces no file that an offline run did not create,
+	// and skips commands that are not read-only.
+	Offline bool
+	// DryRun is like Offline, but writes nothing, and reports the usage that real calls would have.
+	DryRun bool
+}
+
+// An MCPServer is started from Command, or reached at URL.
+type MCPServer struct {
+	Command []string `toml:"command"`
+	// Env adds to the minimal environment of the command. $NAME in a value is taken from Config.Env.
+	Env map[string]string `toml:"env"`
+	URL string            `toml:"url"`
+	// Headers go with each HTTP request. $NAME in a value is taken from Config.Env.
+	Headers map[string]string `toml:"headers"`
+}

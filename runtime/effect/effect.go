@@ -1,0 +1,152 @@
+// Package effect is the contract between the runtime and the globals that it gives to scripts.
+//
+// Whatever a script does to the outside world is a [Call]. A [Handler] resolves it to a [Request] and,
+// unless the journal already holds a valid [Result], performs it with the help of a [Host].
+package effect
+
+import (
+	"context"
+	"encoding/json"
+)
+
+// A Binding is a set of globals.
+type Binding struct {
+	// Prelude holds JavaScript function bodies that run, in order, before each script. They define the
+	// globals with the help of a variable named host, which docs/embedding.md describes.
+	Prelude []string
+	// Handlers serve host.call(op, input). Their results are journalled.
+	Handlers map[string]Handler
+	// Functions serve host.apply(name, input). They are synchronous, so they must be pure and quick.
+	Functions map[string]func(input json.RawMessage) (any, error)
+	// Probes repeat a [Search] and return the hash of what it finds now.
+	Probes map[string]func(ctx context.Context, input json.RawMessage) string
+}
+
+// A Handler serves one kind of call.
+type Handler struct {
+	// Resolve checks a call and applies defaults. It runs in every attempt, for reused calls too, so it
+	// must be quick and change nothing. Its error is thrown in the script, unless it is a [Stop].
+	// When nil, the request has the call's input as its one field, "input".
+	Resolve func(Call) (Request, error)
+	// Perform does the work and returns a value that encoding/json can write. It runs beside other calls
+	// and must return soon after ctx ends. An error other than a [Failure] or a [Stop] has kind "request".
+	Perform func(ctx context.Context, host Host, request Request) (any, error)
+}
+
+// A Call is what a script asked for.
+type Call struct {
+	Op    string
+	Input json.RawMessage
+	// Label, Phase and Role name the call for people. They never decide whether it is reused.
+	Label, Phase, Role string
+	Defaults           Defaults
+}
+
+// Defaults are the settings that the calling workflow's meta gives to its calls.
+type Defaults struct {
+	Model string `json:"model,omitempty"`
+	// Tools is nil when meta does not say.
+	Tools   []string `json:"tools"`
+	OnError string   `json:"onError,omitempty"`
+}
+
+// Class says how a request is scheduled and counted.
+type Class string
+
+// The classes of request.
+const (
+	// Task takes one of the run's concurrency slots.
+	Task Class = ""
+	// Agent takes a slot too, and counts against the call cap from its first [Host.Reserve].
+	Agent Class = "agent"
+	// File runs in a lane of its own, one at a time, in the order of the calls.
+	File Class = "file"
+)
+
+// Fields are the named parts of a request.
+type Fields map[string]json.RawMessage
+
+// A Request is a call with every default applied. It is plain data, so another machine can perform it.
+type Request struct {
+	// Fields hold all that decides the answer. Requests with equal fields can share a result, and the
+	// name of a field that differs is the reason given for running again: "prompt changed".
+	Fields Fields `json:"fields"`
+	// Tuning holds what Perform needs but cannot change a good answer, such as timeouts.
+	Tuning json.RawMessage `json:"tuning,omitempty"`
+	Class  Class           `json:"class,omitempty"`
+	// Label and Role apply when the call has none. Model is for display.
+	Label string `json:"label,omitempty"`
+	Role  string `json:"role,omitempty"`
+	Model string `json:"model,omitempty"`
+	// Repeat marks a free, harmless request whose result is checked by performing it again.
+	Repeat bool `json:"repeat,omitempty"`
+	// Once marks a request that needs a person's consent to be performed a second time.
+	Once bool `json:"once,omitempty"`
+	// Warnings are shown once for each attempt.
+	Warnings []string `json:"-"`
+	// Sources are the absolute paths of files, such as role files, that Resolve read. They are watched.
+	Sources []string `json:"-"`
+}
+
+// A Result is how a call ended: with a value or with a failure.
+type Result struct {
+	Value   json.RawMessage `json:"value,omitempty"`
+	Failure *Failure        `json:"failure,omitempty"`
+}
+
+// Host is the run, as one call in progress sees it. Its methods are safe for concurrent use.
+type Host interface {
+	// ID names this call uniquely among all runs. A call that was cut off by a crash has the same ID
+	// when it is performed again, so that a remote worker's result can be collected.
+	ID() string
+	// Read notes that the answer depends on a file. The path is relative to the workspace, with forward
+	// slashes; hash is the [Hash] of the whole file, or empty if it is missing.
+	Read(path, hash string)
+	// Searched notes that the answer depends on what a search found.
+	Searched(Search)
+	// Unchecked notes that the answer depends on something that cannot be observed again.
+	Unchecked()
+	// BeginWrite must succeed before the call changes anything; it returns once that is on disk.
+	// A blind write is one that cannot report what it changes, such as a command.
+	BeginWrite(ctx context.Context, blind bool) error
+	// Wrote reports a file that the call has just changed.
+	Wrote(Change)
+	// Reserve must succeed before each paid request. It waits until the caps leave room for the most
+	// that the request can use. Call settle exactly once with what it did use, on failure too.
+	// Return its error from Perform as it is.
+	Reserve(ctx context.Context, most Usage) (settle func(used Usage), err error)
+	// Record adds to the call's transcript.
+	Record(Step)
+	// Notice tells the user something, once for each attempt.
+	Notice(text string)
+	// Delegate makes a call under this one: journalled, capped and reusable like any other. The caller's
+	// concurrency slot is free meanwhile. The error is a [Failure] if the delegated call failed.
+	Delegate(ctx context.Context, call Call) (json.RawMessage, error)
+}
+
+// A Search is an observation of many files that a probe of the [Binding] can repeat.
+type Search struct {
+	Probe string          `json:"probe"`
+	Input json.RawMessage `json:"input"`
+	// Scope is a glob, relative to the workspace, outside which no write can change the outcome.
+	Scope string `json:"scope"`
+	// Title names the search for people: "glob src/**/*.go".
+	Title string `json:"title"`
+	Hash  string `json:"hash"`
+}
+
+// A Change is one file before and after a write, each as a [Hash], empty where the file is missing.
+type Change struct {
+	Path   string `json:"path"`
+	Before string `json:"before"`
+	After  string `json:"after"`
+}
+
+// A Step is one entry of a transcript. It holds only what is new, never the conversation so far.
+type Step struct {
+	// Kind is "assistant", "thinking", "tool_call", "tool_result", "correction" or "retry".
+	Kind  string `json:"kind"`
+	Tool  string `json:"tool,omitempty"`
+	Text  string `json:"text,omitempty"`
+	Error bool   `json:"error,omitempty"`
+}

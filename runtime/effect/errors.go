@@ -1,0 +1,87 @@
+package effect
+
+import "fmt"
+
+// The kinds of [Failure].
+const (
+	KindRequest     = "request"
+	KindUnavailable = "unavailable"
+	KindContext     = "context"
+	KindTruncated   = "truncated"
+	KindRefusal     = "refusal"
+	KindFormat      = "format"
+	KindTurns       = "turns"
+	KindTimeout     = "timeout"
+	KindLimit       = "limit"
+	// KindScript is a script's own throw.
+	KindScript = "script"
+)
+
+// A Failure ends one call. The script can catch it.
+type Failure struct {
+	Label   string `json:"label"`
+	Role    string `json:"role"`
+	Kind    string `json:"kind"`
+	Message string `json:"message"`
+	// Text is what the model did say.
+	Text string `json:"text,omitempty"`
+	// Details become further properties of the error that the script sees.
+	Details map[string]any `json:"details,omitempty"`
+}
+
+func (f *Failure) Error() string { return f.Message }
+
+// Failf returns a failure of the given kind.
+func Failf(kind, format string, args ...any) *Failure {
+	return &Failure{Kind: kind, Message: fmt.Sprintf(format, args...)}
+}
+
+// The kinds of [Stop], besides [KindLimit] and [KindUnavailable].
+const (
+	// KindConfig is a mistake in settings or usage. Before anything is sent, it makes the run invalid.
+	KindConfig = "config"
+	// KindAuth is a refused key.
+	KindAuth = "auth"
+	// KindQuota is an empty account.
+	KindQuota = "quota"
+	// KindStorage is a journal that cannot be read or written.
+	KindStorage = "storage"
+)
+
+// A Stop ends the attempt. The script cannot catch it, and the call that met it has no result.
+type Stop struct {
+	Kind    string `json:"kind"`
+	Message string `json:"message"`
+}
+
+func (s *Stop) Error() string { return s.Message }
+
+// Stopf returns a stop of the given kind.
+func Stopf(kind, format string, args ...any) *Stop {
+	return &Stop{Kind: kind, Message: fmt.Sprintf(format, args...)}
+}
+
+// A Position is a place in a script. Line and Column count from 1.
+type Position struct {
+	File   string `json:"file,omitempty"`
+	Line   int    `json:"line,omitempty"`
+	Column int    `json:"column,omitempty"`
+}
+
+func (p Position) String() string { return fmt.Sprintf("%s:%d:%d", p.File, p.Line, p.Column) }
+
+// A Problem is why a workflow did not load or an attempt did not succeed.
+type Problem struct {
+	Kind    string `json:"kind"`
+	Message string `json:"message"`
+	Position
+	// Source is the line at Position.
+	Source string `json:"source,omitempty"`
+}
+
+func (p *Problem) Error() string {
+	if p.Line == 0 {
+		return p.Message
+	}
+	return p.Position.String() + ": " + p.Message
+}

@@ -1,0 +1,167 @@
+package effect
+
+import "encoding/json"
+
+// EventType says what happened. docs/journal.md lists the fields of each type.
+type EventType string
+
+// The types of event. Later releases may add more, so ignore those that you do not know.
+const (
+	EventAttempt   EventType = "attempt"
+	EventSource    EventType = "source"
+	EventPhase     EventType = "phase"
+	EventLog       EventType = "log"
+	EventNotice    EventType = "notice"
+	EventQueued    EventType = "queued"
+	EventStarted   EventType = "started"
+	EventStep      EventType = "step"
+	EventSpent     EventType = "spent"
+	EventWriting   EventType = "writing"
+	EventChanged   EventType = "changed"
+	EventFinished  EventType = "finished"
+	EventCancelled EventType = "cancelled"
+	EventReused    EventType = "reused"
+	EventAdopted   EventType = "adopted"
+	EventRetired   EventType = "retired"
+	EventSettled   EventType = "settled"
+	EventAsked     EventType = "asked"
+	EventAbsorbed  EventType = "absorbed"
+	EventEnd       EventType = "end"
+)
+
+// An Event is one thing that happened in a run. A run's journal is its events, in order.
+type Event struct {
+	Type EventType `json:"type"`
+	// Time is in Unix milliseconds.
+	Time int64 `json:"time"`
+	// Call numbers a call within its run, from 1. A reused call keeps its number.
+	Call int `json:"call,omitempty"`
+	CallInfo
+
+	Request Fields `json:"request,omitempty"`
+	// Why says why a call runs again, or why calls were retired.
+	Why string `json:"why,omitempty"`
+	// Replaces is the earlier call whose place this one takes.
+	Replaces int `json:"replaces,omitempty"`
+	// InPlace says that the result is delivered where that of the replaced call was.
+	InPlace bool `json:"inPlace,omitempty"`
+	Repeat  bool `json:"repeat,omitempty"`
+	// From is the run that a result was copied from.
+	From string `json:"from,omitempty"`
+
+	Result
+	Usage *Usage `json:"usage,omitempty"`
+	// Reads maps the paths of files to their hashes.
+	Reads     map[string]string `json:"reads,omitempty"`
+	Searches  []Search          `json:"searches,omitempty"`
+	Changes   []Change          `json:"changes,omitempty"`
+	Blind     bool              `json:"blind,omitempty"`
+	Unchecked bool              `json:"unchecked,omitempty"`
+	// Calls are those that a finished call delegated, or those that were retired.
+	Calls []int `json:"calls,omitempty"`
+
+	Path     string    `json:"path,omitempty"`
+	Hash     string    `json:"hash,omitempty"`
+	Level    string    `json:"level,omitempty"`
+	Text     string    `json:"text,omitempty"`
+	Step     *Step     `json:"step,omitempty"`
+	Question *Question `json:"question,omitempty"`
+	Attempt  *Attempt  `json:"attempt,omitempty"`
+	Outcome  *Outcome  `json:"outcome,omitempty"`
+}
+
+// CallInfo says what a call is and where the script made it.
+type CallInfo struct {
+	Op    string `json:"op,omitempty"`
+	Class Class  `json:"class,omitempty"`
+	Label string `json:"label,omitempty"`
+	Phase string `json:"phase,omitempty"`
+	Role  string `json:"role,omitempty"`
+	Model string `json:"model,omitempty"`
+	// Site is the place in the user's script.
+	Site Position `json:"site,omitzero"`
+	// Parent is the supervisor of a delegated call.
+	Parent int `json:"parent,omitempty"`
+	// Key is the hash of the request.
+	Key string `json:"key,omitempty"`
+	// After is the call whose result the script was handling when it made this one; 0 at the start.
+	After int `json:"after,omitempty"`
+	// Nth counts the identical requests made before this one while handling that result.
+	Nth int `json:"nth,omitempty"`
+}
+
+// An Attempt is one execution of a run's script from the top.
+type Attempt struct {
+	Run      string `json:"run"`
+	Number   int    `json:"number"`
+	Workflow string `json:"workflow"`
+	// Path locates the script, as Engine.Load takes it.
+	Path      string          `json:"path"`
+	Workspace string          `json:"workspace"`
+	Args      json.RawMessage `json:"args,omitempty"`
+	Phases    []string        `json:"phases,omitempty"`
+	Limits    Limits          `json:"limits"`
+	Offline   bool            `json:"offline,omitempty"`
+	// Spent is what the earlier attempts used.
+	Spent Usage `json:"spent"`
+	// Reuse is the earlier run that answers may be taken from.
+	Reuse string `json:"reuse,omitempty"`
+	// Settings belong to the program that started the attempt. The command line keeps its flags here.
+	Settings json.RawMessage `json:"settings,omitempty"`
+}
+
+// A Question waits for a person.
+type Question struct {
+	ID       string          `json:"id"`
+	Question string          `json:"question"`
+	Options  []string        `json:"options"`
+	Context  json.RawMessage `json:"context"`
+}
+
+// Status is the state of a run.
+type Status string
+
+// The states of a run. Every one but Running is the outcome of an attempt.
+const (
+	Running     Status = "running"
+	Done        Status = "done"
+	Failed      Status = "failed"
+	Invalid     Status = "invalid"
+	Stopped     Status = "stopped"
+	Waiting     Status = "waiting"
+	Incomplete  Status = "incomplete"
+	Interrupted Status = "interrupted"
+)
+
+// An Outcome is how an attempt ended. Its JSON is what baton run --json prints.
+type Outcome struct {
+	Run       string          `json:"run"`
+	Workflow  string          `json:"workflow"`
+	Status    Status          `json:"status"`
+	Result    json.RawMessage `json:"result"`
+	Error     *Problem        `json:"error"`
+	Offline   bool            `json:"offline"`
+	Calls     CallCounts      `json:"calls"`
+	Usage     Bill            `json:"usage"`
+	Failures  []Failure       `json:"failures"`
+	Questions []Question      `json:"questions"`
+}
+
+// CallCounts count the agent calls of one attempt. Failed calls are among the live or reused ones.
+type CallCounts struct {
+	Live   int `json:"live"`
+	Reused int `json:"reused"`
+	Failed int `json:"failed"`
+	// Unchecked counts the reused calls, commands included, whose inputs could not be checked.
+	Unchecked int `json:"unchecked,omitempty"`
+}
+
+// A Bill is usage as it is reported: an unknown cost is nil.
+type Bill struct {
+	InputTokens      int64    `json:"inputTokens"`
+	OutputTokens     int64    `json:"outputTokens"`
+	CacheReadTokens  int64    `json:"cacheReadTokens,omitempty"`
+	CacheWriteTokens int64    `json:"cacheWriteTokens,omitempty"`
+	CostUSD          *float64 `json:"costUsd"`
+	Estimated        bool     `json:"estimated,omitempty"`
+}
