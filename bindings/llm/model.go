@@ -1,0 +1,144 @@
+// Package llm describes models in terms that hold for every API.
+package llm
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+)
+
+// A Model is one model behind one API. It makes no retries of its own.
+type Model interface {
+	// Encode returns the body of a request. Its size bounds the input tokens, and it can be sent again.
+	Encode(Request) ([]byte, error)
+	// Send makes one request, and calls alive whenever part of the reply arrives. A server's refusal is an
+	// [*Error]. Even with an error, the response holds the text and usage that had arrived.
+	Send(ctx context.Context, body []byte, alive func()) (Response, error)
+}
+
+// A Request is a conversation so far. From one turn to the next only Turns may change, and only by
+// growing: providers bind their reasoning and their caches to all that came before.
+type Request struct {
+	System string
+	// Context opens the first user turn, ahead of Prompt, so that calls which share it share a prefix.
+	Context string
+	Prompt  string
+	Turns   []Turn
+	Tools   []Tool
+
+	MaxTokens   int64
+	Temperature *float64
+	Effort      string
+	// Without holds the optional parameters that this server has refused.
+	Without map[Parameter]bool
+}
+
+// A Turn is one reply of the model, and the answer to it.
+type Turn struct {
+	// Reply is [Response.Replay].
+	Reply []json.RawMessage
+	// Results answer each tool call of the reply. Text answers a reply that had none.
+	Results []ToolResult
+	Text    string
+}
+
+// A Tool is a function that the model may call. Its Schema describes an object.
+type Tool struct {
+	Name        string
+	Description string
+	Schema      json.RawMessage
+}
+
+// A ToolCall is a model's request to run a tool. Input is as the model wrote it, and may not be valid JSON.
+type ToolCall struct {
+	ID    string
+	Name  string
+	Input string
+}
+
+// A ToolResult answers the call with the same ID.
+type ToolResult struct {
+	ID    string
+	Text  string
+	Error bool
+}
+
+// A Response is one reply.
+type Response struct {
+	Text      string
+	Thinking  string
+	ToolCalls []ToolCall
+	Ending    Ending
+	// Replay is the reply in the API's own form, reasoning included, to be sent back unchanged.
+	Replay []json.RawMessage
+	Usage  Usage
+}
+
+// Ending says why a reply ended.
+type Ending string
+
+// The endings of a reply.
+const (
+	Finished  Ending = ""
+	Truncated Ending = "truncated"
+	Refused   Ending = "refused"
+	// Paused is an unfinished reply that the model continues when it is sent back.
+	Paused Ending = "paused"
+)
+
+// Usage is what a server reported for one request. It is zero if the server did not say.
+type Usage struct {
+	// Input counts every prompt token, CacheRead and CacheWrite among them.
+	Input, Output         int64
+	CacheRead, CacheWrite int64
+	// Cost is the charge in US dollars, where the server states it.
+	Cost *float64
+}
+
+// A Parameter is a part of a request that some servers refuse.
+type Parameter string
+
+// The parameters that a request can do without, or with less of.
+const (
+	Temperature Parameter = "temperature"
+	Effort      Parameter = "effort"
+	CacheMarks  Parameter = "cache marks"
+	StreamUsage Parameter = "stream_options"
+	// MaxTokensName is the older of the two names that Chat Completions has for the output limit.
+	MaxTokensName Parameter = "max_tokens"
+	// MaxTokensValue is an output limit above what the model can give.
+	MaxTokensValue Parameter = "maxTokens"
+)
+
+// Cause says what can be done about an [Error].
+type Cause int
+
+// The causes of an error.
+const (
+	// BadRequest will fail again as it is.
+	BadRequest Cause = iota
+	// Transient may succeed if sent again.
+	Transient
+	// Throttled may succeed once fewer requests are being sent.
+	Throttled
+	// Overflow is a conversation too long for the model.
+	Overflow
+	// Blocked is a prompt that the provider's moderation rejects.
+	Blocked
+	BadKey
+	NoCredit
+)
+
+// An Error is a request that got no complete reply.
+type Error struct {
+	Cause   Cause
+	Message string
+	// Parameter is the part of the request that the server objects to, if it names one.
+	Parameter Parameter
+	// RetryAfter is the wait that the server asked for, if it did.
+	RetryAfter *time.Duration
+	// Unbilled says that the model never started work.
+	Unbilled bool
+}
+
+func (e *Error) Error() string { return e.Message }
