@@ -1,0 +1,115 @@
+package command
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os/exec"
+	"strings"
+	"time"
+
+	"github.com/baton/baton/bindings/internal/process"
+	"github.com/baton/baton/runtime/effect"
+)
+
+// KindExit is the kind of failure for a non-zero exit code.
+const KindExit = "exit"
+
+// maxOutput is the most bytes that a command may print on each of its outputs.
+const maxOutput = 10 << 20
+
+var errTooMuchOutput = errors.New("too much output")
+
+type result struct {
+	Code   int    `json:"code"`
+	Stdout string `json:"stdout"`
+	Stderr string `json:"stderr"`
+}
+
+func (c Config) perform(ctx context.Context, host effect.Host, request effect.Request) (any, error) {
+	var command fields
+	var limits tuning
+	if err := errors.Join(request.Fields.Decode(&command), json.Unmarshal(request.Tuning, &limits)); err != nil {
+		return nil, err
+	}
+	name := display(command.Argv)
+	if command.Offline {
+		mode := "offline"
+		if c.DryRun {
+			mode = "dry run"
+		}
+		host.Notice(fmt.Sprintf("%s: skipped %s, which is not marked readOnly", mode, name))
+		return result{}, nil
+	}
+	// A command that cannot start has changed nothing, so it is checked before the journal hears of a write.
+	dir, err := c.Workspace.Folder(command.Cwd)
+	if err != nil {
+		return nil, fmt.Errorf("exec: cwd: %w", err)
+	}
+	if _, err := process.LookPath(command.Argv[0], dir, c.Env); err != nil {
+		return nil, startError(command.Argv[0], err)
+	}
+	if !command.ReadOnly {
+		if err := host.BeginWrite(ctx, true); err != nil {
+			return nil, err
+		}
+		host.Unchecked()
+	}
+	var stdout, stderr limitedText
+	spec := process.Spec{Argv: command.Argv, Dir: dir, Env: c.Env, Stdout: &stdout, Stderr: &stderr, Timeout: time.Duration(limits.Timeout)}
+	if command.Stdin != "" {
+		spec.Stdin = strings.NewReader(command.Stdin)
+	}
+	code, err := process.Run(ctx, spec)
+	outcome := result{Code: code, Stdout: stdout.String(), Stderr: stderr.String()}
+	switch {
+	case errors.Is(err, process.ErrTimeout):
+		return nil, outcome.failure(effect.KindTimeout, fmt.Sprintf("%s was ended after %s: raise its timeout option if it needs longer", name, limits.Timeout))
+	case errors.Is(err, errTooMuchOutput):
+		return nil, fmt.Errorf("exec: %s was ended for printing more than the limit of %d MB: have it print less, or write to a file", name, maxOutput>>20)
+	case err != nil:
+		return nil, fmt.Errorf("exec: %w", err)
+	case code != 0 && command.Check:
+		return nil, outcome.failure(KindExit, fmt.Sprintf("%s exited with code %d", name, code))
+	}
+	return outcome, nil
+}
+
+func startError(program string, err error) error {
+	switch {
+	case !errors.Is(err, exec.ErrNotFound):
+		return fmt.Errorf("exec: %w", err)
+	case strings.Contains(program, " "):
+		return fmt.Errorf("exec: %w: give each argument an item of its own, as in ['git', 'status']", err)
+	}
+	return fmt.Errorf("exec: %w: check its name, or install it", err)
+}
+
+// failure ends its message with the last of the error output or, as test runners need, of the other.
+func (r result) failure(kind, message string) *effect.Failure {
+	const shown = 2000
+	reason := strings.TrimSpace(r.Stderr)
+	if reason == "" {
+		reason = strings.TrimSpace(r.Stdout)
+	}
+	if len(reason) > shown {
+		reason = "…" + strings.ToValidUTF8(reason[len(reason)-shown:], "")
+	}
+	return &effect.Failure{
+		Kind:    kind,
+		Message: strings.TrimSpace("exec: " + message + "\n" + reason),
+		Details: map[string]any{"code": r.Code, "stdout": r.Stdout, "stderr": r.Stderr},
+	}
+}
+
+type limitedText struct{ text strings.Builder }
+
+func (t *limitedText) Write(data []byte) (int, error) {
+	if t.text.Len()+len(data) > maxOutput {
+		return 0, errTooMuchOutput
+	}
+	return t.text.Write(data)
+}
+
+func (t *limitedText) String() string { return t.text.String() }

@@ -1,0 +1,167 @@
+// Package command serves the exec global: one program, with no shell between.
+package command
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/baton/baton/bindings/internal/files"
+	"github.com/baton/baton/runtime/effect"
+)
+
+const defaultTimeout = 10 * time.Minute
+
+// Config sets up the [Handler].
+type Config struct {
+	Workspace *files.Workspace
+	// Env is the whole environment of each command.
+	Env []string
+	// Allowed says whether the run has the exec permission.
+	Allowed bool
+	// Offline and DryRun skip the commands that are not read-only.
+	Offline, DryRun bool
+}
+
+// fields decide a command's result.
+type fields struct {
+	Argv     []string `json:"argv"`
+	Cwd      string   `json:"cwd"`
+	Stdin    string   `json:"stdin,omitempty"`
+	Check    bool     `json:"check"`
+	ReadOnly bool     `json:"readOnly,omitempty"`
+	// Offline marks a command that is skipped.
+	Offline bool `json:"offline,omitempty"`
+}
+
+type tuning struct {
+	Timeout effect.Duration `json:"timeout"`
+}
+
+// Handler returns the handler of the op exec.
+func Handler(config Config) effect.Handler {
+	return effect.Handler{
+		Resolve: func(call effect.Call) (effect.Request, error) {
+			request, err := config.resolve(call.Input)
+			if err != nil {
+				err = fmt.Errorf("exec: %w", err)
+			}
+			return request, err
+		},
+		Perform: config.perform,
+	}
+}
+
+func (c Config) resolve(input json.RawMessage) (request effect.Request, err error) {
+	var given map[string]json.RawMessage
+	if err := json.Unmarshal(input, &given); err != nil {
+		return request, err
+	}
+	command, limits := fields{Check: true}, tuning{effect.Duration(defaultTimeout)}
+	if command.Argv, err = parseArgv(given["argv"]); err != nil {
+		return request, err
+	}
+	delete(given, "argv")
+	request.Warnings, err = decodeOptions(given, map[string]option{
+		"cwd":      {&command.Cwd, "a string"},
+		"stdin":    {&command.Stdin, "a string"},
+		"timeout":  {&limits.Timeout, "milliseconds, or text such as '90s'"},
+		"check":    {&command.Check, "true or false"},
+		"readOnly": {&command.ReadOnly, "true or false"},
+		"once":     {&request.Once, "true or false"},
+	})
+	if err != nil {
+		return request, err
+	}
+	if command.ReadOnly && request.Once {
+		return request, errors.New("readOnly lets a command run again and once forbids it: keep one of them")
+	}
+	if command.Cwd == "" {
+		command.Cwd = "."
+	}
+	if command.Cwd, err = c.Workspace.Relative(command.Cwd); err != nil {
+		return request, fmt.Errorf("cwd: %w", err)
+	}
+	request.Label, request.Repeat = display(command.Argv), command.ReadOnly
+	if command.Offline = (c.Offline || c.DryRun) && !command.ReadOnly; command.Offline {
+		request.Once = false
+	} else if !c.Allowed {
+		return request, fmt.Errorf("running %s needs permission: add --allow exec", request.Label)
+	}
+	if request.Tuning, err = effect.JSON(limits); err != nil {
+		return request, err
+	}
+	request.Fields, err = effect.NewFields(command)
+	return request, err
+}
+
+type option struct {
+	into any
+	want string
+}
+
+func decodeOptions(given map[string]json.RawMessage, options map[string]option) (warnings []string, err error) {
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		option, known := options[name]
+		if !known {
+			warnings = append(warnings, fmt.Sprintf("exec: unknown option %q%s", name, effect.Suggest(name, slices.Sorted(maps.Keys(options)))))
+		} else if json.Unmarshal(given[name], option.into) != nil {
+			return nil, fmt.Errorf("%s must be %s, not %s", name, option.want, shorten(string(given[name])))
+		}
+	}
+	return warnings, nil
+}
+
+func parseArgv(raw json.RawMessage) ([]string, error) {
+	var line string
+	if json.Unmarshal(raw, &line) == nil && strings.TrimSpace(line) != "" {
+		words := strings.Fields(line)
+		if strings.ContainsAny(line, "|&;<>$`'\"*?()\n") {
+			words = []string{"sh", "-c", line}
+		}
+		fix, _ := effect.JSON(words)
+		return nil, fmt.Errorf("argv must be an array, because no shell splits a string: write exec(%s)", fix)
+	}
+	var items []json.RawMessage
+	if json.Unmarshal(raw, &items) != nil || len(items) == 0 {
+		return nil, errors.New("argv must be an array of a program and its arguments, such as ['git', 'status']")
+	}
+	argv := make([]string, len(items))
+	for i, item := range items {
+		switch {
+		case strings.IndexByte("-0123456789", item[0]) >= 0:
+			argv[i] = string(item)
+		case item[0] != '"' || json.Unmarshal(item, &argv[i]) != nil:
+			return nil, fmt.Errorf("argv[%d] must be a string, not %s", i, strings.Replace(shorten(string(item)), "null", "null or undefined", 1))
+		case strings.ContainsRune(argv[i], 0):
+			return nil, fmt.Errorf("argv[%d] holds a NUL character: pass such text as stdin", i)
+		}
+	}
+	if argv[0] == "" {
+		return nil, errors.New("argv[0] is empty: it must name a program")
+	}
+	return argv, nil
+}
+
+// display writes a command on one short line, for people.
+func display(argv []string) string {
+	words := make([]string, len(argv))
+	for i, word := range argv {
+		if words[i] = word; word == "" || strings.ContainsFunc(word, func(r rune) bool { return r <= ' ' }) {
+			words[i] = fmt.Sprintf("%q", word)
+		}
+	}
+	return shorten(strings.Join(words, " "))
+}
+
+func shorten(text string) string {
+	const longest = 100
+	if len(text) > longest {
+		return strings.ToValidUTF8(text[:longest], "") + "…"
+	}
+	return text
+}

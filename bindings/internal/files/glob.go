@@ -1,0 +1,107 @@
+package files
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/baton/baton/runtime/effect"
+)
+
+// Glob returns the sorted names of the files that match a pattern, without protected and git-ignored ones.
+func (w *Workspace) Glob(ctx context.Context, host effect.Host, glob string) ([]string, error) {
+	host = w.observer(host)
+	glob, err := w.relativeGlob(glob)
+	if err != nil {
+		return nil, err
+	}
+	found, err := w.glob(ctx, glob)
+	if err != nil {
+		return nil, err
+	}
+	host.Searched(search(probeGlob, glob, anyOf(found.scope), "glob "+glob, found.names))
+	found.reportUnreadable(host)
+	if len(found.names) == 0 && len(found.ignored) > 0 {
+		host.Notice(fmt.Sprintf("glob %s found nothing, because git ignores %s", glob, found.ignored[0]))
+	}
+	return found.names, nil
+}
+
+// relativeGlob is [Workspace.Relative] for a pattern, in which \ escapes on every system.
+func (w *Workspace) relativeGlob(glob string) (string, error) {
+	switch {
+	case glob == "":
+		return "", errors.New("the pattern is empty: **/* matches every file")
+	case len(glob) > maxPathLength:
+		return "", fmt.Errorf("a pattern of %d bytes is too long: the limit is %d", len(glob), maxPathLength)
+	case filepath.IsAbs(glob) || strings.HasPrefix(path.Clean(glob), "../"):
+		return w.Relative(glob)
+	}
+	return path.Clean(glob), nil
+}
+
+func (w *Workspace) glob(ctx context.Context, glob string) (walk, error) {
+	found := walk{workspace: w, names: []string{}}
+	patterns, err := compile(glob)
+	if err != nil {
+		return found, err
+	}
+	for _, name := range w.skipped.names() {
+		if matchName(patterns, name) {
+			found.names = append(found.names, name)
+		}
+	}
+	err = found.start(ctx, ".", patterns)
+	found.names = slices.Compact(found.names)
+	return found, err
+}
+
+func (k *walk) reportUnreadable(host effect.Host) {
+	if len(k.unreadable) > 0 {
+		host.Notice(fmt.Sprintf("a search left out %d unreadable files or folders, such as %s", len(k.unreadable), k.unreadable[0]))
+	}
+}
+
+// List returns the sorted entries of a folder, without protected and git-ignored ones. Folders end in /.
+func (w *Workspace) List(host effect.Host, path string) ([]string, error) {
+	host = w.observer(host)
+	name, err := w.locate(host, path, reading)
+	if err != nil {
+		return nil, err
+	}
+	entries, err := w.list(name)
+	if err != nil {
+		w.observeKind(host, name)
+		return nil, describe(name, err)
+	}
+	var covered walk
+	covered.cover(name, []pattern{{"**"}})
+	host.Searched(search(probeList, name, anyOf(covered.scope), "list "+name, entries))
+	return entries, nil
+}
+
+func (w *Workspace) list(name string) ([]string, error) {
+	folder := w.absolute(name)
+	entries, err := os.ReadDir(folder)
+	if err != nil {
+		return nil, err
+	}
+	rules := rulesAbove(folder).enter(folder, among(entries))
+	var listed []string
+	for _, entry := range entries {
+		base := entry.Name()
+		if !reading.allows(base) || strings.HasPrefix(base, temporaryPrefix) || rules.ignores(folder, base, entry.IsDir()) {
+			continue
+		}
+		if entry.IsDir() {
+			base += "/"
+		}
+		listed = append(listed, base)
+	}
+	return listed, nil
+}

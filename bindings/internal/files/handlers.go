@@ -1,0 +1,129 @@
+package files
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/baton/baton/runtime/effect"
+)
+
+// A request holds the fields of any fs call.
+type request struct {
+	Path    string  `json:"path,omitempty"`
+	Pattern string  `json:"pattern,omitempty"`
+	Text    *string `json:"text,omitempty"`
+	// Offline keeps a write that may have been skipped from passing for a real one.
+	Offline bool `json:"offline,omitempty"`
+}
+
+// arguments are what a script passed, by the names of the parameters.
+type arguments map[string]json.RawMessage
+
+// Handlers returns the handlers behind the fs global.
+func (w *Workspace) Handlers() map[string]effect.Handler {
+	return map[string]effect.Handler{
+		"fs.read": handler("fs.read", w.resolvePath, func(_ context.Context, host effect.Host, r request) (any, error) {
+			file, err := w.Read(host, r.Path)
+			return effect.Text(file.Content), err
+		}),
+		"fs.exists": handler("fs.exists", w.resolvePath, func(_ context.Context, host effect.Host, r request) (any, error) {
+			return w.Exists(host, r.Path)
+		}),
+		"fs.glob": handler("fs.glob", w.resolveGlob, func(ctx context.Context, host effect.Host, r request) (any, error) {
+			return w.Glob(ctx, host, r.Pattern)
+		}),
+		"fs.write": handler("fs.write", w.resolveWrite, func(ctx context.Context, host effect.Host, r request) (any, error) {
+			_, err := w.Write(ctx, host, r.Path, func(File) ([]byte, error) { return []byte(*r.Text), nil })
+			return nil, err
+		}),
+	}
+}
+
+func handler(op string, resolve func(arguments) (request, error), perform func(context.Context, effect.Host, request) (any, error)) effect.Handler {
+	return effect.Handler{
+		Resolve: func(call effect.Call) (effect.Request, error) {
+			var given arguments
+			if err := json.Unmarshal(call.Input, &given); err != nil {
+				return effect.Request{}, fmt.Errorf("%s: %w", op, err)
+			}
+			r, err := resolve(given)
+			if err != nil {
+				return effect.Request{}, fmt.Errorf("%s: %w", op, err)
+			}
+			fields, err := effect.NewFields(r)
+			return effect.Request{Fields: fields, Class: effect.File, Label: r.Path + r.Pattern}, err
+		},
+		Perform: func(ctx context.Context, host effect.Host, resolved effect.Request) (any, error) {
+			var r request
+			if err := resolved.Fields.Decode(&r); err != nil {
+				return nil, err
+			}
+			value, err := perform(ctx, host, r)
+			if _, stops := errors.AsType[*effect.Stop](err); stops {
+				return nil, err
+			} else if err != nil {
+				return nil, fmt.Errorf("%s: %w", op, err)
+			}
+			return value, nil
+		},
+	}
+}
+
+func (w *Workspace) resolvePath(given arguments) (r request, err error) {
+	if r.Path, err = given.text("path"); err == nil {
+		r.Path, err = w.Relative(r.Path)
+	}
+	return r, err
+}
+
+func (w *Workspace) resolveGlob(given arguments) (r request, err error) {
+	if r.Pattern, err = given.text("pattern"); err != nil {
+		if strings.HasPrefix(string(given["pattern"]), "[") {
+			err = fmt.Errorf("%w: join several with braces, as in '{a,b}/*.js'", err)
+		}
+		return r, err
+	}
+	if r.Pattern, err = w.relativeGlob(r.Pattern); err == nil {
+		_, err = compile(r.Pattern)
+	}
+	return r, err
+}
+
+func (w *Workspace) resolveWrite(given arguments) (request, error) {
+	r, err := w.resolvePath(given)
+	if err != nil {
+		return r, err
+	}
+	text, err := given.text("text")
+	if err != nil {
+		return r, fmt.Errorf("%w: pass other values through JSON.stringify or String", err)
+	}
+	if len(text) > MaxFileSize {
+		return r, fmt.Errorf("the text for %s %w", r.Path, errTooLarge)
+	}
+	r.Text, r.Offline = &text, w.config.Offline || w.config.DryRun
+	return r, nil
+}
+
+func (a arguments) text(parameter string) (text string, err error) {
+	raw := a[parameter]
+	if len(raw) == 0 {
+		return "", fmt.Errorf("%s must be a string, not undefined", parameter)
+	}
+	kind := "a number"
+	switch raw[0] {
+	case '"':
+		err = json.Unmarshal(raw, &text)
+		return text, err
+	case '{':
+		kind = "an object (is an await missing?)"
+	case '[':
+		kind = "an array"
+	case 'n', 't', 'f':
+		kind = string(raw)
+	}
+	return "", fmt.Errorf("%s must be a string, not %s", parameter, kind)
+}

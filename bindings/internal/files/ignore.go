@@ -1,0 +1,152 @@
+package files
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/baton/baton/runtime/effect"
+)
+
+// An ignoreList is the rules of one file, linked to those of the folders above. Nil ignores nothing.
+type ignoreList struct {
+	outer *ignoreList
+	// prefixLength is how much of an absolute path names the folder that the rules apply from.
+	prefixLength int
+	rules        []ignoreRule
+}
+
+type ignoreRule struct {
+	glob                          string
+	anchored, negated, folderOnly bool
+	// needle is text that every match holds. It spares most entries the cost of matching.
+	needle string
+}
+
+// ignores reports whether git would ignore the entry base of an absolute folder.
+func (list *ignoreList) ignores(folder, base string, isFolder bool) bool {
+	for ; list != nil; list = list.outer {
+		relative := ""
+		for _, rule := range slices.Backward(list.rules) {
+			subject := base
+			if rule.anchored {
+				if relative == "" {
+					relative = strings.TrimLeft(filepath.ToSlash(folder[list.prefixLength:])+"/"+base, "/")
+				}
+				subject = relative
+			}
+			if (isFolder || !rule.folderOnly) && strings.Contains(subject, rule.needle) && doublestar.MatchUnvalidated(rule.glob, subject) {
+				return !rule.negated
+			}
+		}
+	}
+	return false
+}
+
+// enter returns the rules inside an absolute folder. A repository's root starts afresh.
+func (list *ignoreList) enter(folder string, has func(base string) bool) *ignoreList {
+	if has(".git") {
+		list = (*ignoreList)(nil).with(folder, filepath.Join(commonGitDir(folder), "info", "exclude"))
+	}
+	if has(".gitignore") {
+		list = list.with(folder, filepath.Join(folder, ".gitignore"))
+	}
+	return list
+}
+
+func (list *ignoreList) with(folder, file string) *ignoreList {
+	var rules []ignoreRule
+	for line := range strings.Lines(smallFile(file)) {
+		if rule, ok := parseIgnoreRule(strings.TrimSuffix(line, "\n")); ok {
+			rules = append(rules, rule)
+		}
+	}
+	if rules == nil {
+		return list
+	}
+	return &ignoreList{outer: list, prefixLength: len(folder), rules: rules}
+}
+
+func parseIgnoreRule(line string) (rule ignoreRule, ok bool) {
+	glob := strings.TrimRight(line, " ")
+	if strings.HasSuffix(glob, `\`) && glob != line {
+		glob += " "
+	}
+	if strings.HasPrefix(glob, "#") {
+		return rule, false
+	}
+	glob, rule.negated = strings.CutPrefix(glob, "!")
+	glob, rule.folderOnly = strings.CutSuffix(glob, "/")
+	rule.anchored = strings.Contains(glob, "/")
+	glob = strings.TrimPrefix(glob, "/")
+	if !strings.Contains(glob, `\`) {
+		beforeClass, _, _ := strings.Cut(glob, "[")
+		for part := range strings.FieldsFuncSeq(beforeClass, func(r rune) bool { return strings.ContainsRune("*?/", r) }) {
+			if len(part) > len(rule.needle) {
+				rule.needle = part
+			}
+		}
+	}
+	// To git, a/** does not match a itself, and braces are ordinary characters.
+	if strings.HasSuffix(glob, "/**") {
+		glob += "/*"
+	}
+	rule.glob = plainBraces.Replace(glob)
+	return rule, glob != "" && doublestar.ValidatePattern(rule.glob)
+}
+
+var plainBraces = strings.NewReplacer(`\\`, `\\`, `\{`, `\{`, `\}`, `\}`, "{", `\{`, "}", `\}`)
+
+// rulesAbove returns the rules that the folders above this one, up to its repository's root, give to it.
+// If they ignore the folder itself they give none, or else a workspace there would seem empty.
+func rulesAbove(folder string) *ignoreList {
+	var chain []string
+	for at := folder; !onDisk(at)(".git"); at = filepath.Dir(at) {
+		if filepath.Dir(at) == at {
+			return nil
+		}
+		chain = append(chain, at)
+	}
+	var list *ignoreList
+	for _, child := range slices.Backward(chain) {
+		parent := filepath.Dir(child)
+		if list = list.enter(parent, onDisk(parent)); list.ignores(parent, filepath.Base(child), true) {
+			return nil
+		}
+	}
+	return list
+}
+
+func onDisk(folder string) func(base string) bool {
+	return func(base string) bool {
+		_, err := os.Lstat(filepath.Join(folder, base))
+		return err == nil
+	}
+}
+
+// commonGitDir follows the .git file of a worktree or submodule to the folder that holds info/exclude.
+func commonGitDir(root string) string {
+	from := func(folder, path string) string {
+		if path = strings.TrimSpace(path); filepath.IsAbs(path) {
+			return path
+		}
+		return filepath.Join(folder, path)
+	}
+	gitDir := filepath.Join(root, ".git")
+	if target, ok := strings.CutPrefix(smallFile(gitDir), "gitdir:"); ok {
+		gitDir = from(root, target)
+	}
+	return from(gitDir, smallFile(filepath.Join(gitDir, "commondir")))
+}
+
+// smallFile returns the text of a regular file, or nothing. Like git, it follows no link.
+func smallFile(path string) string {
+	if info, err := os.Lstat(path); err != nil || checkReadable(info) != nil {
+		return ""
+	}
+	content, _ := os.ReadFile(path)
+	return effect.Text(content)
+}

@@ -1,0 +1,53 @@
+package files
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// An access is what is to be done with a file.
+type access bool
+
+const (
+	reading access = false
+	writing access = true
+)
+
+// envTemplates end the names of .env files that hold no secrets by convention.
+var envTemplates = []string{".example", ".sample", ".template", ".dist"}
+
+// check refuses a name that is, or lies below, a protected file.
+func (use access) check(name string) error {
+	for element := range strings.SplitSeq(name, "/") {
+		if reason := use.protection(element); reason != "" {
+			return fmt.Errorf("%s is protected: %s", name, reason)
+		}
+	}
+	return nil
+}
+
+func (use access) allows(element string) bool { return use.protection(element) == "" }
+
+// protection says why one element of a path is refused, or nothing if it is not.
+func (use access) protection(element string) string {
+	if use == reading && !strings.HasPrefix(element, ".") {
+		return ""
+	}
+	// macOS and Windows ignore letter case. Windows also ignores a final dot or space, and a :stream.
+	element, _, _ = strings.Cut(strings.ToLower(element), ":")
+	element = strings.TrimRight(element, ". ")
+	switch {
+	case element == ".git":
+		return ".git belongs to git, so use a git command"
+	case element == ".baton":
+		return ".baton holds baton's own records, which baton show prints"
+	case element == "baton.toml" && use == writing:
+		return "baton.toml grants permissions, so only a person changes it"
+	case element != ".env" && !strings.HasPrefix(element, ".env."):
+		return ""
+	case use == reading && slices.ContainsFunc(envTemplates, func(end string) bool { return strings.HasSuffix(element, end) }):
+		return ""
+	}
+	return ".env files hold secrets"
+}

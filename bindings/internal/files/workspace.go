@@ -1,0 +1,82 @@
+// Package files reads, writes and searches the files of a workspace, and of nothing outside it.
+// Every operation tells the journal exactly what it saw and what it changed.
+package files
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/baton/baton/runtime/effect"
+)
+
+// MaxFileSize is the size in bytes of the largest file that is read or written.
+const MaxFileSize = 50 << 20
+
+// Config sets up a [Workspace].
+type Config struct {
+	// Dir is the workspace's folder.
+	Dir string
+	// StateDir is the project's .baton folder. It notes the files that offline runs have made.
+	StateDir string
+	// Offline replaces no file that an offline run did not make.
+	Offline bool
+	// DryRun writes nothing.
+	DryRun bool
+}
+
+// A Workspace is safe for concurrent use. It remembers the writes that Offline and DryRun skip, so each
+// attempt needs a new one.
+type Workspace struct {
+	config Config
+	// realDir is config.Dir with its symbolic links followed.
+	realDir string
+	// private marks a copy, such as a worktree, whose paths mean nothing to the journal.
+	private bool
+	skipped skippedWrites
+}
+
+// New returns the workspace in a folder, which must exist.
+func New(config Config) (*Workspace, error) {
+	var err error
+	if config.Dir, err = filepath.Abs(config.Dir); err != nil {
+		return nil, err
+	}
+	if info, err := os.Stat(config.Dir); err != nil || !info.IsDir() {
+		return nil, fmt.Errorf("the workspace %s is not a folder", config.Dir)
+	}
+	realDir, err := filepath.EvalSymlinks(config.Dir)
+	if err != nil {
+		return nil, err
+	}
+	return &Workspace{config: config, realDir: realDir}, nil
+}
+
+// Dir returns the absolute path of the workspace.
+func (w *Workspace) Dir() string { return w.config.Dir }
+
+// Worktree returns a workspace with the same settings in another folder. It reports no paths to a host:
+// what it reads is unchecked.
+func (w *Workspace) Worktree(dir string) (*Workspace, error) {
+	config := w.config
+	config.Dir = dir
+	worktree, err := New(config)
+	if err != nil {
+		return nil, err
+	}
+	worktree.private = true
+	return worktree, nil
+}
+
+func (w *Workspace) observer(host effect.Host) effect.Host {
+	if w.private {
+		return pathlessHost{host}
+	}
+	return host
+}
+
+type pathlessHost struct{ effect.Host }
+
+func (h pathlessHost) Read(string, string)    { h.Unchecked() }
+func (h pathlessHost) Searched(effect.Search) { h.Unchecked() }
+func (h pathlessHost) Wrote(effect.Change)    { h.Unchecked() }
