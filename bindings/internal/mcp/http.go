@@ -1,0 +1,57 @@
+package mcp
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"sync/atomic"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+// An httpLink reaches a server over streamable HTTP, and adds the configured headers to its requests.
+type httpLink struct {
+	sdk.StreamableClientTransport
+	origin     *url.URL
+	headers    map[string]string
+	transport  *http.Transport
+	lastStatus atomic.Int32
+}
+
+func newHTTPLink(server Server, env []string) (link, error) {
+	origin, err := url.Parse(server.URL)
+	if err != nil {
+		return nil, errors.New("its url is not valid")
+	}
+	l := &httpLink{origin: origin, transport: &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true}}
+	if l.headers, err = expand(server.Headers, env); err != nil {
+		return nil, err
+	}
+	l.Endpoint, l.HTTPClient, l.DisableStandaloneSSE = server.URL, &http.Client{Transport: l}, true
+	return l, nil
+}
+
+// RoundTrip keeps the headers, which often hold a token, from any other server that a redirect names.
+func (l *httpLink) RoundTrip(request *http.Request) (*http.Response, error) {
+	if request.URL.Scheme == l.origin.Scheme && request.URL.Host == l.origin.Host {
+		request = request.Clone(request.Context())
+		for name, value := range l.headers {
+			request.Header.Set(name, value)
+		}
+	}
+	response, err := l.transport.RoundTrip(request)
+	if err == nil {
+		l.lastStatus.Store(int32(response.StatusCode))
+	}
+	return response, err
+}
+
+func (l *httpLink) explain(err error) error {
+	if status := l.lastStatus.Load(); status == http.StatusUnauthorized || status == http.StatusForbidden {
+		return fmt.Errorf("it refused access (HTTP %d): check its headers in baton.toml", status)
+	}
+	return err
+}
+
+func (l *httpLink) close() { l.transport.CloseIdleConnections() }

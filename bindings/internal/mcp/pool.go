@@ -1,0 +1,115 @@
+// Package mcp connects to the Model Context Protocol servers of a project, each on first use.
+package mcp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/baton/baton/runtime/effect"
+)
+
+// A Server is started from Command, or reached at URL.
+type Server struct {
+	Command []string
+	// Env adds to the minimal environment of the command. $NAME in a value is expanded.
+	Env map[string]string
+	URL string
+	// Headers go with each HTTP request. $NAME in a value is expanded.
+	Headers map[string]string
+}
+
+// A Pool shares one connection to each server. It is safe for concurrent use.
+type Pool struct {
+	servers map[string]Server
+	dir     string
+	env     []string
+
+	// open ends at Close. A server belongs to the pool, not to the call that happened to start it.
+	open    context.Context
+	close   context.CancelFunc
+	running sync.WaitGroup
+
+	mutex       sync.Mutex
+	connections map[string]*connection
+}
+
+// NewPool checks the servers' settings and starts nothing. Commands will run in dir. Their minimal
+// environment and the values of $NAME come from env.
+func NewPool(servers map[string]Server, dir string, env []string) (*Pool, error) {
+	pool := &Pool{servers: servers, dir: dir, env: env, connections: map[string]*connection{}}
+	for _, name := range pool.Names() {
+		if err := servers[name].check(name); err != nil {
+			return nil, fmt.Errorf("[mcp.%s] in baton.toml %w", name, err)
+		}
+	}
+	pool.open, pool.close = context.WithCancel(context.Background())
+	return pool, nil
+}
+
+func (s Server) check(name string) error {
+	address := strings.ToLower(s.URL)
+	switch {
+	case name == "" || strings.Contains(name, "/"):
+		return errors.New("needs a name without a /")
+	case (len(s.Command) == 0) == (s.URL == ""):
+		return errors.New(`needs either command = ["program", "argument"] or url = "https://..."`)
+	case s.URL != "" && !strings.HasPrefix(address, "http://") && !strings.HasPrefix(address, "https://"):
+		return errors.New("needs a url that starts with http:// or https://")
+	case s.URL != "" && len(s.Env) > 0:
+		return errors.New("has env, which only a command takes: use headers with a url")
+	case s.URL == "" && len(s.Headers) > 0:
+		return errors.New("has headers, which only a url takes: use env with a command")
+	}
+	return nil
+}
+
+// Names returns the names of the servers, sorted.
+func (p *Pool) Names() []string { return slices.Sorted(maps.Keys(p.servers)) }
+
+// Tools returns a server's tools, sorted by name. The first call starts the server; if that fails, so does
+// every later call.
+func (p *Pool) Tools(ctx context.Context, server string) ([]Tool, error) {
+	c, err := p.connection(server)
+	if err != nil {
+		return nil, err
+	}
+	select {
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	case <-c.ready:
+	}
+	if c.err != nil {
+		return nil, effect.Failf(effect.KindUnavailable, "MCP server %q did not start: %v", server, c.err)
+	}
+	return c.tools, nil
+}
+
+func (p *Pool) connection(name string) (*connection, error) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	server, known := p.servers[name]
+	switch {
+	case !known:
+		return nil, fmt.Errorf("baton.toml has no [mcp.%s]%s", name, effect.Suggest(name, p.Names()))
+	case p.open.Err() != nil:
+		return nil, fmt.Errorf("MCP server %q was closed with its run", name)
+	case p.connections[name] == nil:
+		c := newConnection(name)
+		p.connections[name] = c
+		p.running.Go(func() { c.serve(p.open, server, p.dir, p.env) })
+	}
+	return p.connections[name], nil
+}
+
+// Close ends every connection, and returns once the servers that were started have exited.
+func (p *Pool) Close() {
+	p.mutex.Lock()
+	p.close()
+	p.mutex.Unlock()
+	p.running.Wait()
+}

@@ -1,0 +1,160 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/baton/baton/bindings/internal/files"
+	"github.com/baton/baton/bindings/internal/mcp"
+	"github.com/baton/baton/runtime/effect"
+)
+
+// Config sets up a [Box].
+type Config struct {
+	Workspace *files.Workspace
+	// Root is the folder of baton.toml, in which MCP servers run. Default: the workspace.
+	Root string
+	// Allow grants permissions: write, exec, shell, web.
+	Allow []string
+	// Env is the whole environment of bash. It must hold no provider keys.
+	Env []string
+	// FetchHosts are the private hosts, each with or without a port, that fetch may reach.
+	FetchHosts []string
+	MCP        map[string]mcp.Server
+}
+
+// A Box holds the tools of one run. It is safe for concurrent use.
+type Box struct {
+	config  Config
+	granted map[string]bool
+	web     *webClient
+	servers *mcp.Pool
+}
+
+// NewBox checks the settings and starts nothing.
+func NewBox(config Config) (*Box, error) {
+	granted, err := Permissions(config.Allow)
+	if err != nil {
+		return nil, err
+	}
+	web, err := newWebClient(config.FetchHosts)
+	if err != nil {
+		return nil, err
+	}
+	servers, err := mcp.NewPool(config.MCP, cmp.Or(config.Root, config.Workspace.Dir()), config.Env)
+	if err != nil {
+		return nil, err
+	}
+	return &Box{config: config, granted: granted, web: web, servers: servers}, nil
+}
+
+// Grants reports whether the run has a permission, such as "exec".
+func (b *Box) Grants(permission string) bool { return b.granted[strings.ToLower(permission)] }
+
+// Allowed reports whether a tool, in any spelling, exists and may be used.
+func (b *Box) Allowed(name string) bool {
+	_, err := b.resolve(name)
+	return err == nil
+}
+
+// Resolve returns the canonical names of some tools, sorted. Nil stands for every allowed built-in tool.
+// The result is never nil.
+func (b *Box) Resolve(names []string) ([]string, error) {
+	if names == nil {
+		return slices.DeleteFunc(builtInNames(), func(name string) bool { return !b.Allowed(name) }), nil
+	}
+	resolved := make([]string, len(names))
+	for i, name := range names {
+		var err error
+		if resolved[i], err = b.resolve(name); err != nil {
+			return nil, err
+		}
+	}
+	slices.Sort(resolved)
+	return slices.Compact(resolved), nil
+}
+
+func (b *Box) resolve(typed string) (string, error) {
+	name := Canonical(typed)
+	if permission, builtIn := needs[name]; builtIn {
+		if permission != "" && !b.granted[permission] {
+			return "", fmt.Errorf("the %s tool needs permission: add --allow %s", name, permission)
+		}
+		return name, nil
+	}
+	servers := b.servers.Names()
+	if server, _, isMCP := splitMCP(name); isMCP {
+		found, ok := findName(servers, server)
+		if !ok {
+			return "", fmt.Errorf("the tool %s needs a server: add [mcp.%s] to baton.toml%s", typed, server, effect.Suggest(server, servers))
+		}
+		return mcpPrefix + found + name[len(mcpPrefix+server):], nil
+	}
+	known := builtInNames()
+	for _, server := range servers {
+		known = append(known, mcpPrefix+server)
+	}
+	nearest := cmp.Or(map[string]string{"shell": "bash", "exec": "bash", "web": "fetch"}[strings.ToLower(name)], name)
+	return "", fmt.Errorf("unknown tool %q%s: the tools are %s", typed, effect.Suggest(nearest, known), strings.Join(known, ", "))
+}
+
+// findName prefers a name in the same letter case.
+func findName(names []string, typed string) (string, bool) {
+	if slices.Contains(names, typed) {
+		return typed, true
+	}
+	if i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, typed) }); i >= 0 {
+		return names[i], true
+	}
+	return "", false
+}
+
+// Open returns the tools for one agent, which remember what that agent has read. It takes names as
+// [Box.Resolve] does, and starts the MCP servers among them. The file tools and bash work in dir, a
+// worktree, or in the workspace if that is empty.
+func (b *Box) Open(ctx context.Context, names []string, dir string) ([]Tool, error) {
+	names, err := b.Resolve(names)
+	if err != nil {
+		return nil, err
+	}
+	workspace := b.config.Workspace
+	if dir != "" {
+		if workspace, err = workspace.Worktree(dir); err != nil {
+			return nil, err
+		}
+	}
+	desk := &desk{workspace: workspace}
+	var opened []Tool
+	for _, name := range names {
+		switch name {
+		case "read":
+			opened = append(opened, newTool(name, readDescription, readSchema, desk.read))
+		case "glob":
+			opened = append(opened, newTool(name, globDescription, globSchema, desk.glob))
+		case "grep":
+			opened = append(opened, newTool(name, grepDescription, grepSchema, desk.grep))
+		case "write":
+			opened = append(opened, newTool(name, writeDescription, writeSchema, desk.write))
+		case "edit":
+			opened = append(opened, newTool(name, editDescription, editSchema, desk.edit))
+		case "bash":
+			opened = append(opened, newTool(name, bashDescription, bashSchema, shell{workspace.Dir(), b.config.Env}.run))
+		case "fetch":
+			opened = append(opened, newTool(name, fetchDescription, fetchSchema, (&browser{web: b.web}).fetch))
+		}
+	}
+	remote, err := b.openMCP(ctx, names)
+	if err != nil {
+		return nil, err
+	}
+	return append(opened, remote...), nil
+}
+
+// Close ends the MCP servers and the open connections.
+func (b *Box) Close() {
+	b.servers.Close()
+	b.web.client.CloseIdleConnections()
+}

@@ -1,0 +1,99 @@
+package tools
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/baton/baton/bindings/internal/files"
+	"github.com/baton/baton/runtime/effect"
+)
+
+const (
+	writeDescription = "Create a file in the workspace, with its folders, or replace all of one. To change part of a file, use edit."
+	writeSchema      = `{"type":"object","properties":{` +
+		`"path":{"type":"string","description":"Relative to the workspace"},` +
+		`"content":{"type":"string"}},` +
+		`"required":["path","content"]}`
+
+	editDescription = "Replace exact text in a file. old_string must occur once, unless replace_all is set. Leave out the line numbers that read shows."
+	editSchema      = `{"type":"object","properties":{` +
+		`"path":{"type":"string","description":"Relative to the workspace"},` +
+		`"old_string":{"type":"string","description":"With its exact spaces and tabs"},` +
+		`"new_string":{"type":"string"},` +
+		`"replace_all":{"type":"boolean"}},` +
+		`"required":["path","old_string","new_string"]}`
+)
+
+// A desk is the workspace as one agent knows it.
+type desk struct {
+	workspace *files.Workspace
+	// seen maps the name of a file to the hash of the last version that this agent knows in full.
+	seen sync.Map
+}
+
+func (d *desk) changedSinceSeen(file files.File) bool {
+	hash, seen := d.seen.Load(file.Name)
+	return seen && hash != file.Hash
+}
+
+type writeInput struct {
+	Path    string `json:"path"`
+	Content string `json:"content"`
+}
+
+func (d *desk) write(ctx context.Context, host effect.Host, input writeInput) (string, error) {
+	verb := "Created"
+	after, err := d.workspace.Write(ctx, host, input.Path, func(before files.File) ([]byte, error) {
+		if !before.Exists() {
+			return []byte(input.Content), nil
+		}
+		if d.changedSinceSeen(before) {
+			return nil, fmt.Errorf("%s has changed since you read it, so nothing was written: read it again, and keep those changes", before.Name)
+		}
+		verb = "Replaced"
+		return rewrite(before.Content, input.Content)
+	})
+	if err != nil {
+		return "", err
+	}
+	d.seen.Store(after.Name, after.Hash)
+	return fmt.Sprintf("%s %s.", verb, after.Name), nil
+}
+
+type editInput struct {
+	Path       string `json:"path"`
+	Old        string `json:"old_string"`
+	New        string `json:"new_string"`
+	ReplaceAll bool   `json:"replace_all"`
+}
+
+func (d *desk) edit(ctx context.Context, host effect.Host, input editInput) (string, error) {
+	if input.Old == "" {
+		return "", errors.New("old_string is empty: to create a file or fill an empty one, use write")
+	}
+	if withLF(input.Old) == withLF(input.New) {
+		return "", errors.New("old_string and new_string are the same, so there is nothing to change")
+	}
+	var replaced int
+	var unseenChanges bool
+	after, err := d.workspace.Edit(ctx, host, input.Path, func(before files.File) (content []byte, err error) {
+		unseenChanges = d.changedSinceSeen(before)
+		if content, replaced, err = replace(before.Content, input); err != nil {
+			return nil, fmt.Errorf("%s was not changed: %w", before.Name, err)
+		}
+		return content, nil
+	})
+	if err != nil {
+		return "", err
+	}
+	// An edit keeps what others changed, but does not show it: a later write must still be refused.
+	if !unseenChanges {
+		d.seen.Store(after.Name, after.Hash)
+	}
+	if replaced > 1 {
+		return fmt.Sprintf("Edited %s in %d places.", after.Name, replaced), nil
+	}
+	return fmt.Sprintf("Edited %s.", after.Name), nil
+}
