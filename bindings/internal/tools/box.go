@@ -9,6 +9,7 @@ import (
 
 	"github.com/baton/baton/bindings/internal/files"
 	"github.com/baton/baton/bindings/internal/mcp"
+	"github.com/baton/baton/bindings/internal/worktree"
 	"github.com/baton/baton/runtime/effect"
 )
 
@@ -120,8 +121,9 @@ func (b *Box) Open(ctx context.Context, names []string, dir string) ([]Tool, err
 	if err != nil {
 		return nil, err
 	}
-	workspace := b.config.Workspace
+	workspace, env := b.config.Workspace, b.config.Env
 	if dir != "" {
+		env = worktree.Env(env)
 		if workspace, err = workspace.Worktree(dir); err != nil {
 			return nil, err
 		}
@@ -141,7 +143,7 @@ func (b *Box) Open(ctx context.Context, names []string, dir string) ([]Tool, err
 		case "edit":
 			opened = append(opened, newTool(name, editDescription, editSchema, desk.edit))
 		case "bash":
-			opened = append(opened, newTool(name, bashDescription, bashSchema, shell{workspace.Dir(), b.config.Env}.run))
+			opened = append(opened, newTool(name, bashDescription, bashSchema, shell{workspace.Dir(), env}.run))
 		case "fetch":
 			opened = append(opened, newTool(name, fetchDescription, fetchSchema, (&browser{web: b.web}).fetch))
 		}

@@ -1,0 +1,136 @@
+package roles
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/baton/baton/bindings/internal/tools"
+	"github.com/baton/baton/runtime/effect"
+)
+
+const maxFileSize = 1 << 20
+
+// load always sets the role's Path. It sets Name if the file is meant as a role, even a broken one.
+func load(path string, size int64) (Role, error) {
+	role := Role{Path: path}
+	if size > maxFileSize {
+		return role, fmt.Errorf("%s is larger than the limit of %d MB for a role file", path, maxFileSize>>20)
+	}
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return role, err
+	}
+	settings, body, err := frontMatter(effect.Text(content))
+	if errors.Is(err, errNoFrontMatter) {
+		return role, fmt.Errorf("%s:%w", path, err)
+	}
+	role.System = strings.TrimSpace(body)
+	given := map[string]bool{}
+	for _, s := range settings {
+		known, problem := role.set(s)
+		if known && given[s.name()] {
+			problem = errors.New("is given twice: remove one")
+		}
+		if given[s.name()] = true; problem != nil && err == nil {
+			err = fmt.Errorf("%d: %s %w", s.line, s.key, problem)
+		}
+	}
+	role.Name = cmp.Or(role.Name, stem(path))
+	if err != nil {
+		return Role{Name: role.Name, Path: path}, fmt.Errorf("%s:%w", path, err)
+	}
+	return role, nil
+}
+
+func (r *Role) set(s setting) (known bool, err error) {
+	switch s.name() {
+	case "name":
+		r.Name, err = s.text()
+	case "description":
+		// People write anything here, so what is not a YAML string counts as it stands.
+		if r.Description, err = s.text(); err != nil {
+			r.Description, err = s.written, nil
+		}
+	case "model":
+		if r.Model, err = s.text(); strings.EqualFold(r.Model, "inherit") {
+			r.Model = ""
+		}
+	case "effort":
+		r.Effort, err = s.text()
+		r.Effort = strings.ToLower(r.Effort)
+	case "isolation":
+		r.Isolation, err = s.text()
+		r.Isolation = strings.ToLower(r.Isolation)
+	case "maxturns":
+		r.MaxTurns, err = s.count()
+	case "tools":
+		if r.Tools, err = s.toolNames(); slices.Contains(r.Tools, "*") {
+			r.Tools = nil
+		}
+	case "disallowedtools":
+		r.DisallowedTools, err = s.toolNames()
+		// baton cannot forbid part of a tool, as Bash(rm:*) asks, so it forbids all of it.
+		for i, name := range r.DisallowedTools {
+			whole, _, _ := strings.Cut(name, "(")
+			r.DisallowedTools[i] = tools.Canonical(whole)
+		}
+	default:
+		return false, nil
+	}
+	return true, err
+}
+
+func (s setting) text() (string, error) {
+	var text string
+	if s.value.Kind != yaml.ScalarNode || s.value.Decode(&text) != nil {
+		return "", errors.New("must be text: put it in quotes")
+	}
+	return strings.TrimSpace(text), nil
+}
+
+func (s setting) count() (int, error) {
+	text, err := s.text()
+	if err == nil && text == "" {
+		return 0, nil
+	}
+	count, err := strconv.Atoi(text)
+	if err != nil || count < 1 {
+		return 0, errors.New("must be a whole number above 0")
+	}
+	return count, nil
+}
+
+// toolNames returns nil if the setting is empty, and an empty list for [].
+func (s setting) toolNames() ([]string, error) {
+	var items []string
+	if text, err := s.text(); err == nil && text == "" {
+		return nil, nil
+	} else if err == nil && !strings.HasPrefix(text, "[") && !strings.HasPrefix(text, "- ") {
+		items = []string{text}
+	} else if s.value.Decode(&items) != nil {
+		return nil, errors.New("must be a list such as [Read, Grep], or names with commas between")
+	}
+	names := []string{}
+	depth := 0
+	separates := func(r rune) bool {
+		switch r {
+		case '(':
+			depth++
+		case ')':
+			depth--
+		}
+		return depth <= 0 && strings.ContainsRune(", \t\n", r)
+	}
+	for name := range strings.FieldsFuncSeq(strings.Join(items, ","), separates) {
+		names = append(names, tools.Canonical(name))
+	}
+	slices.Sort(names)
+	return slices.Compact(names), nil
+}
