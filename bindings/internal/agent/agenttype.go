@@ -1,0 +1,79 @@
+package agent
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/baton/baton/bindings/internal/roles"
+)
+
+// applyType fills in what the call leaves open from its agent type.
+func (r *resolver) applyType(o *options) error {
+	if o.agentType == "" {
+		return nil
+	}
+	role, err := r.types.get(o.agentType, func() (roles.Role, error) { return r.roles.Find(o.agentType) })
+	if role.Path != "" {
+		r.sources = append(r.sources, role.Path)
+	}
+	if err != nil {
+		return err
+	}
+	o.System = joinSections(role.System, o.System)
+	o.description = cmp.Or(o.description, role.Description)
+	o.Model = cmp.Or(o.Model, role.Model)
+	o.MaxTurns = cmp.Or(o.MaxTurns, int64(role.MaxTurns))
+	o.Effort = cmp.Or(o.Effort, r.known(role, "effort", strings.ToLower(role.Effort), efforts))
+	o.Isolation = cmp.Or(o.Isolation, r.known(role, "isolation", role.Isolation, []string{isolationWorktree}))
+
+	if o.Tools == nil && role.Tools != nil {
+		o.Tools = r.available(role)
+	}
+	if o.Tools, err = r.toolsFor(o.Tools); err != nil {
+		return err
+	}
+	o.Tools, err = withoutDisallowed(o.Tools, role)
+	return err
+}
+
+// known returns a setting of a role file if baton has it. Those files are written for other programs too.
+func (r *resolver) known(role roles.Role, key, value string, allowed []string) string {
+	if value != "" && !slices.Contains(allowed, value) {
+		r.warnings = append(r.warnings, fmt.Sprintf("agent type %q: %s %q is ignored; use %s", role.Name, key, value, strings.Join(allowed, ", ")))
+		return ""
+	}
+	return value
+}
+
+// available returns the role's tools that this run has, which may be none but is never nil.
+func (r *resolver) available(role roles.Role) []string {
+	kept, missing := []string{}, []string(nil)
+	for _, tool := range role.Tools {
+		if r.config.Tools.Allowed(tool) {
+			kept = append(kept, tool)
+		} else {
+			missing = append(missing, tool)
+		}
+	}
+	if len(missing) > 0 && role.Path != "" {
+		r.warnings = append(r.warnings, fmt.Sprintf("agent type %q runs without %s, which baton lacks or this run does not allow (see --allow)",
+			role.Name, strings.Join(missing, ", ")))
+	}
+	return kept
+}
+
+func withoutDisallowed(names []string, role roles.Role) ([]string, error) {
+	kept := []string{}
+	for _, name := range names {
+		if slices.ContainsFunc(role.DisallowedTools, func(banned string) bool { return name == banned || strings.HasPrefix(name, banned+"/") }) {
+			continue
+		}
+		if at := slices.IndexFunc(role.DisallowedTools, func(banned string) bool { return strings.HasPrefix(banned, name+"/") }); at >= 0 {
+			return nil, fmt.Errorf("agent type %q disallows %s, but has all of %s; list the tools that it may use, as %s/TOOL", role.Name, role.DisallowedTools[at], name, name)
+		}
+		kept = append(kept, name)
+	}
+	return kept, nil
+}

@@ -1,0 +1,124 @@
+package agent
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/baton/baton/bindings/internal/final"
+	"github.com/baton/baton/bindings/internal/schema"
+	"github.com/baton/baton/runtime/effect"
+)
+
+const (
+	submitTool = "submit_result"
+	// mostCorrections is how often a model is told what is wrong with its answer.
+	mostCorrections = 4
+)
+
+// A format is the shape that an answer must have: a schema, a FINAL contract, or with neither, text.
+type format struct {
+	schema   *schema.Schema
+	contract *final.Contract
+}
+
+func (s *Service) formatOf(call spec) (format, error) {
+	if call.Final != nil {
+		if call.Schema != nil || call.Handoff {
+			return format{}, errors.New("option final cannot be combined with schema or handoff; keep one")
+		}
+		contract, err := final.ParseContract(call.Final)
+		if err != nil {
+			return format{}, fmt.Errorf("option final: %w", err)
+		}
+		return format{contract: &contract}, nil
+	}
+	var f format
+	var err error
+	if call.Schema != nil {
+		f.schema, err = s.compile(call.Schema)
+	}
+	if call.Handoff && err == nil {
+		f.schema, err = s.compile(schema.Handoff(call.Schema))
+	}
+	if err != nil {
+		err = fmt.Errorf("option schema: %w", err)
+	}
+	return f, err
+}
+
+func (s *Service) compile(raw json.RawMessage) (*schema.Schema, error) {
+	return s.schemas.get(string(raw), func() (*schema.Schema, error) { return schema.Compile(raw) })
+}
+
+// instructions tells a model how to answer. tool is the one that takes a structured answer, if there is one.
+func (f format) instructions(tool string) string {
+	const audience = "You are one step of an automated workflow, and nobody can answer questions. "
+	switch {
+	case f.schema != nil && tool != "":
+		return audience + "When you have finished, call the " + tool + " tool with your answer. A program reads that, and nothing else."
+	case f.schema != nil:
+		return audience + "A program reads your last message, which must be only JSON that matches this JSON Schema:\n" + f.schema.Root.Raw
+	case f.contract != nil:
+		return audience + "A program reads your last message. " + f.contract.Instructions()
+	}
+	return audience + "Your last message is returned to a program as data, so give the result itself, without a preamble."
+}
+
+// parse reads the answer from a reply's text. Its error is written for the model.
+func (f format) parse(text string) (any, error) {
+	switch {
+	case f.schema != nil:
+		return f.schema.FromText(text)
+	case f.contract != nil:
+		return final.Parse(text, *f.contract)
+	}
+	return text, nil
+}
+
+// correction asks for the answer again.
+func (f format) correction(problem error, tool string) string {
+	again := "Reply with only the corrected JSON."
+	if f.contract != nil {
+		again = f.contract.Instructions()
+	} else if tool != "" {
+		again = "Call the " + tool + " tool with the whole corrected answer."
+	}
+	return fmt.Sprintf("Your answer was not accepted: %s\nDo not redo the work. %s", problem, again)
+}
+
+func formatFailure(problem error, text string) *effect.Failure {
+	failure := effect.Failf(effect.KindFormat, "the answer was still wrong after %d corrections: %s", mostCorrections, problem)
+	failure.Text = text
+	return failure
+}
+
+// contextSection delimits a call's context with tags that the content does not contain, so that the
+// content stays as it is and cannot close the section.
+func contextSection(context json.RawMessage) string {
+	if context == nil {
+		return ""
+	}
+	content := string(context)
+	if value := gjson.Parse(content); value.Type == gjson.String {
+		content = value.Str
+	}
+	tag := "context"
+	if contextTag.MatchString(content) {
+		tag += "-" + effect.Hash(context)
+	}
+	return "<" + tag + ">\n" + content + "\n</" + tag + ">"
+}
+
+// contextTag also matches the spellings that a model might take for the tag.
+var contextTag = regexp.MustCompile(`<[\s/\\]*(?i:context)`)
+
+func joinSections(first, second string) string {
+	if first == "" || second == "" {
+		return first + second
+	}
+	return first + "\n\n" + second
+}

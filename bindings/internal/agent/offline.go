@@ -1,0 +1,70 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/baton/baton/bindings/internal/standin"
+	"github.com/baton/baton/runtime/effect"
+)
+
+// guessedOutput is the length of a reply in a dry run's estimate, in tokens.
+const guessedOutput = 1000
+
+// standIn answers without a model. It still reserves, so that it counts as a live call.
+func (j *job) standIn(ctx context.Context) (any, error) {
+	var used effect.Usage
+	if j.config.DryRun {
+		var err error
+		if used, err = j.estimate(ctx); err != nil {
+			return nil, err
+		}
+	}
+	settle, err := j.host.Reserve(ctx, used)
+	if err != nil {
+		return nil, err
+	}
+	settle(used)
+	// A dry run shows each role's model and cost. How often a supervisor uses one is up to the model.
+	for i := 0; i < len(j.Agents) && j.config.DryRun; i++ {
+		if _, err := j.delegate(ctx, i, j.Prompt); err != nil {
+			return nil, unwrapHalt(err)
+		}
+	}
+
+	shape := j.format.schema
+	if contract := j.format.contract; contract != nil && !contract.IsZero() {
+		if shape, err = j.compile(contract.Schema()); err != nil {
+			return nil, err
+		}
+	}
+	if shape == nil {
+		return standin.Text, nil
+	}
+	value, err := j.standIns.get(shape, func() (json.RawMessage, error) { return standin.Value(shape) })
+	if err != nil {
+		return nil, effect.Failf(effect.KindFormat, "%s", err)
+	}
+	return value, nil
+}
+
+// estimate guesses the usage of a call that is answered in one turn.
+func (j *job) estimate(ctx context.Context) (effect.Usage, error) {
+	// Listing a server's tools would start it.
+	j.Tools = slices.DeleteFunc(j.Tools, func(name string) bool { return strings.HasPrefix(name, "mcp:") })
+	c, err := j.newConversation(ctx, "")
+	if err != nil {
+		return effect.Usage{}, err
+	}
+	used := effect.Usage{Output: guessedOutput, Estimated: true}
+	if j.MaxTokens > 0 {
+		used.Output = min(used.Output, j.MaxTokens)
+	}
+	used.Input = estimateTokens(c.request.System) + estimateTokens(c.request.Context) + estimateTokens(c.request.Prompt)
+	for _, tool := range c.request.Tools {
+		used.Input += estimateTokens(tool.Name + tool.Description + string(tool.Schema))
+	}
+	return j.model.Price.Charge(used), nil
+}

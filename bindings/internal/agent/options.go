@@ -1,0 +1,130 @@
+package agent
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/baton/baton/bindings/internal/backend/wire"
+	"github.com/baton/baton/runtime/effect"
+)
+
+var optionNames = []string{
+	"prompt", "task", "context", "system", "schema", "final", "handoff", "model", "effort", "temperature", "maxTokens",
+	"tools", "agents", "agentType", "isolation", "maxTurns", "timeout", "stallMs",
+	"label", "phase", "onError", "name", "description",
+}
+
+var efforts = []string{"none", "minimal", "low", "medium", "high", "xhigh", "max"}
+
+const isolationWorktree = "worktree"
+
+// options are a call's input as the script gave it. Zero values were not given.
+type options struct {
+	spec
+	tuning
+	task, agentType   string
+	name, description string
+	agents            []gjson.Result
+	warnings          []string
+}
+
+func parseOptions(input gjson.Result) (*options, error) {
+	if !input.IsObject() {
+		return nil, errors.New("expected a prompt, or an object of options with a prompt or a task")
+	}
+	o := &options{}
+	for key, value := range input.ForEach {
+		if value.Type == gjson.Null && key.Str != "context" {
+			continue
+		}
+		if expected := o.set(key.Str, value); expected != "" {
+			return nil, fmt.Errorf("option %s must be %s, not %s", key.Str, expected, wire.Excerpt(value.Raw))
+		}
+	}
+	if o.task != "" {
+		o.Prompt = joinSections(o.task, o.Prompt)
+	}
+	return o, nil
+}
+
+// set stores one option. If the value will not do, it says what would.
+func (o *options) set(name string, value gjson.Result) (expected string) {
+	texts := map[string]*string{
+		"prompt": &o.Prompt, "task": &o.task, "system": &o.System, "model": &o.Model,
+		"agentType": &o.agentType, "name": &o.name, "description": &o.description,
+	}
+	if text, ok := texts[name]; ok {
+		*text = value.Str
+		return unless(value.Type == gjson.String, "a string (data goes in context, and a promise needs await)")
+	}
+	switch name {
+	case "context":
+		o.Context = json.RawMessage(value.Raw)
+	case "schema":
+		o.Schema = json.RawMessage(value.Raw)
+	case "final":
+		o.Final = json.RawMessage(value.Raw)
+	case "handoff":
+		o.Handoff = value.Bool()
+		return unless(value.IsBool(), "true or false")
+	case "effort":
+		o.Effort = strings.ToLower(value.Str)
+		return unless(slices.Contains(efforts, o.Effort), "one of "+strings.Join(efforts, ", "))
+	case "isolation":
+		o.Isolation = value.Str
+		return unless(value.Str == isolationWorktree, "'worktree'")
+	case "temperature":
+		o.Temperature = new(value.Num)
+		return unless(value.Type == gjson.Number && value.Num >= 0 && value.Num <= 2, "a number from 0 to 2")
+	case "maxTokens":
+		return setCount(&o.MaxTokens, value)
+	case "maxTurns":
+		return setCount(&o.MaxTurns, value)
+	case "timeout":
+		return setDuration(&o.Timeout, value)
+	case "stallMs":
+		return setDuration(&o.Stall, value)
+	case "tools":
+		return o.setTools(value)
+	case "agents":
+		o.agents = value.Array()
+		return unless(value.IsArray(), "a list of roles, or of the names of agent types")
+	default:
+		if !slices.Contains(optionNames, name) {
+			o.warnings = append(o.warnings, fmt.Sprintf("agent: unknown option %q is ignored%s", name, effect.Suggest(name, optionNames)))
+		}
+	}
+	return ""
+}
+
+func (o *options) setTools(value gjson.Result) (expected string) {
+	o.Tools = []string{}
+	valid := value.IsArray()
+	for _, tool := range value.Array() {
+		o.Tools = append(o.Tools, tool.Str)
+		valid = valid && tool.Type == gjson.String
+	}
+	return unless(valid, "a list of names, such as ['read', 'grep']")
+}
+
+func setCount(count *int64, value gjson.Result) (expected string) {
+	*count = int64(min(value.Num, math.MaxInt32))
+	return unless(value.Type == gjson.Number && value.Num >= 1 && value.Num == math.Trunc(value.Num), "a whole number above 0")
+}
+
+func setDuration(duration *effect.Duration, value gjson.Result) (expected string) {
+	return unless(duration.UnmarshalJSON([]byte(value.Raw)) == nil, "milliseconds, or text such as '90s'")
+}
+
+func unless(valid bool, expected string) string {
+	if valid {
+		return ""
+	}
+	return expected
+}

@@ -1,0 +1,120 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/baton/baton/bindings/internal/worktree"
+	"github.com/baton/baton/runtime/effect"
+)
+
+// A job is one request being performed.
+type job struct {
+	*Service
+	*server
+	spec
+	tuning
+	host   effect.Host
+	format format
+	label  string
+	// roomForOutput, unless zero, is the output limit that fits in the context window beside this call.
+	roomForOutput int64
+}
+
+func (s *Service) perform(ctx context.Context, host effect.Host, request effect.Request) (any, error) {
+	j, err := s.newJob(host, request)
+	if err != nil {
+		return nil, err
+	}
+	if j.Offline {
+		return j.standIn(ctx)
+	}
+	if j.Timeout == 0 {
+		return j.work(ctx)
+	}
+	late := effect.Failf(effect.KindTimeout, "no answer within the call's timeout of %s", j.Timeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, time.Duration(j.Timeout), late)
+	defer cancel()
+	answer, err := j.work(ctx)
+	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	return answer, err
+}
+
+func (s *Service) newJob(host effect.Host, request effect.Request) (j *job, err error) {
+	j = &job{Service: s, server: &server{}, host: host}
+	if j.spec, j.tuning, err = decode(request); err != nil {
+		return nil, err
+	}
+	j.label = cmp.Or(request.Label, label(j.Prompt))
+	if !j.Offline && (s.config.Offline || s.config.DryRun) {
+		return nil, effect.Stopf(effect.KindConfig, "a call to %s reached a machine that is offline; start both with --offline, or neither", j.Model)
+	}
+	if j.format, err = s.formatOf(j.spec); err != nil {
+		return nil, err
+	}
+	if j.Model != "" && (!j.Offline || s.config.DryRun) {
+		if j.server, err = s.serverFor(j.Model); err != nil {
+			return nil, err
+		}
+	}
+	// The request may come from a machine that allows more than this one.
+	j.Tools = slices.DeleteFunc(j.Tools, func(name string) bool {
+		allowed := s.config.Tools.Allowed(name)
+		if !allowed {
+			host.Notice(fmt.Sprintf("agents run without %s, which the machine that performs them does not allow (see --allow)", name))
+		}
+		return !allowed
+	})
+	return j, nil
+}
+
+// work gets the answer, in a worktree if the call asks for one.
+func (j *job) work(ctx context.Context) (any, error) {
+	if j.Isolation == "" {
+		return j.answer(ctx, "")
+	}
+	tree, err := worktree.Create(ctx, worktree.Config{
+		Workspace: j.config.Workspace, StateDir: filepath.Join(cmp.Or(j.config.Root, j.config.Workspace), ".baton"),
+		Env: j.envWithKeys(nil), Label: j.label, Notice: j.host.Notice,
+	})
+	if err != nil {
+		return nil, err
+	}
+	// The answer depends on HEAD, and on a branch that may since have been deleted.
+	j.host.Unchecked()
+	answer, err := j.answer(ctx, tree.Dir)
+	branch, finishErr := tree.Finish(ctx)
+	if branch != "" {
+		j.host.Record(effect.Step{Kind: "branch", Text: branch})
+	}
+	// The answer is paid for and the work is still on disk, so the call stands.
+	if finishErr != nil {
+		j.host.Notice(finishErr.Error())
+	}
+	return answer, err
+}
+
+// answer gets the answer with dir, unless it is empty, in place of the workspace.
+func (j *job) answer(ctx context.Context, dir string) (any, error) {
+	if j.api == nil {
+		return nil, effect.Failf(effect.KindRequest, "%s cannot be reached through an API", j.model)
+	}
+	return j.converse(ctx, dir)
+}
+
+// envWithKeys returns the environment without any provider's key but those named.
+func (s *Service) envWithKeys(kept []string) []string {
+	keys := KeyNames(s.config.Providers)
+	return slices.DeleteFunc(slices.Clone(s.config.Env), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return slices.Contains(keys, name) && !slices.Contains(kept, name)
+	})
+}

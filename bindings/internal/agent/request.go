@@ -1,0 +1,109 @@
+package agent
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/baton/baton/bindings/internal/backend/wire"
+	"github.com/baton/baton/runtime/effect"
+)
+
+const (
+	defaultMaxTokens = 32_000
+	defaultMaxTurns  = 50
+	defaultStall     = 5 * time.Minute
+)
+
+// A spec is all that decides an answer: the fields of an [effect.Request].
+type spec struct {
+	Offline     bool            `json:"offline,omitempty"`
+	Model       string          `json:"model,omitempty"`
+	Backend     string          `json:"backend,omitempty"`
+	System      string          `json:"system,omitempty"`
+	Prompt      string          `json:"prompt,omitempty"`
+	Context     json.RawMessage `json:"context,omitempty"`
+	Schema      json.RawMessage `json:"schema,omitempty"`
+	Final       json.RawMessage `json:"final,omitempty"`
+	Handoff     bool            `json:"handoff,omitempty"`
+	Tools       []string        `json:"tools,omitempty"`
+	Agents      []member        `json:"agents,omitempty"`
+	Effort      string          `json:"effort,omitempty"`
+	Temperature *float64        `json:"temperature,omitempty"`
+	MaxTokens   int64           `json:"maxTokens,omitempty"`
+	Isolation   string          `json:"isolation,omitempty"`
+}
+
+// A member is one of a supervisor's roles, resolved so that any change to it changes the supervisor.
+type member struct {
+	Name        string `json:"name"`
+	Description string `json:"description,omitempty"`
+	spec
+}
+
+// tuning is what performing needs besides.
+type tuning struct {
+	MaxTurns int64           `json:"maxTurns,omitempty"`
+	Timeout  effect.Duration `json:"timeout,omitempty"`
+	Stall    effect.Duration `json:"stallMs,omitempty"`
+	// Members holds the options of each of Agents as the script gave them, to delegate with.
+	Members  []json.RawMessage `json:"members,omitempty"`
+	Defaults *effect.Defaults  `json:"defaults,omitempty"`
+}
+
+func (t tuning) maxTurns() int64 { return cmp.Or(t.MaxTurns, defaultMaxTurns) }
+
+func (t tuning) stall() time.Duration { return cmp.Or(time.Duration(t.Stall), defaultStall) }
+
+// each visits the fields by name, and says whether each is set. It spares every call, reused ones too,
+// two passes of encoding/json over a context that may be large.
+func (s *spec) each(visit func(name string, field any, set bool)) {
+	visit("offline", &s.Offline, s.Offline)
+	visit("model", &s.Model, s.Model != "")
+	visit("backend", &s.Backend, s.Backend != "")
+	visit("system", &s.System, s.System != "")
+	visit("prompt", &s.Prompt, s.Prompt != "")
+	visit("context", &s.Context, s.Context != nil)
+	visit("schema", &s.Schema, s.Schema != nil)
+	visit("final", &s.Final, s.Final != nil)
+	visit("handoff", &s.Handoff, s.Handoff)
+	visit("tools", &s.Tools, len(s.Tools) > 0)
+	visit("agents", &s.Agents, len(s.Agents) > 0)
+	visit("effort", &s.Effort, s.Effort != "")
+	visit("temperature", &s.Temperature, s.Temperature != nil)
+	visit("maxTokens", &s.MaxTokens, s.MaxTokens != 0)
+	visit("isolation", &s.Isolation, s.Isolation != "")
+}
+
+func (s *spec) fields() effect.Fields {
+	fields := effect.Fields{}
+	s.each(func(name string, field any, set bool) {
+		if raw, ok := field.(*json.RawMessage); ok && set {
+			fields[name] = *raw
+		} else if set {
+			fields[name] = wire.Raw(field)
+		}
+	})
+	return fields
+}
+
+func decode(request effect.Request) (s spec, t tuning, err error) {
+	s.each(func(name string, field any, _ bool) {
+		if raw, ok := field.(*json.RawMessage); ok {
+			*raw = request.Fields[name]
+		} else if value, given := request.Fields[name]; given {
+			err = cmp.Or(err, json.Unmarshal(value, field))
+		}
+	})
+	if len(request.Tuning) > 0 {
+		err = cmp.Or(err, json.Unmarshal(request.Tuning, &t))
+	}
+	if err == nil && len(t.Members) != len(s.Agents) {
+		err = fmt.Errorf("it has %d roles, and options for %d", len(s.Agents), len(t.Members))
+	}
+	if err != nil {
+		err = fmt.Errorf("this agent request was not made by this version of baton: %w", err)
+	}
+	return s, t, err
+}

@@ -1,0 +1,162 @@
+package agent
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+	"unicode"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/baton/baton/bindings/internal/backend/wire"
+	"github.com/baton/baton/bindings/internal/models"
+	"github.com/baton/baton/runtime/effect"
+)
+
+// A resolver applies the defaults to one call, and to the roles under it.
+type resolver struct {
+	*Service
+	defaults effect.Defaults
+	warnings []string
+	sources  []string
+}
+
+func (s *Service) resolve(call effect.Call) (effect.Request, error) {
+	r := resolver{Service: s, defaults: call.Defaults}
+	o, err := r.resolve(gjson.ParseBytes(call.Input))
+	if err == nil && strings.TrimSpace(o.Prompt) == "" {
+		err = errors.New("the prompt is empty; write agent('what to do') or agent({ task, context })")
+	}
+	request := effect.Request{Class: effect.Agent, Warnings: r.warnings, Sources: r.sources}
+	if stop, ok := errors.AsType[*effect.Stop](err); ok {
+		return request, stop
+	} else if err != nil {
+		return request, fmt.Errorf("agent: %w", err)
+	}
+	request.Fields, request.Label, request.Role, request.Model = o.fields(), label(o.Prompt), o.agentType, o.Model
+	if o.MaxTurns != 0 || o.Timeout != 0 || o.Stall != 0 || o.Members != nil {
+		request.Tuning = wire.Raw(o.tuning)
+	}
+	return request, nil
+}
+
+func (r *resolver) resolve(input gjson.Result) (*options, error) {
+	o, err := parseOptions(input)
+	if err != nil {
+		return nil, err
+	}
+	r.warnings = append(r.warnings, o.warnings...)
+	askedForTools := len(o.Tools) > 0 || len(o.agents) > 0
+	if err := r.applyType(o); err != nil {
+		return nil, err
+	}
+	if _, err := r.formatOf(o.spec); err != nil {
+		return nil, err
+	}
+	if o.Tools, err = r.toolsFor(o.Tools); err != nil {
+		return nil, err
+	}
+	model, err := r.chooseModel(o)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.fitProvider(o, model, askedForTools); err != nil {
+		return nil, err
+	}
+	return o, r.resolveMembers(o)
+}
+
+// toolsFor resolves the tools that a call lists, or else those of the script.
+func (r *resolver) toolsFor(listed []string) ([]string, error) {
+	if listed == nil {
+		listed = r.defaults.Tools
+	}
+	return r.config.Tools.Resolve(listed)
+}
+
+// A choice is a model and what the user should know about how it was picked.
+type choice struct {
+	models.Model
+	backend, notice string
+}
+
+// chooseModel replaces the model's name in the options with the one that will answer. Plain offline calls
+// get none, and so does a dry run that has none.
+func (r *resolver) chooseModel(o *options) (models.Model, error) {
+	named := o.Model
+	o.Model, o.Offline = "", r.config.Offline || r.config.DryRun
+	if o.Offline && !r.config.DryRun {
+		return models.Model{}, nil
+	}
+	chosen, err := r.choices.get([2]string{named, r.defaults.Model}, func() (choice, error) {
+		model, notice, err := r.catalog.Choose(named, r.defaults.Model)
+		if errors.Is(err, models.ErrNoModel) && r.config.DryRun {
+			return choice{}, nil
+		}
+		if err == nil {
+			err = r.checkUsable(model)
+		}
+		return choice{model, model.Backend(), notice}, err
+	})
+	if err != nil {
+		return models.Model{}, effect.Stopf(effect.KindConfig, "%s", err)
+	}
+	if chosen.notice != "" {
+		r.warnings = append(r.warnings, chosen.notice)
+	}
+	o.Model, o.Backend = chosen.String(), chosen.backend
+	return chosen.Model, nil
+}
+
+func (s *Service) checkUsable(model models.Model) error {
+	if err := model.CheckKey(); err != nil && !s.config.DryRun {
+		return err
+	}
+	if s.config.RequirePrice {
+		return model.CheckPrice()
+	}
+	return nil
+}
+
+// fitProvider takes out what the provider cannot do. What the call itself asked for is an error instead,
+// since an agent without its tools would make its answer up.
+func (r *resolver) fitProvider(o *options, model models.Model, askedForTools bool) error {
+	switch {
+	case model.NoTools && askedForTools:
+		return fmt.Errorf("%s has tools = false in baton.toml, so this call cannot have tools or agents; remove them, or use another model", model)
+	case model.NoTools:
+		o.Tools = nil
+	case model.IsProgram() && len(o.agents) > 0:
+		return fmt.Errorf("%s cannot be a supervisor; give this call a model that is reached through an API (its roles may still use %s)", model, model.Name)
+	case model.IsProgram():
+		for _, tool := range o.Tools {
+			if strings.HasPrefix(tool, "mcp:") {
+				return fmt.Errorf("%s cannot be given %s; remove it from tools, or use a model that is reached through an API", model, tool)
+			}
+		}
+		if o.Temperature != nil {
+			o.Temperature = nil
+			r.warnings = append(r.warnings, droppedTemperature(model))
+		}
+	}
+	return nil
+}
+
+// label returns the start of a prompt, on one line.
+func label(prompt string) string {
+	const longest = 48
+	var kept []rune
+	for _, r := range strings.TrimSpace(prompt) {
+		if unicode.IsSpace(r) || unicode.IsControl(r) {
+			if r = ' '; len(kept) == 0 || kept[len(kept)-1] == ' ' {
+				continue
+			}
+		}
+		if len(kept) == longest {
+			return strings.TrimSpace(string(kept[:longest-1])) + "…"
+		}
+		kept = append(kept, r)
+	}
+	return cmp.Or(string(kept), Op)
+}

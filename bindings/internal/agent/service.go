@@ -1,0 +1,108 @@
+// Package agent serves agent(): everything between a script's call and a model.
+//
+// Resolving turns the call's options into a request whose fields decide the answer. Performing it holds a
+// conversation with a model, runs a coding agent, or makes up an offline stand-in.
+package agent
+
+import (
+	"cmp"
+	"encoding/json"
+	"os"
+	"strings"
+	"sync"
+
+	"github.com/baton/baton/bindings/internal/models"
+	"github.com/baton/baton/bindings/internal/retry"
+	"github.com/baton/baton/bindings/internal/roles"
+	"github.com/baton/baton/bindings/internal/schema"
+	"github.com/baton/baton/bindings/internal/tools"
+	"github.com/baton/baton/bindings/llm"
+	"github.com/baton/baton/runtime/effect"
+)
+
+// Op is the name under which the runtime must know the handler, since supervisors delegate to it.
+const Op = "agent"
+
+// Config holds the settings of bindings.Config that concern agents, under the same names.
+type Config struct {
+	Workspace, Root string
+	// Env is the whole environment, keys included.
+	Env                 []string
+	Model, DefaultModel string
+	Aliases             map[string]string
+	Providers           map[string]llm.Provider
+	Prices              map[string]llm.Price
+	RequirePrice        bool
+	Offline, DryRun     bool
+	// Tools is required.
+	Tools *tools.Box
+	// Redact blanks secrets in what a tool returns, before a model sees it.
+	Redact func(string) string
+}
+
+// A Service serves the agent calls of one attempt, which share what it learns of each provider.
+type Service struct {
+	config  Config
+	catalog *models.Catalog
+	roles   *roles.Library
+
+	choices  memo[[2]string, choice]
+	types    memo[string, roles.Role]
+	schemas  memo[string, *schema.Schema]
+	standIns memo[*schema.Schema, json.RawMessage]
+	gates    memo[string, *retry.Gate]
+	servers  memo[string, *server]
+	prefixes prefixes
+}
+
+// New checks the providers, aliases and prices. It reads no file and sends nothing.
+func New(config Config) (*Service, error) {
+	if config.Env == nil {
+		config.Env = os.Environ()
+	}
+	if config.Redact == nil {
+		config.Redact = func(text string) string { return text }
+	}
+	env := map[string]string{}
+	for _, entry := range config.Env {
+		name, value, _ := strings.Cut(entry, "=")
+		env[name] = value
+	}
+	catalog, err := models.New(models.Config{
+		Env: env, Model: config.Model, DefaultModel: config.DefaultModel,
+		Aliases: config.Aliases, Providers: config.Providers, Prices: config.Prices,
+	})
+	if err != nil {
+		return nil, err
+	}
+	library := roles.NewLibrary(config.Workspace, cmp.Or(config.Root, config.Workspace), cmp.Or(env["HOME"], env["USERPROFILE"]))
+	return &Service{config: config, catalog: catalog, roles: library}, nil
+}
+
+// Handler returns the handler for [Op].
+func (s *Service) Handler() effect.Handler {
+	return effect.Handler{Resolve: s.resolve, Perform: s.perform}
+}
+
+// KeyNames returns the names of all environment variables that hold a provider's key.
+func KeyNames(providers map[string]llm.Provider) []string { return models.KeyNames(providers) }
+
+// A memo computes each of its values once.
+type memo[K comparable, V any] struct {
+	mu     sync.Mutex
+	values map[K]func() (V, error)
+}
+
+func (m *memo[K, V]) get(key K, compute func() (V, error)) (V, error) {
+	m.mu.Lock()
+	value, ok := m.values[key]
+	if !ok {
+		if m.values == nil {
+			m.values = map[K]func() (V, error){}
+		}
+		value = sync.OnceValues(compute)
+		m.values[key] = value
+	}
+	m.mu.Unlock()
+	return value()
+}

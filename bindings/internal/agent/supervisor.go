@@ -1,0 +1,92 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/baton/baton/bindings/internal/backend/wire"
+	"github.com/baton/baton/bindings/llm"
+	"github.com/baton/baton/runtime/effect"
+)
+
+// resolveMembers resolves a supervisor's roles, so that a mistake in one shows before anything is paid for.
+func (r *resolver) resolveMembers(o *options) error {
+	for i, given := range o.agents {
+		if given.Type == gjson.String {
+			given = gjson.Parse(`{"agentType":` + given.Raw + `}`)
+		}
+		if !given.IsObject() {
+			return fmt.Errorf("agents[%d] must be made by role({ name, ... }), or be the name of an agent type", i)
+		}
+		role, err := r.resolve(given)
+		if err != nil {
+			return fmt.Errorf("agents[%d]: %w", i, err)
+		}
+		name := cmp.Or(role.name, role.agentType)
+		if name == "" {
+			return fmt.Errorf("agents[%d] has no name; write role({ name, ... })", i)
+		}
+		if slices.ContainsFunc(o.Agents, func(m member) bool { return m.Name == name }) {
+			return fmt.Errorf("agents has two roles named %q; give each a name of its own", name)
+		}
+		o.Agents = append(o.Agents, member{name, role.description, role.spec})
+		o.Members, o.Defaults = append(o.Members, json.RawMessage(given.Raw)), &r.defaults
+	}
+	return nil
+}
+
+var (
+	taskSchema = json.RawMessage(`{"type":"object","properties":{"task":{"type":"string","description":` +
+		`"What to do, with all that is needed to do it: the agent sees nothing else of this conversation"}},"required":["task"]}`)
+	notInToolName = regexp.MustCompile(`[^a-zA-Z0-9_-]+`)
+)
+
+// offerMembers adds a tool for each role, under the nearest free name that every API takes.
+func (c *conversation) offerMembers() {
+	const longestName = 56
+	if len(c.Agents) > 0 {
+		c.members = map[string]int{}
+	}
+	for i, role := range c.Agents {
+		name := cmp.Or(strings.Trim(notInToolName.ReplaceAllString(role.Name, "_"), "_"), "agent")
+		name = name[:min(len(name), longestName)]
+		for base, n := name, 2; slices.ContainsFunc(c.request.Tools, func(tool llm.Tool) bool { return tool.Name == name }); n++ {
+			name = fmt.Sprintf("%s_%d", base, n)
+		}
+		c.members[name] = i
+		description := fmt.Sprintf("Gives a task to the agent %q and returns its answer. %s", role.Name, role.Description)
+		c.request.Tools = append(c.request.Tools, llm.Tool{Name: name, Description: strings.TrimSpace(description), Schema: taskSchema})
+	}
+}
+
+// delegate has one of the supervisor's roles do a task, as a call of its own.
+func (j *job) delegate(ctx context.Context, index int, task string) (string, error) {
+	if strings.TrimSpace(task) == "" {
+		return "", errors.New(`give the task as text, in "task"`)
+	}
+	role := gjson.ParseBytes(j.Members[index])
+	var input wire.Object
+	input.Merge(role)
+	input.Set("task", joinSections(role.Get("task").Str, task))
+	value, err := j.host.Delegate(ctx, effect.Call{
+		Op: Op, Input: wire.Raw(&input), Role: j.Agents[index].Name, Label: role.Get("label").Str,
+		Defaults: *cmp.Or(j.Defaults, &effect.Defaults{}),
+	})
+	if failure, ok := errors.AsType[*effect.Failure](err); ok {
+		return failure.Text, fmt.Errorf("the agent failed (%s): %s", failure.Kind, failure.Message)
+	} else if err != nil {
+		return "", halt{err}
+	}
+	if text := gjson.ParseBytes(value); text.Type == gjson.String {
+		return text.Str, nil
+	}
+	return string(value), nil
+}

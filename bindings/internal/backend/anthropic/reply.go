@@ -1,0 +1,149 @@
+package anthropic
+
+import (
+	"cmp"
+	"encoding/json"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/baton/baton/bindings/internal/backend/wire"
+	"github.com/baton/baton/bindings/llm"
+)
+
+// A reader gathers the events of one message.
+type reader struct {
+	blocks      []*block
+	stopReason  string
+	explanation string
+	size        int
+	// uncached is input_tokens, which leaves out the tokens read from the cache and written to it.
+	uncached int64
+	usage    llm.Usage
+}
+
+type block struct {
+	wire.Object
+	index int64
+	input strings.Builder
+}
+
+func (r *reader) Event(event gjson.Result) (bool, error) {
+	switch event.Get("type").Str {
+	case "message_start":
+		r.readUsage(event.Get("message.usage"))
+	case "content_block_start":
+		r.open(event.Get("index").Int(), event.Get("content_block"))
+	case "content_block_delta":
+		r.extend(event.Get("index").Int(), event.Get("delta"))
+	case "message_delta":
+		r.readEnding(event.Get("delta"))
+		r.readUsage(event.Get("usage"))
+		if r.stopReason == "schema_enforcement_failed" {
+			return true, &llm.Error{Cause: llm.Transient, Message: "the model could not keep to a schema"}
+		}
+	case "message_stop":
+		return true, nil
+	default:
+		return false, wire.EventError(event)
+	}
+	return false, nil
+}
+
+func (r *reader) Whole(message gjson.Result) bool {
+	for index, content := range message.Get("content").ForEach {
+		r.open(index.Int(), content)
+	}
+	r.readEnding(message)
+	r.readUsage(message.Get("usage"))
+	return r.Complete()
+}
+
+func (r *reader) Complete() bool { return r.stopReason != "" }
+
+func (r *reader) Size() int { return r.size }
+
+func (r *reader) open(index int64, content gjson.Result) {
+	opened := &block{index: index}
+	opened.Merge(content)
+	r.blocks = append(r.blocks, opened)
+	r.size += len(content.Raw)
+}
+
+func (r *reader) extend(index int64, delta gjson.Result) {
+	var target *block
+	for _, candidate := range r.blocks {
+		if candidate.index == index {
+			target = candidate
+		}
+	}
+	if target == nil {
+		return
+	}
+	for key, value := range delta.ForEach {
+		switch key.Str {
+		case "text", "thinking", "signature":
+			target.Append(key.Str, value.Str)
+		case "partial_json":
+			target.input.WriteString(value.Str)
+		default:
+			continue
+		}
+		r.size += len(value.Str)
+	}
+}
+
+func (r *reader) readEnding(message gjson.Result) {
+	r.stopReason = cmp.Or(message.Get("stop_reason").Str, r.stopReason)
+	r.explanation = cmp.Or(message.Get("stop_details.explanation").Str, r.explanation)
+}
+
+// readUsage overwrites, because each report is a total so far.
+func (r *reader) readUsage(usage gjson.Result) {
+	r.uncached = cmp.Or(usage.Get("input_tokens").Int(), r.uncached)
+	r.usage.CacheRead = cmp.Or(usage.Get("cache_read_input_tokens").Int(), r.usage.CacheRead)
+	r.usage.CacheWrite = cmp.Or(usage.Get("cache_creation_input_tokens").Int(), r.usage.CacheWrite)
+	r.usage.Output = cmp.Or(usage.Get("output_tokens").Int(), r.usage.Output)
+	r.usage.Input = r.uncached + r.usage.CacheRead + r.usage.CacheWrite
+}
+
+var endings = map[string]llm.Ending{
+	"max_tokens":                    llm.Truncated,
+	"model_context_window_exceeded": llm.Truncated,
+	"refusal":                       llm.Refused,
+	"pause_turn":                    llm.Paused,
+}
+
+func (r *reader) Response() llm.Response {
+	response := llm.Response{Ending: endings[r.stopReason], Usage: r.usage}
+	var text, thinking strings.Builder
+	for _, b := range r.blocks {
+		switch b.Text("type") {
+		case "text":
+			text.WriteString(b.Text("text"))
+			// The API sends blank text blocks, but refuses to take them back.
+			if strings.TrimSpace(b.Text("text")) == "" {
+				continue
+			}
+		case "thinking":
+			thinking.WriteString(b.Text("thinking"))
+		case "tool_use":
+			response.ToolCalls = append(response.ToolCalls, b.finishCall(response.Ending))
+		}
+		response.Replay = append(response.Replay, wire.Raw(&b.Object))
+	}
+	response.Text, response.Thinking = cmp.Or(text.String(), r.explanation), thinking.String()
+	return response
+}
+
+func (b *block) finishCall(ending llm.Ending) llm.ToolCall {
+	input := b.input.String()
+	// A block opens with an empty input, which stands unless the reply was cut off before any more came.
+	if input == "" && ending != llm.Truncated {
+		input = b.Text("input")
+	}
+	if wire.IsObject(input) {
+		b.Set("input", json.RawMessage(input))
+	}
+	return llm.ToolCall{ID: b.Text("id"), Name: b.Text("name"), Input: input}
+}
