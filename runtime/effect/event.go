@@ -43,9 +43,8 @@ type Event struct {
 	Why string `json:"why,omitempty"`
 	// Replaces is the earlier call whose place this one takes.
 	Replaces int `json:"replaces,omitempty"`
-	// InPlace says that the result is delivered where that of the replaced call was.
-	InPlace bool `json:"inPlace,omitempty"`
-	Repeat  bool `json:"repeat,omitempty"`
+	// Order ranks a result for delivery, when that is not by the event's own offset in the journal.
+	Order int64 `json:"order,omitempty"`
 	// From is the run that a result was copied from.
 	From string `json:"from,omitempty"`
 
@@ -57,7 +56,7 @@ type Event struct {
 	Changes   []Change          `json:"changes,omitempty"`
 	Blind     bool              `json:"blind,omitempty"`
 	Unchecked bool              `json:"unchecked,omitempty"`
-	// Calls are those that a finished call delegated, or those that were retired.
+	// Calls are those that were retired.
 	Calls []int `json:"calls,omitempty"`
 
 	Path     string    `json:"path,omitempty"`

@@ -46,7 +46,8 @@ func NewFields(value any) (Fields, error) {
 		return nil, err
 	}
 	var fields Fields
-	return fields, json.Unmarshal(encoded, &fields)
+	err = json.Unmarshal(encoded, &fields)
+	return fields, err
 }
 
 // Decode is the reverse of [NewFields].

@@ -1,0 +1,265 @@
+package runtime
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/internal/replay"
+)
+
+// callHost is a flight as its handler sees it.
+type callHost flight
+
+// upward changes the flight and its supervisors, under the run's mutex.
+func (h *callHost) upward(change func(*flight)) {
+	h.run.mu.Lock()
+	defer h.run.mu.Unlock()
+	for f := (*flight)(h); f != nil; f = f.parent {
+		change(f)
+	}
+}
+
+func (h *callHost) ID() string { return fmt.Sprintf("%s-%d", h.run.ID(), h.record.Origin) }
+
+func (h *callHost) Read(path, hash string) {
+	h.upward(func(f *flight) {
+		if _, seen := f.reads[path]; seen {
+			return
+		}
+		if f.reads == nil {
+			f.reads = map[string]string{}
+		}
+		f.reads[path] = hash
+		f.run.ledger.Saw(path, hash)
+		f.run.inputs.addFile(path, hash)
+	})
+}
+
+func (h *callHost) Searched(search effect.Search) {
+	key := replay.SearchKey(search)
+	h.upward(func(f *flight) {
+		if !slices.ContainsFunc(f.searches, func(s effect.Search) bool { return replay.SearchKey(s) == key }) {
+			f.searches = append(f.searches, search)
+			f.run.inputs.addSearch(search)
+		}
+	})
+}
+
+func (h *callHost) Unchecked() { h.upward(func(f *flight) { f.unchecked = true }) }
+
+func (h *callHost) Record(step effect.Step) {
+	h.run.emitLocking(effect.Event{Type: effect.EventStep, Call: h.record.ID, Step: &step})
+}
+
+func (h *callHost) Notice(text string) {
+	h.run.mu.Lock()
+	defer h.run.mu.Unlock()
+	h.run.attempt.notice(text)
+}
+
+func (h *callHost) Wrote(change effect.Change) {
+	h.run.mu.Lock()
+	defer h.run.mu.Unlock()
+	h.run.noteChanges(h.record.ID, []effect.Change{change})
+}
+
+// lockAdopted takes the run's mutex once some attempt wants this flight's result.
+func (h *callHost) lockAdopted(ctx context.Context) error {
+	for {
+		h.run.mu.Lock()
+		adopted := (*flight)(h).root().adopted
+		// A reload waits for a call that is writing, so that one cannot wait for the reload.
+		if adopted == nil || (*flight)(h).root().writing {
+			return nil
+		}
+		h.run.mu.Unlock()
+		select {
+		case <-adopted:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func (h *callHost) BeginWrite(ctx context.Context, blind bool) error {
+	r := h.run
+	h.announcing.Lock()
+	defer h.announcing.Unlock()
+	if err := h.lockAdopted(ctx); err != nil {
+		return err
+	}
+	err := (*flight)(h).refusal()
+	begun := h.announced && (h.blind || !blind)
+	for f := (*flight)(h); f != nil && err == nil; f = f.parent {
+		f.writing = true
+	}
+	r.mu.Unlock()
+	if err != nil || begun {
+		return err
+	}
+
+	event := effect.Event{Type: effect.EventWriting, Call: h.record.ID, Blind: blind}
+	if blind {
+		r.looking.Lock()
+		event.Reads = r.lookBeforeBlindWrite()
+	}
+	r.mu.Lock()
+	h.announced, h.blind = true, h.blind || blind
+	r.attempt.outrunEarlierWork((*flight)(h))
+	offset := r.emit(event)
+	r.mu.Unlock()
+	if blind {
+		r.looking.Unlock()
+	}
+	return r.sync(offset)
+}
+
+// outrunEarlierWork retires, at the first live write, what that write makes doubtful. a.mu must be held.
+func (a *attempt) outrunEarlierWork(writer *flight) {
+	if old := writer.record.Replaced; old != nil && old.Wrote && old.Finished == 0 {
+		a.notice(fmt.Sprintf("%q was cut off while writing and runs again; part of its work may already be there", writer.Label))
+	}
+	if a.outrun {
+		return
+	}
+	a.outrun = true
+	a.retire(a.ledger.Outrun(), "a write before it ran again")
+	if files := a.ledger.LeftOver(); len(files) > 0 {
+		a.noticeLeftOver(files)
+	}
+}
+
+func (h *callHost) Reserve(ctx context.Context, most effect.Usage) (func(effect.Usage), error) {
+	r, f := h.run, (*flight)(h)
+	r.mu.Lock()
+	err, newCall, budget := f.refusal(), !f.started && f.Class == effect.Agent, f.call.budget
+	if most.Unpriced && r.meter.HasCostCap(budget) {
+		r.attempt.notice(f.Model + " has no price, so the cost cap does not count it; add one under [prices] in baton.toml")
+	}
+	r.mu.Unlock()
+	if err != nil {
+		return nil, err
+	}
+	settle, err := r.meter.Reserve(ctx, budget, newCall, most)
+	if err != nil {
+		return nil, err
+	}
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	// A cap that later calls ran into does not take back the room that this one was given.
+	if r.attempt.halted {
+		settle(effect.Usage{})
+		return nil, r.attempt.stop
+	}
+	if newCall {
+		f.start()
+	}
+	return func(used effect.Usage) {
+		if used != (effect.Usage{}) {
+			r.mu.Lock()
+			f.usage = f.usage.Plus(used)
+			r.emit(effect.Event{Type: effect.EventSpent, Call: f.record.ID, Usage: &used})
+			r.mu.Unlock()
+		}
+		settle(used)
+	}, nil
+}
+
+func (h *callHost) Delegate(ctx context.Context, made effect.Call) (json.RawMessage, error) {
+	r, f := h.run, (*flight)(h)
+	if err := h.lockAdopted(ctx); err != nil {
+		return nil, err
+	}
+	a, supervisor := r.attempt, f.call
+	r.mu.Unlock()
+	c, err := a.resolve(made)
+	if err != nil {
+		return nil, err
+	}
+	c.Key = keyOf("delegated "+c.Op, c.request.Fields)
+	c.Parent, c.Phase, c.Site, c.budget = f.record.ID, supervisor.Phase, supervisor.Site, supervisor.budget
+
+	r.mu.Lock()
+	hit := a.claim(c, &f.delegations)
+	r.mu.Unlock()
+	var result effect.Result
+	if hit != nil && a.serve(ctx, hit, a.newSight()) {
+		result = hit.result
+		h.inherit(hit.record)
+	} else if result, err = h.awaitDelegate(ctx, a, c); err != nil {
+		return nil, err
+	}
+	if result.Failure != nil {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		a.countFailure(c, result.Failure)
+		return nil, result.Failure
+	}
+	return result.Value, nil
+}
+
+// inherit makes a supervisor depend on what a reused delegate observed.
+func (h *callHost) inherit(delegate *replay.Record) {
+	for path, hash := range delegate.Reads {
+		h.Read(path, hash)
+	}
+	for _, search := range delegate.Searches {
+		h.Searched(search)
+	}
+	if delegate.Unchecked {
+		h.Unchecked()
+	}
+	h.run.mu.Lock()
+	defer h.run.mu.Unlock()
+	h.usage = h.usage.Plus(delegate.Usage)
+}
+
+func (h *callHost) awaitDelegate(ctx context.Context, a *attempt, c *call) (result effect.Result, err error) {
+	var landed sync.WaitGroup
+	landed.Add(1)
+	h.run.mu.Lock()
+	a.launch(ctx, c, (*flight)(h)).done = func(r effect.Result, e error) {
+		result, err = r, e
+		landed.Done()
+	}
+	h.run.mu.Unlock()
+
+	h.yielding.Lock()
+	if h.delegating++; h.delegating == 1 {
+		h.run.tasks.Yield()
+	}
+	h.yielding.Unlock()
+	landed.Wait()
+	h.yielding.Lock()
+	defer h.yielding.Unlock()
+	if h.delegating--; h.delegating == 0 {
+		h.run.tasks.Reclaim()
+	}
+	return result, err
+}
+
+// silentHost serves a request that is only being repeated as a check: it may look, and nothing more.
+type silentHost struct{}
+
+var errNotHarmless = errors.New("a request marked Repeat cannot write, pay or delegate")
+
+func (silentHost) ID() string                             { return "" }
+func (silentHost) Read(string, string)                    {}
+func (silentHost) Searched(effect.Search)                 {}
+func (silentHost) Unchecked()                             {}
+func (silentHost) Wrote(effect.Change)                    {}
+func (silentHost) Record(effect.Step)                     {}
+func (silentHost) Notice(string)                          {}
+func (silentHost) BeginWrite(context.Context, bool) error { return errNotHarmless }
+func (silentHost) Reserve(context.Context, effect.Usage) (func(effect.Usage), error) {
+	return nil, errNotHarmless
+}
+func (silentHost) Delegate(context.Context, effect.Call) (json.RawMessage, error) {
+	return nil, errNotHarmless
+}

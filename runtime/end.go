@@ -1,0 +1,132 @@
+package runtime
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/internal/replay"
+)
+
+// end decides the attempt's status, winds down its calls and records the outcome.
+func (a *attempt) end(ctx context.Context) effect.Outcome {
+	a.inquiry.close()
+	status, result, problem := a.judge(ctx)
+	a.windDown(ctx, status)
+	if ctx.Err() == nil {
+		a.settleSearches(ctx)
+	}
+	if a.earlier != nil {
+		_ = a.earlier.journal.Close()
+	}
+
+	a.mu.Lock()
+	if files := a.ledger.LeftOver(); len(files) > 0 && (status == effect.Done || status == effect.Incomplete) {
+		a.noticeLeftOver(files)
+	}
+	outcome := a.outcome
+	outcome.Status, outcome.Result, outcome.Error, outcome.Usage = status, result, problem, a.ledger.Spent.Bill()
+	outcome.Questions = append(outcome.Questions, a.inquiry.questions()...)
+	outcome = *blankStruct(&outcome, a.engine.config.Secrets)
+	offset := a.emit(effect.Event{Type: effect.EventEnd, Outcome: &outcome})
+	a.mu.Unlock()
+
+	if err := a.sync(offset); err != nil {
+		outcome.Status, outcome.Error = effect.Stopped, &effect.Problem{Kind: effect.KindStorage, Message: err.Error()}
+	} else if a.journal != nil {
+		a.history.saveSummary(summaryOf(a.header, a.Last(), outcome))
+	}
+	return outcome
+}
+
+func (a *attempt) judge(ctx context.Context) (effect.Status, []byte, *effect.Problem) {
+	a.mu.Lock()
+	stop, paid := a.stop, a.outcome.Calls.Live > 0 || a.outrun
+	a.mu.Unlock()
+	if ctx.Err() != nil && stop == nil && !a.complete() {
+		cause := context.Cause(ctx)
+		if errors.Is(cause, ErrReload) {
+			return effect.Interrupted, nil, &effect.Problem{Kind: replay.KindReload, Message: cause.Error()}
+		}
+		if !errors.As(cause, &stop) {
+			return effect.Interrupted, nil, &effect.Problem{Kind: "interrupted", Message: cause.Error()}
+		}
+	}
+	if stop != nil {
+		problem := &effect.Problem{Kind: stop.Kind, Message: stop.Message}
+		if a.machine.Failed() {
+			// Show where a time limit caught the script computing.
+			at := a.machine.Finish().Problem
+			problem.Position, problem.Source = at.Position, at.Source
+		}
+		if stop.Kind == effect.KindConfig && !paid {
+			return effect.Invalid, nil, problem
+		}
+		return effect.Stopped, nil, problem
+	}
+	if len(a.inquiry.waiting) > 0 && !a.machine.Failed() && !a.complete() {
+		return effect.Waiting, nil, nil
+	}
+	a.inquiry.waiting = nil
+	switch ending := a.machine.Finish(); {
+	case ending.Problem != nil:
+		return effect.Failed, ending.Result, ending.Problem
+	case a.absorbed:
+		return effect.Incomplete, ending.Result, nil
+	default:
+		return effect.Done, ending.Result, nil
+	}
+}
+
+// windDown ends the calls in flight. After a failure or a stop, those already being paid for may finish,
+// so that a resume finds them; at a reload they stay in flight.
+func (a *attempt) windDown(ctx context.Context, status effect.Status) {
+	all := func(*flight) bool { return true }
+	worthKeeping := func(f *flight) bool { return f.root().writing || f.root().started && f.Class == effect.Agent }
+	succeeded := status == effect.Done || status == effect.Incomplete
+
+	if !succeeded && ctx.Err() == nil {
+		a.cancelFlights(func(f *flight) bool { return !worthKeeping(f) })
+		a.noticeFlights(worthKeeping, "waiting for %s in flight, so that a resume need not pay again")
+		a.awaitFlights(ctx.Done(), all)
+	}
+	if errors.Is(context.Cause(ctx), ErrReload) && !succeeded {
+		a.cancelFlights(func(f *flight) bool { return !worthKeeping(f) })
+		a.orphanFlights()
+		a.noticeFlights(func(f *flight) bool { return f.writing }, "waiting for %s to finish writing")
+		a.awaitFlights(nil, func(f *flight) bool { return f.writing || f.ctx.Err() != nil })
+		return
+	}
+	if succeeded {
+		a.noticeFlights(worthKeeping, "the script returned without waiting for %s, now cancelled")
+	}
+	a.cancelFlights(all)
+	a.awaitFlights(nil, all)
+}
+
+func (a *attempt) noticeFlights(matches func(*flight) bool, format string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	count := 0
+	for _, f := range a.flights {
+		if f.parent == nil && matches(f) {
+			count++
+		}
+	}
+	if count == 1 {
+		a.notice(fmt.Sprintf(format, "1 call"))
+	} else if count > 1 {
+		a.notice(fmt.Sprintf(format, fmt.Sprint(count, " calls")))
+	}
+}
+
+func (a *attempt) noticeLeftOver(files []string) {
+	const shown = 8
+	list := strings.Join(files[:min(shown, len(files))], ", ")
+	if len(files) > shown {
+		list += fmt.Sprintf(" and %d more", len(files)-shown)
+	}
+	a.notice("nothing is rolled back, so an earlier attempt's work is already in " + list)
+}

@@ -1,0 +1,267 @@
+package runtime
+
+import (
+	"container/heap"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/internal/replay"
+	"github.com/baton/baton/runtime/internal/vm"
+)
+
+// A flight is a live call, from being queued to its end. It belongs to the run, so it can outlast its
+// attempt. All but the first group of fields is guarded by the run's mutex.
+type flight struct {
+	effect.CallInfo
+	run    *Run
+	record *replay.Record
+	parent *flight
+	ctx    context.Context //nolint:containedctx // A flight is one operation, and this is its lifetime.
+	cancel context.CancelFunc
+
+	call *call
+	// adopted is open while no attempt wants the result; inherited says that this has been so.
+	adopted   chan struct{}
+	inherited bool
+	// done takes the result of a delegated call, or the error that kept it from having one.
+	done func(effect.Result, error)
+	// writing is also true of the supervisors of a call that writes; announced is not.
+	started, writing, announced bool
+	blind, unchecked            bool
+	usage                       effect.Usage
+	reads                       map[string]string
+	searches                    []effect.Search
+	delegations                 cause
+
+	// announcing keeps a second write of this call from starting before the first is on disk.
+	announcing sync.Mutex
+	// yielding guards delegating, the number of Delegate calls in progress.
+	yielding   sync.Mutex
+	delegating int
+}
+
+func (f *flight) root() *flight {
+	for f.parent != nil {
+		f = f.parent
+	}
+	return f
+}
+
+// startUnserved starts the calls that the journal could not answer, and cancels the flights that the new
+// attempt has not asked for. a.mu must be held.
+func (a *attempt) startUnserved(ctx context.Context) {
+	if !a.sweptOrphans {
+		a.sweptOrphans = true
+		for _, f := range a.flights {
+			if f.adopted != nil {
+				f.cancel()
+			}
+		}
+	}
+	for len(a.unserved) > 0 && a.stop == nil {
+		c := a.unserved[0]
+		a.unserved[0], a.unserved = nil, a.unserved[1:]
+		switch {
+		case c.id != 0 && a.open[c.id] == nil:
+		case c.Op == askOp:
+			a.putQuestion(c)
+		case c.request.Once && !c.consented && c.claimed != nil && c.claimed.EverWrote:
+			a.askToRepeat(c)
+		default:
+			a.launch(context.WithoutCancel(ctx), c, nil)
+		}
+	}
+}
+
+// launch queues a flight for a call. a.mu must be held.
+func (a *attempt) launch(ctx context.Context, c *call, parent *flight) *flight {
+	f := &flight{CallInfo: c.CallInfo, run: a.Run, record: a.enqueue(c, ""), parent: parent, call: c}
+	f.delegations = cause{call: f.record.Origin, earlier: c.earlierID()}
+	if c.Op == vm.TimerOp || c.Class == effect.File {
+		f.ctx, f.cancel = context.WithCancel(ctx)
+	} else {
+		f.ctx, f.cancel = c.budget.Bound(ctx)
+	}
+	c.flight, a.flights[f.record.ID] = f, f
+	perform, request := c.perform, c.request
+	job := func() { f.fly(perform, request) }
+	switch {
+	case c.Op == vm.TimerOp:
+		go job()
+	case c.Class == effect.File:
+		a.files.Go(job)
+	case parent != nil:
+		a.tasks.GoFirst(job)
+	default:
+		a.tasks.Go(job)
+	}
+	return f
+}
+
+// adopt hands a call the flight that an earlier attempt started for it, if there is one. a.mu must be held.
+func (a *attempt) adopt(c *call) bool {
+	if c.claimed == nil {
+		return false
+	}
+	f := a.flights[c.claimed.ID]
+	if f == nil || f.adopted == nil || f.ctx.Err() != nil {
+		return false
+	}
+	close(f.adopted)
+	f.adopted, f.call, c.flight = nil, c, f
+	a.emit(effect.Event{Type: effect.EventAdopted, Call: f.record.ID, CallInfo: c.CallInfo})
+	return true
+}
+
+func (r *Run) orphanFlights() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, f := range r.flights {
+		if f.parent == nil && f.adopted == nil {
+			f.adopted, f.inherited = make(chan struct{}), true
+		}
+	}
+}
+
+func (r *Run) cancelFlights(matches func(*flight) bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, f := range r.flights {
+		if matches(f) {
+			f.cancel()
+		}
+	}
+}
+
+// awaitFlights waits until no flight matches, or until giveUp is closed.
+func (r *Run) awaitFlights(giveUp <-chan struct{}, matches func(*flight) bool) {
+	for {
+		r.mu.Lock()
+		remaining := false
+		for _, f := range r.flights {
+			if remaining = matches(f); remaining {
+				break
+			}
+		}
+		r.mu.Unlock()
+		if !remaining {
+			return
+		}
+		select {
+		case <-r.wake:
+		case <-giveUp:
+			return
+		}
+	}
+}
+
+func (f *flight) fly(perform func(context.Context, effect.Host, effect.Request) (any, error), request effect.Request) {
+	defer f.cancel()
+	var value any
+	err := f.takeOff()
+	if err == nil {
+		value, err = func() (value any, err error) {
+			defer func() {
+				if cause := recover(); cause != nil {
+					err = fmt.Errorf("the handler of %s crashed: %v", f.Op, cause)
+				}
+			}()
+			return perform(f.ctx, (*callHost)(f), request)
+		}()
+	}
+	f.run.mu.Lock()
+	blind := f.blind
+	f.run.mu.Unlock()
+	if blind {
+		f.run.lookForChanges(f.record.ID)
+	}
+	f.land(value, err)
+}
+
+// takeOff refuses a call that reaches the front of its lane too late. An agent starts with its first request.
+func (f *flight) takeOff() error {
+	f.run.mu.Lock()
+	defer f.run.mu.Unlock()
+	if err := f.refusal(); err != nil {
+		return err
+	}
+	if f.Class != effect.Agent {
+		f.start()
+	}
+	return nil
+}
+
+// refusal says why the flight may not start anything new. The run's mutex must be held.
+func (f *flight) refusal() error {
+	if a := f.run.attempt; a.stop != nil && (a.halted || !f.started) {
+		return a.stop
+	}
+	return f.ctx.Err()
+}
+
+func (f *flight) start() {
+	f.started = true
+	if f.Class == effect.Agent {
+		f.run.attempt.outcome.Calls.Live++
+	}
+	if f.Op != vm.TimerOp && f.Class != effect.File {
+		f.run.emit(effect.Event{Type: effect.EventStarted, Call: f.record.ID})
+	}
+}
+
+// land records how a flight ended and passes its result on.
+func (f *flight) land(value any, err error) {
+	r := f.run
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	defer r.signal()
+	a, c := r.attempt, f.call
+	delete(r.flights, f.record.ID)
+	if f.parent != nil {
+		f.parent.usage = f.parent.usage.Plus(f.usage)
+	}
+
+	_, stops := errors.AsType[*effect.Stop](err)
+	cancelled := err != nil && f.ctx.Err() != nil
+	if outOfTime, ok := errors.AsType[*effect.Failure](context.Cause(f.ctx)); ok && cancelled {
+		err, cancelled = outOfTime, false
+	}
+	if stops || cancelled {
+		if stops && !cancelled && f.root().adopted == nil {
+			a.halt(err)
+		}
+		if f.started || f.writing {
+			r.emit(effect.Event{Type: effect.EventCancelled, Call: f.record.ID})
+		}
+		if f.done != nil {
+			f.done(effect.Result{}, err)
+		}
+		return
+	}
+
+	finished := effect.Event{
+		Type: effect.EventFinished, Call: f.record.ID, Result: a.resultOf(c, value, err),
+		Reads: f.reads, Searches: f.searches, Unchecked: f.unchecked,
+	}
+	if f.usage != (effect.Usage{}) {
+		finished.Usage = new(f.usage)
+	}
+	r.emit(finished)
+	switch {
+	case f.done != nil:
+		f.done(finished.Result, nil)
+	case f.adopted == nil:
+		// An adopted call may have read what the edit changed, so it is checked like a recorded one.
+		heap.Push(&a.ready, &ready{call: c, record: f.record, order: f.record.Order, live: !f.inherited, result: finished.Result})
+	}
+}
+
+func asFailure(err error) effect.Failure {
+	if failure, ok := errors.AsType[*effect.Failure](err); ok {
+		return *failure
+	}
+	return effect.Failure{Message: err.Error()}
+}

@@ -1,0 +1,166 @@
+package replay
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/baton/baton/runtime/effect"
+)
+
+// A Sight is the workspace as it is now, as far as one record depends on it.
+type Sight struct {
+	// Files maps paths to hashes; Searches maps each [SearchKey] to one.
+	Files, Searches map[string]string
+}
+
+// SearchKey identifies a search apart from what it found.
+func SearchKey(search effect.Search) string { return search.Probe + string(search.Input) }
+
+// Paths lists the files that must be in the [Sight] for a record's check.
+func (r *Record) Paths() []string {
+	paths := slices.Collect(maps.Keys(r.Reads))
+	for _, own := range r.changes {
+		paths = append(paths, own.Path)
+	}
+	return paths
+}
+
+// Changed reports whether the call wrote to a file.
+func (r *Record) Changed(path string) bool {
+	return slices.ContainsFunc(r.changes, func(own *change) bool { return own.Path == path })
+}
+
+// A Verdict says whether a record may be served.
+type Verdict struct {
+	// Stale says why not; it is empty if it may.
+	Stale string
+	// Unchecked says that some of what the record depends on had to be taken on trust.
+	Unchecked bool
+}
+
+// CheckExactly allows a record only if all that it observed is still as it was.
+func CheckExactly(record *Record, now Sight) Verdict {
+	return NewLedger().Check(record, 0, now)
+}
+
+// Check decides whether a usable record may answer a call that the script made at the given tick.
+//
+// A difference is excused if the run itself made it later, by a write that the script had not yet seen
+// finish when it made the call: the call is served what it would have found at that point.
+func (l *Ledger) Check(record *Record, askedAt int, now Sight) Verdict {
+	verdict := Verdict{Unchecked: record.Unchecked}
+	for _, own := range record.changes {
+		if l.undone(own, now.Files[own.Path]) {
+			return Verdict{Stale: own.Path + " was removed or reverted"}
+		}
+	}
+	for _, path := range slices.Sorted(maps.Keys(record.Reads)) {
+		seen := record.Reads[path]
+		if seen == now.Files[path] || record.Changed(path) {
+			continue
+		}
+		excused, guessed := l.ledFrom(path, seen, now.Files[path], record.Queued, askedAt)
+		if !excused {
+			return Verdict{Stale: path + " changed"}
+		}
+		verdict.Unchecked = verdict.Unchecked || guessed
+	}
+	for _, search := range record.Searches {
+		found := now.Searches[SearchKey(search)]
+		if found == search.Hash {
+			continue
+		}
+		if !l.overtaken(record, search, askedAt) || l.settled[SearchKey(search)] != found {
+			return Verdict{Stale: search.Title + " changed"}
+		}
+		verdict.Unchecked = true
+	}
+	return verdict
+}
+
+// ledFrom reports whether the run's own changes since an offset took a file from one hash to its current
+// one. guessed says that one of them is put down to a write that was cut off.
+func (l *Ledger) ledFrom(path, from, current string, since int64, askedAt int) (led, guessed bool) {
+	states := map[string]bool{current: true}
+	for _, own := range slices.Backward(l.changes[path]) {
+		if states[from] || own.offset <= since || l.deliveredBy(own.by, askedAt) {
+			break
+		}
+		if states[own.After] {
+			states[own.Before] = true
+			guessed = guessed || own.by.Blind && own.by.Finished == 0
+		}
+	}
+	return states[from], guessed
+}
+
+// undone reports whether a file is missing, or back to a state from before the run wrote it. Any other
+// content is a person's edit of the output.
+func (l *Ledger) undone(write *change, current string) bool {
+	if led, _ := l.ledFrom(write.Path, write.After, current, write.offset, 0); led {
+		return false
+	}
+	return current == "" || slices.ContainsFunc(l.changes[write.Path], func(own *change) bool {
+		return own.offset <= write.offset && own.Before == current
+	})
+}
+
+// overtaken reports whether a later write may have changed what a search found, and no such write has
+// been seen to finish.
+func (l *Ledger) overtaken(record *Record, search effect.Search, askedAt int) (found bool) {
+	for _, writer := range l.writers {
+		if mayAffect(writer, search, record.Queued) {
+			if l.deliveredBy(writer, askedAt) {
+				return false
+			}
+			found = true
+		}
+	}
+	return found
+}
+
+func mayAffect(writer *Record, search effect.Search, since int64) bool {
+	if writer.lastWrite != 0 && writer.lastWrite <= since {
+		return false
+	}
+	return writer.Blind || slices.ContainsFunc(writer.changes, func(own *change) bool { return InScope(search, own.Path) })
+}
+
+// InScope reports whether a change to a file can alter what a search finds.
+func InScope(search effect.Search, path string) bool {
+	return path == search.Scope || doublestar.MatchUnvalidated(search.Scope, path)
+}
+
+// Unsettled lists the searches that the run's writes may have changed since it last looked. needed is
+// false if nothing has been written since then.
+func (l *Ledger) Unsettled() (searches []effect.Search, needed bool) {
+	if l.lastWrite <= l.lastSettled {
+		return nil, false
+	}
+	listed := map[string]bool{}
+	for _, record := range l.records {
+		for _, search := range record.Searches {
+			since := max(record.Queued, l.lastSettled)
+			if !record.superseded && !listed[SearchKey(search)] && slices.ContainsFunc(l.writers, func(w *Record) bool { return mayAffect(w, search, since) }) {
+				listed[SearchKey(search)] = true
+				searches = append(searches, search)
+			}
+		}
+	}
+	return searches, true
+}
+
+// CutOff lists the writes that a crash left without an end.
+func (l *Ledger) CutOff() (writers []*Record) {
+	for _, writer := range l.writers {
+		if writer.lastWrite == 0 && !slices.Contains(writers, writer) {
+			writers = append(writers, writer)
+		}
+	}
+	return writers
+}
+
+// LastWrite returns the offset of the latest event of any write.
+func (l *Ledger) LastWrite() int64 { return l.lastWrite }

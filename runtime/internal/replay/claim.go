@@ -1,0 +1,144 @@
+package replay
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/baton/baton/runtime/effect"
+)
+
+// session is the part of a ledger that lasts for one attempt.
+type session struct {
+	number int
+	// tick counts deliveries; firstTick is its value when the attempt began.
+	tick, firstTick int
+	// spare holds, by key, the records that no call has claimed yet, the best first.
+	spare map[string][]*Record
+	// similar holds the records that an edited call may descend from.
+	similar map[string][]*Record
+}
+
+// Borrow prepares another run's ledger to be claimed from for one attempt.
+func (l *Ledger) Borrow() { l.session = session{number: max(l.number, l.Attempt.Number) + 1} }
+
+// Claim returns the record that belongs to a call, or nil. No record is claimed twice in an attempt.
+//
+// Identical requests are separate votes, so the record made at the same place comes first: while handling
+// the same result, after as many identical requests. That record stays the call's own even if it has no
+// result, or it would take one that belongs to another call.
+func (l *Ledger) Claim(info effect.CallInfo) *Record {
+	record := l.places[place{info.Key, info.After, info.Nth}]
+	if record == nil || !l.claimable(record) {
+		record = l.nextSpare(info.Key)
+	}
+	if record != nil {
+		record.claimedIn = l.number
+	}
+	return record
+}
+
+func (l *Ledger) claimable(record *Record) bool {
+	return !record.superseded && record.claimedIn != l.number
+}
+
+func (l *Ledger) nextSpare(key string) *Record {
+	spare, listed := l.spare[key]
+	if !listed {
+		if len(l.byKey[key]) == 0 {
+			return nil
+		}
+		for _, usable := range []bool{true, false} {
+			for _, record := range l.byKey[key] {
+				if record.Usable() == usable && l.claimable(record) {
+					spare = append(spare, record)
+				}
+			}
+		}
+	}
+	if l.spare == nil {
+		l.spare = map[string][]*Record{}
+	}
+	record, rest := l.firstClaimable(spare)
+	l.spare[key] = rest
+	return record
+}
+
+func (l *Ledger) firstClaimable(records []*Record) (first *Record, rest []*Record) {
+	i := slices.IndexFunc(records, l.claimable)
+	if i < 0 {
+		return nil, nil
+	}
+	return records[i], records[i+1:]
+}
+
+// Tick says how far the attempt's deliveries have come. [Ledger.Check] takes it.
+func (l *Ledger) Tick() int { return l.tick }
+
+// Delivered notes that the script has been given a record's result.
+func (l *Ledger) Delivered(record *Record) {
+	l.tick++
+	var mark func(*Record)
+	mark = func(r *Record) {
+		r.deliveredAt, r.claimedIn = l.tick, l.number
+		for _, child := range r.children {
+			mark(child)
+		}
+	}
+	mark(record)
+}
+
+func (l *Ledger) deliveredBy(record *Record, tick int) bool {
+	return record.deliveredAt > l.firstTick && record.deliveredAt <= tick
+}
+
+// Outrun lists the earlier attempts' results that a live write makes doubtful: the writes and the
+// unchecked reads that have not been served yet.
+func (l *Ledger) Outrun() []int {
+	return l.Select(func(r *Record) bool {
+		return (r.Wrote || r.Unchecked) && r.usedIn != l.number && !l.deliveredBy(r, l.tick)
+	})
+}
+
+// LeftOver lists the files that hold the work of earlier attempts' writes which this one has not served.
+func (l *Ledger) LeftOver() (paths []string) {
+	for _, path := range slices.Sorted(maps.Keys(l.changes)) {
+		last := l.changes[path][len(l.changes[path])-1]
+		if last.After != "" && last.After == l.Known[path] && last.by.usedIn != l.number && !l.deliveredBy(last.by, l.tick) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+// Predecessor guesses which earlier call a new request is an edit of, so that a person can be told what
+// changed. It never decides what is served.
+func (l *Ledger) Predecessor(info effect.CallInfo) *Record {
+	if l.similar == nil {
+		l.similar = map[string][]*Record{}
+		unclaimed := slices.DeleteFunc(slices.Clone(l.records), func(r *Record) bool { return !l.claimable(r) })
+		slices.SortStableFunc(unclaimed, func(a, b *Record) int { return b.usedIn - a.usedIn })
+		for _, record := range unclaimed {
+			for _, trait := range traits(record.CallInfo) {
+				l.similar[trait] = append(l.similar[trait], record)
+			}
+		}
+	}
+	for _, trait := range traits(info) {
+		if records, ok := l.similar[trait]; ok {
+			var record *Record
+			if record, l.similar[trait] = l.firstClaimable(records); record != nil {
+				return record
+			}
+		}
+	}
+	return nil
+}
+
+func traits(info effect.CallInfo) []string {
+	return []string{
+		info.Op + " labelled " + info.Label,
+		info.Op + " at " + info.Site.String(),
+		info.Op + " after " + strconv.Itoa(info.After),
+	}
+}

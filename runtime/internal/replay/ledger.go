@@ -1,0 +1,272 @@
+// Package replay holds the rules that decide which recorded results an attempt may use. It does no I/O.
+// docs/resume.md states the rules, and docs/architecture.md why they are sound.
+package replay
+
+import (
+	"cmp"
+	"maps"
+
+	"github.com/baton/baton/runtime/effect"
+)
+
+// KindReload is the kind of problem that ends an attempt which a newer one replaces.
+const KindReload = "reload"
+
+// A Record is what the journal says of one call. Requests and results stay on disk.
+type Record struct {
+	ID int
+	effect.CallInfo
+	// Origin is the first call of the unfinished ones that this one continues, or its own ID.
+	Origin int
+	// Queued and Finished are the offsets of those events. Finished is 0 for a call without a result.
+	Queued, Finished int64
+	// Order ranks results for delivery; Time is when the result came, in Unix milliseconds.
+	Order, Time int64
+	// FailureKind is empty unless the call failed.
+	FailureKind string
+	Usage       effect.Usage
+	Reads       map[string]string
+	Searches    []effect.Search
+	Unchecked   bool
+	// Wrote says that the call, or one that it delegated, began to write; Blind, that it cannot say what.
+	Wrote, Blind bool
+	// EverWrote is also true if a call that this one replaces began to write.
+	EverWrote bool
+	// Question is the ID of the question that the call asked.
+	Question string
+	// Retired says why the result may not be used any more.
+	Retired string
+	// Replaced is the call whose place this one took.
+	Replaced *Record
+
+	changes    []*change
+	children   []*Record
+	superseded bool
+	// lastWrite is the offset by which all the call's own writing was done, or 0 if that is unknown.
+	lastWrite int64
+	// usedIn and claimedIn are attempt numbers; deliveredAt is a tick.
+	usedIn, claimedIn, deliveredAt int
+}
+
+// Usable reports whether the record has a result that is not retired.
+func (r *Record) Usable() bool { return r.Finished != 0 && r.Retired == "" }
+
+type change struct {
+	effect.Change
+	by     *Record
+	offset int64
+}
+
+type place struct {
+	key        string
+	after, nth int
+}
+
+// A Ledger is a journal's events, folded. It is not safe for concurrent use.
+type Ledger struct {
+	// Attempt is the latest one; Outcome is how it ended, or nil.
+	Attempt effect.Attempt
+	Outcome *effect.Outcome
+	// Spent and PaidCalls cover all attempts.
+	Spent     effect.Usage
+	PaidCalls int
+	Questions int
+	// Known maps each file that the run has read or written to the hash that it last saw.
+	Known map[string]string
+	// Sources holds the hashes of the script files whose text is stored.
+	Sources map[string]bool
+
+	records []*Record
+	places  map[place]*Record
+	byKey   map[string][]*Record
+	changes map[string][]*change
+	writers []*Record
+	settled map[string]string
+	// lastWrite and lastSettled are the offsets of the latest such events.
+	lastWrite, lastSettled int64
+
+	session
+}
+
+// NewLedger returns the ledger of an empty journal.
+func NewLedger() *Ledger {
+	return &Ledger{
+		Known: map[string]string{}, Sources: map[string]bool{}, places: map[place]*Record{}, byKey: map[string][]*Record{},
+		changes: map[string][]*change{}, settled: map[string]string{},
+	}
+}
+
+// Wants reports whether events of a type matter to a ledger.
+func Wants(kind effect.EventType) bool {
+	switch kind {
+	case effect.EventStep, effect.EventLog, effect.EventNotice, effect.EventPhase, effect.EventAbsorbed:
+		return false
+	default:
+		return true
+	}
+}
+
+// NextID is the number for the next call.
+func (l *Ledger) NextID() int { return len(l.records) + 1 }
+
+// Record returns a call's record, or nil.
+func (l *Ledger) Record(id int) *Record {
+	if id < 1 || id > len(l.records) {
+		return nil
+	}
+	return l.records[id-1]
+}
+
+// Apply folds in the event at an offset.
+func (l *Ledger) Apply(offset int64, event *effect.Event) {
+	switch event.Type {
+	case effect.EventAttempt:
+		l.Attempt, l.Outcome = *event.Attempt, nil
+		l.session = session{number: l.Attempt.Number, tick: l.tick, firstTick: l.tick}
+	case effect.EventEnd:
+		l.Outcome = &effect.Outcome{Status: event.Outcome.Status, Error: event.Outcome.Error}
+	case effect.EventSource:
+		l.Sources[event.Hash] = true
+	case effect.EventQueued:
+		l.addRecord(offset, event)
+	case effect.EventRetired:
+		for _, id := range event.Calls {
+			if record := l.Record(id); record != nil {
+				record.Retired = event.Why
+			}
+		}
+	case effect.EventSettled:
+		l.lastSettled = offset
+		for _, search := range event.Searches {
+			l.settled[SearchKey(search)] = search.Hash
+		}
+	default:
+		if record := l.Record(event.Call); record != nil {
+			l.applyToCall(record, offset, event)
+		}
+	}
+}
+
+func (l *Ledger) addRecord(offset int64, event *effect.Event) {
+	record := &Record{ID: l.NextID(), Origin: l.NextID(), Queued: offset, Replaced: l.Record(event.Replaces)}
+	if old := record.Replaced; old != nil {
+		old.superseded, record.EverWrote = true, old.EverWrote
+		if old.Finished == 0 {
+			record.Origin = old.Origin
+		}
+	}
+	l.records = append(l.records, record)
+	l.byKey[event.Key] = append(l.byKey[event.Key], record)
+	l.use(record, event.CallInfo)
+}
+
+// use notes where the latest attempt made a call, which is where the next one will look for it.
+func (l *Ledger) use(record *Record, info effect.CallInfo) {
+	if old := (place{record.Key, record.After, record.Nth}); l.places[old] == record {
+		delete(l.places, old)
+	}
+	record.CallInfo, record.usedIn, record.claimedIn = info, l.number, l.number
+	l.places[place{info.Key, info.After, info.Nth}] = record
+	if parent := l.Record(info.Parent); parent != nil && parent != record {
+		parent.children = append(parent.children, record)
+		l.upward(parent, func(ancestor *Record) {
+			ancestor.Wrote = ancestor.Wrote || record.Wrote
+			ancestor.changes = append(ancestor.changes, record.changes...)
+		})
+	}
+}
+
+// upward visits a record and its supervisors.
+func (l *Ledger) upward(record *Record, visit func(*Record)) {
+	for ; record != nil; record = l.Record(record.Parent) {
+		visit(record)
+	}
+}
+
+func (l *Ledger) applyToCall(record *Record, offset int64, event *effect.Event) {
+	switch event.Type {
+	case effect.EventReused, effect.EventAdopted:
+		l.use(record, event.CallInfo)
+	case effect.EventStarted:
+		if record.Class == effect.Agent {
+			l.PaidCalls++
+		}
+	case effect.EventSpent:
+		l.Spent = l.Spent.Plus(*event.Usage)
+	case effect.EventAsked:
+		if record.Question = event.Question.ID; record.Replaced == nil || record.Replaced.Question != record.Question {
+			l.Questions++
+		}
+	case effect.EventWriting:
+		if !record.Wrote || event.Blind && !record.Blind {
+			l.writers = append(l.writers, record)
+		}
+		record.Blind, record.EverWrote, l.lastWrite = record.Blind || event.Blind, true, offset
+		l.upward(record, func(r *Record) { r.Wrote = true })
+		maps.Copy(l.Known, event.Reads)
+	case effect.EventChanged:
+		for _, changed := range event.Changes {
+			own := &change{changed, record, offset}
+			l.changes[own.Path] = append(l.changes[own.Path], own)
+			l.upward(record, func(r *Record) { r.changes = append(r.changes, own) })
+			l.Known[own.Path] = own.After
+		}
+		l.lastWrite = offset
+	case effect.EventCancelled:
+		l.endWriting(record, offset)
+	case effect.EventFinished:
+		l.finish(record, offset, event)
+	default:
+	}
+}
+
+func (l *Ledger) finish(record *Record, offset int64, event *effect.Event) {
+	record.Finished, record.Order, record.Time = offset, cmp.Or(event.Order, offset), event.Time
+	record.Reads, record.Searches, record.Unchecked = event.Reads, event.Searches, event.Unchecked
+	if event.Failure != nil {
+		record.FailureKind = event.Failure.Kind
+	}
+	if event.Usage != nil {
+		record.Usage = *event.Usage
+	}
+	for path, hash := range event.Reads {
+		l.Saw(path, hash)
+	}
+	l.endWriting(record, offset)
+}
+
+func (l *Ledger) endWriting(record *Record, offset int64) {
+	if record.Wrote {
+		record.lastWrite, l.lastWrite = offset, offset
+	}
+}
+
+// Saw adds a file to those that are looked at around a blind write.
+func (l *Ledger) Saw(path, hash string) {
+	if _, known := l.Known[path]; !known {
+		l.Known[path] = hash
+	}
+}
+
+// Unfinished reports whether the latest attempt was broken off, so that the next one continues it.
+func (l *Ledger) Unfinished() bool {
+	if l.Outcome == nil {
+		return true
+	}
+	switch l.Outcome.Status {
+	case effect.Done, effect.Failed, effect.Incomplete:
+		return false
+	default:
+		return true
+	}
+}
+
+// Select returns the IDs of the usable records that match.
+func (l *Ledger) Select(matches func(*Record) bool) (ids []int) {
+	for _, record := range l.records {
+		if record.Usable() && matches(record) {
+			ids = append(ids, record.ID)
+		}
+	}
+	return ids
+}

@@ -1,0 +1,270 @@
+package script
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/evanw/esbuild/pkg/api"
+
+	"github.com/baton/baton/runtime/effect"
+)
+
+// MainFunction is the second parameter of a bundle. Its last statement returns
+// MainFunction(defaultExport, meta).
+const MainFunction = "__baton_main__"
+
+// KindSyntax is the kind of a problem that keeps a script from compiling.
+const KindSyntax = "syntax"
+
+const namespace = "script"
+
+// A Bundle is a script and its imports as one async function of (args, MainFunction).
+type Bundle struct {
+	Entry Source
+	// Sources holds the entry and all that it imports, sorted by name.
+	Sources []Source
+	Code    string
+	// SourceMap names each source by its escaped Name.
+	SourceMap []byte
+	// Watch lists the files whose change or appearance would change the bundle.
+	Watch []string
+
+	returns returnMarker
+	// compiled is the entry as esbuild saw it.
+	compiled string
+}
+
+// Bundle reads a script and its imports. After an error, only the bundle's Watch is of use.
+func (l Loader) Bundle(file string) (*Bundle, error) {
+	bundle := &Bundle{Watch: []string{file}}
+	entry, err := l.read(file)
+	if err != nil {
+		return bundle, &effect.Problem{Kind: effect.KindConfig, Message: err.Error()}
+	}
+	bundle.Entry = entry
+	bundle.returns = newReturnMarker(entry.Text)
+	bundle.compiled = asModule(entry.Text)
+
+	result := l.build(bundle)
+	if marked, found := bundle.returns.mark(bundle.compiled, entry.Name, result.Errors); found {
+		bundle.compiled = marked
+		result = l.build(bundle)
+	}
+	if len(result.Errors) > 0 {
+		return bundle, bundle.buildProblem(result.Errors[0])
+	}
+	for _, output := range result.OutputFiles {
+		if strings.HasSuffix(output.Path, ".map") {
+			bundle.SourceMap, err = renameSources(output.Contents)
+		} else {
+			bundle.Code = bundle.returns.restore(string(output.Contents))
+		}
+	}
+	return bundle, err
+}
+
+func (l Loader) build(bundle *Bundle) api.BuildResult {
+	imports := &importer{loader: l, bundle: bundle, sources: map[string]Source{bundle.Entry.Name: bundle.Entry}}
+	result := api.Build(api.BuildOptions{
+		Stdin: &api.StdinOptions{
+			Contents: fmt.Sprintf("import * as m from %q; %s, %s(m.default, m.meta)", entryImport, bundle.returns, MainFunction),
+		},
+		Bundle:         true,
+		Outfile:        "bundle.js",
+		Format:         api.FormatESModule,
+		Target:         api.ES2022,
+		Supported:      map[string]bool{"async-generator": false, "for-await": false, "import-meta": false, "dynamic-import": false},
+		TreeShaking:    api.TreeShakingFalse,
+		LegalComments:  api.LegalCommentsNone,
+		Sourcemap:      api.SourceMapExternal,
+		SourcesContent: api.SourcesContentExclude,
+		Banner:         map[string]string{"js": `(async function (args, ` + MainFunction + `) { "use strict";`},
+		Footer:         map[string]string{"js": "})"},
+		Plugins:        []api.Plugin{{Name: "imports", Setup: imports.setup}},
+	})
+	bundle.Sources = slices.SortedFunc(maps.Values(imports.sources), func(a, b Source) int { return strings.Compare(a.Name, b.Name) })
+	return result
+}
+
+const entryImport = "baton:entry"
+
+// importer gives esbuild every file, so that each is read once, decoded, bounded and remembered.
+type importer struct {
+	loader  Loader
+	bundle  *Bundle
+	mu      sync.Mutex
+	sources map[string]Source
+}
+
+var loaders = map[string]api.Loader{
+	".js": api.LoaderJS, ".mjs": api.LoaderJS, ".ts": api.LoaderTS, ".json": api.LoaderJSON, ".md": api.LoaderText, ".txt": api.LoaderText,
+}
+
+func (im *importer) setup(build api.PluginBuild) {
+	build.OnResolve(api.OnResolveOptions{Filter: ".*"}, im.resolve)
+	build.OnLoad(api.OnLoadOptions{Filter: ".*", Namespace: namespace}, im.load)
+	build.OnLoad(api.OnLoadOptions{Filter: ".*", Namespace: "missing"}, func(args api.OnLoadArgs) (api.OnLoadResult, error) {
+		message, err := json.Marshal(noPackages(args.Path).Error())
+		return api.OnLoadResult{Contents: new("throw new Error(" + string(message) + ")")}, err
+	})
+}
+
+func (im *importer) resolve(args api.OnResolveArgs) (api.OnResolveResult, error) {
+	im.mu.Lock()
+	defer im.mu.Unlock()
+	if args.Path == entryImport {
+		return api.OnResolveResult{Path: im.bundle.Entry.Name, Namespace: namespace}, nil
+	}
+	if !strings.HasPrefix(args.Path, "./") && !strings.HasPrefix(args.Path, "../") {
+		if args.Kind == api.ResolveJSImportStatement {
+			return api.OnResolveResult{}, noPackages(args.Path)
+		}
+		// require() and import() fail only if they are reached.
+		return api.OnResolveResult{Path: args.Path, Namespace: "missing"}, nil
+	}
+	wanted := beside(im.sources[args.Importer].Path, args.Path)
+	file, found := im.loader.complete(wanted)
+	if !found {
+		im.bundle.Watch = append(im.bundle.Watch, candidates(wanted)...)
+		return api.OnResolveResult{}, fmt.Errorf("cannot import %q: %s does not exist", args.Path, im.loader.Name(wanted))
+	}
+	if _, ok := loaders[extension(file)]; !ok {
+		return api.OnResolveResult{}, fmt.Errorf("cannot import %q: only .js, .mjs, .ts, .json, .md and .txt can be imported; use fs.read for other files", args.Path)
+	}
+	name := im.loader.Name(file)
+	if _, seen := im.sources[name]; !seen {
+		im.bundle.Watch = append(im.bundle.Watch, file)
+		source, err := im.loader.read(file)
+		if err != nil {
+			return api.OnResolveResult{}, err
+		}
+		im.sources[name] = source
+	}
+	return api.OnResolveResult{Path: name, Namespace: namespace}, nil
+}
+
+func (im *importer) load(args api.OnLoadArgs) (api.OnLoadResult, error) {
+	im.mu.Lock()
+	defer im.mu.Unlock()
+	return api.OnLoadResult{Contents: new(im.bundle.compiledText(im.sources[args.Path])), Loader: loaders[extension(args.Path)]}, nil
+}
+
+func noPackages(module string) error {
+	advice := "import a file by its relative path, such as \"./lib/helpers.js\""
+	name, _, _ := strings.Cut(strings.TrimPrefix(module, "node:"), "/")
+	switch name {
+	case "fs":
+		advice = "use the global fs: fs.read, fs.write, fs.glob and fs.exists"
+	case "child_process":
+		advice = "use the global exec, with --allow exec"
+	case "path":
+		advice = "paths are plain strings with forward slashes, relative to the workspace"
+	case "http", "https", "net":
+		advice = "give an agent the fetch tool, or run curl with exec"
+	case "timers":
+		advice = "use the globals sleep and setTimeout"
+	case "readline":
+		advice = "use the global ask"
+	case "process", "os":
+		advice = "pass what the script needs in args"
+	case "crypto":
+		advice = "use Math.random, which gives the same numbers on resume"
+	}
+	return errors.New("cannot import \"" + module + "\": workflows have no Node modules or packages; " + advice)
+}
+
+// renameSources gives a source map the names that Locate takes.
+func renameSources(sourceMap []byte) ([]byte, error) {
+	var parsed struct {
+		Version  int      `json:"version"`
+		Sources  []string `json:"sources"`
+		Names    []string `json:"names"`
+		Mappings string   `json:"mappings"`
+	}
+	if err := json.Unmarshal(sourceMap, &parsed); err != nil {
+		return nil, err
+	}
+	for i, source := range parsed.Sources {
+		parsed.Sources[i] = (&url.URL{Path: strings.TrimPrefix(source, namespace+":")}).String()
+	}
+	return json.Marshal(parsed)
+}
+
+func (b *Bundle) compiledText(source Source) string {
+	if source.Name == b.Entry.Name {
+		return b.compiled
+	}
+	return source.Text
+}
+
+func (b *Bundle) source(name string) (Source, bool) {
+	i := slices.IndexFunc(b.Sources, func(s Source) bool { return path.Clean(s.Name) == path.Clean(name) })
+	if i < 0 {
+		return Source{}, false
+	}
+	return b.Sources[i], true
+}
+
+// Locate turns a position from the source map, whose column counts UTF-16 units from 0, into one in the
+// user's file. It reports false for code that the user did not write.
+func (b *Bundle) Locate(escapedName string, line, column int) (effect.Position, bool) {
+	name, _ := url.PathUnescape(escapedName)
+	source, ok := b.source(name)
+	if !ok {
+		return effect.Position{}, false
+	}
+	text := b.compiledText(source)
+	start, end := lineAt(text, line)
+	units := utf16.Encode([]rune(text[start:min(end, start+utf8.UTFMax*(column+1))]))
+	return b.position(source, line, string(utf16.Decode(units[:min(column, len(units))]))), true
+}
+
+// position returns the place that follows the given start of a compiled line.
+func (b *Bundle) position(source Source, line int, before string) effect.Position {
+	if source.Name == b.Entry.Name {
+		before = b.returns.unmark(before)
+		if line == 1 {
+			before = strings.TrimPrefix(before, modulePrefix)
+		}
+	}
+	return effect.Position{File: source.Name, Line: line, Column: utf8.RuneCountInString(before) + 1}
+}
+
+// SourceLine returns the user's line at a position, or "" if that is not in the bundle.
+func (b *Bundle) SourceLine(at effect.Position) string {
+	source, ok := b.source(at.File)
+	if !ok {
+		return ""
+	}
+	start, end := lineAt(source.Text, at.Line)
+	return source.Text[start:end]
+}
+
+func (b *Bundle) buildProblem(message api.Message) *effect.Problem {
+	problem := &effect.Problem{Kind: KindSyntax, Message: strings.ReplaceAll(message.Text, `"`+namespace+":", `"`)}
+	if at := message.Location; at != nil {
+		if source, ok := b.source(strings.TrimPrefix(at.File, namespace+":")); ok {
+			problem.Position = b.position(source, at.Line, at.LineText[:min(at.Column, len(at.LineText))])
+			problem.Source = b.SourceLine(problem.Position)
+		}
+	}
+	return problem
+}
+
+// Hash changes when any of the sources does.
+func (b *Bundle) Hash() string {
+	var hashes strings.Builder
+	for _, source := range b.Sources {
+		hashes.WriteString(effect.Hash([]byte(source.Text)))
+	}
+	return effect.Hash([]byte(hashes.String()))
+}

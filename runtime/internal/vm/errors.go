@@ -1,0 +1,169 @@
+package vm
+
+import (
+	_ "embed"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/dop251/goja"
+
+	"github.com/baton/baton/runtime/effect"
+)
+
+//go:embed helpers.js
+var helpersSource string
+
+type helpers struct{ encode, decode, newError, rethrow goja.Callable }
+
+func (m *Machine) loadHelpers() error {
+	exports := m.js.NewObject()
+	if _, err := m.runPrelude(helpersSource, exports); err != nil {
+		return err
+	}
+	for name, helper := range map[string]*goja.Callable{
+		"encode": &m.helpers.encode, "decode": &m.helpers.decode, "newError": &m.helpers.newError, "rethrow": &m.helpers.rethrow,
+	} {
+		*helper, _ = goja.AssertFunction(exports.Get(name))
+	}
+	return nil
+}
+
+// An error made by the host carries, out of the script's sight, the call that it came from.
+var (
+	callSymbol = goja.NewSymbol("call")
+	siteSymbol = goja.NewSymbol("site")
+)
+
+func hide(object *goja.Object, symbol *goja.Symbol, value goja.Value) {
+	_ = object.DefineDataPropertySymbol(symbol, value, goja.FLAG_FALSE, goja.FLAG_FALSE, goja.FLAG_FALSE)
+}
+
+func (m *Machine) locatedAt(thrown *goja.Object, site effect.Position) *goja.Object {
+	hide(thrown, siteSymbol, m.js.ToValue(site))
+	return thrown
+}
+
+func (m *Machine) failureError(id int, failure *effect.Failure, site effect.Position) *goja.Object {
+	thrown := must(m.helpers.newError(goja.Undefined(), m.js.ToValue(failure.Message))).(*goja.Object)
+	details := m.decode(must(effect.JSON(failure.Details)))
+	if details, ok := details.(*goja.Object); ok {
+		for _, name := range details.Keys() {
+			_ = thrown.Set(name, details.Get(name))
+		}
+	}
+	for _, property := range [][2]string{{"kind", failure.Kind}, {"label", failure.Label}, {"role", failure.Role}, {"text", failure.Text}} {
+		_ = thrown.Set(property[0], property[1])
+	}
+	hide(thrown, callSymbol, m.js.ToValue(id))
+	return m.locatedAt(thrown, site)
+}
+
+// A site is a stack frame as a place in the user's script, if it is one.
+type site struct {
+	position effect.Position
+	inScript bool
+}
+
+func (m *Machine) currentSite() effect.Position {
+	const preludeFrames = 12
+	var frames [preludeFrames]goja.StackFrame
+	return m.siteOf(m.js.CaptureCallStack(preludeFrames, frames[:0]))
+}
+
+// siteOf returns the innermost frame that the user wrote.
+func (m *Machine) siteOf(stack []goja.StackFrame) effect.Position {
+	for _, frame := range stack {
+		found, seen := m.sites[frame]
+		if !seen {
+			for _, program := range m.programs {
+				if !found.inScript && frame.SrcName() == program.sourceName() {
+					found.position, found.inScript = program.locate(frame.Position())
+				}
+			}
+			m.sites[frame] = found
+		}
+		if found.inScript {
+			return found.position
+		}
+	}
+	return effect.Position{}
+}
+
+func (m *Machine) problemAt(kind, message string, at effect.Position) *effect.Problem {
+	problem := &effect.Problem{Kind: kind, Message: message, Position: at}
+	for _, program := range m.programs {
+		if problem.Source == "" && at.Line > 0 {
+			problem.Source = program.Bundle.SourceLine(at)
+		}
+	}
+	return problem
+}
+
+// problemFromError explains what ended a step.
+func (m *Machine) problemFromError(err error) *effect.Problem {
+	if overflow, ok := errors.AsType[*goja.StackOverflowError](err); ok {
+		message := fmt.Sprintf("the script's calls nest over %d deep; is there an endless recursion?", maxCallDepth)
+		return m.problemAt(effect.KindScript, message, m.siteOf(overflow.Stack()))
+	}
+	if interrupt, ok := errors.AsType[*goja.InterruptedError](err); ok {
+		return m.problemAt(effect.KindScript, fmt.Sprint(interrupt.Value()), m.siteOf(interrupt.Stack()))
+	}
+	if exception, ok := errors.AsType[*goja.Exception](err); ok {
+		return m.problemFromValue(exception.Value())
+	}
+	return &effect.Problem{Kind: effect.KindScript, Message: err.Error()}
+}
+
+// problemFromValue explains a thrown value.
+func (m *Machine) problemFromValue(thrown goja.Value) *effect.Problem {
+	kind, message := effect.KindScript, "the script threw a value that cannot be shown"
+	var at effect.Position
+	m.js.Try(func() {
+		object, ok := thrown.(*goja.Object)
+		if !ok {
+			message = thrown.String()
+			return
+		}
+		if object.ClassName() != "Error" {
+			message = "the script threw " + string(must(m.encode(object)))
+			return
+		}
+		message = explain(object.String())
+		if site := object.GetSymbol(siteSymbol); site != nil {
+			at, _ = site.Export().(effect.Position)
+			message = object.Get("message").String()
+		} else if _, err := m.helpers.rethrow(goja.Undefined(), object); err != nil {
+			// Throwing an error again is the only way to the stack that it was made with.
+			if exception, ok := errors.AsType[*goja.Exception](err); ok {
+				at = m.siteOf(exception.Stack())
+			}
+		}
+		if callOf(object) != 0 {
+			kind = object.Get("kind").String()
+			if label := object.Get("label").String(); label != "" && !strings.Contains(message, label) {
+				message = label + ": " + message
+			}
+		}
+	})
+	return m.problemAt(kind, message, at)
+}
+
+var absentGlobals = map[string]string{
+	"process": "pass what the script needs in args",
+	"require": "use import with a relative path",
+	"fetch":   "give an agent the fetch tool, or run curl with exec",
+	"Buffer":  "files and commands give strings",
+}
+
+// explain adds to an engine's message what to do about it.
+func explain(message string) string {
+	if strings.Contains(message, "match timeout") {
+		return fmt.Sprintf("a regular expression ran for over %s; it backtracks too much, so rewrite its nested repeats", regexpTimeout)
+	}
+	name := strings.TrimSuffix(strings.TrimPrefix(message, "ReferenceError: "), " is not defined")
+	if advice, ok := absentGlobals[name]; ok {
+		return message + "; workflows do not run in Node, so " + advice
+	}
+	return message
+}

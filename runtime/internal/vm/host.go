@@ -1,0 +1,182 @@
+package vm
+
+import (
+	"encoding/json"
+	"errors"
+
+	"github.com/dop251/goja"
+
+	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/internal/script"
+)
+
+const maxWorkflowDepth = 8
+
+// hostObject builds what a prelude knows as host. docs/embedding.md is its reference.
+func (m *Machine) hostObject() *goja.Object {
+	host := m.js.NewObject()
+	for name, function := range map[string]func(goja.FunctionCall) goja.Value{
+		"call":       m.call,
+		"cancel":     m.cancel,
+		"apply":      m.apply,
+		"absorb":     m.absorb,
+		"fail":       m.fail,
+		"workflow":   m.workflow,
+		"withLimits": m.withLimits,
+		"args":       func(goja.FunctionCall) goja.Value { return m.scope.workflow.args },
+		"onError":    func(goja.FunctionCall) goja.Value { return m.js.ToValue(m.scope.workflow.defaults.OnError) },
+		"site":       func(goja.FunctionCall) goja.Value { return m.js.ToValue(m.currentSite()) },
+		"tokens": func(goja.FunctionCall) goja.Value {
+			spent, total := m.host.Tokens()
+			return m.js.NewArray(spent, total)
+		},
+		"raced": func(goja.FunctionCall) goja.Value { m.raced = true; return goja.Undefined() },
+		"log": func(call goja.FunctionCall) goja.Value {
+			m.host.Log(call.Argument(0).String(), call.Argument(1).String())
+			return goja.Undefined()
+		},
+		"phase": func(call goja.FunctionCall) goja.Value {
+			m.scope.workflow.phase = call.Argument(0).String()
+			m.host.Phase(m.scope.workflow.phase)
+			return goja.Undefined()
+		},
+	} {
+		_ = host.Set(name, function)
+	}
+	return host
+}
+
+// call is host.call(op, input, { label, phase, role, site }).
+func (m *Machine) call(args goja.FunctionCall) goja.Value {
+	m.lastID++
+	call := Call{ID: m.lastID, Site: m.currentSite(), Budget: m.scope.budget}
+	call.Op, call.Phase, call.Defaults = args.Argument(0).String(), m.scope.workflow.phase, m.scope.workflow.defaults
+	if options, ok := args.Argument(2).(*goja.Object); ok {
+		for name, field := range map[string]*string{"label": &call.Label, "phase": &call.Phase, "role": &call.Role} {
+			if value := options.Get(name); isGiven(value) {
+				*field = value.String()
+			}
+		}
+		if fallback := options.Get("site"); call.Site.Line == 0 && isGiven(fallback) {
+			call.Site, _ = fallback.Export().(effect.Position)
+		}
+	}
+
+	promise, resolve, reject := m.js.NewPromise()
+	input, err := m.encode(args.Argument(1))
+	if thrown, ok := errors.AsType[*goja.Exception](err); ok {
+		err = errors.New(call.Op + ": " + m.problemFromValue(thrown.Value()).Message)
+	} else {
+		call.Input = must(input, err)
+		err = m.host.Request(call)
+	}
+	if err != nil {
+		_ = reject(m.locatedAt(m.js.NewTypeError("%s", err.Error()), call.Site))
+	} else {
+		m.pending[call.ID] = pendingCall{resolve: resolve, reject: reject, site: call.Site}
+	}
+	value := m.js.ToValue(promise).(*goja.Object)
+	if call.Op == TimerOp {
+		_ = value.SetSymbol(callSymbol, call.ID)
+	}
+	return value
+}
+
+// TimerOp is the one kind of call that host.cancel can withdraw.
+const TimerOp = "sleep"
+
+func isGiven(value goja.Value) bool {
+	return value != nil && !goja.IsUndefined(value) && !goja.IsNull(value)
+}
+
+// callOf returns the ID of the call that a timer's promise or a failure's error came from, or 0.
+func callOf(value goja.Value) int {
+	if object, ok := value.(*goja.Object); ok {
+		if id := object.GetSymbol(callSymbol); id != nil {
+			return int(id.ToInteger())
+		}
+	}
+	return 0
+}
+
+func (m *Machine) cancel(args goja.FunctionCall) goja.Value {
+	id := callOf(args.Argument(0))
+	if _, ok := m.pending[id]; ok {
+		delete(m.pending, id)
+		m.host.Cancel(id)
+	}
+	return goja.Undefined()
+}
+
+func (m *Machine) apply(args goja.FunctionCall) goja.Value {
+	output, err := m.host.Apply(args.Argument(0).String(), must(m.encode(args.Argument(1))))
+	if err != nil {
+		panic(m.js.NewTypeError("%s", err.Error()))
+	}
+	return m.decode(output)
+}
+
+// absorb is host.absorb(error, label).
+func (m *Machine) absorb(args goja.FunctionCall) goja.Value {
+	problem := m.problemFromValue(args.Argument(0))
+	m.host.Absorb(callOf(args.Argument(0)), effect.Failure{Kind: problem.Kind, Message: problem.Error(), Label: args.Argument(1).String()})
+	return goja.Undefined()
+}
+
+// KindFail is the kind of the problem that a script raises with fail().
+const KindFail = "fail"
+
+// fail is host.fail(message, result). The interrupt keeps the script from catching it.
+func (m *Machine) fail(args goja.FunctionCall) goja.Value {
+	m.end(must(m.encode(args.Argument(1))), &effect.Problem{Kind: KindFail, Message: args.Argument(0).String(), Position: m.currentSite()})
+	m.js.Interrupt(m.ended.Problem)
+	return goja.Undefined()
+}
+
+func (m *Machine) workflow(args goja.FunctionCall) goja.Value {
+	reference := args.Argument(0).String()
+	if m.scope.workflow.depth >= maxWorkflowDepth {
+		panic(m.js.NewTypeError("workflow(%q): workflows nest at most %d deep; does one call itself?", reference, maxWorkflowDepth))
+	}
+	program, bound, err := m.host.Load(reference, must(m.encode(args.Argument(1))))
+	if err != nil {
+		panic(m.js.NewTypeError("workflow(%q): %s", reference, err.Error()))
+	}
+	inner := m.newWorkflow(program, bound, m.scope)
+	if program.Meta.Limits != (effect.Limits{}) {
+		inner.budget = m.host.Limit(inner.budget, program.Meta.Limits)
+	}
+	return m.within(inner, func() (goja.Value, error) { return m.runWorkflow(program) })
+}
+
+func (m *Machine) withLimits(args goja.FunctionCall) goja.Value {
+	limits, err := script.ParseLimits(must(m.encode(args.Argument(0))))
+	if err != nil {
+		panic(m.js.NewTypeError("withLimits: %s", err.Error()))
+	}
+	function, ok := goja.AssertFunction(args.Argument(1))
+	if !ok {
+		panic(m.js.NewTypeError("withLimits: the second argument must be a function, as in withLimits({ calls: 3 }, () => agent(...))"))
+	}
+	inner := &scope{workflow: m.scope.workflow, budget: m.host.Limit(m.scope.budget, limits)}
+	return m.within(inner, func() (goja.Value, error) { return function(goja.Undefined()) })
+}
+
+func (m *Machine) encode(value goja.Value) (json.RawMessage, error) {
+	text, err := m.helpers.encode(goja.Undefined(), value)
+	if err != nil || goja.IsUndefined(text) {
+		return nil, err
+	}
+	return json.RawMessage(text.String()), nil
+}
+
+func (m *Machine) decode(encoded json.RawMessage) goja.Value {
+	if len(encoded) == 0 {
+		return goja.Undefined()
+	}
+	var text string
+	if encoded[0] == '"' && json.Unmarshal(encoded, &text) == nil {
+		return m.js.ToValue(text)
+	}
+	return must(m.helpers.decode(goja.Undefined(), m.js.ToValue(string(encoded))))
+}

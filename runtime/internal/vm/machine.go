@@ -1,0 +1,289 @@
+package vm
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"github.com/dop251/goja"
+
+	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/internal/script"
+)
+
+// maxCallDepth stops endless recursion quickly. At ten times this, async recursion takes minutes to unwind.
+const maxCallDepth = 1000
+
+// A Call is a call as the script made it.
+type Call struct {
+	// ID is what Deliver takes. It is unique within the machine.
+	ID int
+	effect.Call
+	Site effect.Position
+	// Budget is what Host.Limit returned for the nearest withLimits around the call, or nil.
+	Budget any
+}
+
+// Host answers a machine during a step. None of its methods may call back into the machine.
+type Host interface {
+	// Request takes a call, to be answered by a later Deliver. An error rejects the call at once.
+	Request(Call) error
+	// Cancel withdraws a call.
+	Cancel(id int)
+	Apply(function string, input json.RawMessage) (json.RawMessage, error)
+	Log(level, text string)
+	Phase(title string)
+	// Absorb reports a failure that became null. call is the ID of the call that failed, or 0.
+	Absorb(call int, failure effect.Failure)
+	// Load prepares a nested workflow and binds its arguments.
+	Load(reference string, args json.RawMessage) (*Program, json.RawMessage, error)
+	Limit(parent any, limits effect.Limits) any
+	// Tokens returns the tokens of the results delivered so far, and the cap, or 0.
+	Tokens() (spent, total int64)
+	Now() time.Time
+}
+
+// Options configure a machine.
+type Options struct {
+	Host    Host
+	Prelude []string
+	Seed    uint64
+	Guard   Guard
+}
+
+// A Machine is one execution of a script. One goroutine must own it.
+type Machine struct {
+	host     Host
+	js       *goja.Runtime
+	guard    *watchdog
+	programs []*Program
+	scope    *scope
+	sites    map[goja.StackFrame]site
+	helpers  helpers
+
+	lastID    int
+	pending   map[int]pendingCall
+	main      *goja.Promise
+	unhandled map[*goja.Promise]int
+	rejected  int
+	raced     bool
+	// ended is set when the script cannot go on.
+	ended *Ending
+}
+
+type pendingCall struct {
+	resolve, reject func(any) error
+	site            effect.Position
+}
+
+// An Ending is how a script finished. Result is nil for undefined; Problem is nil for success.
+type Ending struct {
+	Result  json.RawMessage
+	Problem *effect.Problem
+}
+
+// Start runs a program up to its first wait. When ctx ends, a step in progress is interrupted.
+// Close the machine when done.
+func Start(ctx context.Context, program *Program, args json.RawMessage, options Options) *Machine {
+	m := &Machine{
+		host:      options.Host,
+		js:        goja.New(),
+		sites:     map[goja.StackFrame]site{},
+		pending:   map[int]pendingCall{},
+		unhandled: map[*goja.Promise]int{},
+	}
+	m.js.SetMaxCallStackSize(maxCallDepth)
+	m.js.SetRandSource(rand.New(rand.NewPCG(options.Seed, 0)).Float64)
+	m.js.SetTimeSource(options.Host.Now)
+	m.js.SetAsyncContextTracker((*scopeTracker)(m))
+	m.js.SetPromiseRejectionTracker(m.trackRejection)
+	m.guard = startWatchdog(ctx, options.Guard, m.js.Interrupt)
+	m.step(func() error {
+		if err := m.loadHelpers(); err != nil {
+			return err
+		}
+		m.scope = m.newWorkflow(program, args, nil)
+		host := m.hostObject()
+		for _, source := range options.Prelude {
+			if _, err := m.runPrelude(source, host); err != nil {
+				return err
+			}
+		}
+		main, err := m.runWorkflow(program)
+		if err == nil {
+			m.main = main.Export().(*goja.Promise)
+		}
+		return err
+	})
+	return m
+}
+
+// Close releases the machine.
+func (m *Machine) Close() { m.guard.stop() }
+
+// Deliver settles one call and runs the script until it waits again.
+func (m *Machine) Deliver(id int, result effect.Result) {
+	call, ok := m.pending[id]
+	if !ok || m.ended != nil {
+		return
+	}
+	delete(m.pending, id)
+	m.step(func() error {
+		if result.Failure != nil {
+			return call.reject(m.failureError(id, result.Failure, call.site))
+		}
+		return call.resolve(m.decode(result.Value))
+	})
+}
+
+func (m *Machine) step(run func() error) {
+	m.guard.enter()
+	defer m.guard.leave()
+	defer func() {
+		// goja panics where a script asks for more than Go can allocate.
+		if cause := recover(); cause != nil {
+			m.end(nil, &effect.Problem{Kind: effect.KindScript, Message: fmt.Sprint("the JavaScript engine gave up: ", cause)})
+		}
+	}()
+	if err := run(); err != nil {
+		m.end(nil, m.problemFromError(err))
+	}
+}
+
+func (m *Machine) end(result json.RawMessage, problem *effect.Problem) {
+	if m.ended == nil {
+		m.ended = &Ending{Result: result, Problem: problem}
+	}
+}
+
+// Failed reports whether the script has thrown, called fail or been interrupted.
+func (m *Machine) Failed() bool {
+	return m.ended != nil || m.main.State() == goja.PromiseStateRejected
+}
+
+// Returned reports whether the script's body has returned, and whether that was with a value.
+func (m *Machine) Returned() (returned, withValue bool) {
+	if m.Failed() || m.main.State() != goja.PromiseStateFulfilled {
+		return false, false
+	}
+	return true, !goja.IsUndefined(m.main.Result())
+}
+
+// Raced reports whether the script has used Promise.race or Promise.any, which leave losers behind.
+func (m *Machine) Raced() bool { return m.raced }
+
+// Finish returns how the script ended. Call it when nothing more will be delivered.
+func (m *Machine) Finish() Ending {
+	if m.ended == nil {
+		m.step(m.conclude)
+	}
+	return *m.ended
+}
+
+func (m *Machine) conclude() error {
+	unhandled := m.firstUnhandled()
+	switch m.main.State() {
+	case goja.PromiseStateRejected:
+		m.end(nil, m.problemFromValue(m.main.Result()))
+	case goja.PromiseStatePending:
+		if unhandled == nil {
+			unhandled = &effect.Problem{Kind: effect.KindScript, Message: "the script awaits a promise that can never settle: no call, timer or question is outstanding"}
+		}
+		m.end(nil, unhandled)
+	case goja.PromiseStateFulfilled:
+		result, err := m.encode(m.main.Result())
+		if exception, ok := errors.AsType[*goja.Exception](err); ok {
+			m.end(nil, &effect.Problem{Kind: effect.KindScript, Message: "the result cannot be written as JSON: " + m.problemFromValue(exception.Value()).Message})
+		}
+		if err != nil {
+			return err
+		}
+		m.end(result, unhandled)
+	}
+	return nil
+}
+
+func (m *Machine) trackRejection(promise *goja.Promise, operation goja.PromiseRejectionOperation) {
+	if operation == goja.PromiseRejectionHandle {
+		delete(m.unhandled, promise)
+		return
+	}
+	m.rejected++
+	m.unhandled[promise] = m.rejected
+}
+
+func (m *Machine) firstUnhandled() *effect.Problem {
+	var first *goja.Promise
+	for promise, order := range m.unhandled {
+		if promise != m.main && (first == nil || order < m.unhandled[first]) {
+			first = promise
+		}
+	}
+	if first == nil {
+		return nil
+	}
+	problem := m.problemFromValue(first.Result())
+	problem.Message = "unhandled rejection (is an await missing?): " + problem.Message
+	return problem
+}
+
+var compiledPreludes sync.Map
+
+func (m *Machine) runPrelude(source string, host goja.Value) (goja.Value, error) {
+	code, ok := compiledPreludes.Load(source)
+	if !ok {
+		compiled, err := goja.Compile("prelude", "(function (host) {"+source+"\n})", true)
+		if err != nil {
+			return nil, err
+		}
+		code, _ = compiledPreludes.LoadOrStore(source, compiled)
+	}
+	return m.invoke(code.(*goja.Program), host)
+}
+
+// invoke calls the function that a program evaluates to.
+func (m *Machine) invoke(code *goja.Program, args ...goja.Value) (goja.Value, error) {
+	value, err := m.js.RunProgram(code)
+	if err != nil {
+		return nil, err
+	}
+	function, _ := goja.AssertFunction(value)
+	return function(goja.Undefined(), args...)
+}
+
+// runWorkflow starts a program in the current scope and returns its promise.
+func (m *Machine) runWorkflow(program *Program) (goja.Value, error) {
+	args := m.scope.workflow.args
+	main := func(call goja.FunctionCall) goja.Value {
+		exported := call.Argument(0)
+		if goja.IsUndefined(exported) {
+			return exported
+		}
+		function, ok := goja.AssertFunction(exported)
+		if !ok {
+			panic(m.js.NewTypeError("the default export of %s must be a function", program.Bundle.Entry.Name))
+		}
+		return must(function(goja.Undefined(), args))
+	}
+	return m.invoke(program.code, args, m.js.ToValue(main))
+}
+
+// must passes an error from a nested call on to the script.
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func defaultsOf(program *Program) effect.Defaults {
+	defaults := effect.Defaults{Model: program.Meta.Model, Tools: program.Meta.Tools, OnError: program.Meta.OnError}
+	if defaults.OnError == "" && script.InDialectFolder(program.Bundle.Entry.Path) {
+		defaults.OnError = "null"
+	}
+	return defaults
+}

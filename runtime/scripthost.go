@@ -1,0 +1,128 @@
+package runtime
+
+import (
+	"container/heap"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/internal/sched"
+	"github.com/baton/baton/runtime/internal/vm"
+)
+
+// scriptHost is the attempt as the machine sees it, always on the attempt's goroutine.
+type scriptHost attempt
+
+func (h *scriptHost) Request(made vm.Call) error {
+	a := (*attempt)(h)
+	c, err := a.resolve(made.Call)
+	if _, stops := errors.AsType[*effect.Stop](err); stops {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		a.halt(err)
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	c.id, c.Site = made.ID, made.Site
+	c.budget, _ = made.Budget.(*sched.Budget)
+	switch c.Op {
+	case vm.TimerOp:
+		c.Key = keyOf(c.Op+a.workflow.program.Bundle.Hash(), c.request.Fields)
+	case askOp:
+		c.Key = keyOf(fmt.Sprint(c.Op, a.trail), c.request.Fields)
+	}
+	a.open[c.id] = c
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.route(c, &a.cause)
+	return nil
+}
+
+// route sends a call of the script's to the journal, to a flight that it can adopt, or to be started.
+func (a *attempt) route(c *call, from *cause) {
+	if hit := a.claim(c, from); hit != nil {
+		heap.Push(&a.ready, hit)
+	} else if !a.adopt(c) {
+		a.unserved = append(a.unserved, c)
+	}
+}
+
+func (h *scriptHost) Cancel(id int) {
+	c := h.open[id]
+	delete(h.open, id)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if c != nil && c.flight != nil {
+		c.flight.cancel()
+	}
+}
+
+func (h *scriptHost) Apply(name string, input json.RawMessage) (json.RawMessage, error) {
+	function, ok := h.engine.globals.Functions[name]
+	if !ok {
+		return nil, fmt.Errorf("no binding has the function %q", name)
+	}
+	output, err := function(input)
+	if err != nil {
+		return nil, err
+	}
+	return effect.JSON(output)
+}
+
+func (h *scriptHost) Log(level, text string) {
+	if level == "notice" {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		(*attempt)(h).notice(text)
+		return
+	}
+	h.emitLocking(effect.Event{Type: effect.EventLog, Level: level, Text: text})
+}
+
+func (h *scriptHost) Phase(title string) {
+	h.emitLocking(effect.Event{Type: effect.EventPhase, CallInfo: effect.CallInfo{Phase: title}})
+}
+
+func (h *scriptHost) Absorb(id int, failure effect.Failure) {
+	h.absorbed = true
+	if h.failures[id] {
+		return
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.outcome.Failures = append(h.outcome.Failures, failure)
+	h.emit(effect.Event{Type: effect.EventAbsorbed, Result: effect.Result{Failure: &failure}})
+}
+
+func (h *scriptHost) Load(reference string, args json.RawMessage) (*vm.Program, json.RawMessage, error) {
+	workflow, loaded := h.nested[reference]
+	if !loaded {
+		var err error
+		workflow, err = h.engine.Load(reference)
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		if workflow != nil {
+			h.inputs.addSources(workflow.Files)
+		}
+		if err != nil {
+			return nil, nil, err
+		}
+		h.nested[reference] = workflow
+		(*attempt)(h).recordSources(workflow)
+	}
+	bound, err := workflow.admit(args)
+	return workflow.program, bound, err
+}
+
+func (h *scriptHost) Limit(parent any, limits effect.Limits) any {
+	outer, _ := parent.(*sched.Budget)
+	return sched.NewShare(outer, limits)
+}
+
+func (h *scriptHost) Tokens() (spent, total int64) { return h.delivered.Tokens(), h.limits.Tokens }
+
+func (h *scriptHost) Now() time.Time { return time.UnixMilli(h.clock) }

@@ -1,0 +1,111 @@
+package runtime
+
+import (
+	"cmp"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/internal/journal"
+)
+
+// A Summary is one line of a project's history.
+type Summary struct {
+	Run      string        `json:"run"`
+	Workflow string        `json:"workflow"`
+	Status   effect.Status `json:"status"`
+	Offline  bool          `json:"offline"`
+	Attempts int           `json:"attempts"`
+	// Updated is when the latest attempt ended, or was last heard of.
+	Started time.Time         `json:"started"`
+	Updated time.Time         `json:"updated"`
+	Calls   effect.CallCounts `json:"calls"`
+	Usage   effect.Bill       `json:"usage"`
+	// Damage says why the journal cannot be read to its end.
+	Damage string `json:"damage,omitempty"`
+}
+
+// A cachedSummary holds for as long as the journal has the size that it was made at.
+type cachedSummary struct {
+	Summary
+	JournalSize int64 `json:"journalSize"`
+}
+
+func (h History) summaryFile(id string) string { return filepath.Join(h.dir(id), "summary.json") }
+
+func summaryOf(header journal.Header, attempt effect.Attempt, outcome effect.Outcome) Summary {
+	return Summary{
+		Run: header.Run, Workflow: attempt.Workflow, Status: outcome.Status, Offline: attempt.Offline, Attempts: attempt.Number,
+		Started: time.UnixMilli(header.Created), Updated: time.Now(), Calls: outcome.Calls, Usage: outcome.Usage,
+	}
+}
+
+func (h History) saveSummary(summary Summary) {
+	// Without the cache, the journal is read instead.
+	_ = replaceFile(h.summaryFile(summary.Run), cachedSummary{summary, journal.Size(h.dir(summary.Run))})
+}
+
+// List returns the runs, the most recently active first.
+func (h History) List() ([]Summary, error) {
+	ids, err := h.ids()
+	summaries := make([]Summary, len(ids))
+	for i, id := range ids {
+		summaries[i] = h.Summary(id)
+	}
+	slices.SortFunc(summaries, func(a, b Summary) int { return cmp.Or(b.Updated.Compare(a.Updated), cmp.Compare(a.Run, b.Run)) })
+	return summaries, err
+}
+
+// Summary returns the state of one run. A run whose process has died is interrupted.
+func (h History) Summary(id string) Summary {
+	var cached cachedSummary
+	if content, err := os.ReadFile(h.summaryFile(id)); err == nil && json.Unmarshal(content, &cached) == nil && cached.JournalSize == journal.Size(h.dir(id)) {
+		cached.Run = id
+		return cached.Summary
+	}
+	running := h.Running(id)
+	summary := Summary{Run: id, Status: effect.Running}
+	if err := h.readSummary(&summary); err != nil {
+		summary.Damage = err.Error()
+	}
+	if summary.Status == effect.Running && !running {
+		summary.Status = effect.Interrupted
+	}
+	return summary
+}
+
+func (h History) readSummary(summary *Summary) error {
+	reader, err := journal.OpenReader(h.dir(summary.Run))
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	summary.Started = time.UnixMilli(reader.Header.Created)
+	var spent effect.Usage
+	agents := map[int]bool{}
+	wanted := []effect.EventType{effect.EventAttempt, effect.EventQueued, effect.EventStarted, effect.EventReused, effect.EventSpent, effect.EventEnd}
+	_, err = reader.Scan(0, func(kind effect.EventType) bool { return slices.Contains(wanted, kind) }, func(_ int64, event *journal.Entry) error {
+		summary.Updated = time.UnixMilli(event.Time)
+		switch kind := event.Type; {
+		case kind == effect.EventAttempt:
+			summary.Workflow, summary.Offline, summary.Attempts = event.Attempt.Workflow, event.Attempt.Offline, event.Attempt.Number
+			summary.Status, summary.Calls = effect.Running, effect.CallCounts{}
+		case kind == effect.EventQueued:
+			agents[event.Call] = event.Class == effect.Agent
+		case kind == effect.EventStarted && agents[event.Call]:
+			summary.Calls.Live++
+		case kind == effect.EventReused && agents[event.Call]:
+			summary.Calls.Reused++
+		case kind == effect.EventSpent:
+			spent = spent.Plus(*event.Usage)
+		case kind == effect.EventEnd:
+			summary.Status, summary.Calls = event.Outcome.Status, event.Outcome.Calls
+		}
+		return nil
+	})
+	summary.Usage = spent.Bill()
+	return err
+}
