@@ -75,10 +75,9 @@ const (
 
 func (w *Workspace) observeKind(host effect.Host, name string) string {
 	kind := w.kind(name)
-	scope := "**"
-	if name != "." {
-		// A write below a missing name makes it a folder.
-		scope = anyOf([]string{quoteGlob(name), quoteGlob(name) + "/**"})
+	scope := quoteGlob(name)
+	if kind == kindMissing {
+		scope += "/**" // This matches the name too. A write below it makes it a folder.
 	}
 	host.Searched(search(probeKind, name, scope, "exists "+name, kind))
 	return kind

@@ -4,8 +4,13 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 )
+
+// onlyInJSON is what a field must not hold: what a line break, tag or fence means depends on the text around
+// the line, and U+FFFD may stand for half a surrogate pair.
+var onlyInJSON = []string{"\r", "\n", "<think", "</think", "```", "~~~", "\uFFFD"}
 
 // Format writes an object as one FINAL line that [Parse] reads back exactly: as name=value fields where
 // those can hold the values, and as JSON otherwise.
@@ -37,8 +42,8 @@ func formatPairs(members []member) (string, bool) {
 		want = append(want, member{m.name, value})
 	}
 	plain := "FINAL: " + strings.Join(written, " | ")
-	// U+FFFD may stand for half a surrogate pair, which only JSON can hold.
-	if strings.ContainsAny(plain, "\r\n\uFFFD") {
+	lower := asciiLower(plain)
+	if slices.ContainsFunc(onlyInJSON, func(text string) bool { return strings.Contains(lower, text) }) {
 		return "", false
 	}
 	got, err := Parse(plain, contract)

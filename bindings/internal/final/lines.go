@@ -27,7 +27,9 @@ func lines(text string) iter.Seq[line] {
 			fence, info := cutFence(content)
 			switch {
 			case fence == "":
-				l.quoted = strings.HasPrefix(trimBullet(content), ">")
+				if l.quoted = strings.HasPrefix(trimBullet(content), ">"); !l.quoted && !l.fenced {
+					openFence = trailingFence(content)
+				}
 			case openFence == "":
 				openFence, l.fenced = fence, true
 			case info == "" && strings.HasPrefix(fence, openFence):
@@ -50,6 +52,16 @@ func cutFence(content string) (fence, info string) {
 		return "", ""
 	}
 	return content[:len(content)-len(info)], info
+}
+
+// trailingFence returns the fence of a line such as "code=```go", or nothing. Models open blocks that way,
+// and the closing fence would otherwise be taken for an opening one.
+func trailingFence(content string) string {
+	fence, info := cutFence(strings.TrimSpace(content[strings.LastIndexAny(content, "=:")+1:]))
+	if strings.Contains(info, " ") {
+		return ""
+	}
+	return fence
 }
 
 // trimBullet removes a list marker, such as "- " or "2. ", from the start of a line.

@@ -2,7 +2,6 @@ package mcp
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -21,9 +20,10 @@ const exitGrace = time.Second
 // A child is a link to a server that baton runs. The SDK's own would leave the server's children behind.
 type child struct {
 	sdk.IOTransport
-	stop   context.CancelFunc
-	stderr process.Excerpt
-	exited chan struct{}
+	stop context.CancelFunc
+	// stdout and stderr are kept for explaining a failure.
+	stdout, stderr process.Excerpt
+	exited         chan struct{}
 	// ending says why the server exited, once it has.
 	ending error
 }
@@ -42,13 +42,16 @@ func startChild(open context.Context, server Server, dir string, env []string) (
 	c := &child{
 		IOTransport: sdk.IOTransport{Reader: fromServer, Writer: toServer},
 		stop:        stop,
+		stdout:      process.Excerpt{Head: 200},
 		stderr:      process.Excerpt{Head: 1000, Tail: 1000},
 		exited:      make(chan struct{}),
 	}
 	// A server that has stopped reading would otherwise block the writes that closing a session waits for.
 	context.AfterFunc(open, func() { _ = toServer.Close() })
 	go func() {
-		code, err := process.Run(running, process.Spec{Argv: server.Command, Dir: dir, Env: childEnv, Stdin: stdin, Stdout: stdout, Stderr: &c.stderr})
+		code, err := process.Run(running, process.Spec{
+			Argv: server.Command, Dir: dir, Env: childEnv, Stdin: stdin, Stdout: io.MultiWriter(&c.stdout, stdout), Stderr: &c.stderr,
+		})
 		if c.ending = err; err == nil {
 			c.ending = fmt.Errorf("it exited with code %d", code)
 		}
@@ -59,10 +62,10 @@ func startChild(open context.Context, server Server, dir string, env []string) (
 }
 
 func (c *child) explain(err error) error {
+	if first, _, _ := strings.Cut(strings.TrimSpace(c.stdout.String()), "\n"); first != "" && first[0] != '{' {
+		return fmt.Errorf("it printed something other than MCP messages on stdout: %q", first)
+	}
 	if !c.hasExited() {
-		if _, unreadable := errors.AsType[*json.SyntaxError](err); unreadable {
-			return fmt.Errorf("it printed something other than MCP messages on stdout: %w", err)
-		}
 		return err
 	}
 	if printed := strings.TrimSpace(c.stderr.String()); printed != "" {

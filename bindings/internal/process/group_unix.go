@@ -3,9 +3,10 @@
 package process
 
 import (
+	"fmt"
+	"io"
 	"os"
 	"os/exec"
-	"strconv"
 	"syscall"
 )
 
@@ -20,26 +21,40 @@ func startGroup(cmd *exec.Cmd) (*group, error) {
 	// In a session of its own a password prompt fails at once. In a mere group it would hang.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	dieWithParent(cmd.SysProcAttr)
+	g := &group{}
+	toGuard := g.startGuard()
 	if err := cmd.Start(); err != nil {
+		g.dismissGuard()
 		return nil, err
 	}
-	return &group{id: cmd.Process.Pid, guard: startGuard(cmd.Process.Pid)}, nil
+	g.id = cmd.Process.Pid
+	_, _ = fmt.Fprintln(toGuard, g.id)
+	return g, nil
 }
 
-// startGuard starts a shell that kills the group when its input closes, which happens however this process
-// dies. The parent-death signal reaches only the program itself, and only on Linux.
-func startGuard(id int) *exec.Cmd {
+// startGuard starts a shell that reads a group's id, and kills that group when its input closes, which
+// happens however this process dies. The parent-death signal reaches only the program itself, and only on Linux.
+func (g *group) startGuard() io.Writer {
 	guard := &exec.Cmd{
 		Path:        "/bin/sh",
-		Args:        []string{"baton-guard", "-c", `read -r line; kill -s KILL -- "-$1"`, "baton-guard", strconv.Itoa(id)},
+		Args:        []string{"sh", "-c", `read -r id || exit; read -r end; kill -s KILL -- "-$id"`, "baton-guard"},
 		Dir:         "/",
 		Env:         []string{},
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
-	if _, err := guard.StdinPipe(); err != nil || guard.Start() != nil {
-		return nil
+	input, err := guard.StdinPipe()
+	if err != nil || guard.Start() != nil {
+		return io.Discard
 	}
-	return guard
+	g.guard = guard
+	return input
+}
+
+func (g *group) dismissGuard() {
+	if g.guard != nil {
+		_ = g.guard.Process.Kill()
+		_ = g.guard.Wait()
+	}
 }
 
 func (g *group) askToStop() { _ = syscall.Kill(-g.id, syscall.SIGTERM) }
@@ -49,10 +64,7 @@ func (g *group) kill() { _ = syscall.Kill(-g.id, syscall.SIGKILL) }
 // release kills what is left of the group.
 func (g *group) release() {
 	g.kill()
-	if g.guard != nil {
-		_ = g.guard.Process.Kill()
-		_ = g.guard.Wait()
-	}
+	g.dismissGuard()
 }
 
 func exitCode(state *os.ProcessState) int {

@@ -1,0 +1,186 @@
+package worktree
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/baton/baton/bindings/internal/files/filestest"
+)
+
+// A project is a repository on a feature branch, with work in progress both staged and not.
+type project struct {
+	*testing.T
+	dir     string
+	config  Config
+	notices sync.Map
+}
+
+func newProject(t *testing.T) *project {
+	t.Parallel()
+	p := &project{T: t, dir: filestest.Tree(t, map[string]string{"a.txt": "main", "app/b.txt": "b", ".gitignore": "*.log\n", ".baton/.gitignore": "*"})}
+	p.git("init", "--quiet", "--initial-branch=main")
+	p.git("add", "--all")
+	p.git("commit", "--message=First")
+	p.git("switch", "--create", "feature")
+	filestest.Put(t, p.dir, "a.txt", "feature")
+	p.git("commit", "--all", "--message=Second")
+	filestest.Put(t, p.dir, "staged.txt", "")
+	p.git("add", "staged.txt")
+	filestest.Put(t, p.dir, "a.txt", "in progress")
+	p.config = Config{
+		Workspace: p.dir, StateDir: filepath.Join(p.dir, ".baton"), Env: filestest.Env(t), Label: "Fix: 로그인 $(x)..lock",
+		Notice: func(text string) { p.notices.Store(text, true) },
+	}
+	return p
+}
+
+func (p *project) git(arguments ...string) string {
+	p.Helper()
+	return filestest.Git(p.T, p.dir, arguments...)
+}
+
+func (p *project) create() *Tree {
+	p.Helper()
+	tree, err := Create(p.Context(), p.config)
+	filestest.OK(p, err)
+	return tree
+}
+
+// finish does so after a cancellation, and checks that the user's checkout is as it was.
+func (p *project) finish(tree *Tree) string {
+	p.Helper()
+	cancelled, cancel := context.WithCancel(p.Context())
+	cancel()
+	branch, err := tree.Finish(cancelled)
+	filestest.OK(p, err)
+	filestest.Equal(p, p.git("status", "--porcelain", "--branch"), "## feature\n M a.txt\nA  staged.txt")
+	return branch
+}
+
+func (p *project) worktrees() int { return strings.Count(p.git("worktree", "list"), "\n") }
+
+func (p *project) noticed() (all string) {
+	for text := range p.notices.Range {
+		all += fmt.Sprintln(text)
+	}
+	return all
+}
+
+func TestAnUntouchedWorktreeLeavesNothing(t *testing.T) {
+	p := newProject(t)
+	tree := p.create()
+	filestest.Equal(t, filestest.Content(tree.Dir, "a.txt"), "feature")
+	filestest.Holds(t, p.noticed(), "without your uncommitted changes")
+	filestest.Equal(t, p.finish(tree), "")
+	filestest.Equal(t, filestest.Content(tree.Dir, "a.txt"), "<missing>")
+	filestest.Equal(t, p.git("branch", "--format=%(refname:short)"), "feature\nmain")
+	filestest.Equal(t, p.worktrees(), 0)
+}
+
+func TestWorkSurvivesHooksSigningAndNoIdentity(t *testing.T) {
+	p := newProject(t)
+	p.git("config", "commit.gpgSign", "true")
+	p.git("config", "gpg.program", "false")
+	for _, hook := range []string{"pre-commit", "commit-msg", "post-checkout", "reference-transaction"} {
+		filestest.Put(t, p.dir, ".git/hooks/"+hook, "#!/bin/sh\nexit 1\n")
+		filestest.OK(t, os.Chmod(filepath.Join(p.dir, ".git/hooks", hook), 0o755))
+	}
+	p.config.Workspace = filepath.Join(p.dir, "app")
+	p.config.Env = append(p.config.Env, "GIT_INDEX_FILE="+filepath.Join(p.dir, ".git/index"))
+	tree := p.create()
+	filestest.Put(t, tree.Dir, "new.txt", "new")
+	filestest.OK(t, os.Remove(filepath.Join(tree.Dir, "b.txt")))
+	filestest.OK(t, os.Remove(filepath.Join(tree.root, ".git")))
+	filestest.Put(t, tree.gitDir, "index.lock", "")
+
+	branch := p.finish(tree)
+	filestest.Holds(t, branch, "baton/fix-로그인-x-lock-")
+	filestest.Equal(t, p.git("diff", "--name-status", "feature", branch), "D\tapp/b.txt\nA\tapp/new.txt")
+	filestest.Equal(t, p.git("log", "--format=%an/%cn %s", "feature.."+branch), "baton/baton baton: Fix: 로그인 $(x)..lock")
+	filestest.Equal(t, p.worktrees(), 0)
+}
+
+func TestTheAgentsOwnCommitsCount(t *testing.T) {
+	p := newProject(t)
+	p.git("config", "user.name", "Ada")
+	p.git("config", "user.email", "ada@example.com")
+	p.git("branch", "baton")
+	for authors, then := range map[string][]string{"Tester": {"switch", "--create", "mine"}, "Ada\nTester": {"switch", "--detach", "HEAD~1"}} {
+		tree := p.create()
+		filestest.Put(t, tree.Dir, "a.txt", "committed")
+		filestest.Git(t, tree.Dir, "commit", "--all", "--message=Mine")
+		filestest.Git(t, tree.Dir, then...)
+		filestest.Equal(t, p.git("log", "--topo-order", "--format=%an", "feature.."+p.finish(tree)), authors)
+	}
+}
+
+func TestWhatACommitCannotHoldStaysOnDisk(t *testing.T) {
+	p := newProject(t)
+	tree := p.create()
+	for _, name := range []string{"out/run.log", "app/run.log"} {
+		filestest.Put(t, tree.Dir, name, "ignored")
+	}
+	filestest.Equal(t, p.finish(tree), "")
+	filestest.Equal(t, filestest.Content(tree.root+"-ignored", "out/run.log")+filestest.Content(tree.root+"-ignored", "app/run.log"), "ignoredignored")
+	filestest.Holds(t, p.noticed(), tree.root+"-ignored")
+
+	tree = p.create()
+	filestest.Put(t, tree.Dir, "clone/c.txt", "nested")
+	for _, arguments := range [][]string{{"init"}, {"add", "."}, {"commit", "--message=Nested"}} {
+		filestest.Git(t, filepath.Join(tree.Dir, "clone"), arguments...)
+	}
+	branch := p.finish(tree)
+	filestest.Equal(t, filestest.Content(tree.Dir, "clone/c.txt"), "nested")
+	filestest.Holds(t, p.noticed(), "kept the worktree "+tree.root)
+	p.git("branch", "--move", "--force", "main", branch)
+
+	tree = p.create()
+	filestest.Put(t, tree.Dir, "a.txt", "work")
+	filestest.Put(t, tree.gitDir, "index", "damaged")
+	_, err := tree.Finish(t.Context())
+	filestest.Fails(t, err, "still in "+tree.root)
+	filestest.Equal(t, filestest.Content(tree.Dir, "a.txt"), "work")
+}
+
+func TestSixteenAtOnce(t *testing.T) {
+	p := newProject(t)
+	var agents sync.WaitGroup
+	branches, errs := make([]string, 16), make([]error, 16)
+	for i := range branches {
+		agents.Go(func() {
+			var tree *Tree
+			if tree, errs[i] = Create(t.Context(), p.config); errs[i] == nil {
+				if i%2 == 0 {
+					filestest.Put(t, tree.Dir, "a.txt", fmt.Sprint(i))
+				}
+				branches[i], errs[i] = tree.Finish(t.Context())
+			}
+		})
+	}
+	agents.Wait()
+	for i, branch := range branches {
+		if filestest.OK(t, errs[i]); i%2 == 0 {
+			filestest.Equal(t, p.git("show", branch+":a.txt"), fmt.Sprint(i))
+		}
+	}
+	filestest.Equal(t, len(strings.Fields(p.git("branch", "--list", "baton/*"))), 8)
+	filestest.Equal(t, p.worktrees(), 0)
+}
+
+func TestWhatIsMissingIsNamed(t *testing.T) {
+	config := Config{Workspace: filestest.Tree(t, nil), Env: []string{"PATH=" + t.TempDir()}}
+	_, err := Create(t.Context(), config)
+	filestest.Fails(t, err, "needs git: install it")
+	filestest.Git(t, config.Workspace, "version")
+	config.Env = append(filestest.Env(t), "GIT_CEILING_DIRECTORIES="+filepath.Dir(config.Workspace))
+	_, err = Create(t.Context(), config)
+	filestest.Fails(t, err, "needs a git repository")
+	filestest.Git(t, config.Workspace, "init")
+	_, err = Create(t.Context(), config)
+	filestest.Fails(t, err, "no commit yet")
+}
