@@ -3,14 +3,12 @@ package agent
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/baton/baton/bindings/internal/backend/wire"
 	"github.com/baton/baton/bindings/internal/tools"
 	"github.com/baton/baton/bindings/llm"
-	"github.com/baton/baton/runtime/effect"
 )
 
 // A conversation is one call to a model behind an API: its turns, tool calls and corrections.
@@ -34,12 +32,7 @@ func (j *job) converse(ctx context.Context, dir string) (any, error) {
 		return nil, err
 	}
 	answer, err := c.run(ctx)
-	if failure, ok := errors.AsType[*effect.Failure](err); ok && failure.Text == "" && failure.Kind != effect.KindLimit {
-		told := *failure
-		told.Text = c.said
-		return nil, &told
-	}
-	return answer, err
+	return answer, withText(err, c.said)
 }
 
 func (j *job) newConversation(ctx context.Context, dir string) (*conversation, error) {
@@ -90,23 +83,17 @@ func (c *conversation) run(ctx context.Context) (any, error) {
 	}
 }
 
-func (c *conversation) record(kind, text string) {
-	if text != "" {
-		c.host.Record(effect.Step{Kind: kind, Text: text})
-	}
-}
-
 // checkEnding fails a reply that cannot be used. Tool calls that arrived whole can, even at the token limit.
 func (c *conversation) checkEnding(response llm.Response) error {
 	incomplete := func(call llm.ToolCall) bool { return !wire.IsObject(call.Input) }
 	switch {
 	case response.Ending == llm.Refused:
-		return effect.Failf(effect.KindRefusal, "%s refused to answer: %s", c.model, cmp.Or(wire.Excerpt(response.Text), "it gave no reason"))
+		return c.refusalFailure(response.Text)
 	case response.Ending == llm.Truncated && (len(response.ToolCalls) == 0 || slices.ContainsFunc(response.ToolCalls, incomplete)):
 		if len(response.ToolCalls) > 0 && response.Text == "" {
 			c.said = response.ToolCalls[len(response.ToolCalls)-1].Input
 		}
-		return effect.Failf(effect.KindTruncated, "the reply was cut off at the token limit; raise maxTokens, or ask for less in one call")
+		return truncatedFailure()
 	}
 	return nil
 }

@@ -90,12 +90,6 @@ func (f format) correction(problem error, tool string) string {
 	return fmt.Sprintf("Your answer was not accepted: %s\nDo not redo the work. %s", problem, again)
 }
 
-func formatFailure(problem error, text string) *effect.Failure {
-	failure := effect.Failf(effect.KindFormat, "the answer was still wrong after %d corrections: %s", mostCorrections, problem)
-	failure.Text = text
-	return failure
-}
-
 // contextSection delimits a call's context with tags that the content does not contain, so that the
 // content stays as it is and cannot close the section.
 func contextSection(context json.RawMessage) string {

@@ -88,8 +88,6 @@ func (j *job) work(ctx context.Context) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The answer depends on HEAD, and on a branch that may since have been deleted.
-	j.host.Unchecked()
 	answer, err := j.answer(ctx, tree.Dir)
 	branch, finishErr := tree.Finish(ctx)
 	if branch != "" {
@@ -104,10 +102,16 @@ func (j *job) work(ctx context.Context) (any, error) {
 
 // answer gets the answer with dir, unless it is empty, in place of the workspace.
 func (j *job) answer(ctx context.Context, dir string) (any, error) {
-	if j.api == nil {
-		return nil, effect.Failf(effect.KindRequest, "%s cannot be reached through an API", j.model)
+	if j.model.IsProgram() {
+		return j.runProgram(ctx, dir)
 	}
 	return j.converse(ctx, dir)
+}
+
+func (j *job) record(kind, text string) {
+	if text != "" {
+		j.host.Record(effect.Step{Kind: kind, Text: text})
+	}
 }
 
 // envWithKeys returns the environment without any provider's key but those named.

@@ -16,7 +16,7 @@ import (
 func (j *job) send(ctx context.Context, request llm.Request) (llm.Response, error) {
 	warmed := j.prefixes.await(ctx, j.Model, request)
 	defer warmed()
-	tries := retry.Call{Gate: j.gate, Model: j.Model, KeyEnv: j.model.KeyEnv}
+	tries := retry.Call{Gate: j.gate, Model: j.Model, KeyHint: j.model.KeyHint()}
 	for {
 		j.tune(&request)
 		body, err := j.api.Encode(request)

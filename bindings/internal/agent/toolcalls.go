@@ -27,7 +27,7 @@ func (c *conversation) useTools(ctx context.Context, calls []llm.ToolCall) (answ
 	}
 	if answer == nil && (submitted < len(calls) || len(calls) == 0) {
 		if c.turns++; c.turns >= c.maxTurns() {
-			return nil, nil, effect.Failf(effect.KindTurns, "no answer after %d turns; raise maxTurns, or split the task", c.turns)
+			return nil, nil, turnsFailure(c.turns)
 		}
 	}
 
@@ -60,7 +60,9 @@ func (c *conversation) useTools(ctx context.Context, calls []llm.ToolCall) (answ
 	return answer, results, nil
 }
 
-func (c *conversation) submits(call llm.ToolCall) bool { return c.submit != "" && call.Name == c.submit }
+func (c *conversation) submits(call llm.ToolCall) bool {
+	return c.submit != "" && call.Name == c.submit
+}
 
 // countRejection keeps a model that always answers beside a failing tool call from going on for ever.
 func (c *conversation) countRejection(calls []llm.ToolCall) error {

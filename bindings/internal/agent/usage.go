@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"unicode/utf8"
 
+	"github.com/baton/baton/bindings/internal/models"
 	"github.com/baton/baton/bindings/llm"
 	"github.com/baton/baton/runtime/effect"
 )
@@ -26,7 +27,11 @@ func (s *server) most(input, output int64) effect.Usage {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	most := s.model.Price.Most(max(input, s.largest.Input), max(output, s.largest.Output))
+	price := s.model.Price
+	if price == nil && s.model.Name == models.ClaudeCode {
+		price = models.Dearest()
+	}
+	most := price.Most(max(input, s.largest.Input), max(output, s.largest.Output))
 	most.Cost = max(most.Cost, s.largest.Cost)
 	return most
 }
@@ -99,11 +104,20 @@ func (s *server) used(body []byte, response llm.Response, err error) effect.Usag
 	if (used.Output == 0 || err != nil) && written > used.Output {
 		used.Output, used.Estimated = written, true
 	}
-	if s.model.Price == nil && s.model.Name == "openrouter" && reported.Cost != nil {
-		used.Cost = *reported.Cost
+	// Another server's cost may be in any currency.
+	if s.model.Name != "openrouter" {
+		reported.Cost = nil
+	}
+	return charge(s.model.Price, used, reported.Cost)
+}
+
+// charge prefers the user's price, then the cost that was stated, then the built-in price.
+func charge(price *models.Price, used effect.Usage, stated *float64) effect.Usage {
+	if stated != nil && (price == nil || !price.Configured) {
+		used.Cost = *stated
 		return used
 	}
-	return s.model.Price.Charge(used)
+	return price.Charge(used)
 }
 
 // estimateTokens counts a token for four bytes of ASCII, and one for every other character.

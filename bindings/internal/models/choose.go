@@ -157,6 +157,14 @@ func (m Model) CheckKey() error {
 	return nil
 }
 
+// KeyHint says what to do when the provider refuses the key.
+func (m Model) KeyHint() string {
+	if m.KeyEnv == "" {
+		return fmt.Sprintf("set key_env under [providers.%s] in baton.toml", m.Name)
+	}
+	return "check " + m.KeyEnv
+}
+
 // CheckPrice returns an error if a cost cap could not count this model's calls.
 func (m Model) CheckPrice() error {
 	// Claude Code states what its default model cost.

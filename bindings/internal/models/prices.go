@@ -15,6 +15,8 @@ type Price struct {
 	// A request with more than LongAbove input tokens, if that is set, pays these multiples of the rates.
 	LongAbove             int64
 	LongInput, LongOutput float64
+	// Configured says that the price is the user's own.
+	Configured bool
 }
 
 // rates is a price at a provider that charges a quarter more for writing to its cache.
@@ -55,7 +57,7 @@ func (c *Catalog) price(model Model) *Price {
 	for _, name := range names {
 		if given, ok := c.config.Prices[name]; ok {
 			return &Price{
-				Input: given.Input, Output: given.Output,
+				Input: given.Input, Output: given.Output, Configured: true,
 				CacheRead: *cmp.Or(given.CacheRead, &given.Input), CacheWrite: *cmp.Or(given.CacheWrite, &given.Input),
 			}
 		}

@@ -2,6 +2,7 @@ package retry
 
 import (
 	"cmp"
+	"errors"
 	"math/rand/v2"
 	"time"
 
@@ -23,8 +24,8 @@ const (
 // A Call follows the tries of one request.
 type Call struct {
 	Gate *Gate
-	// Model and KeyEnv are for messages.
-	Model, KeyEnv string
+	// Model is for messages, and KeyHint says what to do about a refused key.
+	Model, KeyHint string
 
 	faults, throttles int
 	// successes is the gate's count when this call was last throttled.
@@ -50,7 +51,7 @@ func (c *Call) Failed(err *llm.Error) (time.Duration, error) {
 	asked := *cmp.Or(err.RetryAfter, new(time.Duration))
 	switch {
 	case err.Cause != llm.Throttled && err.Cause != llm.Transient:
-		return 0, c.end(Final(err, c.Model, c.KeyEnv))
+		return 0, c.end(c.final(err))
 	case asked > longestPause:
 		return 0, c.end(effect.Stopf(effect.KindUnavailable, "%s asks for a wait of %s (%s); resume the run after that", c.Model, asked.Round(time.Second), err))
 	case err.Cause == llm.Transient:
@@ -73,34 +74,41 @@ func (c *Call) Failed(err *llm.Error) (time.Duration, error) {
 	if err.RetryAfter != nil {
 		return asked, nil
 	}
-	wait := min(firstWait<<min(c.faults+c.throttles-1, throttledTries), longestWait)
+	tries := c.faults
+	if err.Cause == llm.Throttled {
+		tries = c.throttles
+	}
+	wait := min(firstWait<<min(tries-1, throttledTries), longestWait)
 	return wait - rand.N(wait/4), nil
+}
+
+// GaveUp is [Call.Failed] for a request that has been retried elsewhere.
+func (c *Call) GaveUp(err *llm.Error) error {
+	c.faults = faultTries
+	_, final := c.Failed(err)
+	return final
 }
 
 // end closes the gate if the error stops the run.
 func (c *Call) end(err error) error {
-	if stop, ok := err.(*effect.Stop); ok && c.Gate.stop == nil { //nolint:errorlint // Made here, never wrapped.
+	if stop, ok := errors.AsType[*effect.Stop](err); ok && c.Gate.stop == nil {
 		c.Gate.stop = stop
 	}
 	return err
 }
 
-// Final returns the [effect.Failure] or [effect.Stop] for an error that will not be retried.
-func Final(err *llm.Error, model, keyEnv string) error {
+// final returns the [effect.Failure] or [effect.Stop] for an error that will not be retried.
+func (c *Call) final(err *llm.Error) error {
+	model := c.Model
 	switch err.Cause {
 	case llm.BadKey:
-		if keyEnv == "" {
-			return effect.Stopf(effect.KindAuth, "%s refused a request without a key (%s); set the provider's key_env in baton.toml, then resume the run", model, err)
-		}
-		return effect.Stopf(effect.KindAuth, "%s refused the key (%s); check %s, then resume the run", model, err, keyEnv)
+		return effect.Stopf(effect.KindAuth, "%s refused the key or login (%s); %s, then resume the run", model, err, c.KeyHint)
 	case llm.NoCredit:
 		return effect.Stopf(effect.KindQuota, "the account for %s is out of credit or at its spending limit (%s); add credit, then resume the run", model, err)
 	case llm.Overflow:
 		return effect.Failf(effect.KindContext, "the conversation is too long for %s (%s); send less context, or split the task", model, err)
 	case llm.Blocked:
 		return effect.Failf(effect.KindRefusal, "%s refused the prompt: %s", model, err)
-	case llm.Transient, llm.Throttled:
-		return effect.Failf(effect.KindUnavailable, "%s is unavailable: %s", model, err)
 	default:
 		return effect.Failf(effect.KindRequest, "%s: %s", model, err)
 	}

@@ -2,8 +2,8 @@ package schema
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -70,12 +70,13 @@ func (r *report) add(path, problem string) {
 	}
 }
 
-var schemaTrail = regexp.MustCompile(`validating \S+: `)
-
 // describe rewords a validator's error, which quotes whole values and names places in the schema.
 func describe(node gjson.Result, err error) string {
 	const longest = 400
-	message := strings.Join(strings.Fields(schemaTrail.ReplaceAllString(err.Error(), "")), " ")
+	for strings.HasPrefix(err.Error(), "validating ") && errors.Unwrap(err) != nil {
+		err = errors.Unwrap(err)
+	}
+	message := strings.Join(strings.Fields(err.Error()), " ")
 	keyword, _, _ := strings.Cut(message, ":")
 	if rule := Keyword(node, keyword); rule.Exists() {
 		message = fmt.Sprintf("does not satisfy %s: %s", keyword, rule.Raw)

@@ -213,6 +213,7 @@ func (b *builder) array(all rules, at place) string {
 	unique := slices.ContainsFunc(all.each("uniqueItems"), gjson.Result.Bool)
 
 	var items []string
+	seen := map[string]bool{}
 	for turn := 0; len(items) < count && turn < count+spareTries; turn++ {
 		next := at.child(at.name)
 		next.nth, next.turn = at.nth*count+turn, turn
@@ -221,10 +222,10 @@ func (b *builder) array(all rules, at place) string {
 			next.turn = 0
 			item = b.value(all.item(len(items)), next)
 		}
-		if repeated := slices.Contains(items, item); repeated && (unique || item[0] == '"' && len(items) >= fewest) {
+		if seen[item] && (unique || item[0] == '"' && len(items) >= fewest) {
 			continue
 		}
-		items = append(items, item)
+		items, seen[item] = append(items, item), true
 	}
 	return "[" + strings.Join(items, ",") + "]"
 }

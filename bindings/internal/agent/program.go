@@ -1,0 +1,143 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/baton/baton/bindings/internal/backend/coding"
+	"github.com/baton/baton/bindings/internal/models"
+	"github.com/baton/baton/bindings/internal/retry"
+	"github.com/baton/baton/bindings/internal/worktree"
+	"github.com/baton/baton/bindings/llm"
+	"github.com/baton/baton/runtime/effect"
+)
+
+var programs = map[string]coding.Program{models.ClaudeCode: coding.ClaudeCode, models.Codex: coding.Codex}
+
+// runProgram has a coding agent do the call. A wrong answer is corrected by a further run that has no
+// tools and is shown that answer, so the work is not done again.
+func (j *job) runProgram(ctx context.Context, dir string) (any, error) {
+	program := programs[j.model.API]
+	prompt := joinSections(contextSection(j.Context), j.Prompt)
+	task := coding.Task{
+		Model: j.model.ID, Effort: j.Effort, Prompt: prompt, Tools: j.Tools, MaxTurns: j.maxTurns(), MaxTokens: j.MaxTokens,
+		Dir: cmp.Or(dir, j.config.Workspace), Env: j.envWithKeys(models.ProgramKeys[j.model.API]), Record: j.host.Record,
+	}
+	if dir != "" {
+		task.Env = worktree.Env(task.Env)
+	}
+	if err := program.Check(task.Env); err != nil {
+		return nil, effect.Stopf(effect.KindConfig, "%s", err)
+	}
+	tool := ""
+	if j.format.schema != nil && program.AnswerTool != "" {
+		tool, task.Schema = program.AnswerTool, j.format.schema.ToolInput()
+	}
+
+	for corrections := 0; ; corrections++ {
+		task.System = joinSections(j.System, j.format.instructions(tool))
+		result, err := j.runOnce(ctx, program, task)
+		if errors.Is(err, coding.ErrSchemaRefused) {
+			tool, task.Schema = "", nil
+			corrections--
+			continue
+		}
+		if err = cmp.Or(err, j.checkResult(result)); err != nil {
+			return nil, withText(err, result.Text)
+		}
+		said := cmp.Or(result.Submitted, result.Text)
+		answer, problem := j.format.parse(said)
+		if result.Submitted != "" && j.format.schema != nil {
+			answer, problem = j.format.schema.FromToolInput(said)
+		}
+		if problem != nil || j.format.contract != nil {
+			j.record("assistant", said)
+		}
+		if problem == nil {
+			return answer, nil
+		}
+		if corrections == mostCorrections || result.GaveUp {
+			return nil, formatFailure(problem, said)
+		}
+		correction := j.format.correction(problem, tool)
+		j.record("correction", correction)
+		task.Prompt = joinSections(task.Prompt, "You have done this work, and answered:\n\n"+said+"\n\n"+correction)
+		task.Tools = nil
+	}
+}
+
+func (j *job) checkResult(result coding.Result) error {
+	switch {
+	case result.OutOfTurns:
+		return turnsFailure(j.maxTurns())
+	case result.Ending == llm.Truncated:
+		return truncatedFailure()
+	case result.Ending == llm.Refused:
+		return j.refusalFailure(result.Text)
+	}
+	return nil
+}
+
+// runOnce runs the program under one reservation. Nothing bounds what a session uses, so it reserves a
+// whole context window, or the largest session so far.
+func (j *job) runOnce(ctx context.Context, program coding.Program, task coding.Task) (coding.Result, error) {
+	settle, err := j.reserve(ctx, func() effect.Usage { return j.most(unknownInput, cmp.Or(j.MaxTokens, defaultMaxTokens)) })
+	if err != nil {
+		return coding.Result{}, err
+	}
+	j.host.Unchecked()
+	if coding.MayWrite(task.Tools) {
+		if err := j.host.BeginWrite(ctx, true); err != nil {
+			j.gate.Leave()
+			settle(effect.Usage{})
+			return coding.Result{}, err
+		}
+	}
+
+	worked := false
+	task.Record = func(step effect.Step) {
+		worked = worked || step.Kind != "retry"
+		step.Text = j.config.Redact(step.Text)
+		j.host.Record(step)
+	}
+	ctx, alive, stop := j.watchSilence(ctx)
+	defer stop()
+	task.Alive = alive
+	result, err := program.Run(ctx, task)
+	if err != nil && ctx.Err() != nil {
+		err, worked = context.Cause(ctx), true
+	}
+
+	used := j.usedByProgram(task, result, worked || err == nil)
+	tries := retry.Call{Gate: j.gate, Model: j.Model, KeyHint: program.Login}
+	if refusal, ok := errors.AsType[*llm.Error](err); ok {
+		err = tries.GaveUp(refusal)
+	} else if err != nil {
+		j.gate.Leave()
+	} else {
+		tries.Succeeded()
+	}
+	j.learn(used)
+	settle(used)
+	return result, err
+}
+
+// usedByProgram prices what a program reported. One that worked and reported nothing used at least its prompt.
+func (j *job) usedByProgram(task coding.Task, result coding.Result, worked bool) effect.Usage {
+	used := effect.Usage{Input: result.Usage.Input, Output: result.Usage.Output, CacheRead: result.Usage.CacheRead, CacheWrite: result.Usage.CacheWrite}
+	if used.Input == 0 && !worked {
+		return effect.Usage{}
+	}
+	if used.Input == 0 {
+		used = effect.Usage{Input: estimateTokens(task.System + task.Prompt), Output: estimateTokens(result.Text), Estimated: true}
+		result.Usage.Cost = nil
+	}
+	price := j.model.Price
+	if j.model.ID == "" && result.Model != "" && price == nil {
+		if answered, err := j.catalog.Lookup(j.model.Name + "/" + result.Model); err == nil {
+			price = answered.Price
+		}
+	}
+	return charge(price, used, result.Usage.Cost)
+}

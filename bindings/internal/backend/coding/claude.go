@@ -1,0 +1,216 @@
+package coding
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/baton/baton/bindings/internal/backend/wire"
+	"github.com/baton/baton/bindings/llm"
+	"github.com/baton/baton/runtime/effect"
+)
+
+const claudeAnswerTool = "StructuredOutput"
+
+// ClaudeCode is Anthropic's coding agent.
+var ClaudeCode = Program{
+	command: "claude", title: "Claude Code", npmPackage: "@anthropic-ai/claude-code",
+	Login: "run `claude` and log in, or set ANTHROPIC_API_KEY", AnswerTool: claudeAnswerTool, Run: runClaude,
+}
+
+var claudeTools = map[string]string{
+	"read": "Read", "glob": "Glob", "grep": "Grep", "write": "Write", "edit": "Edit", "bash": "Bash", "fetch": "WebFetch",
+}
+
+// claudeDenied keeps its file tools from what baton's own cannot touch.
+const claudeDenied = "Read(.env),Read(.env.*),Read(./.git/**),Read(./.baton/**)," +
+	"Edit(.env),Edit(.env.*),Edit(./.git/**),Edit(./.baton/**),Edit(baton.toml)"
+
+func claudeArgs(task Task, systemFile string) []string {
+	var tools, unasked []string
+	for _, tool := range task.Tools {
+		tools = append(tools, claudeTools[tool])
+		if tool == "bash" || tool == "fetch" {
+			unasked = append(unasked, claudeTools[tool])
+		}
+	}
+	mode := "dontAsk"
+	if MayWrite(task.Tools) {
+		mode = "acceptEdits"
+	}
+	// Values follow "=", so that none can be taken for a flag.
+	argv := []string{
+		"claude", "-p", "--output-format=stream-json", "--verbose", "--include-partial-messages", "--no-session-persistence",
+		"--safe-mode", "--restricted", "--strict-mcp-config", "--permission-prompts=none", "--permission-mode=" + mode,
+		"--tools=" + strings.Join(tools, ","), "--disallowedTools=" + claudeDenied,
+		"--append-system-prompt-file=" + systemFile, "--max-turns=" + strconv.FormatInt(task.MaxTurns, 10),
+	}
+	if task.Effort == "none" || task.Effort == "minimal" {
+		task.Effort = "low"
+	}
+	for _, option := range [][2]string{
+		{"--allowedTools=", strings.Join(unasked, ",")}, {"--model=", task.Model}, {"--effort=", task.Effort}, {"--json-schema=", string(task.Schema)},
+	} {
+		if option[1] != "" {
+			argv = append(argv, option[0]+option[1])
+		}
+	}
+	return argv
+}
+
+func runClaude(ctx context.Context, task Task) (Result, error) {
+	// longestArgument fits on a command line on every system.
+	const longestArgument = 24_000
+	if len(task.Schema) > longestArgument {
+		return Result{}, ErrSchemaRefused
+	}
+	system, err := os.CreateTemp("", "baton-system-*.txt")
+	if err != nil {
+		return Result{}, err
+	}
+	defer func() { _ = os.Remove(system.Name()) }()
+	_, err = system.WriteString(task.System)
+	if err := errors.Join(err, system.Close()); err != nil {
+		return Result{}, err
+	}
+
+	// The user's own number of retries comes later, and so holds. Attachments would read any @path in the prompt.
+	task.Env = slices.Concat([]string{"CLAUDE_CODE_MAX_RETRIES=4"}, task.Env, []string{"CLAUDE_CODE_DISABLE_ATTACHMENTS=1"})
+	if task.MaxTokens > 0 {
+		task.Env = append(task.Env, "CLAUDE_CODE_MAX_OUTPUT_TOKENS="+strconv.FormatInt(task.MaxTokens, 10))
+	}
+	session := claudeSession{transcript: transcript{record: task.Record}, tools: map[string]string{}}
+	// A first line of our own keeps the prompt from being run as a /command.
+	exit, err := run(ctx, task, claudeArgs(task, system.Name()), "Task:\n\n"+task.Prompt, session.event)
+	switch {
+	case err != nil:
+	case session.ending.Exists():
+		err = session.finish()
+	case strings.Contains(exit, "--json-schema") && task.Schema != nil:
+		err = ErrSchemaRefused
+	default:
+		err = &llm.Error{Message: exit}
+	}
+	session.result.Text = cmp.Or(session.result.Text, session.last)
+	return session.result, err
+}
+
+type claudeSession struct {
+	transcript
+	result Result
+	// tools maps the id of each tool call to the tool.
+	tools map[string]string
+	// earlierOutput is the output of the requests before the current one.
+	earlierOutput int64
+	ending        gjson.Result
+}
+
+func (s *claudeSession) event(line gjson.Result) error {
+	switch line.Get("type").Str {
+	case "stream_event":
+		s.count(line.Get("event"))
+	case "assistant", "user":
+		for _, block := range line.Get("message.content").Array() {
+			// Errors are also reported as messages from a made-up model.
+			if line.Get("message.model").Str != "<synthetic>" {
+				s.block(line.Get("type").Str, block)
+			}
+		}
+	case "system":
+		if line.Get("subtype").Str != "api_retry" {
+			break
+		}
+		// It would retry even a refused key.
+		if line.Get("error_status").Int() == http.StatusUnauthorized {
+			return &llm.Error{Cause: llm.BadKey, Message: "HTTP 401"}
+		}
+		s.step(effect.Step{Kind: "retry", Text: line.Get("error").Str})
+	case "result":
+		s.ending = line
+	}
+	return nil
+}
+
+// count keeps a running total, since a program that is ended early prints none.
+func (s *claudeSession) count(event gjson.Result) {
+	usage := &s.result.Usage
+	switch event.Get("type").Str {
+	case "message_start":
+		started := event.Get("message.usage")
+		read, written := started.Get("cache_read_input_tokens").Int(), started.Get("cache_creation_input_tokens").Int()
+		usage.Input += started.Get("input_tokens").Int() + read + written
+		usage.CacheRead, usage.CacheWrite = usage.CacheRead+read, usage.CacheWrite+written
+		s.earlierOutput, s.result.Model = usage.Output, event.Get("message.model").Str
+	case "message_delta":
+		usage.Output = s.earlierOutput + event.Get("usage.output_tokens").Int()
+	}
+}
+
+func (s *claudeSession) block(speaker string, block gjson.Result) {
+	switch kind := block.Get("type").Str; {
+	case kind == "text" && speaker == "assistant":
+		s.say(block.Get("text").Str)
+	case kind == "tool_use" && block.Get("name").Str == claudeAnswerTool:
+		s.result.Submitted = block.Get("input").Raw
+	case kind == "tool_use":
+		s.tools[block.Get("id").Str] = block.Get("name").Str
+		s.step(effect.Step{Kind: "tool_call", Tool: block.Get("name").Str, Text: block.Get("input").Raw})
+	case kind == "tool_result":
+		step := effect.Step{Kind: "tool_result", Tool: s.tools[block.Get("tool_use_id").Str], Text: block.Get("content").String(), Error: block.Get("is_error").Bool()}
+		if step.Tool != "" {
+			s.step(step)
+		} else if step.Error {
+			s.step(effect.Step{Kind: "correction", Text: step.Text})
+		}
+	}
+}
+
+// finish reads the closing line, whose subtype says "success" for API errors too.
+func (s *claudeSession) finish() error {
+	s.readTotals()
+	text, subtype := s.ending.Get("result").Str, s.ending.Get("subtype").Str
+	switch reason := s.ending.Get("stop_reason").Str; {
+	case !s.ending.Get("is_error").Bool():
+		s.result.Text, s.result.Submitted = text, s.ending.Get("structured_output").Raw
+	case subtype == "error_max_turns":
+		s.result.OutOfTurns = true
+	case subtype == "error_max_structured_output_retries":
+		s.result.GaveUp = true
+	case reason == "refusal":
+		s.result.Ending = llm.Refused
+	case reason == "max_tokens" || strings.Contains(text, "output token maximum"):
+		s.result.Ending = llm.Truncated
+	case s.ending.Get("api_error").Str == "no_credential":
+		return &llm.Error{Cause: llm.BadKey, Message: "not logged in"}
+	case s.ending.Get("terminal_reason").Str == "prompt_too_long":
+		return &llm.Error{Cause: llm.Overflow, Message: wire.Excerpt(text)}
+	default:
+		return wire.Classify(int(s.ending.Get("api_error_status").Int()), s.ending.Get("api_error").Str, cmp.Or(text, s.ending.Get("errors.0").Str, subtype))
+	}
+	return nil
+}
+
+// readTotals replaces the running total with the program's own, which covers every model that it used.
+func (s *claudeSession) readTotals() {
+	total := llm.Usage{Cost: new(s.ending.Get("total_cost_usd").Num)}
+	for _, used := range s.ending.Get("modelUsage").ForEach {
+		read, written := used.Get("cacheReadInputTokens").Int(), used.Get("cacheCreationInputTokens").Int()
+		total.Input += used.Get("inputTokens").Int() + read + written
+		total.Output += used.Get("outputTokens").Int()
+		total.CacheRead, total.CacheWrite = total.CacheRead+read, total.CacheWrite+written
+		// For a model that it has no price for, it prints a guess.
+		if used.Get("costBasis").Str == "unknown" {
+			total.Cost = nil
+		}
+	}
+	if total.Input >= s.result.Usage.Input {
+		s.result.Usage = total
+	}
+}

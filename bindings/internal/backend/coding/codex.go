@@ -1,0 +1,158 @@
+package coding
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/baton/baton/bindings/internal/backend/wire"
+	"github.com/baton/baton/bindings/internal/process"
+	"github.com/baton/baton/bindings/llm"
+	"github.com/baton/baton/runtime/effect"
+)
+
+// Codex is OpenAI's coding agent. Its own schema option takes only OpenAI's strict subset and checks
+// nothing, so it is given a schema in its instructions instead.
+var Codex = Program{
+	command: "codex", title: "Codex", npmPackage: "@openai/codex",
+	Login: "run `codex login`, or set OPENAI_API_KEY", Run: runCodex,
+}
+
+// setting overrides a key of Codex's configuration. A JSON string is also a TOML string.
+func setting(key, value string) string { return "--config=" + key + "=" + string(wire.Raw(value)) }
+
+func codexArgs(task Task) []string {
+	sandbox, search := "read-only", "disabled"
+	if MayWrite(task.Tools) {
+		sandbox = "workspace-write"
+	}
+	if slices.Contains(task.Tools, "fetch") {
+		search = "live"
+	}
+	argv := []string{
+		"codex", "exec", "--json", "--ephemeral", "--skip-git-repo-check", "--ignore-rules", "--sandbox=" + sandbox,
+		setting("approval_policy", "never"), setting("web_search", search),
+		"--config=features.unbounded_connection_retries=false", "--config=features.multi_agent=false",
+		// Commands do not get variables whose names hold KEY, SECRET or TOKEN.
+		"--config=shell_environment_policy.ignore_default_excludes=false",
+	}
+	// Codex reads files with commands, so any file tool needs its shell.
+	if !slices.ContainsFunc(task.Tools, func(tool string) bool { return tool != "fetch" }) {
+		argv = append(argv, "--config=features.shell_tool=false")
+	}
+	if task.Model != "" {
+		argv = append(argv, "--model="+task.Model)
+	}
+	if task.Effort != "" {
+		argv = append(argv, setting("model_reasoning_effort", task.Effort))
+	}
+	if task.System != "" {
+		argv = append(argv, setting("developer_instructions", task.System))
+	}
+	if url, _ := process.Getenv(task.Env, "OPENAI_BASE_URL"); url != "" {
+		const provider = "model_providers.baton."
+		argv = append(argv, setting("model_provider", "baton"), setting(provider+"name", "baton"), setting(provider+"base_url", url))
+		if key, _ := process.Getenv(task.Env, "OPENAI_API_KEY"); key != "" {
+			argv = append(argv, setting(provider+"env_key", "OPENAI_API_KEY"))
+		}
+	}
+	return append(argv, "-")
+}
+
+func runCodex(ctx context.Context, task Task) (Result, error) {
+	// longestInstructions fits on a command line on every system, escaped.
+	const longestInstructions = 4000
+	if len(task.System) > longestInstructions {
+		task.System, task.Prompt = "", task.System+"\n\n"+task.Prompt
+	}
+	if key, _ := process.Getenv(task.Env, "OPENAI_API_KEY"); key != "" {
+		task.Env = append([]string{"CODEX_API_KEY=" + key}, task.Env...)
+	}
+	session := codexSession{transcript: transcript{record: task.Record}, maxTurns: task.MaxTurns}
+	exit, err := run(ctx, task, codexArgs(task), task.Prompt, session.event)
+	session.result.Text = session.last
+	switch {
+	case session.result.OutOfTurns || session.result.Ending != llm.Finished:
+		return session.result, nil
+	case err == nil && !session.completed:
+		err = &llm.Error{Message: exit}
+	}
+	return session.result, err
+}
+
+type codexSession struct {
+	transcript
+	result Result
+	// Codex has no limit on turns, so its tool calls are counted instead.
+	calls, maxTurns int64
+	completed       bool
+}
+
+func (s *codexSession) event(line gjson.Result) error {
+	switch line.Get("type").Str {
+	case "item.completed":
+		return s.item(line.Get("item"))
+	case "error":
+		// This is a notice of a retry, and it would retry even a refused key.
+		message := line.Get("message").Str
+		if err := codexError(message); err.Cause == llm.BadKey && strings.Contains(message, "401") {
+			return err
+		}
+		s.step(effect.Step{Kind: "retry", Text: wire.Excerpt(message)})
+	case "turn.failed":
+		message := line.Get("error.message").Str
+		if strings.Contains(message, "max_output_tokens") && strings.Contains(strings.ToLower(message), "incomplete") {
+			s.result.Ending = llm.Truncated
+		}
+		return codexError(message)
+	case "turn.completed":
+		usage := line.Get("usage")
+		s.completed, s.result.Usage = true, llm.Usage{
+			Input: usage.Get("input_tokens").Int(), Output: usage.Get("output_tokens").Int(),
+			CacheRead: usage.Get("cached_input_tokens").Int(), CacheWrite: usage.Get("cache_write_input_tokens").Int(),
+		}
+	}
+	return nil
+}
+
+func (s *codexSession) item(item gjson.Result) error {
+	switch kind := item.Get("type").Str; kind {
+	case "agent_message":
+		s.say(item.Get("text").Str)
+	case "reasoning":
+		s.record(effect.Step{Kind: "thinking", Text: item.Get("text").Str})
+	case "command_execution", "file_change", "web_search", "mcp_tool_call":
+		input := cmp.Or(item.Get("command").Str, item.Get("changes").Raw, item.Get("query").Str, item.Get("tool").Str)
+		s.step(effect.Step{Kind: "tool_call", Tool: kind, Text: input})
+		s.step(effect.Step{Kind: "tool_result", Tool: kind, Text: item.Get("aggregated_output").Str, Error: item.Get("status").Str == "failed"})
+		if s.calls++; s.calls >= s.maxTurns {
+			s.result.OutOfTurns = true
+			return fmt.Errorf("%d tool calls", s.calls)
+		}
+	}
+	return nil
+}
+
+var httpStatus = regexp.MustCompile(`status:? (\d{3})`)
+
+// codexError sorts a failure, of which Codex gives only the words.
+func codexError(message string) *llm.Error {
+	status := 0
+	if found := httpStatus.FindStringSubmatch(message); found != nil {
+		status, _ = strconv.Atoi(found[1]) // It is three digits.
+	} else if wire.IsObject(message) {
+		// It passes on the body of a 400 as it is.
+		status = 400
+	}
+	err := wire.Classify(status, "", message)
+	if said := strings.ToLower(message); strings.Contains(said, "quota exceeded") || strings.Contains(said, "hit your usage limit") {
+		err.Cause = llm.NoCredit
+	}
+	return err
+}
