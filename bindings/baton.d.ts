@@ -1,0 +1,239 @@
+// The globals of a baton workflow. `baton init` copies this file into a project, for editors.
+
+/** Milliseconds, or text such as '90s', '30m' or '2h'. */
+export type Duration = number | string
+
+export interface Limits {
+  /** Agent calls. */
+  calls?: number
+  /** Input and output tokens. */
+  tokens?: number
+  /** US dollars. */
+  cost?: number
+  timeout?: Duration
+}
+
+export interface Arg {
+  type?: 'string' | 'number' | 'boolean' | 'array' | 'object'
+  required?: boolean
+  default?: unknown
+  enum?: readonly unknown[]
+  description?: string
+}
+
+/** The type of `export const meta`, which must be a literal. */
+export interface Meta {
+  name?: string
+  description?: string
+  whenToUse?: string
+  phases?: readonly (string | { title: string; detail?: string })[]
+  args?: Record<string, Arg>
+  limits?: Limits
+  /** The permissions that the workflow needs. It does not start without them. */
+  allow?: readonly ('write' | 'exec' | 'shell' | 'web')[]
+  model?: string
+  /** The tools of agents that name none. */
+  tools?: readonly string[]
+  onError?: 'throw' | 'null'
+}
+
+type FieldTypes = { string: string; list: string[]; number: number; boolean: boolean }
+
+/** Field names, each with a type or a list of allowed words. A `?` after a type lets the field be missing. */
+export type Contract = Record<string, keyof FieldTypes | `${keyof FieldTypes}?` | readonly string[]>
+
+export type FinalValue<C extends Contract> = {
+  -readonly [K in keyof C]: C[K] extends readonly (infer Word)[]
+    ? Word
+    : C[K] extends keyof FieldTypes
+      ? FieldTypes[C[K]]
+      : C[K] extends 'list?'
+        ? string[]
+        : C[K] extends `${infer T extends keyof FieldTypes}?`
+          ? FieldTypes[T] | undefined
+          : never
+}
+
+export interface Handoff<T = any> {
+  result: T
+  done: string[]
+  notDone: string[]
+  evidence: string[]
+  lowConfidence: string[]
+}
+
+export interface AgentOptions {
+  /** Names the call in progress, `baton show` and `--redo`. */
+  label?: string
+  phase?: string
+  system?: string
+  /** Any JSON value, sent as a delimited section. */
+  context?: unknown
+  /** A JSON Schema. The call resolves to a value that fits it. */
+  schema?: object | boolean
+  /** A FINAL contract. The call resolves to its value. */
+  final?: Contract
+  /** With `final`, resolves to `{ value, text }`, where text is the whole reply. */
+  keepText?: boolean
+  /** Resolves to the result with what was done, what was not, the evidence and the doubts. */
+  handoff?: boolean
+  /** provider/model, or an alias. */
+  model?: string
+  effort?: 'low' | 'medium' | 'high' | 'xhigh' | 'max'
+  temperature?: number
+  /** The most that one reply may hold. Default: 32,000. */
+  maxTokens?: number
+  /** From read, glob, grep, write, edit, bash, fetch and mcp:SERVER[/TOOL]. Default: every built-in one allowed. */
+  tools?: readonly string[]
+  /** Makes this agent a supervisor, with each role as a tool. */
+  agents?: readonly (Role<any> | string)[]
+  /** The name of a role file. */
+  agentType?: string
+  isolation?: 'worktree'
+  /** Default: 50. */
+  maxTurns?: number
+  timeout?: Duration
+  /** How long the server may be silent. Default: 5 minutes. */
+  stallMs?: Duration
+  /** With 'null', a failed call resolves to null and the run ends incomplete. */
+  onError?: 'throw' | 'null'
+}
+
+/** What a call with some options resolves to. */
+export type Answer<O> = O extends { handoff: true }
+  ? Handoff
+  : O extends { final: infer C extends Contract }
+    ? O extends { keepText: true }
+      ? { value: FinalValue<C>; text: string }
+      : FinalValue<C>
+    : O extends { schema: object | boolean }
+      ? any
+      : string
+
+export interface Role<Defaults = unknown> {
+  <const O extends AgentOptions = Record<never, never>>(prompt: string, options?: O): Promise<Answer<Defaults & O>>
+  <const O extends AgentOptions & { task?: string; prompt?: string }>(call: O): Promise<Answer<Defaults & O>>
+  readonly name: string
+}
+
+export interface ReviewRound<Draft> {
+  round: number
+  draft: Draft
+  approved: boolean
+  issues: string[]
+  /** What a person said after this round. */
+  note?: string
+}
+
+export interface Feedback<Draft> {
+  draft: Draft
+  issues: string[]
+  /** The round that made this draft. */
+  round: number
+  note?: string
+}
+
+export interface ReviewLoopOptions<Draft> {
+  work(feedback: Feedback<any> | undefined): Draft | Promise<Draft>
+  review(draft: Draft): { approved: boolean; issues?: string[] } | Promise<{ approved: boolean; issues?: string[] }>
+  /** The most reviews. Default: 3. */
+  maxRounds?: number
+  /** Default: 'ask'. */
+  onStuck?: 'ask' | 'return'
+  /** Names the loop when a person is asked. */
+  label?: string
+}
+
+export interface ExecOptions {
+  cwd?: string
+  stdin?: string
+  /** Default: 10 minutes. */
+  timeout?: Duration
+  /** With false, a non-zero exit is a result, not an error. */
+  check?: boolean
+  /** Promises that the command changes nothing, so it may run offline and to check a reused result. */
+  readOnly?: boolean
+  /** Never runs a second time unless a person agrees. */
+  once?: boolean
+  label?: string
+  phase?: string
+}
+
+type Stage<Previous, Item, Next> = (previous: Previous, item: Item, index: number) => Next
+type Passed<T> = Exclude<Awaited<T>, null>
+
+declare global {
+  /** One subagent with a fresh context. */
+  const agent: Role
+  /** A named agent. Its name marks its calls, failures and spend. */
+  function role<const O extends AgentOptions & { name: string; description?: string }>(definition: O): Role<O>
+
+  class AgentError extends Error {
+    kind: 'request' | 'unavailable' | 'context' | 'truncated' | 'refusal' | 'format' | 'turns' | 'timeout' | 'limit'
+    label: string
+    role: string
+    /** What the model did say. */
+    text: string
+  }
+
+  /** Runs all at once and keeps their order. A failure leaves null, and the run ends incomplete. */
+  function parallel<T>(tasks: Iterable<(() => T | Promise<T>) | Promise<T>>, options?: { concurrency?: number }): Promise<(T | null)[]>
+
+  /** Takes each item through the stages with no barrier. A throw or a null ends that item as null. */
+  function pipeline<I, A>(items: Iterable<I>, a: Stage<I, I, A>): Promise<(Awaited<A> | null)[]>
+  function pipeline<I, A, B>(items: Iterable<I>, a: Stage<I, I, A>, b: Stage<Passed<A>, I, B>): Promise<(Awaited<B> | null)[]>
+  function pipeline<I>(items: Iterable<I>, ...stages: Stage<any, I, unknown>[]): Promise<any[]>
+
+  /** Work, review and rework until approved or stuck. */
+  function reviewLoop<Draft>(options: ReviewLoopOptions<Draft>): Promise<{
+    status: 'approved' | 'accepted' | 'max_rounds' | 'deadlock'
+    draft: Draft
+    rounds: number
+    history: ReviewRound<Draft>[]
+  }>
+
+  /** A person's answer. With nobody at a terminal, the run exits 4 and waits for `baton answer`. */
+  function ask(question: string, details?: { options?: readonly string[]; context?: unknown; label?: string }): Promise<string>
+
+  /** Gives the calls made under `run` a budget of their own. Past it they fail with kind 'limit'. */
+  function withLimits<T>(limits: Limits, run: () => T | Promise<T>): Promise<T>
+
+  /** Ends the run as failed, and still prints the result. It cannot be caught. */
+  function fail(message: string, result?: unknown): never
+
+  /** Runs another workflow inline, within this run's limits. */
+  function workflow(nameOrRef: string | { scriptPath: string }, args?: unknown): Promise<any>
+
+  function parseFinal<const C extends Contract>(text: string, contract: C): { ok: true; value: FinalValue<C> } | { ok: false; reason: string }
+  function parseFinal(text: string): { ok: true; value: any } | { ok: false; reason: string }
+  function formatFinal(fields: Record<string, unknown>): string
+
+  /** Starts a section of the progress display. */
+  function phase(title: string): void
+  /** Prints on stderr. */
+  function log(...values: unknown[]): void
+  const console: Record<'log' | 'info' | 'debug' | 'dir' | 'table' | 'trace' | 'warn' | 'error', typeof log>
+
+  /** Files inside the workspace. */
+  const fs: {
+    read(path: string): Promise<string>
+    /** Is atomic, and makes folders. */
+    write(path: string, text: string): Promise<void>
+    /** Is sorted, and skips git-ignored files. */
+    glob(pattern: string): Promise<string[]>
+    exists(path: string): Promise<boolean>
+  }
+
+  /** Runs a program, with no shell. It needs `--allow exec`. */
+  function exec(argv: readonly string[], options?: ExecOptions): Promise<{ code: number; stdout: string; stderr: string }>
+
+  const args: any
+  /** Input and output tokens, those of reused calls included. */
+  const budget: { readonly total: number | null; spent(): number; remaining(): number }
+
+  function sleep(duration: Duration): Promise<void>
+  function setTimeout<A extends unknown[]>(callback: (...args: A) => void, ms?: number, ...args: A): number
+  function clearTimeout(id: number | undefined): void
+  function queueMicrotask(callback: () => void): void
+  function structuredClone<T>(value: T): T
+}

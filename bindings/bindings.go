@@ -1,0 +1,158 @@
+// Package bindings has the standard globals of a workflow: agent, parallel, fs, exec and the rest.
+package bindings
+
+import (
+	"cmp"
+	"embed"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/baton/baton/bindings/internal/agent"
+	"github.com/baton/baton/bindings/internal/command"
+	"github.com/baton/baton/bindings/internal/files"
+	"github.com/baton/baton/bindings/internal/final"
+	"github.com/baton/baton/bindings/internal/mcp"
+	"github.com/baton/baton/bindings/internal/repeats"
+	"github.com/baton/baton/bindings/internal/tools"
+	"github.com/baton/baton/runtime/effect"
+)
+
+// Types is baton.d.ts, which declares the globals for editors.
+//
+//go:embed baton.d.ts
+var Types string
+
+//go:embed prelude/*.js
+var preludeFiles embed.FS
+
+// Standard is the standard globals for one attempt. Close it when its calls have ended.
+type Standard struct {
+	effect.Binding
+	// Secrets are the provider keys in the environment, for the engine to blank.
+	Secrets []string
+
+	tools *tools.Box
+}
+
+// New checks the settings and returns the globals. It starts nothing.
+func New(config Config) (*Standard, error) {
+	var err error
+	if config.Workspace, err = filepath.Abs(config.Workspace); err != nil {
+		return nil, err
+	}
+	config.Root = cmp.Or(config.Root, config.Workspace)
+	if config.Env == nil {
+		config.Env = os.Environ()
+	}
+	keyless, secrets := withoutKeys(config.Env, agent.KeyNames(config.Providers))
+
+	workspace, err := files.New(files.Config{
+		Dir: config.Workspace, StateDir: filepath.Join(config.Root, ".baton"), Offline: config.Offline, DryRun: config.DryRun,
+	})
+	if err != nil {
+		return nil, err
+	}
+	servers := map[string]mcp.Server{}
+	for name, server := range config.MCP {
+		servers[name] = mcp.Server(server)
+	}
+	box, err := tools.NewBox(tools.Config{
+		Workspace: workspace, Root: config.Root, Allow: config.Allow, Env: keyless, FetchHosts: config.FetchHosts, MCP: servers,
+	})
+	if err != nil {
+		return nil, err
+	}
+	agents, err := agent.New(agent.Config{
+		Workspace: config.Workspace, Root: config.Root, Env: config.Env, Model: config.Model, DefaultModel: config.DefaultModel,
+		Aliases: config.Aliases, Providers: config.Providers, Prices: config.Prices, RequirePrice: config.RequirePrice,
+		Offline: config.Offline, DryRun: config.DryRun, Tools: box, Redact: blanker(secrets),
+	})
+	if err != nil {
+		return nil, err
+	}
+
+	handlers := workspace.Handlers()
+	handlers[agent.Op] = agents.Handler()
+	handlers["exec"] = command.Handler(command.Config{
+		Workspace: workspace, Env: keyless, Allowed: box.Grants("exec"), Offline: config.Offline, DryRun: config.DryRun,
+	})
+	functions := map[string]func(json.RawMessage) (any, error){"parseFinal": parseFinal, "formatFinal": formatFinal, "repeatedIssue": repeatedIssue}
+	prelude, err := readPrelude()
+	binding := effect.Binding{Prelude: prelude, Handlers: handlers, Functions: functions, Probes: workspace.Probes()}
+	return &Standard{Binding: binding, Secrets: secrets, tools: box}, err
+}
+
+// Missing returns the permissions of a list that are not granted. The error is for one that does not exist.
+func (s *Standard) Missing(permissions []string) (missing []string, err error) {
+	for _, permission := range permissions {
+		wanted, err := tools.Permissions([]string{permission})
+		if err != nil {
+			return nil, err
+		}
+		for name := range wanted {
+			if !s.tools.Grants(name) {
+				missing = append(missing, permission)
+				break
+			}
+		}
+	}
+	return missing, nil
+}
+
+// Close ends the MCP servers that were started.
+func (s *Standard) Close() { s.tools.Close() }
+
+func readPrelude() (sources []string, err error) {
+	names, err := fs.Glob(preludeFiles, "prelude/*.js")
+	for _, name := range names {
+		source, readErr := preludeFiles.ReadFile(name)
+		sources, err = append(sources, string(source)), errors.Join(err, readErr)
+	}
+	return sources, err
+}
+
+// ParseFinal returns the value of the FINAL line in a text, checked against a contract, which may be nil.
+// mismatch says what is wrong with the text, and err what is wrong with the contract.
+func ParseFinal(text string, contract json.RawMessage) (value json.RawMessage, mismatch string, err error) {
+	parsed, err := final.ParseContract(contract)
+	if err != nil {
+		return nil, "", err
+	}
+	value, wrong := final.Parse(text, parsed)
+	if wrong != nil {
+		mismatch = wrong.Error()
+	}
+	return value, mismatch, nil
+}
+
+func parseFinal(input json.RawMessage) (any, error) {
+	var call struct {
+		Text     string
+		Contract json.RawMessage
+	}
+	if json.Unmarshal(input, &call) != nil {
+		return nil, errors.New("parseFinal: the text must be a string")
+	}
+	value, mismatch, err := ParseFinal(call.Text, call.Contract)
+	if err != nil {
+		return nil, errors.New("parseFinal: " + err.Error())
+	}
+	if mismatch != "" {
+		return map[string]any{"ok": false, "reason": mismatch}, nil
+	}
+	return map[string]any{"ok": true, "value": value}, nil
+}
+
+func formatFinal(input json.RawMessage) (any, error) { return final.Format(input) }
+
+func repeatedIssue(input json.RawMessage) (any, error) {
+	var call struct{ Issues, Earlier []string }
+	err := json.Unmarshal(input, &call)
+	if issue, found := repeats.First(call.Issues, call.Earlier); found {
+		return issue, err
+	}
+	return nil, err
+}

@@ -1,0 +1,34 @@
+package bindings
+
+import (
+	"slices"
+	"strings"
+)
+
+// withoutKeys splits an environment into what commands may see, and the keys that are worth blanking.
+func withoutKeys(env, keyNames []string) (keyless, secrets []string) {
+	keyless = []string{}
+	for _, entry := range env {
+		name, value, _ := strings.Cut(entry, "=")
+		if !slices.ContainsFunc(keyNames, func(key string) bool { return strings.EqualFold(key, name) }) {
+			keyless = append(keyless, entry)
+		} else if value = strings.TrimSpace(value); looksSecret(value) {
+			secrets = append(secrets, value)
+		}
+	}
+	return keyless, secrets
+}
+
+// looksSecret is false for the placeholders that local servers take, such as "ollama" or "1234567890":
+// blanking those would damage ordinary text and numbers.
+func looksSecret(value string) bool {
+	return len(value) >= 8 && strings.Trim(value, "0123456789") != "" && !strings.ContainsAny(value, `"\`)
+}
+
+func blanker(secrets []string) func(string) string {
+	var pairs []string
+	for _, secret := range secrets {
+		pairs = append(pairs, secret, "[secret]")
+	}
+	return strings.NewReplacer(pairs...).Replace
+}

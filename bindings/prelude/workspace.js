@@ -1,0 +1,26 @@
+// fs and exec.
+
+Object.assign(globalThis, {
+  fs: Object.freeze({
+    /** @param {unknown} path */
+    read: path => host.call('fs.read', { path }),
+    /**
+     * @param {unknown} path
+     * @param {unknown} text
+     */
+    write: (path, text) => host.call('fs.write', { path, text }),
+    /** @param {unknown} pattern */
+    glob: pattern => host.call('fs.glob', { pattern }),
+    /** @param {unknown} path */
+    exists: path => host.call('fs.exists', { path }),
+  }),
+  /**
+   * @param {unknown} argv
+   * @param {{ label?: string, phase?: string }} [options]
+   */
+  async exec(argv, options) {
+    const { label, phase, ...rest } = options ?? {}
+    // A command that a person chose to skip has no result.
+    return (await host.call('exec', { ...rest, argv }, { label, phase })) ?? { code: 0, stdout: '', stderr: '' }
+  },
+})

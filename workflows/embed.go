@@ -1,0 +1,9 @@
+// Package workflows holds the workflows that come with baton.
+package workflows
+
+import "embed"
+
+// FS holds them, for the Bundled field of the runtime's Config.
+//
+//go:embed *.js
+var FS embed.FS
