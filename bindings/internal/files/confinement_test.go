@@ -25,7 +25,7 @@ func TestConfinement(t *testing.T) {
 	}
 	w := open(t, Config{Dir: dir})
 	for path, want := range map[string]string{
-		"../x": "outside the workspace", filepath.Join(outside, "secret.txt"): "outside the workspace", dir + "2/x": "outside the workspace",
+		"../x": "outside the workspace", "~/x": "outside the workspace", filepath.Join(outside, "secret.txt"): "outside the workspace", dir + "2/x": "outside the workspace",
 		"out/secret.txt": "leads outside", "out/new/x": "leads outside", "out.txt": "leads outside", "dangling": "leads outside",
 		".env": "protected", "app/.ENV.local": "protected", ".Env. ": "protected", "app/../.env": "protected",
 		".git/config": "protected", ".GIT/hooks/pre-commit": "protected", ".baton/runs/1": "protected",
@@ -54,7 +54,7 @@ func TestConfinement(t *testing.T) {
 		got, _ := mustCall(t, w, "fs.glob", pattern)
 		filestest.Equal(t, got, want)
 	}
-	for _, pattern := range []string{"../*", "{a,..}/*", "a/../../*", outside + "/*", "{/etc,a}/*"} {
+	for _, pattern := range []string{"../*", "~/*", "{a,..}/*", "a/../../*", outside + "/*", "{/etc,a}/*"} {
 		_, _, err := call(t, w, "fs.glob", pattern)
 		filestest.Fails(t, err, "outside the workspace")
 	}

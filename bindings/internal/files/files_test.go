@@ -1,6 +1,7 @@
 package files
 
 import (
+	"context"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -107,6 +108,26 @@ func TestReadersNeverSeeHalfAWrite(t *testing.T) {
 		}
 	}
 	filestest.OK(t, <-written)
+}
+
+// A busyHost does other work while a write waits to begin, as the runtime does during a reload.
+type busyHost struct {
+	filestest.Host
+	meanwhile func()
+}
+
+func (h *busyHost) BeginWrite(context.Context, bool) error {
+	h.meanwhile()
+	return nil
+}
+
+func TestAWaitingWriteBlocksNoOtherAndLosesNone(t *testing.T) {
+	w := open(t, Config{Dir: filestest.Tree(t, map[string]string{"f": "first"})})
+	host := &busyHost{meanwhile: func() { mustCall(t, w, "fs.write", "f", "second") }}
+	_, err := w.Edit(t.Context(), host, "f", func(before File) ([]byte, error) { return append(before.Content, ", edited"...), nil })
+	filestest.OK(t, err)
+	filestest.Equal(t, filestest.Content(w.Dir(), "f"), "second, edited")
+	filestest.Equal(t, host.Changes[0].Before, effect.Hash([]byte("second")))
 }
 
 func TestResolve(t *testing.T) {

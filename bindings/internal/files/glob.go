@@ -39,7 +39,7 @@ func (w *Workspace) relativeGlob(glob string) (string, error) {
 		return "", errors.New("the pattern is empty: **/* matches every file")
 	case len(glob) > maxPathLength:
 		return "", fmt.Errorf("a pattern of %d bytes is too long: the limit is %d", len(glob), maxPathLength)
-	case filepath.IsAbs(glob) || strings.HasPrefix(path.Clean(glob), "../"):
+	case filepath.IsAbs(glob) || strings.HasPrefix(glob, "~/") || strings.HasPrefix(path.Clean(glob), "../"):
 		return w.Relative(glob)
 	}
 	return path.Clean(glob), nil

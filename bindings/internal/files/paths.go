@@ -29,6 +29,8 @@ func (w *Workspace) Relative(typed string) (string, error) {
 		return "", fmt.Errorf("a path of %d bytes is too long: the limit is %d", len(typed), maxPathLength)
 	case strings.ContainsRune(typed, 0):
 		return "", fmt.Errorf("the path %q holds a NUL character", typed)
+	case typed == "~" || strings.HasPrefix(typed, "~/"):
+		return "", fmt.Errorf("%s is outside the workspace, and ~ is not expanded: use a path inside %s", typed, w.config.Dir)
 	}
 	absolute := filepath.FromSlash(typed)
 	if !filepath.IsAbs(absolute) && !os.IsPathSeparator(absolute[0]) {

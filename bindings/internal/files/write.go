@@ -28,7 +28,7 @@ func (w *Workspace) lock(name string) (unlock func()) {
 }
 
 // Write replaces or makes a file, atomically. The new content comes from change, which is given the file as
-// it is; nothing else in this process touches the file meanwhile. An error from change cancels the write.
+// it is, and is called again if another call changes the file first. An error from change cancels the write.
 func (w *Workspace) Write(ctx context.Context, host effect.Host, path string, change func(File) ([]byte, error)) (File, error) {
 	return w.update(ctx, w.observer(host), path, change)
 }
@@ -50,35 +50,62 @@ func (w *Workspace) update(ctx context.Context, host effect.Host, path string, c
 	if err != nil {
 		return File{}, err
 	}
-	defer w.lock(name)()
-	before, err := w.load(name)
-	if err != nil {
-		w.observeKind(host, name)
-		return File{}, err
-	}
-	content, err := change(before)
-	if err != nil {
-		return File{}, err
-	}
-	if len(content) > MaxFileSize {
-		return File{}, fmt.Errorf("the new content of %s %w", name, errTooLarge)
-	}
-	after := File{Name: name, Content: content, Hash: effect.Hash(content)}
-	if w.mustSkip(before) {
-		w.skip(host, before, after)
-		return after, nil
+	// The first pass finds out whether anything will be written. BeginWrite may wait for other calls, which
+	// may need this file, so it runs between the passes, without the lock.
+	planned := plan{change: change}
+	if done, err := w.apply(host, name, &planned); done || err != nil {
+		return planned.after, err
 	}
 	if err := host.BeginWrite(ctx, false); err != nil {
 		return File{}, err
 	}
-	if err := w.replace(before, content); err != nil {
-		return File{}, fmt.Errorf("cannot write %w", describe(name, err))
+	planned.begun = true
+	_, err = w.apply(host, name, &planned)
+	return planned.after, err
+}
+
+// A plan is a write in the making: after is what change made of the file with the hash from.
+type plan struct {
+	change func(File) ([]byte, error)
+	from   string
+	after  File
+	// begun says that the journal has been told.
+	begun bool
+}
+
+// apply brings a plan up to date with the file, and carries it out if it may.
+func (w *Workspace) apply(host effect.Host, name string, p *plan) (done bool, err error) {
+	defer w.lock(name)()
+	before, err := w.load(name)
+	if err != nil {
+		w.observeKind(host, name)
+		return false, err
 	}
-	host.Wrote(effect.Change{Path: name, Before: before.Hash, After: after.Hash})
+	if !p.after.Exists() || p.from != before.Hash {
+		content, err := p.change(before)
+		if err != nil {
+			return false, err
+		}
+		if len(content) > MaxFileSize {
+			return false, fmt.Errorf("the new content of %s %w", name, errTooLarge)
+		}
+		p.from, p.after = before.Hash, File{Name: name, Content: content, Hash: effect.Hash(content)}
+	}
+	if w.mustSkip(before) {
+		w.skip(host, before, p.after)
+		return true, nil
+	}
+	if !p.begun {
+		return false, nil
+	}
+	if err := w.replace(before, p.after.Content); err != nil {
+		return false, fmt.Errorf("cannot write %w", describe(name, err))
+	}
+	host.Wrote(effect.Change{Path: name, Before: before.Hash, After: p.after.Hash})
 	if w.config.Offline {
-		w.noteOfflineFile(host, after)
+		w.noteOfflineFile(host, p.after)
 	}
-	return after, nil
+	return true, nil
 }
 
 // replace renames a complete copy into place, so that a reader or a crash never sees half a file.

@@ -134,12 +134,15 @@ func (s *scanner) visit(folder string) {
 	var below []string
 	for _, child := range children {
 		path := filepath.Join(folder, child.Name())
-		info, err := os.Stat(path)
-		switch {
-		case err != nil || strings.HasPrefix(child.Name(), ".") || child.Name() == "node_modules":
+		isMarkdown := strings.EqualFold(filepath.Ext(path), ".md")
+		if child.Type().IsRegular() && !isMarkdown || strings.HasPrefix(child.Name(), ".") || child.Name() == "node_modules" {
+			continue
+		}
+		switch info, err := os.Stat(path); {
+		case err != nil:
 		case info.IsDir():
 			below = append(below, path)
-		case info.Mode().IsRegular() && strings.EqualFold(filepath.Ext(path), ".md"):
+		case info.Mode().IsRegular() && isMarkdown:
 			if role, err := load(path, info.Size()); role.Name != "" {
 				s.entries = append(s.entries, entry{role, err})
 			} else {

@@ -105,8 +105,8 @@ func TestReadableText(t *testing.T) {
   see <a href="../faq">the <i>FAQ</i></a> or <a href="#top">the top</a>.<svg><text>icon</text></svg></p>
 <ul><li></li><li>one<li><p>two</p></ul><pre>if x {
     y
-}</pre><table><tr><th>a<th>b<tr><td>1<td><img alt="two"></table>`
+}</pre><table><tr><th>a<th>b<tr><td><td><img alt="two"></table>`
 	base, _ := url.Parse("https://example.com/docs/guide/")
 	filestest.Equal(t, readableText(page, base),
-		"Guide\n\n## Set up\n\nTom & Jerry, see [the FAQ](https://example.com/docs/faq) or the top.\n\n- one\n\n- two\n\n```\nif x {\n    y\n}\n```\n\n| a | b\n| 1 | two")
+		"Guide\n\n## Set up\n\nTom & Jerry, see [the FAQ](https://example.com/docs/faq) or the top.\n\n- one\n\n- two\n\n```\nif x {\n    y\n}\n```\n\n| a | b\n| | two")
 }

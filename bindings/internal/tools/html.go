@@ -41,7 +41,7 @@ type textWriter struct {
 	hidden       atom.Atom
 	preformatted bool
 	// target is the address of the open link, and linkHasText says whether its [ has been written.
-	target      string
+	target      *url.URL
 	linkHasText bool
 }
 
@@ -60,7 +60,8 @@ func (w *textWriter) open(tag html.Token) {
 	case atom.Li:
 		w.prefix = "- "
 	case atom.Td, atom.Th:
-		w.prefix += "| "
+		w.write("|")
+		w.separate(" ")
 	case atom.Pre:
 		w.write("```\n")
 		w.preformatted = true
@@ -69,8 +70,9 @@ func (w *textWriter) open(tag html.Token) {
 	case atom.A:
 		w.endLink()
 		href := strings.TrimSpace(attribute(tag, "href"))
-		if target, err := w.base.Parse(href); err == nil && href != "" && href[0] != '#' && strings.HasPrefix(target.Scheme, "http") && !w.preformatted {
-			w.target = target.String()
+		target, err := url.Parse(href)
+		if err == nil && href != "" && href[0] != '#' && (target.Scheme == "" || strings.HasPrefix(target.Scheme, "http")) && !w.preformatted {
+			w.target = target
 		}
 	}
 }
@@ -134,7 +136,7 @@ func (w *textWriter) words(text string) {
 func (w *textWriter) write(text string) {
 	w.text.WriteString(w.gap + w.prefix)
 	w.gap, w.prefix = "", ""
-	if w.target != "" && !w.linkHasText {
+	if w.target != nil && !w.linkHasText {
 		w.text.WriteString("[")
 		w.linkHasText = true
 	}
@@ -143,9 +145,9 @@ func (w *textWriter) write(text string) {
 
 func (w *textWriter) endLink() {
 	if w.linkHasText {
-		w.text.WriteString("](" + w.target + ")")
+		w.text.WriteString("](" + w.base.ResolveReference(w.target).String() + ")")
 	}
-	w.target, w.linkHasText = "", false
+	w.target, w.linkHasText = nil, false
 }
 
 func attribute(tag html.Token, name string) string {

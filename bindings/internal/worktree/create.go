@@ -19,7 +19,7 @@ import (
 
 // Config says where a worktree comes from.
 type Config struct {
-	// Workspace is the root of a git repository, or a folder in one.
+	// Workspace is the absolute path of a git repository, or of a folder in one.
 	Workspace string
 	// StateDir is the project's .baton folder, under which the worktree is made. Default: the temp folder.
 	StateDir string
@@ -65,13 +65,20 @@ func Create(ctx context.Context, config Config) (*Tree, error) {
 
 // inspect finds the repository, and returns the workspace's path within it.
 func (t *Tree) inspect(ctx context.Context) (prefix string, err error) {
-	found, err := t.repository.run(ctx, "rev-parse", "--path-format=absolute", "--git-common-dir", "--show-prefix")
+	found, err := t.repository.run(ctx, "rev-parse", "--git-common-dir", "--show-prefix")
 	if errors.Is(err, exec.ErrNotFound) {
 		return "", errors.New("needs git: install it")
 	} else if err != nil {
 		return "", fmt.Errorf("needs a git repository: run git init in %s and commit, or drop the option (%w)", t.config.Workspace, err)
 	}
-	t.commonDir, prefix, _ = strings.Cut(found, "\n")
+	if t.commonDir, prefix, _ = strings.Cut(found, "\n"); !filepath.IsAbs(t.commonDir) {
+		// Git's ../ counts from where the workspace really is.
+		workspace, err := filepath.EvalSymlinks(t.config.Workspace)
+		if err != nil {
+			return "", err
+		}
+		t.commonDir = filepath.Join(workspace, t.commonDir)
+	}
 	if t.base, err = t.repository.run(ctx, "rev-parse", "--verify", "HEAD^{commit}"); err != nil {
 		return "", errors.New("starts from HEAD, and the repository has no commit yet: make one")
 	}

@@ -90,7 +90,9 @@ func TestWorkSurvivesHooksSigningAndNoIdentity(t *testing.T) {
 		filestest.Put(t, p.dir, ".git/hooks/"+hook, "#!/bin/sh\nexit 1\n")
 		filestest.OK(t, os.Chmod(filepath.Join(p.dir, ".git/hooks", hook), 0o755))
 	}
-	p.config.Workspace = filepath.Join(p.dir, "app")
+	elsewhere := t.TempDir()
+	filestest.Link(t, elsewhere, "app", filepath.Join(p.dir, "app"))
+	p.config.Workspace, p.config.StateDir = filepath.Join(elsewhere, "app"), ""
 	p.config.Env = append(p.config.Env, "GIT_INDEX_FILE="+filepath.Join(p.dir, ".git/index"))
 	tree := p.create()
 	filestest.Put(t, tree.Dir, "new.txt", "new")
