@@ -55,15 +55,21 @@ func parseOptions(input gjson.Result) (*options, error) {
 
 // set stores one option. If the value will not do, it says what would.
 func (o *options) set(name string, value gjson.Result) (expected string) {
-	texts := map[string]*string{
-		"prompt": &o.Prompt, "task": &o.task, "system": &o.System, "model": &o.Model,
-		"agentType": &o.agentType, "name": &o.name, "description": &o.description,
-	}
-	if text, ok := texts[name]; ok {
-		*text = value.Str
-		return unless(value.Type == gjson.String, "a string (data goes in context, and a promise needs await)")
-	}
 	switch name {
+	case "prompt":
+		return setText(&o.Prompt, value)
+	case "task":
+		return setText(&o.task, value)
+	case "system":
+		return setText(&o.System, value)
+	case "model":
+		return setText(&o.Model, value)
+	case "agentType":
+		return setText(&o.agentType, value)
+	case "name":
+		return setText(&o.name, value)
+	case "description":
+		return setText(&o.description, value)
 	case "context":
 		o.Context = json.RawMessage(value.Raw)
 	case "schema":
@@ -111,6 +117,11 @@ func (o *options) setTools(value gjson.Result) (expected string) {
 		valid = valid && tool.Type == gjson.String
 	}
 	return unless(valid, "a list of names, such as ['read', 'grep']")
+}
+
+func setText(text *string, value gjson.Result) (expected string) {
+	*text = value.Str
+	return unless(value.Type == gjson.String, "a string (data goes in context, and a promise needs await)")
 }
 
 func setCount(count *int64, value gjson.Result) (expected string) {

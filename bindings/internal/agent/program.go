@@ -123,18 +123,20 @@ func (j *job) runOnce(ctx context.Context, program coding.Program, task coding.T
 	return result, err
 }
 
-// usedByProgram prices what a program reported. One that worked and reported nothing used at least its prompt.
+// usedByProgram prices what a program reported. If it worked and reported nothing, that is estimated.
 func (j *job) usedByProgram(task coding.Task, result coding.Result, worked bool) effect.Usage {
+	// ownPrompt is about what a coding agent adds to each request, in tokens.
+	const ownPrompt = 8000
 	used := effect.Usage{Input: result.Usage.Input, Output: result.Usage.Output, CacheRead: result.Usage.CacheRead, CacheWrite: result.Usage.CacheWrite}
 	if used.Input == 0 && !worked {
 		return effect.Usage{}
 	}
 	if used.Input == 0 {
-		used = effect.Usage{Input: estimateTokens(task.System + task.Prompt), Output: estimateTokens(result.Text), Estimated: true}
+		used = effect.Usage{Input: (result.Requests + 1) * (ownPrompt + estimateTokens(task.System+task.Prompt)), Output: estimateTokens(result.Text), Estimated: true}
 		result.Usage.Cost = nil
 	}
 	price := j.model.Price
-	if j.model.ID == "" && result.Model != "" && price == nil {
+	if result.Model != "" && price == nil {
 		if answered, err := j.catalog.Lookup(j.model.Name + "/" + result.Model); err == nil {
 			price = answered.Price
 		}

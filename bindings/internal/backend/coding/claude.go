@@ -98,7 +98,7 @@ func runClaude(ctx context.Context, task Task) (Result, error) {
 	default:
 		err = &llm.Error{Message: exit}
 	}
-	session.result.Text = cmp.Or(session.result.Text, session.last)
+	session.result.Text = cmp.Or(session.result.Text, session.cutOff, session.last)
 	return session.result, err
 }
 
@@ -109,13 +109,16 @@ type claudeSession struct {
 	tools map[string]string
 	// earlierOutput is the output of the requests before the current one.
 	earlierOutput int64
-	ending        gjson.Result
+	// cutOff is the start of an answer that reached the token limit. The program asks for the rest, and
+	// then reports only that.
+	cutOff string
+	ending gjson.Result
 }
 
 func (s *claudeSession) event(line gjson.Result) error {
 	switch line.Get("type").Str {
 	case "stream_event":
-		s.count(line.Get("event"))
+		s.follow(line.Get("event"))
 	case "assistant", "user":
 		for _, block := range line.Get("message.content").Array() {
 			// Errors are also reported as messages from a made-up model.
@@ -124,6 +127,9 @@ func (s *claudeSession) event(line gjson.Result) error {
 			}
 		}
 	case "system":
+		if line.Get("subtype").Str == "init" {
+			s.result.Model = line.Get("model").Str
+		}
 		if line.Get("subtype").Str != "api_retry" {
 			break
 		}
@@ -138,8 +144,8 @@ func (s *claudeSession) event(line gjson.Result) error {
 	return nil
 }
 
-// count keeps a running total, since a program that is ended early prints none.
-func (s *claudeSession) count(event gjson.Result) {
+// follow keeps a running total of usage, since a program that is ended early prints none.
+func (s *claudeSession) follow(event gjson.Result) {
 	usage := &s.result.Usage
 	switch event.Get("type").Str {
 	case "message_start":
@@ -150,6 +156,9 @@ func (s *claudeSession) count(event gjson.Result) {
 		s.earlierOutput, s.result.Model = usage.Output, event.Get("message.model").Str
 	case "message_delta":
 		usage.Output = s.earlierOutput + event.Get("usage.output_tokens").Int()
+		if event.Get("delta.stop_reason").Str == "max_tokens" && s.held {
+			s.cutOff, s.held = s.cutOff+s.last, false
+		}
 	}
 }
 
@@ -160,7 +169,7 @@ func (s *claudeSession) block(speaker string, block gjson.Result) {
 	case kind == "tool_use" && block.Get("name").Str == claudeAnswerTool:
 		s.result.Submitted = block.Get("input").Raw
 	case kind == "tool_use":
-		s.tools[block.Get("id").Str] = block.Get("name").Str
+		s.tools[block.Get("id").Str], s.cutOff = block.Get("name").Str, ""
 		s.step(effect.Step{Kind: "tool_call", Tool: block.Get("name").Str, Text: block.Get("input").Raw})
 	case kind == "tool_result":
 		step := effect.Step{Kind: "tool_result", Tool: s.tools[block.Get("tool_use_id").Str], Text: block.Get("content").String(), Error: block.Get("is_error").Bool()}
@@ -178,7 +187,7 @@ func (s *claudeSession) finish() error {
 	text, subtype := s.ending.Get("result").Str, s.ending.Get("subtype").Str
 	switch reason := s.ending.Get("stop_reason").Str; {
 	case !s.ending.Get("is_error").Bool():
-		s.result.Text, s.result.Submitted = text, s.ending.Get("structured_output").Raw
+		s.result.Text, s.result.Submitted = s.cutOff+text, s.ending.Get("structured_output").Raw
 	case subtype == "error_max_turns":
 		s.result.OutOfTurns = true
 	case subtype == "error_max_structured_output_retries":
@@ -192,7 +201,7 @@ func (s *claudeSession) finish() error {
 	case s.ending.Get("terminal_reason").Str == "prompt_too_long":
 		return &llm.Error{Cause: llm.Overflow, Message: wire.Excerpt(text)}
 	default:
-		return wire.Classify(int(s.ending.Get("api_error_status").Int()), s.ending.Get("api_error").Str, cmp.Or(text, s.ending.Get("errors.0").Str, subtype))
+		return classify(int(s.ending.Get("api_error_status").Int()), s.ending.Get("api_error").Str, cmp.Or(text, s.ending.Get("errors.0").Str, subtype))
 	}
 	return nil
 }

@@ -76,12 +76,15 @@ func runCodex(ctx context.Context, task Task) (Result, error) {
 	}
 	session := codexSession{transcript: transcript{record: task.Record}, maxTurns: task.MaxTurns}
 	exit, err := run(ctx, task, codexArgs(task), task.Prompt, session.event)
-	session.result.Text = session.last
+	session.result.Text, session.result.Requests = session.last, session.calls
 	switch {
 	case session.result.OutOfTurns || session.result.Ending != llm.Finished:
 		return session.result, nil
 	case err == nil && !session.completed:
 		err = &llm.Error{Message: exit}
+	case err == nil && !session.held:
+		// Codex reports a refusal as a turn that succeeded without a message.
+		err = &llm.Error{Message: "it finished without an answer; the model may have refused the task"}
 	}
 	return session.result, err
 }
@@ -99,12 +102,14 @@ func (s *codexSession) event(line gjson.Result) error {
 	case "item.completed":
 		return s.item(line.Get("item"))
 	case "error":
-		// This is a notice of a retry, and it would retry even a refused key.
+		// It would retry even a refused key.
 		message := line.Get("message").Str
 		if err := codexError(message); err.Cause == llm.BadKey && strings.Contains(message, "401") {
 			return err
 		}
-		s.step(effect.Step{Kind: "retry", Text: wire.Excerpt(message)})
+		if strings.HasPrefix(message, "Reconnecting") {
+			s.step(effect.Step{Kind: "retry", Text: wire.Excerpt(message)})
+		}
 	case "turn.failed":
 		message := line.Get("error.message").Str
 		if strings.Contains(message, "max_output_tokens") && strings.Contains(strings.ToLower(message), "incomplete") {
@@ -150,9 +155,5 @@ func codexError(message string) *llm.Error {
 		// It passes on the body of a 400 as it is.
 		status = 400
 	}
-	err := wire.Classify(status, "", message)
-	if said := strings.ToLower(message); strings.Contains(said, "quota exceeded") || strings.Contains(said, "hit your usage limit") {
-		err.Cause = llm.NoCredit
-	}
-	return err
+	return classify(status, "", message)
 }

@@ -73,12 +73,25 @@ type Result struct {
 	// OutOfTurns says that the program stopped at MaxTurns, and GaveUp that it stopped correcting Submitted.
 	OutOfTurns, GaveUp bool
 	Usage              llm.Usage
+	// Requests counts those that the program is known to have made, for an estimate when Usage is zero.
+	Requests int64
 	// Model is the one that answered, if the program says.
 	Model string
 }
 
 // ErrSchemaRefused says that a program did not start because it cannot take [Task.Schema].
 var ErrSchemaRefused = errors.New("the program does not take this schema")
+
+// classify also knows the words in which the programs report an empty account or subscription.
+func classify(status int, code, message string) *llm.Error {
+	err := wire.Classify(status, code, message)
+	for _, phrase := range []string{"quota exceeded", "usage limit", "spend limit", "hit your limit"} {
+		if strings.Contains(strings.ToLower(message), phrase) {
+			err.Cause = llm.NoCredit
+		}
+	}
+	return err
+}
 
 // A transcript holds back the latest text, which is a step only if it turns out not to be the answer.
 type transcript struct {

@@ -25,7 +25,7 @@ type client struct {
 func newClient(endpoint wire.Endpoint, id string) *client {
 	options := []option.RequestOption{
 		option.WithBaseURL(endpoint.BaseURL),
-		option.WithHTTPClient(wire.Client()),
+		option.WithHTTPClient(oneWrite{}),
 		option.WithMaxRetries(0),
 	}
 	if endpoint.Key != "" {
@@ -33,6 +33,17 @@ func newClient(endpoint wire.Endpoint, id string) *client {
 	}
 	// NewClient would add keys, organisation ids and headers from the process's environment.
 	return &client{endpoint, id, sdk.Client{Options: options}}
+}
+
+// oneWrite takes the SDK's wrapper off a request's body. With it, net/http takes the body for a slow
+// stream and sends the headers in a packet of their own.
+type oneWrite struct{}
+
+func (oneWrite) Do(request *http.Request) (response *http.Response, err error) {
+	if request.Body, err = request.GetBody(); err != nil {
+		return nil, err
+	}
+	return wire.Client().Do(request)
 }
 
 func (c *client) post(ctx context.Context, path string, body []byte, reader wire.Reader, alive func()) (llm.Response, error) {
