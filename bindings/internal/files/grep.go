@@ -81,7 +81,7 @@ func (w *Workspace) grep(ctx context.Context, query Query) (Page, walk, error) {
 	if err != nil {
 		return Page{}, found, err
 	}
-	defer root.Close()
+	defer func() { _ = root.Close() }()
 
 	// Files are searched a round at a time, so that the page is the same in every run and the search can
 	// stop once it is full.

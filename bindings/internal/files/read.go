@@ -108,7 +108,7 @@ func (w *Workspace) load(name string) (File, error) {
 	if err != nil {
 		return File{}, err
 	}
-	defer root.Close()
+	defer func() { _ = root.Close() }()
 	// Looking first avoids opening a pipe or device, which can itself have effects.
 	info, err := root.Stat(filepath.FromSlash(name))
 	if err == nil {
@@ -147,7 +147,7 @@ func readInto(content *bytes.Buffer, root *os.Root, path string) error {
 	if err != nil {
 		return err
 	}
-	defer file.Close()
+	defer func() { _ = file.Close() }()
 	info, err := file.Stat()
 	if err != nil {
 		return err

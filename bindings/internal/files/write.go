@@ -114,7 +114,7 @@ func (w *Workspace) replace(before File, content []byte) error {
 	if err != nil {
 		return err
 	}
-	defer root.Close()
+	defer func() { _ = root.Close() }()
 	path := filepath.FromSlash(before.Name)
 	if err := root.MkdirAll(filepath.Dir(path), 0o777); errors.Is(err, os.ErrExist) || isMissing(err) {
 		return errors.New("a file is in the place of one of its folders")

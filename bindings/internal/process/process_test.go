@@ -21,7 +21,13 @@ import (
 func TestMain(m *testing.M) {
 	switch os.Getenv("PROCESS_TEST_ROLE") {
 	case "parent":
-		_, _ = Run(context.Background(), Spec{Argv: []string{"sh", "-c", os.Args[1]}, Env: os.Environ()})
+		// The script waits for the end of its input, so the test cannot strike before the start is complete.
+		script := exec.Command("sh", "-c", "read -r line; "+os.Args[1])
+		input, _ := script.StdinPipe()
+		if group, err := startGroup(script); err == nil {
+			_ = errors.Join(input.Close(), script.Wait())
+			group.release()
+		}
 	case "daemon":
 		daemon := exec.Command("sleep", "600")
 		daemon.Stdout, daemon.SysProcAttr = os.Stdout, &syscall.SysProcAttr{Setsid: true}
@@ -52,7 +58,7 @@ func watch(t *testing.T, dir string, onStart func()) (gone <-chan struct{}) {
 			t.Error(err)
 			return
 		}
-		defer pipe.Close()
+		defer func() { _ = pipe.Close() }()
 		reader := bufio.NewReader(pipe)
 		_, _ = reader.ReadString('\n')
 		onStart()

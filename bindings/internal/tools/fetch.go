@@ -91,7 +91,7 @@ func (w *webClient) get(ctx context.Context, address string) (string, error) {
 	} else if err != nil {
 		return "", err
 	}
-	defer response.Body.Close()
+	defer func() { _ = response.Body.Close() }()
 	tooLarge := fmt.Errorf("the page is larger than the limit of %d MB", maxDownload>>20)
 	if response.ContentLength > maxDownload {
 		return "", tooLarge
