@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"errors"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/baton/baton/cmd/internal/config"
+	"github.com/baton/baton/runtime/effect"
+)
+
+// settingFlags are the flags that shape a run. Each one given is an edit, so that a resume can apply
+// them to the settings that its run had.
+type settingFlags struct{ edits []func(*config.Settings) }
+
+func (f *settingFlags) over(settings config.Settings) config.Settings {
+	for _, edit := range f.edits {
+		edit(&settings)
+	}
+	return settings
+}
+
+func (f *settingFlags) register(command *cobra.Command) {
+	flags := command.Flags()
+	addSetting(f, flags, "model", "the run's `MODEL`, as provider/model", func(text string) (string, error) { return text, nil },
+		func(s *config.Settings, model string) { s.Model = model })
+	addSetting(f, flags, "concurrency", "run `N` agents and commands at once (default 16)", parseWhole(1),
+		func(s *config.Settings, n int64) { s.Concurrency = int(n) })
+	addSetting(f, flags, "max-calls", "stop after `N` paid agent calls; 0 for no cap (default 1000)", parseWhole(0),
+		func(s *config.Settings, n int64) { s.Caps.Calls = new(int(n)) })
+	addSetting(f, flags, "max-tokens", "stop after `N` input and output tokens", parseWhole(0),
+		func(s *config.Settings, n int64) { s.Caps.Tokens = &n })
+	addSetting(f, flags, "max-cost", "stop after spending `USD`", parseDollars,
+		func(s *config.Settings, dollars float64) { s.Caps.Cost = &dollars })
+	addSetting(f, flags, "timeout", "stop an attempt after `TIME`, such as 30m", parseDuration,
+		func(s *config.Settings, timeout effect.Duration) { s.Caps.Timeout = &timeout })
+	addSetting(f, flags, "offline", "answer every agent with a stand-in; call no model", strconv.ParseBool,
+		func(s *config.Settings, offline bool) { s.Offline = offline })
+
+	var allow []string
+	addSetting(f, flags, "allow", "grant a `LIST` of permissions: write, exec, shell, web", func(text string) ([]string, error) {
+		allow = append(allow, strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ' ' })...)
+		return allow, nil
+	}, func(s *config.Settings, allow []string) { s.Allow = allow })
+	_ = command.RegisterFlagCompletionFunc("allow", cobra.FixedCompletions([]string{"write", "exec", "shell", "web"}, cobra.ShellCompDirectiveNoFileComp))
+}
+
+func addSetting[T any](f *settingFlags, flags *pflag.FlagSet, name, usage string, parse func(string) (T, error), set func(*config.Settings, T)) {
+	define := flags.Func
+	if _, isSwitch := any(*new(T)).(bool); isSwitch {
+		define = flags.BoolFunc
+	}
+	define(name, usage, func(text string) error {
+		value, err := parse(text)
+		f.edits = append(f.edits, func(settings *config.Settings) { set(settings, value) })
+		return err
+	})
+}
+
+func parseWhole(least float64) func(string) (int64, error) {
+	return func(text string) (int64, error) {
+		n, err := strconv.ParseFloat(text, 64)
+		if err != nil || n != math.Trunc(n) || n < least || n > 1<<53 {
+			return 0, errors.New("write a whole number, " + strconv.Itoa(int(least)) + " or more")
+		}
+		return int64(n), nil
+	}
+}
+
+func parseDollars(text string) (float64, error) {
+	dollars, err := strconv.ParseFloat(strings.TrimPrefix(text, "$"), 64)
+	if err != nil || !(dollars >= 0) || math.IsInf(dollars, 0) {
+		return 0, errors.New("write an amount in US dollars, such as 2.50")
+	}
+	return dollars, nil
+}
+
+func parseDuration(text string) (duration effect.Duration, err error) {
+	err = duration.UnmarshalText([]byte(text))
+	return duration, err
+}

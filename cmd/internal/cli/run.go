@@ -1,0 +1,143 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/baton/baton/cmd/internal/config"
+	"github.com/baton/baton/runtime"
+	"github.com/baton/baton/runtime/effect"
+)
+
+// printsOutcome annotates the commands whose --json prints an outcome even for bad usage.
+const printsOutcome = "printsOutcome"
+
+func (a *app) runCommand() *cobra.Command {
+	s := &session{app: a}
+	var settings settingFlags
+	var args argFlags
+	command := &cobra.Command{
+		Use:   "run NAME|PATH [key=value ...]",
+		Short: "Run a workflow",
+		Long:  "Run a workflow. Its result goes to stdout, and progress to stderr.",
+		Example: `  baton run managed-agent query="Plan a weekly operations report" --offline
+  baton run audit glob='src/**/*.go' --max-cost 5 --reuse last
+  baton run ./draft.js --args @input.json --watch`,
+		Args:              takes(1, -1),
+		Annotations:       map[string]string{printsOutcome: "yes"},
+		ValidArgsFunction: a.completeWorkflow,
+		RunE: func(command *cobra.Command, words []string) (err error) {
+			if s.place, err = a.place(); err != nil {
+				return err
+			}
+			if s.options.Args, err = args.read(command.Context(), words[1:]); err != nil {
+				return err
+			}
+			s.reference, s.settings = words[0], settings.over(config.Settings{})
+			return s.execute(command.Context())
+		},
+	}
+	args.register(command)
+	settings.register(command)
+	s.register(command)
+	command.Flags().StringVar(&s.reuse, "reuse", "", "take still-valid answers from an earlier `RUN`; last is this workflow's last one")
+	return command
+}
+
+func (a *app) resumeCommand() *cobra.Command {
+	s := &session{app: a}
+	var settings settingFlags
+	command := &cobra.Command{
+		Use:   "resume RUN",
+		Short: "Continue a run, paying only for what is missing or has changed",
+		Long: `Continue a run with its script as it is now. It keeps the run's arguments, and
+its flags unless they are given again. RUN is an id, the start of one, or last.`,
+		Example: `  baton resume last
+  baton resume 3fa9 --max-cost 10
+  baton resume last --redo 'review *'`,
+		Args:              takes(1, 1),
+		Annotations:       map[string]string{printsOutcome: "yes"},
+		ValidArgsFunction: a.completeRun,
+		RunE: func(command *cobra.Command, words []string) (err error) {
+			if s.place, err = a.place(); err != nil {
+				return err
+			}
+			if s.run, err = s.place.History().Open(words[0]); err != nil {
+				return err
+			}
+			last := s.run.Last()
+			if err := json.Unmarshal(last.Settings, &s.settings); err != nil {
+				s.settings = config.Settings{Offline: last.Offline}
+			}
+			s.place.Workspace = filepath.Join(s.place.Root, filepath.FromSlash(last.Workspace))
+			s.reference, s.settings = last.Path, settings.over(s.settings)
+			s.options.Args = last.Args
+			if _, err := s.place.History().Find(last.Reuse); err == nil {
+				s.options.Reuse = last.Reuse
+			}
+			return s.execute(command.Context())
+		},
+	}
+	settings.register(command)
+	s.register(command)
+	command.Flags().StringArrayVar(&s.options.Redo, "redo", nil, "run again the calls with this `LABEL`, role or number; * matches any text")
+	command.Flags().BoolVar(&s.options.RetryFailed, "retry-failed", false, "retry the failed calls of an unfinished run too")
+	return command
+}
+
+// findReuse returns the run that --reuse names, or "" if there is no last one.
+func (s *session) findReuse(workflow *runtime.Workflow) (string, error) {
+	history := s.place.History()
+	if !strings.EqualFold(s.reuse, "last") {
+		return history.Find(s.reuse)
+	}
+	runs, err := history.List()
+	i := slices.IndexFunc(runs, func(run runtime.Summary) bool {
+		return run.Workflow == workflow.Name && run.Offline == s.settings.Offline && run.Status != effect.Invalid && run.Damage == ""
+	})
+	if i < 0 {
+		s.display.Print("note: this workflow has no earlier run to reuse\n")
+		return "", err
+	}
+	return runs[i].Run, err
+}
+
+func (a *app) answerCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:               "answer RUN QUESTION_ID TEXT",
+		Short:             "Answer a question that a run is waiting on",
+		Example:           "  baton answer last q1 yes\n  baton resume last",
+		Args:              takes(3, -1),
+		ValidArgsFunction: a.completeRun,
+		RunE: func(_ *cobra.Command, words []string) error {
+			history, id, err := a.findRun(words[0])
+			if err != nil {
+				return err
+			}
+			if err := history.Answer(id, words[1], strings.Join(words[2:], " ")); err != nil {
+				return err
+			}
+			if history.Running(id) {
+				fmt.Fprintln(os.Stderr, "Recorded. The run is going, and will take it from here.")
+			} else {
+				fmt.Fprintf(os.Stderr, "Recorded. To go on: %s resume %s\n", a.command(), id)
+			}
+			return nil
+		},
+	}
+}
+
+func (a *app) findRun(reference string) (runtime.History, string, error) {
+	place, err := a.place()
+	if err != nil {
+		return runtime.History{}, "", err
+	}
+	id, err := place.History().Find(reference)
+	return place.History(), id, err
+}

@@ -1,0 +1,182 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/baton/baton/cmd/internal/plain"
+	"github.com/baton/baton/runtime"
+	"github.com/baton/baton/runtime/effect"
+)
+
+func (a *app) listRuns() (runtime.History, []runtime.Summary, error) {
+	place, err := a.place()
+	if err != nil {
+		return runtime.History{}, nil, err
+	}
+	runs, err := place.History().List()
+	return place.History(), runs, err
+}
+
+func (a *app) runsCommand() *cobra.Command {
+	var asJSON bool
+	var most int
+	command := &cobra.Command{
+		Use:     "runs [WORKFLOW]",
+		Short:   "List this project's runs, the latest first",
+		Example: "  baton runs\n  baton runs audit --json",
+		Args:    takes(0, 1), ValidArgsFunction: a.completeWorkflow,
+		RunE: func(_ *cobra.Command, words []string) error {
+			_, runs, err := a.listRuns()
+			if err != nil {
+				return err
+			}
+			runs = slices.DeleteFunc(runs, func(run runtime.Summary) bool { return len(words) > 0 && run.Workflow != words[0] })
+			if most > 0 {
+				runs = runs[:min(most, len(runs))]
+			}
+			if asJSON {
+				return printJSON(runs)
+			}
+			printRuns(runs)
+			return nil
+		},
+	}
+	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	command.Flags().IntVarP(&most, "limit", "n", 0, "list only the latest `N`")
+	return command
+}
+
+func printRuns(runs []runtime.Summary) {
+	if len(runs) == 0 {
+		fmt.Fprintln(os.Stderr, "There are no runs here yet.")
+		return
+	}
+	rows := [][]string{{"RUN", "WORKFLOW", "STATUS", "UPDATED", "ATTEMPTS", "CALLS", "COST"}}
+	for _, run := range runs {
+		status, cost := string(run.Status), plain.Cost(run.Usage.CostUSD)
+		if run.Damage != "" {
+			status = "damaged"
+		}
+		if run.Offline {
+			cost = "offline"
+		}
+		rows = append(rows, []string{
+			plain.Line(run.Run, 40), plain.Line(run.Workflow, 40), status, run.Updated.Local().Format("2006-01-02 15:04"),
+			plain.Number(run.Attempts), plain.Number(run.Calls.Live + run.Calls.Reused), cost,
+		})
+	}
+	plain.Table(os.Stdout, "", rows)
+}
+
+func (a *app) completeRun(_ *cobra.Command, words []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	_, runs, err := a.listRuns()
+	if err != nil || len(words) > 0 {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	choices := []cobra.Completion{"last"}
+	for _, run := range runs {
+		choices = append(choices, cobra.CompletionWithDesc(run.Run, plain.Line(run.Workflow, 60)+", "+string(run.Status)))
+	}
+	return choices, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+}
+
+type cleanFlags struct {
+	all, dryRun bool
+	keep        int
+	olderThan   time.Duration
+}
+
+func (a *app) cleanCommand() *cobra.Command {
+	var flags cleanFlags
+	command := &cobra.Command{
+		Use:   "clean [RUN ...]",
+		Short: "Delete stored runs",
+		Long: `Delete the runs that are named. With none, delete the runs that have ended, but
+keep each workflow's latest, which --reuse last needs. Runs that are waiting,
+stopped or interrupted go only by name or with --all. A running one never goes.`,
+		Example:           "  baton clean\n  baton clean --older-than 30d --keep 5\n  baton clean --all",
+		ValidArgsFunction: a.completeRun,
+		RunE: func(command *cobra.Command, words []string) error {
+			history, runs, err := a.listRuns()
+			if err != nil {
+				return err
+			}
+			if flags.all && !command.Flags().Changed("keep") {
+				flags.keep = 0
+			}
+			ids, err := flags.choose(history, runs, words)
+			if err != nil {
+				return err
+			}
+			return flags.remove(history, ids, len(runs))
+		},
+	}
+	command.Flags().BoolVar(&flags.all, "all", false, "delete unfinished runs and the latest ones too")
+	command.Flags().BoolVar(&flags.dryRun, "dry-run", false, "only list what would be deleted")
+	command.Flags().IntVar(&flags.keep, "keep", 1, "keep the latest `N` runs of each workflow")
+	command.Flags().Func("older-than", "delete only runs untouched for `TIME`, such as 12h or 30d", func(text string) error {
+		if days, err := strconv.ParseFloat(strings.TrimSuffix(text, "d"), 64); err == nil && strings.HasSuffix(text, "d") {
+			text = fmt.Sprint(days*24, "h")
+		}
+		var err error
+		if flags.olderThan, err = time.ParseDuration(text); err != nil || flags.olderThan < 0 {
+			return errors.New("write a time with its unit, such as 12h or 30d")
+		}
+		return nil
+	})
+	return command
+}
+
+func (f cleanFlags) choose(history runtime.History, runs []runtime.Summary, named []string) (ids []string, err error) {
+	for _, reference := range named {
+		id, err := history.Find(reference)
+		if err != nil {
+			return nil, err
+		}
+		ids = append(ids, id)
+	}
+	if len(named) > 0 {
+		slices.Sort(ids)
+		return slices.Compact(ids), nil
+	}
+	// An offline or invalid run must not take the place of the one that was paid for.
+	type group struct {
+		workflow         string
+		offline, invalid bool
+	}
+	newer := map[group]int{}
+	for _, run := range runs {
+		kind := group{run.Workflow, run.Offline, run.Status == effect.Invalid}
+		newer[kind]++
+		ended := slices.Contains([]effect.Status{effect.Done, effect.Failed, effect.Incomplete, effect.Invalid}, run.Status)
+		if (ended || f.all) && (newer[kind] > f.keep || kind.invalid) && time.Since(run.Updated) >= f.olderThan && !history.Running(run.Run) {
+			ids = append(ids, run.Run)
+		}
+	}
+	return ids, nil
+}
+
+func (f cleanFlags) remove(history runtime.History, ids []string, total int) error {
+	verb := "Would delete"
+	for _, id := range ids {
+		if !f.dryRun {
+			if err := history.Remove(id); err != nil {
+				return err
+			}
+		}
+		fmt.Println(plain.Line(id, 100))
+	}
+	if !f.dryRun {
+		verb = "Deleted"
+	}
+	fmt.Fprintf(os.Stderr, "%s %s, leaving %s.\n", verb, plain.Count(len(ids), "run"), plain.Number(total-len(ids)))
+	return nil
+}

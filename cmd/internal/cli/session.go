@@ -1,0 +1,179 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/baton/baton/cmd/internal/config"
+	"github.com/baton/baton/cmd/internal/progress"
+	"github.com/baton/baton/runtime"
+	"github.com/baton/baton/runtime/effect"
+)
+
+// A session is what run and resume share: one run, and the attempts that this process makes at it.
+type session struct {
+	*app
+	place     config.Place
+	reference string
+	settings  config.Settings
+	options   runtime.Options
+	reuse     string
+	// run is nil until the first attempt of a new run.
+	run *runtime.Run
+
+	asJSON, quiet, watch bool
+	eventsPath           string
+	display              progress.Display
+	// listeners get every event after the display.
+	listeners []func(effect.Event)
+	// engines are kept open for as long as one of their calls may be in flight.
+	engines []*config.Engine
+}
+
+func (s *session) register(command *cobra.Command) {
+	flags := command.Flags()
+	flags.BoolVar(&s.watch, "watch", false, "run again on every save, paying only for what changed")
+	flags.BoolVar(&s.asJSON, "json", false, "print the outcome as one line of JSON")
+	flags.StringVar(&s.eventsPath, "events", "", "write every event to `FILE` as JSON Lines")
+	flags.BoolVarP(&s.quiet, "quiet", "q", false, "show no progress, only what needs attention")
+}
+
+func (s *session) execute(ctx context.Context) error {
+	defer func() {
+		if s.run != nil {
+			_ = s.run.Close()
+		}
+		s.closeEngines(0)
+	}()
+	s.display = s.newDisplay()
+	if s.eventsPath != "" {
+		file, err := s.logEvents()
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+	}
+	if s.watch {
+		return s.watchAndRun(ctx)
+	}
+	workflow, err := s.load()
+	if err != nil {
+		return s.report(s.refused(workflow, err))
+	}
+	return s.report(s.run.Attempt(ctx, workflow, s.options))
+}
+
+func (s *session) newDisplay() progress.Display {
+	var person io.Reader
+	if isTerminal(os.Stdin) && isTerminal(os.Stderr) {
+		person = os.Stdin
+	}
+	return progress.NewLines(os.Stderr, person, progress.Options{Quiet: s.quiet, Watching: s.watch, Command: s.command()})
+}
+
+// logEvents starts --events. A resume adds to the file.
+func (s *session) logEvents() (*os.File, error) {
+	mode := os.O_TRUNC
+	if s.run != nil {
+		mode = os.O_APPEND
+	}
+	file, err := os.OpenFile(s.eventsPath, os.O_WRONLY|os.O_CREATE|mode, 0o600)
+	if err != nil {
+		return nil, fmt.Errorf("--events: %w", err)
+	}
+	broken := false
+	s.listeners = append(s.listeners, func(event effect.Event) {
+		line, err := effect.JSON(event)
+		if err == nil && !broken {
+			_, err = file.Write(append(line, '\n'))
+		}
+		if err != nil && !broken {
+			broken = true
+			s.display.Print(fmt.Sprintf("note: --events stops here: %v\n", err))
+		}
+	})
+	return file, nil
+}
+
+// load reads the settings and the script afresh, and prepares the options of the next attempt. A workflow
+// that was found but is broken comes with the error.
+func (s *session) load() (*runtime.Workflow, error) {
+	project, err := s.place.Load()
+	if err != nil {
+		return nil, err
+	}
+	engine, err := project.Engine(s.settings, s.connect)
+	if err != nil {
+		return nil, err
+	}
+	workflow, err := engine.Load(s.reference)
+	if err == nil && s.reuse != "" {
+		s.options.Reuse, err = s.findReuse(workflow)
+	}
+	if err != nil {
+		engine.Close()
+		return workflow, err
+	}
+	if s.run == nil {
+		s.run = engine.NewRun()
+	}
+	s.engines, s.reuse, s.options.Caps = append(s.engines, engine), "", s.settings.Caps
+	s.options.Settings, err = effect.JSON(engine.Settings)
+	return workflow, err
+}
+
+func (s *session) connect(engine *runtime.Config) {
+	engine.Ask = s.display.Ask
+	engine.OnEvent = func(event effect.Event) {
+		s.display.Event(event)
+		for _, listener := range s.listeners {
+			listener(event)
+		}
+	}
+	engine.OnStuck = func(problem *effect.Problem) {
+		outcome := s.refused(nil, problem)
+		outcome.Status = effect.Failed
+		_ = s.report(outcome)
+		os.Exit(exitCodes[outcome.Status])
+	}
+}
+
+// closeEngines closes all but the newest ones.
+func (s *session) closeEngines(keep int) {
+	for len(s.engines) > keep {
+		s.engines[0].Close()
+		s.engines[0], s.engines = nil, s.engines[1:]
+	}
+}
+
+func (s *session) refused(workflow *runtime.Workflow, err error) effect.Outcome {
+	outcome := runtime.Refused(err)
+	outcome.Workflow, outcome.Offline = s.reference, s.settings.Offline
+	if workflow != nil {
+		outcome.Workflow = workflow.Name
+	}
+	if s.run != nil && s.run.Last().Number > 0 {
+		outcome.Run = s.run.ID()
+	}
+	return outcome
+}
+
+// report prints an attempt's summary and result, and returns its status as an error.
+func (s *session) report(outcome effect.Outcome) error {
+	s.display.Finish(outcome)
+	var err error
+	if s.asJSON {
+		err = printJSON(outcome)
+	} else {
+		err = printResult(outcome.Result)
+	}
+	if err != nil && outcome.Status == effect.Done {
+		s.display.Print(fmt.Sprintf("baton: cannot print the result: %v; `%s show %s` has it\n", err, s.command(), outcome.Run))
+		return exitWith(effect.Failed)
+	}
+	return exitWith(outcome.Status)
+}

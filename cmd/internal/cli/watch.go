@@ -1,0 +1,217 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/baton/baton/cmd/internal/plain"
+	"github.com/baton/baton/cmd/internal/watch"
+	"github.com/baton/baton/runtime"
+	"github.com/baton/baton/runtime/effect"
+)
+
+// followInterval is how often the files that a running attempt has read are added to the watch.
+const followInterval = 250 * time.Millisecond
+
+// A reloader makes a new attempt whenever something that the last one depends on is saved.
+type reloader struct {
+	*session
+	watcher *watch.Watcher
+	// scripts are the workflow's files and the project's settings: any save of one is a change.
+	scripts []string
+	// undecided holds the touched paths that could not be judged while the run was writing.
+	undecided []string
+	// written maps the files that the run has written to their hashes.
+	written sync.Map
+
+	// ended is nil between attempts.
+	ended     chan effect.Outcome
+	cancel    context.CancelCauseFunc
+	questions []effect.Question
+}
+
+func (s *session) watchAndRun(ctx context.Context) error {
+	watcher, err := watch.New()
+	if err != nil {
+		return err
+	}
+	defer watcher.Close()
+	r := &reloader{session: s, watcher: watcher, scripts: s.place.SettingsFiles()}
+	s.listeners = append(s.listeners, r.noteWrites)
+	if err := r.reload(ctx, ""); err != nil {
+		return err
+	}
+	ticks := time.NewTicker(followInterval)
+	defer ticks.Stop()
+	for {
+		var touched []string
+		select {
+		case <-ctx.Done():
+			r.stopAttempt(ctx, nil)
+			return exitWith(effect.Interrupted)
+		case outcome := <-r.ended:
+			r.finish(outcome)
+			s.closeEngines(1)
+			s.display.Print("Watching for changes. Ctrl-C ends.\n")
+		case touched = <-watcher.Touched:
+		case <-ticks.C:
+			if r.ended == nil && len(r.undecided) == 0 && len(r.questions) == 0 {
+				continue
+			}
+		}
+		if why := r.change(ctx, touched); why != "" {
+			if err := r.reload(ctx, why); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func (r *reloader) noteWrites(event effect.Event) {
+	for _, change := range event.Changes {
+		r.written.Store(filepath.Join(r.place.Workspace, filepath.FromSlash(change.Path)), change.After)
+	}
+}
+
+// change says what calls for a new attempt, or returns "".
+func (r *reloader) change(ctx context.Context, touched []string) string {
+	for _, file := range r.scripts {
+		if watch.Covers(touched, file) && !r.holdsOwnWrite(file) {
+			return r.nameOf(file) + " changed"
+		}
+	}
+	if r.run == nil {
+		return ""
+	}
+	if id := r.answered(); id != "" {
+		return id + " was answered"
+	}
+	files, scopes := r.run.Inputs()
+	touched = slices.Concat(touched, r.undecided, r.add(files, scopes))
+	slices.Sort(touched)
+	touched, r.undecided = slices.Compact(touched), nil
+	if len(touched) == 0 {
+		return ""
+	}
+	name, known := r.run.ChangedInput(ctx, touched)
+	if !known {
+		r.undecided = touched
+	}
+	if name == "" {
+		return ""
+	}
+	return name + " changed"
+}
+
+func (r *reloader) holdsOwnWrite(file string) bool {
+	hash, written := r.written.Load(file)
+	if !written {
+		return false
+	}
+	content, err := os.ReadFile(file)
+	return err == nil && effect.Hash(content) == hash
+}
+
+func (r *reloader) nameOf(file string) string {
+	if name, err := filepath.Rel(r.place.Workspace, file); err == nil {
+		return name
+	}
+	return file
+}
+
+func (r *reloader) add(files, scopes []string) []string {
+	added, err := r.watcher.Add(files, r.place.Workspace, scopes)
+	if err != nil {
+		r.display.Print("note: " + plain.Line(err.Error(), 300) + "; changes there will be missed\n")
+	}
+	return added
+}
+
+// reload compiles first: if that fails, the attempt in progress goes on. The error ends the watch.
+func (r *reloader) reload(ctx context.Context, why string) error {
+	if why != "" && !r.quiet {
+		r.display.Print("\n" + plain.Line(why, 200) + "\n")
+	}
+	workflow, err := r.loadAndWatch()
+	if err != nil {
+		status := r.report(r.refused(workflow, err))
+		if r.questions = nil; why == "" && workflow == nil && !isInSettings(err) {
+			return status
+		}
+		r.display.Print("Watching for changes. Ctrl-C ends.\n")
+		return nil
+	}
+	if r.stopAttempt(ctx, runtime.ErrReload); ctx.Err() != nil {
+		return nil
+	}
+
+	options := r.options
+	options.Reload, options.CallsPerAttempt = why != "" && r.answered() == "", true
+	r.options.Redo, r.options.RetryFailed, r.questions = nil, false, nil
+	attempt, cancel := context.WithCancelCause(ctx)
+	r.ended, r.cancel = make(chan effect.Outcome, 1), cancel
+	go func(ended chan<- effect.Outcome) { ended <- r.run.Attempt(attempt, workflow, options) }(r.ended)
+	return nil
+}
+
+// answered returns the ID of a question of the last attempt's that now has an answer, or "".
+func (r *reloader) answered() string {
+	for _, question := range r.questions {
+		if _, answered := r.place.History().Answered(r.run.ID(), question.ID); answered {
+			return question.ID
+		}
+	}
+	return ""
+}
+
+// isInSettings reports whether an error has a place in a file, so that a save can mend it.
+func isInSettings(err error) bool {
+	problem, ok := errors.AsType[*effect.Problem](err)
+	return ok && problem.File != ""
+}
+
+// loadAndWatch loads again if a file was saved after it was read and before it was being watched.
+func (r *reloader) loadAndWatch() (*runtime.Workflow, error) {
+	for {
+		loadedAt := time.Now()
+		workflow, err := r.load()
+		if workflow != nil && err == nil {
+			r.scripts = r.place.SettingsFiles()
+		}
+		if workflow != nil {
+			r.scripts = append(r.scripts, workflow.Files...)
+			slices.Sort(r.scripts)
+			r.scripts = slices.Compact(r.scripts)
+		}
+		if !slices.ContainsFunc(r.add(r.scripts, nil), func(file string) bool {
+			info, err := os.Stat(file)
+			return err == nil && info.ModTime().After(loadedAt)
+		}) {
+			return workflow, err
+		}
+	}
+}
+
+// stopAttempt ends the attempt in progress, if there is one. A signal meanwhile cuts its writes off.
+func (r *reloader) stopAttempt(ctx context.Context, cause error) {
+	if r.ended == nil {
+		return
+	}
+	r.cancel(cause)
+	defer context.AfterFunc(ctx, r.run.Cancel)()
+	r.finish(<-r.ended)
+}
+
+func (r *reloader) finish(outcome effect.Outcome) {
+	r.cancel(nil)
+	r.ended, r.questions = nil, nil
+	if outcome.Status == effect.Waiting {
+		r.questions = outcome.Questions
+	}
+	_ = r.report(outcome)
+}

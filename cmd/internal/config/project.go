@@ -1,0 +1,178 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/joho/godotenv"
+
+	"github.com/baton/baton/bindings"
+	"github.com/baton/baton/runtime"
+	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/workflows"
+)
+
+// A Place is where baton is at work. Both paths are absolute.
+type Place struct{ Workspace, Root string }
+
+// Locate returns the place for a workspace folder, "" being the current one.
+func Locate(dir string) (Place, error) {
+	workspace, err := filepath.Abs(dir)
+	if err != nil {
+		return Place{}, err
+	}
+	if info, err := os.Stat(workspace); err != nil || !info.IsDir() {
+		return Place{}, fmt.Errorf("%s is not a folder", cmp.Or(dir, workspace))
+	}
+	return Place{workspace, runtime.FindRoot(workspace)}, nil
+}
+
+// History returns the project's runs.
+func (p Place) History() runtime.History { return runtime.History{Root: p.Root} }
+
+// SettingsFiles lists the files that Load reads.
+func (p Place) SettingsFiles() []string {
+	return []string{filepath.Join(p.Root, FileName), filepath.Join(p.Root, ".env")}
+}
+
+func (p Place) engineConfig() runtime.Config {
+	config := runtime.Config{Workspace: p.Workspace, Root: p.Root, Bundled: workflows.FS}
+	if dir, err := os.UserConfigDir(); err == nil {
+		config.WorkflowDirs = append(config.WorkflowDirs, filepath.Join(dir, "baton", "workflows"))
+	}
+	if home, err := os.UserHomeDir(); err == nil {
+		config.WorkflowDirs = append(config.WorkflowDirs, filepath.Join(home, ".claude", "workflows"))
+	}
+	return config
+}
+
+// Catalog returns an engine that can find and load workflows, but has no globals to run them with.
+func (p Place) Catalog() (*runtime.Engine, error) { return runtime.New(p.engineConfig()) }
+
+// A Project is a place with its settings as they were when it was loaded.
+type Project struct {
+	Place
+	File File
+	// Env is the process's environment over that of .env.
+	Env []string
+}
+
+// Load reads baton.toml and .env.
+func (p Place) Load() (*Project, error) {
+	paths := p.SettingsFiles()
+	text, err := readText(paths[0])
+	if err != nil {
+		return nil, err
+	}
+	project := &Project{Place: p}
+	if project.File, err = Parse(text); err != nil {
+		return nil, err
+	}
+	// Python projects often keep a virtual environment in a folder of this name.
+	if info, err := os.Stat(paths[1]); err == nil && !info.IsDir() {
+		if project.Env, err = readDotEnv(paths[1]); err != nil {
+			return nil, err
+		}
+	}
+	project.Env = append(project.Env, os.Environ()...)
+	return project, nil
+}
+
+func readDotEnv(path string) (env []string, err error) {
+	text, err := readText(path)
+	if err != nil {
+		return nil, err
+	}
+	values, err := godotenv.Unmarshal(text)
+	if err != nil {
+		// The parser's own message quotes the rest of the file, keys and all.
+		lines := strings.Split(text, "\n")
+		line := slices.IndexFunc(lines, func(line string) bool { _, err := godotenv.Unmarshal(line + "\n"); return err != nil })
+		return nil, fmt.Errorf(".env:%d: write each line as NAME=value, and close every quote", line+1)
+	}
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		env = append(env, name+"="+values[name])
+	}
+	return env, nil
+}
+
+// Getenv returns a variable of the project's environment.
+func (p *Project) Getenv(name string) string {
+	for _, entry := range slices.Backward(p.Env) {
+		if value, ok := strings.CutPrefix(entry, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+// Settings are the flags that shape a run. They are stored with each attempt, for a resume to keep.
+type Settings struct {
+	Model string `json:"model,omitempty"`
+	// EnvModel is the BATON_MODEL that the run last had, so that a resume without it does not pay again.
+	EnvModel    string       `json:"envModel,omitempty"`
+	Offline     bool         `json:"offline,omitempty"`
+	DryRun      bool         `json:"-"`
+	Concurrency int          `json:"concurrency,omitempty"`
+	Caps        runtime.Caps `json:"caps,omitzero"`
+	Allow       []string     `json:"allow,omitempty"`
+}
+
+// An Engine is one with the standard globals. Close it when its calls have ended.
+type Engine struct {
+	*runtime.Engine
+	// Settings are those that it was made with, and what the environment added.
+	Settings Settings
+	globals  *bindings.Standard
+}
+
+// Close ends what the globals started.
+func (e *Engine) Close() { e.globals.Close() }
+
+// Engine builds the engine for one attempt. adjust, if not nil, has the last word on its configuration.
+func (p *Project) Engine(settings Settings, adjust func(*runtime.Config)) (*Engine, error) {
+	limits, err := p.File.Limits.parse()
+	if err != nil {
+		return nil, err
+	}
+	costCap := limits.Cost
+	if settings.Caps.Cost != nil {
+		costCap = *settings.Caps.Cost
+	}
+	settings.EnvModel = cmp.Or(p.Getenv("BATON_MODEL"), settings.EnvModel)
+	globals, err := bindings.New(bindings.Config{
+		Workspace: p.Workspace, Root: p.Root, Env: p.Env,
+		Model: cmp.Or(settings.Model, settings.EnvModel), DefaultModel: p.File.Model, Aliases: p.File.Aliases,
+		Providers: p.File.Providers, Prices: p.File.Prices, RequirePrice: costCap > 0,
+		Allow: slices.Concat(p.File.Allow, settings.Allow), FetchHosts: p.File.Fetch.AllowHosts, MCP: p.File.MCP,
+		Offline: settings.Offline, DryRun: settings.DryRun,
+	})
+	if err != nil {
+		return nil, err
+	}
+
+	config := p.engineConfig()
+	config.Bindings, config.Secrets = []effect.Binding{globals.Binding}, globals.Secrets
+	config.Concurrency, config.Limits = cmp.Or(settings.Concurrency, p.File.Concurrency), limits
+	config.Offline, config.Ephemeral = settings.Offline || settings.DryRun, settings.DryRun
+	config.Admit = func(workflow *runtime.Workflow) error {
+		missing, err := globals.Missing(workflow.Meta.Allow)
+		if err != nil {
+			return fmt.Errorf("meta.allow: %w", err)
+		}
+		if len(missing) > 0 {
+			return fmt.Errorf("it needs permissions that are not granted; run it with --allow %s", strings.Join(missing, ","))
+		}
+		return nil
+	}
+	if adjust != nil {
+		adjust(&config)
+	}
+	engine, err := runtime.New(config)
+	return &Engine{Engine: engine, Settings: settings, globals: globals}, err
+}
