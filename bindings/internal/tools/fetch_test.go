@@ -60,7 +60,7 @@ func TestFetchRefusesPrivateHosts(t *testing.T) {
 	box, _ := newBox(t, Config{Allow: everything, FetchHosts: []string{allowed.URL}}, nil)
 	a := newAgent(t, box, nil, "")
 	for _, address := range []string{private.URL, strings.Replace(private.URL, "127.0.0.1", "localhost", 1), allowed.URL} {
-		a.refused("fetch", input{"url": address}, "not on the public internet", "fetch_hosts")
+		a.refused("fetch", input{"url": address}, "not on the public internet", "allow_hosts")
 	}
 	filestest.Equal(t, requests.Load(), 0)
 	a.refused("fetch", input{"url": "file:///a.txt"}, "must start with http")

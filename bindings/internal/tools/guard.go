@@ -46,7 +46,7 @@ func newGuard(hosts []string) (guard, error) {
 		}
 		parsed, err := url.Parse(address)
 		if err != nil || parsed.Hostname() == "" || strings.Contains(parsed.Host, "*") || strings.Trim(parsed.Path, "/") != "" {
-			return nil, fmt.Errorf(`fetch_hosts: %q is not a host: write a name or address, such as "wiki.internal" or "localhost:8080"`, typed)
+			return nil, fmt.Errorf(`allow_hosts under [fetch]: %q is not a host: write a name or address, such as "wiki.internal" or "localhost:8080"`, typed)
 		}
 		allowed = append(allowed, allowedHost{hostKey(parsed.Hostname()), parsed.Port()})
 	}
@@ -80,5 +80,5 @@ func (g guard) dial(ctx context.Context, network, hostPort string) (net.Conn, er
 type privateHostError struct{ host string }
 
 func (e *privateHostError) Error() string {
-	return fmt.Sprintf("%s is not on the public internet: a person can allow it with fetch_hosts in baton.toml", e.host)
+	return fmt.Sprintf("%s is not on the public internet: a person can add it to allow_hosts under [fetch] in baton.toml", e.host)
 }
