@@ -177,7 +177,10 @@ declare global {
   }
 
   /** Runs all at once and keeps their order. A failure leaves null, and the run ends incomplete. */
-  function parallel<T>(tasks: Iterable<(() => T | Promise<T>) | Promise<T>>, options?: { concurrency?: number }): Promise<(T | null)[]>
+  function parallel<T>(
+    tasks: Iterable<(() => T | Promise<T>) | Promise<T>>,
+    options?: { concurrency?: number },
+  ): Promise<(T | null)[]>
 
   /** Takes each item through the stages with no barrier. A throw or a null ends that item as null. */
   function pipeline<I, A>(items: Iterable<I>, a: Stage<I, I, A>): Promise<(Awaited<A> | null)[]>
@@ -204,7 +207,10 @@ declare global {
   /** Runs another workflow inline, within this run's limits. */
   function workflow(nameOrRef: string | { scriptPath: string }, args?: unknown): Promise<any>
 
-  function parseFinal<const C extends Contract>(text: string, contract: C): { ok: true; value: FinalValue<C> } | { ok: false; reason: string }
+  function parseFinal<const C extends Contract>(
+    text: string,
+    contract: C,
+  ): { ok: true; value: FinalValue<C> } | { ok: false; reason: string }
   function parseFinal(text: string): { ok: true; value: any } | { ok: false; reason: string }
   function formatFinal(fields: Record<string, unknown>): string
 

@@ -64,7 +64,7 @@ func (r *Run) begin(ctx context.Context, workflow *Workflow, options Options) (*
 	failures := r.failuresToRetry(!a.continuing || options.RetryFailed)
 	r.attempt, r.inputs = a, newInputs()
 	r.tasks.SetLimit(config.Concurrency)
-	if options.Reload {
+	if options.CallsPerAttempt {
 		r.meter.Begin(a.limits, 0)
 	} else {
 		r.meter.Begin(a.limits, r.ledger.PaidCalls)

@@ -126,12 +126,11 @@ func (h History) Remove(id string) error {
 	return errors.Join(lock.Close(), os.RemoveAll(h.dir(id)))
 }
 
-// AnswerFolder is where [History.Answer] leaves a run's answers, for a program that watches for them.
-func (h History) AnswerFolder(id string) string { return filepath.Join(h.dir(id), "answers") }
+func (h History) answerFolder(id string) string { return filepath.Join(h.dir(id), "answers") }
 
 // Answered returns the answer that has been left for a question.
 func (h History) Answered(id, question string) (string, bool) {
-	content, err := os.ReadFile(filepath.Join(h.AnswerFolder(id), question))
+	content, err := os.ReadFile(filepath.Join(h.answerFolder(id), question))
 	var text string
 	found := err == nil && json.Unmarshal(content, &text) == nil
 	return text, found
@@ -171,10 +170,10 @@ func (h History) Answer(id, question, text string) error {
 	if text, err = CheckAnswer(open[i], text); err != nil {
 		return err
 	}
-	if err := os.MkdirAll(h.AnswerFolder(id), 0o700); err != nil {
+	if err := os.MkdirAll(h.answerFolder(id), 0o700); err != nil {
 		return err
 	}
-	return replaceFile(filepath.Join(h.AnswerFolder(id), open[i].ID), text)
+	return replaceFile(filepath.Join(h.answerFolder(id), open[i].ID), text)
 }
 
 // replaceFile writes a value as JSON so that a reader sees all of it or none.

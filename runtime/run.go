@@ -30,9 +30,11 @@ type Options struct {
 	Redo []string
 	// RetryFailed retries failed calls even though the run is unfinished.
 	RetryFailed bool
-	// Reload marks an attempt that follows an edit: failures are retried, read-only commands are checked,
-	// and the call cap counts this attempt alone.
+	// Reload marks an attempt that follows an edit. As after a run that has ended, failures are retried
+	// and read-only commands are checked.
 	Reload bool
+	// CallsPerAttempt makes the call cap count this attempt alone.
+	CallsPerAttempt bool
 	// Settings are stored with the attempt for the caller's own use.
 	Settings json.RawMessage
 }

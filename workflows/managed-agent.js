@@ -56,7 +56,8 @@ After it, give a one-sentence summary and the steps that you completed. Say READ
         task: 'Check the draft for format (is it what was asked for?), accuracy (is anything wrong or invented?) and omissions (is each step of the plan done?).',
         context: { request: query, plan, draft: text },
       })
-      if (value.verdict !== 'READY') return { approved: false, issues: [...issues, 'Close the points for which you said NEEDS_REVIEW.'] }
+      if (value.verdict !== 'READY')
+        return { approved: false, issues: [...issues, 'Close the points for which you said NEEDS_REVIEW.'] }
       return verdict === 'APPROVED' ? { approved: true } : { approved: false, issues }
     },
   })

@@ -31,8 +31,10 @@ function stuckBecause(history, maxRounds) {
 /** @param {import('../baton').ReviewLoopOptions<unknown>} options */
 async function reviewLoop(options) {
   const { work, review, maxRounds = 3, onStuck = 'ask', label = 'The review loop' } = options ?? {}
-  if (typeof work !== 'function' || typeof review !== 'function') throw new TypeError('reviewLoop: work and review must be functions')
-  if (!Number.isInteger(maxRounds) || maxRounds < 1) throw new TypeError('reviewLoop: maxRounds must be a whole number, 1 or more')
+  if (typeof work !== 'function' || typeof review !== 'function')
+    throw new TypeError('reviewLoop: work and review must be functions')
+  if (!Number.isInteger(maxRounds) || maxRounds < 1)
+    throw new TypeError('reviewLoop: maxRounds must be a whole number, 1 or more')
   if (onStuck !== 'ask' && onStuck !== 'return') throw new TypeError("reviewLoop: onStuck must be 'ask' or 'return'")
 
   const site = host.site()
@@ -53,7 +55,11 @@ async function reviewLoop(options) {
     if (stuck && onStuck === 'return') return ending(stuck.status)
     if (stuck) {
       const question = `${label} is stuck (${stuck.status}): ${stuck.reason}\nAnswer "accept" to take the last draft, "abort" to give up, or write a note for one more round.`
-      const answer = await host.call('ask', { question, context: { status: stuck.status, history } }, { site, label: options.label })
+      const answer = await host.call(
+        'ask',
+        { question, context: { status: stuck.status, history } },
+        { site, label: options.label },
+      )
       const word = answer.toLowerCase().replace(/^["']|["'.!]+$/g, '')
       if (word === 'accept') return ending('accepted')
       if (word === 'abort') throw new Error(`${label} was aborted by a person after ${round} reviews: ${stuck.reason}`)

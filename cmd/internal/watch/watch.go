@@ -66,7 +66,7 @@ func (w *Watcher) Close() {
 func (w *Watcher) Add(files []string, folder string, globs []string) (added []string, err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for _, glob := range globs {
+	for _, glob := range alternatives(globs) {
 		base, rest := doublestar.SplitPattern(glob)
 		base = filepath.Join(folder, filepath.FromSlash(base))
 		if !strings.Contains(rest, "/") && !strings.Contains(rest, "**") {
@@ -83,6 +83,18 @@ func (w *Watcher) Add(files []string, folder string, globs []string) (added []st
 		}
 	}
 	return added, err
+}
+
+// alternatives splits each glob of the form {a,b}, so that a and b are watched from their own folders.
+func alternatives(globs []string) (single []string) {
+	for _, glob := range globs {
+		if !strings.HasPrefix(glob, "{") || !strings.HasSuffix(glob, "}") || strings.Count(glob, "{") > 1 || strings.Contains(glob, `\,`) {
+			single = append(single, glob)
+			continue
+		}
+		single = append(single, strings.Split(glob[1:len(glob)-1], ",")...)
+	}
+	return single
 }
 
 func (w *Watcher) watchFile(file string) error {

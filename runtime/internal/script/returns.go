@@ -9,8 +9,9 @@ import (
 	"github.com/baton/baton/runtime/effect"
 )
 
-// modulePrefix makes esbuild treat a script as a module even if it imports and exports nothing.
-const modulePrefix = "export {};"
+// modulePrefix makes esbuild treat a script as a module even if it imports and exports nothing, and keep
+// it even if it only declares functions.
+const modulePrefix = "export {}; var __baton_kept__ = " + MainFunction + ";"
 
 func asModule(text string) string {
 	if strings.HasPrefix(text, "#!") {

@@ -1,0 +1,39 @@
+version: "2"
+
+linters:
+  default: standard
+  enable: [bodyclose, containedctx, depguard, errorlint, forbidigo, misspell, nilerr, nolintlint, revive, unconvert, unparam]
+  settings:
+    misspell:
+      # Prose is British; identifiers follow the APIs that they mirror.
+      ignore-rules: [cancelled]
+    forbidigo:
+      forbid:
+        - pattern: ^(fmt\.Print.*|log\.Print.*|print|println|os\.Std(out|err))$
+          msg: libraries emit events and never print
+    depguard:
+      rules:
+        runtime:
+          files: ["${base-path}/runtime/**", "!$test"]
+          deny:
+            - { pkg: github.com/baton/baton/bindings, desc: the runtime knows no globals }
+            - { pkg: github.com/baton/baton/workflows, desc: the runtime knows no workflows }
+        bindings:
+          files: ["${base-path}/bindings/**", "!$test"]
+          deny:
+            - { pkg: github.com/baton/baton/runtime$, desc: bindings see only runtime/effect }
+        engine:
+          files: [$all, "!${base-path}/runtime/internal/vm/**"]
+          deny:
+            - { pkg: github.com/dop251/goja, desc: only the vm package knows the JavaScript engine }
+        temporal:
+          files: [$all, "!${base-path}/cmd/baton-temporal/**", "!${base-path}/cmd/internal/remote/**"]
+          deny:
+            - { pkg: go.temporal.io, desc: the plain binary must not link Temporal }
+  exclusions:
+    presets: [std-error-handling]
+    rules:
+      - { path: "^(cmd|examples)/|_test\\.go$", linters: [forbidigo] }
+
+formatters:
+  enable: [gofmt]

@@ -1,0 +1,48 @@
+// The engine asks Go for whatever size these built-ins are given, and Go ends the process if it cannot have it.
+
+const largest = 2 ** 29
+
+/**
+ * @param {string} name
+ * @param {number} size
+ */
+function checkSize(name, size) {
+  if (size > largest) throw new RangeError(`${name} would take too much memory: ${size} is over the limit of ${largest}`)
+}
+
+for (const name of /** @type {const} */ (['repeat', 'padStart', 'padEnd'])) {
+  const builtIn = String.prototype[name]
+  /**
+   * @param {number} count
+   * @param {string} [filler]
+   */
+  String.prototype[name] = function (count, filler) {
+    checkSize(name, name === 'repeat' ? count * String(this).length : count)
+    return Reflect.apply(builtIn, this, [count, filler])
+  }
+}
+
+/** @type {ProxyHandler<any>} */
+const bounded = {
+  construct(target, args, newTarget) {
+    checkSize(target.name, Number(args[0]?.length ?? args[0]) || 0)
+    return Reflect.construct(target, args, newTarget)
+  },
+}
+
+const elements = [
+  'Int8',
+  'Uint8',
+  'Uint8Clamped',
+  'Int16',
+  'Uint16',
+  'Int32',
+  'Uint32',
+  'Float32',
+  'Float64',
+  'BigInt64',
+  'BigUint64',
+]
+for (const name of ['ArrayBuffer', ...elements.map(element => `${element}Array`)]) {
+  Reflect.set(globalThis, name, new Proxy(Reflect.get(globalThis, name), bounded))
+}
