@@ -173,14 +173,14 @@ func (r *rig) answer(input string) string {
 	return value
 }
 
-func (r *rig) failure(input, kind string) *effect.Failure {
+func (r *rig) failure(input, kind string) effect.Failure {
 	r.t.Helper()
 	value, err := r.call(input)
 	failure, ok := errors.AsType[*effect.Failure](err)
 	if !ok || failure.Kind != kind {
 		r.t.Fatalf("want a failure of kind %s, got %s and %#v", kind, value, err)
 	}
-	return failure
+	return *failure
 }
 
 func (r *rig) stop(input, kind string) string {

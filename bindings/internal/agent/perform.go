@@ -119,6 +119,6 @@ func (s *Service) envWithKeys(kept []string) []string {
 	keys := KeyNames(s.config.Providers)
 	return slices.DeleteFunc(slices.Clone(s.config.Env), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
-		return slices.Contains(keys, name) && !slices.Contains(kept, name)
+		return slices.ContainsFunc(keys, func(key string) bool { return strings.EqualFold(key, name) }) && !slices.Contains(kept, name)
 	})
 }

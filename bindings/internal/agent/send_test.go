@@ -145,7 +145,8 @@ func TestRefusedReservationSendsNothing(t *testing.T) {
 	r := newRig(t, llmtest.Chat, inTurn(say("ok")))
 	limit := effect.Failf(effect.KindLimit, "over")
 	r.admit = func(context.Context, effect.Usage) error { return limit }
-	equal(t, "failure", r.failure(hello, effect.KindLimit), limit)
+	_, err := r.call(hello)
+	equal[error](t, "failure", err, limit)
 	equal(t, "requests", len(r.server.Requests()), 0)
 }
 

@@ -24,7 +24,7 @@ type server struct {
 	gate *retry.Gate
 
 	// measured ends once the model has completed a request.
-	measured     context.Context
+	measured     context.Context //nolint:containedctx // It is a signal that context.AfterFunc can wait on.
 	markMeasured context.CancelFunc
 	warnOnce     sync.Once
 

@@ -25,7 +25,7 @@ type Request struct {
 	Header http.Header
 	Body   []byte
 	// Context ends when the client hangs up or the server closes.
-	Context context.Context
+	Context context.Context //nolint:containedctx // As in http.Request.
 }
 
 func parseRequest(api string, r *http.Request, body []byte) Request {

@@ -1,0 +1,153 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/baton/baton/bindings/llm/llmtest"
+	"github.com/baton/baton/cmd/internal/clitest"
+	"github.com/baton/baton/runtime/effect"
+)
+
+// A codingAgent is one of the makers' programs, and the replies that make it act.
+type codingAgent struct {
+	command, model string
+	// submit gives a structured answer, and createFile writes "made" to made.txt.
+	submit     func(json string) llmtest.Reply
+	createFile llmtest.Reply
+}
+
+var (
+	claudeCodeAgent = codingAgent{
+		command: "claude", model: "claude-code/sonnet",
+		submit:     func(json string) llmtest.Reply { return llmtest.Call("StructuredOutput", json) },
+		createFile: llmtest.Call("Write", `{"file_path":"made.txt","content":"made\n"}`),
+	}
+	codexAgent = codingAgent{
+		command: "codex", model: "codex/gpt-5.5",
+		submit:     func(json string) llmtest.Reply { return llmtest.Reply{Text: json} },
+		createFile: llmtest.Call("exec_command", `{"cmd":"echo made > made.txt"}`),
+	}
+)
+
+const quietCodex = `check_for_update_on_startup = false
+analytics.enabled = false
+feedback.enabled = false
+features = { plugins = false, apps = false, daemon_auto_start = false, daemon_updates = false }
+`
+
+// project returns one in which the program talks to a server that gives the replies in order, and then the
+// last one again. Its workflow "w" has the given body.
+func (a codingAgent) project(t *testing.T, body string, replies ...llmtest.Reply) *clitest.Project {
+	t.Helper()
+	bin := os.Getenv("BATON_TEST_TOOLS")
+	if bin == "" {
+		t.Skipf("set BATON_TEST_TOOLS to a node_modules/.bin folder that holds %s", a.command)
+	}
+	// Otherwise another copy on the PATH could be run.
+	if _, err := os.Stat(filepath.Join(bin, a.command)); err != nil {
+		t.Fatal(err)
+	}
+	t.Parallel()
+	p := clitest.New(t)
+	var count atomic.Int32
+	p.Serve(llmtest.Chat, func(llmtest.Request) llmtest.Reply { return replies[min(int(count.Add(1)), len(replies))-1] })
+	p.Workflow("w", body)
+	if err := os.WriteFile(filepath.Join(p.Home, "config.toml"), []byte(quietCodex), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	p.Env = append(p.Env,
+		"PATH="+bin+string(os.PathListSeparator)+os.Getenv("PATH"), "BATON_MODEL="+a.model, "CODEX_HOME="+p.Home, "TMPDIR="+t.TempDir(),
+		"ANTHROPIC_BASE_URL="+p.Server.URL, "ANTHROPIC_API_KEY=dummy-key-of-claude",
+		"OPENAI_BASE_URL="+p.Server.URL+"/v1", "OPENAI_API_KEY=dummy-key-of-codex",
+		"DISABLE_AUTOUPDATER=1", "DISABLE_TELEMETRY=1", "DISABLE_ERROR_REPORTING=1", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1")
+	return p
+}
+
+func forEachCodingAgent(t *testing.T, test func(*testing.T, codingAgent)) {
+	t.Parallel()
+	for _, agent := range []codingAgent{claudeCodeAgent, codexAgent} {
+		t.Run(agent.command, func(t *testing.T) { test(t, agent) })
+	}
+}
+
+func TestCodingAgentText(t *testing.T) {
+	forEachCodingAgent(t, func(t *testing.T, a codingAgent) {
+		p := a.project(t, `return agent('/usage of @notes.txt', { system: 'Say "안녕".', tools: [] })`,
+			llmtest.Reply{Text: "안녕", InputTokens: 1000, CacheReadTokens: 400, OutputTokens: 20})
+		p.Write("notes.txt", "not for the model")
+		outcome := p.Run("run", "w", "--json").Exits(0).Outcome()
+		if usage := outcome.Usage; string(outcome.Result) != `"안녕"` || usage.InputTokens != 1000 || usage.CacheReadTokens != 400 || usage.OutputTokens != 20 {
+			t.Errorf("got %s and %+v", outcome.Result, usage)
+		}
+		sent := p.Server.Requests()[0]
+		clitest.Contains(t, sent.Last, "/usage of @notes.txt")
+		clitest.Contains(t, sent.System, `Say "안녕".`)
+		clitest.Contains(t, sent.Header.Get("Authorization")+sent.Header.Get("X-Api-Key"), "dummy-key-of-"+a.command)
+		if strings.Contains(string(sent.Body), "not for the model") {
+			t.Error("the prompt was interpreted: a file that it names was sent")
+		}
+
+		again := p.Run("resume", "last", "--json").Exits(0).Outcome()
+		if again.Calls.Unchecked != 1 || len(p.Server.Requests()) != 1 {
+			t.Errorf("the resume counts %+v, after %d requests", again.Calls, len(p.Server.Requests()))
+		}
+	})
+}
+
+func TestCodingAgentSchema(t *testing.T) {
+	forEachCodingAgent(t, func(t *testing.T, a codingAgent) {
+		p := a.project(t, `return agent('Count', { schema: { type: 'array', items: { type: 'integer', minimum: 1 } } })`,
+			a.submit(`{"result":[0]}`), a.submit(`{"result":[3]}`))
+		p.Run("run", "w").Returns("[3]")
+	})
+}
+
+func TestCodingAgentEdit(t *testing.T) {
+	forEachCodingAgent(t, func(t *testing.T, a codingAgent) {
+		done := llmtest.Reply{Text: "Done."}
+		p := a.project(t, `await agent('Make it'); return fs.exists('made.txt')`, a.createFile, done, a.createFile, done)
+		p.Run("run", "w").Returns("false")
+		p.Run("run", "w", "--allow", "write").Returns("true")
+		clitest.Contains(t, p.Read("made.txt"), "made")
+	})
+}
+
+func TestCodingAgentAPIError(t *testing.T) {
+	forEachCodingAgent(t, func(t *testing.T, a codingAgent) {
+		p := a.project(t, `return agent('Hello', { onError: 'null' })`, llmtest.Reply{Status: 400, ErrorMessage: "no such thing"})
+		failure := p.Run("run", "w", "--json").Exits(5).Outcome().Failures[0]
+		clitest.Contains(t, failure.Kind+": "+failure.Message, effect.KindRequest+": ", "no such thing")
+	})
+}
+
+func TestCodingAgentRefusedKey(t *testing.T) {
+	forEachCodingAgent(t, func(t *testing.T, a codingAgent) {
+		a.project(t, `return agent('Hello')`, llmtest.Reply{Status: 401}).Run("run", "w").Exits(3).Says("refused the key", "_API_KEY")
+	})
+}
+
+func TestClaudeCodeWithoutALogin(t *testing.T) {
+	p := claudeCodeAgent.project(t, `return agent('Hello')`, llmtest.Reply{})
+	p.Env = append(p.Env, "ANTHROPIC_API_KEY=")
+	p.Run("run", "w").Exits(3).Says("not logged in")
+}
+
+func TestClaudeCodeContinuedAnswerIsWhole(t *testing.T) {
+	claudeCodeAgent.project(t, `return agent('Hello')`, llmtest.Reply{Text: "First half,", Truncated: true}, llmtest.Reply{Text: "second half."}).
+		Run("run", "w").Returns("First half,second half.")
+}
+
+func TestClaudeCodeKeepsOffProtectedFiles(t *testing.T) {
+	p := claudeCodeAgent.project(t, `return agent('Look')`, llmtest.Reply{ToolCalls: []llmtest.ToolCall{
+		{Name: "Read", Input: `{"file_path":".env"}`}, {Name: "Write", Input: `{"file_path":"sub/baton.toml","content":"x"}`},
+	}}, llmtest.Reply{Text: "Done."})
+	p.Write(".env", "PRIVATE=for-nobody\n")
+	p.Run("run", "w", "--allow", "write").Returns("Done.")
+	if results := p.Server.Requests()[1].Last; strings.Count(results, "denied") != 2 {
+		t.Errorf("the tools returned: %s", results)
+	}
+}
