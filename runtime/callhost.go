@@ -145,7 +145,7 @@ func (h *callHost) Reserve(ctx context.Context, most effect.Usage) (func(effect.
 	if err != nil {
 		return nil, err
 	}
-	settle, err := r.meter.Reserve(ctx, budget, newCall, most)
+	settle, err := r.meter.ReserveShared(ctx, r.shared, budget, newCall, most)
 	if err != nil {
 		return nil, err
 	}

@@ -66,8 +66,11 @@ type Run struct {
 	history History
 	header  journal.Header
 
-	tasks, files sched.Lane
-	meter        sched.Meter
+	tasks *sched.Lane
+	files sched.Lane
+	meter sched.Meter
+	// shared is the meter of the run's pool, if it has one.
+	shared *sched.Meter
 	// wake tells the attempt's goroutine to look again.
 	wake chan struct{}
 	// looking keeps one look at the workspace from interleaving with another, and guards stamps.
@@ -89,7 +92,7 @@ type Run struct {
 
 func newRun(history History, header journal.Header) *Run {
 	run := &Run{
-		history: history, header: header, ledger: replay.NewLedger(),
+		history: history, header: header, ledger: replay.NewLedger(), tasks: new(sched.Lane),
 		wake: make(chan struct{}, 1), flights: map[int]*flight{}, stamps: map[string]stamp{},
 	}
 	run.files.SetLimit(1)
@@ -154,6 +157,8 @@ func (r *Run) Attempt(ctx context.Context, workflow *Workflow, options Options) 
 		}
 		return outcome
 	}
+	ctx, release := r.untilStopped(ctx)
+	defer release()
 	return attempt.run(ctx)
 }
 

@@ -1,0 +1,16 @@
+package agent
+
+import "github.com/baton/baton/runtime/effect"
+
+// ReadAnswer returns what a request resolves to if the model's last reply is the text.
+func ReadAnswer(request effect.Request, text string) (any, error) {
+	call, _, err := decode(request)
+	if err != nil {
+		return nil, err
+	}
+	format, err := new(Service).formatOf(call)
+	if err != nil {
+		return nil, err
+	}
+	return format.parse(text)
+}
