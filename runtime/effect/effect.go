@@ -144,7 +144,8 @@ type Change struct {
 
 // A Step is one entry of a transcript. It holds only what is new, never the conversation so far.
 type Step struct {
-	// Kind is "assistant", "thinking", "tool_call", "tool_result", "correction" or "retry".
+	// Kind is "assistant", "thinking", "tool_call", "tool_result", "correction", "retry", or "branch"
+	// for the git branch that keeps a worktree's work.
 	Kind  string `json:"kind"`
 	Tool  string `json:"tool,omitempty"`
 	Text  string `json:"text,omitempty"`

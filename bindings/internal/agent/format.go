@@ -23,6 +23,13 @@ const (
 type format struct {
 	schema   *schema.Schema
 	contract *final.Contract
+	// keepText returns the whole reply beside a contract's value.
+	keepText bool
+}
+
+type valueAndText struct {
+	Value json.RawMessage `json:"value"`
+	Text  string          `json:"text"`
 }
 
 func (s *Service) formatOf(call spec) (format, error) {
@@ -34,7 +41,10 @@ func (s *Service) formatOf(call spec) (format, error) {
 		if err != nil {
 			return format{}, fmt.Errorf("option final: %w", err)
 		}
-		return format{contract: &contract}, nil
+		return format{contract: &contract, keepText: call.KeepText}, nil
+	}
+	if call.KeepText {
+		return format{}, errors.New("option keepText goes with final; without a contract or schema the answer is the text")
 	}
 	var f format
 	var err error
@@ -74,7 +84,11 @@ func (f format) parse(text string) (any, error) {
 	case f.schema != nil:
 		return f.schema.FromText(text)
 	case f.contract != nil:
-		return final.Parse(text, *f.contract)
+		value, err := final.Parse(text, *f.contract)
+		if f.keepText {
+			return valueAndText{value, text}, err
+		}
+		return value, err
 	}
 	return text, nil
 }

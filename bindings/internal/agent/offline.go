@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/baton/baton/bindings/internal/final"
 	"github.com/baton/baton/bindings/internal/standin"
 	"github.com/baton/baton/runtime/effect"
 )
@@ -40,12 +41,19 @@ func (j *job) standIn(ctx context.Context) (any, error) {
 			return nil, err
 		}
 	}
+	if shape == nil && j.format.keepText {
+		return j.format.parse("FINAL: " + standin.Text)
+	}
 	if shape == nil {
 		return standin.Text, nil
 	}
 	value, err := j.standIns.get(shape, func() (json.RawMessage, error) { return standin.Value(shape) })
 	if err != nil {
 		return nil, effect.Failf(effect.KindFormat, "%s", err)
+	}
+	if j.format.keepText {
+		line, err := final.Format(value)
+		return valueAndText{value, standin.Text + "\n\n" + line}, err
 	}
 	return value, nil
 }

@@ -15,7 +15,7 @@ import (
 )
 
 var optionNames = []string{
-	"prompt", "task", "context", "system", "schema", "final", "handoff", "model", "effort", "temperature", "maxTokens",
+	"prompt", "task", "context", "system", "schema", "final", "keepText", "handoff", "model", "effort", "temperature", "maxTokens",
 	"tools", "agents", "agentType", "isolation", "maxTurns", "timeout", "stallMs",
 	"label", "phase", "onError", "name", "description",
 }
@@ -76,6 +76,9 @@ func (o *options) set(name string, value gjson.Result) (expected string) {
 		o.Schema = json.RawMessage(value.Raw)
 	case "final":
 		o.Final = json.RawMessage(value.Raw)
+	case "keepText":
+		o.KeepText = value.Bool()
+		return unless(value.IsBool(), "true or false")
 	case "handoff":
 		o.Handoff = value.Bool()
 		return unless(value.IsBool(), "true or false")

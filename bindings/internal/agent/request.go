@@ -26,6 +26,7 @@ type spec struct {
 	Context     json.RawMessage `json:"context,omitempty"`
 	Schema      json.RawMessage `json:"schema,omitempty"`
 	Final       json.RawMessage `json:"final,omitempty"`
+	KeepText    bool            `json:"keepText,omitempty"`
 	Handoff     bool            `json:"handoff,omitempty"`
 	Tools       []string        `json:"tools,omitempty"`
 	Agents      []member        `json:"agents,omitempty"`
@@ -67,6 +68,7 @@ func (s *spec) each(visit func(name string, field any, set bool)) {
 	visit("context", &s.Context, s.Context != nil)
 	visit("schema", &s.Schema, s.Schema != nil)
 	visit("final", &s.Final, s.Final != nil)
+	visit("keepText", &s.KeepText, s.KeepText)
 	visit("handoff", &s.Handoff, s.Handoff)
 	visit("tools", &s.Tools, len(s.Tools) > 0)
 	visit("agents", &s.Agents, len(s.Agents) > 0)
