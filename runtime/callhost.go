@@ -53,6 +53,9 @@ func (h *callHost) Searched(search effect.Search) {
 func (h *callHost) Unchecked() { h.upward(func(f *flight) { f.unchecked = true }) }
 
 func (h *callHost) Record(step effect.Step) {
+	if step.Kind == "branch" {
+		h.upward(func(f *flight) { f.branches = append(f.branches, step.Text) })
+	}
 	h.run.emitLocking(effect.Event{Type: effect.EventStep, Call: h.record.ID, Step: &step})
 }
 

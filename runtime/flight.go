@@ -34,6 +34,7 @@ type flight struct {
 	usage                       effect.Usage
 	reads                       map[string]string
 	searches                    []effect.Search
+	branches                    []string
 	delegations                 cause
 
 	// announcing keeps a second write of this call from starting before the first is on disk.
@@ -244,7 +245,7 @@ func (f *flight) land(value any, err error) {
 
 	finished := effect.Event{
 		Type: effect.EventFinished, Call: f.record.ID, Result: a.resultOf(c, value, err),
-		Reads: f.reads, Searches: f.searches, Unchecked: f.unchecked,
+		Reads: f.reads, Searches: f.searches, Unchecked: f.unchecked, Branches: f.branches,
 	}
 	if f.usage != (effect.Usage{}) {
 		finished.Usage = new(f.usage)

@@ -53,7 +53,7 @@ func (a *attempt) serve(ctx context.Context, hit *ready, now *sight) bool {
 	}
 	a.emit(effect.Event{
 		Type: effect.EventReused, Call: hit.record.ID, CallInfo: c.CallInfo, Usage: finished.Usage,
-		Unchecked: verdict.Unchecked, Result: effect.Result{Failure: hit.result.Failure},
+		Unchecked: verdict.Unchecked, Branches: finished.Branches, Result: effect.Result{Failure: hit.result.Failure},
 	})
 	if c.Class == effect.Agent {
 		a.outcome.Calls.Reused++

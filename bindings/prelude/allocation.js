@@ -22,14 +22,6 @@ for (const name of /** @type {const} */ (['repeat', 'padStart', 'padEnd'])) {
   }
 }
 
-/** @type {ProxyHandler<any>} */
-const bounded = {
-  construct(target, args, newTarget) {
-    checkSize(target.name, Number(args[0]?.length ?? args[0]) || 0)
-    return Reflect.construct(target, args, newTarget)
-  },
-}
-
 const elements = [
   'Int8',
   'Uint8',
@@ -44,5 +36,12 @@ const elements = [
   'BigUint64',
 ]
 for (const name of ['ArrayBuffer', ...elements.map(element => `${element}Array`)]) {
-  Reflect.set(globalThis, name, new Proxy(Reflect.get(globalThis, name), bounded))
+  const builtIn = Reflect.get(globalThis, name)
+  /** @param {any[]} args */
+  function Bounded(...args) {
+    checkSize(name, Number(args[0]?.length ?? args[0]) || 0)
+    return Reflect.construct(builtIn, args, new.target)
+  }
+  Bounded.prototype = builtIn.prototype
+  Reflect.set(globalThis, name, Object.setPrototypeOf(Bounded, builtIn))
 }

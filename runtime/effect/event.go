@@ -56,6 +56,8 @@ type Event struct {
 	Changes   []Change          `json:"changes,omitempty"`
 	Blind     bool              `json:"blind,omitempty"`
 	Unchecked bool              `json:"unchecked,omitempty"`
+	// Branches keep the work that a finished or reused call did in worktrees.
+	Branches []string `json:"branches,omitempty"`
 	// Calls are those that were retired.
 	Calls []int `json:"calls,omitempty"`
 

@@ -81,8 +81,7 @@ type Run struct {
 	// Branches hold the work of this attempt's worktrees.
 	Branches []string
 
-	byID     map[int]*Call
-	branchOf map[int]string
+	byID map[int]*Call
 	// spentByRole covers all attempts.
 	spentByRole map[string]effect.Usage
 }
@@ -122,7 +121,7 @@ func (r *Run) Status() effect.Status {
 // Apply folds in one event.
 func (r *Run) Apply(event effect.Event) {
 	if r.byID == nil {
-		r.byID, r.branchOf, r.spentByRole = map[int]*Call{}, map[int]string{}, map[string]effect.Usage{}
+		r.byID, r.spentByRole = map[int]*Call{}, map[string]effect.Usage{}
 	}
 	r.UpdatedAt = event.Time
 	switch event.Type {
@@ -181,9 +180,7 @@ func (r *Run) place(event effect.Event) {
 		if event.Usage != nil {
 			r.Saved = r.Saved.Plus(*event.Usage)
 		}
-		if branch := r.branchOf[call.ID]; branch != "" {
-			r.Branches = append(r.Branches, branch)
-		}
+		r.Branches = append(r.Branches, event.Branches...)
 	case r.Wants(event):
 		call.Request = event.Request
 	}
@@ -203,7 +200,7 @@ func (r *Run) advance(call *Call, event effect.Event) {
 			call.Tool = event.Step.Tool
 		}
 		if event.Step.Kind == "branch" {
-			r.branchOf[call.ID], r.Branches = event.Step.Text, append(r.Branches, event.Step.Text)
+			r.Branches = append(r.Branches, event.Step.Text)
 		}
 	case effect.EventCancelled:
 		call.State, call.FinishedAt, call.Tool = Cancelled, event.Time, ""

@@ -1,0 +1,13 @@
+await fs.write('새 폴더/b.txt', 'two')
+await fs.write('새 폴더/a.txt', 'one')
+same(await fs.glob('새 폴더/*.txt'), ['새 폴더/a.txt', '새 폴더/b.txt'])
+same([await fs.read('새 폴더/a.txt'), await fs.exists('새 폴더'), await fs.exists('none')], ['one', true, false])
+await throws(() => fs.read('none'), 'none')
+await throws(() => fs.read('../outside'), 'workspace')
+await throws(() => fs.read('.env'), '.env')
+
+same(await exec(['cat', 'a.txt', '-'], { cwd: '새 폴더', stdin: '; $(x)' }), { code: 0, stdout: 'one; $(x)', stderr: '' })
+same((await exec(['sh', '-c', 'exit 3'], { check: false })).code, 3)
+same((await throws(() => exec(['sh', '-c', 'echo why >&2; exit 3']), 'why')).code, 3)
+same((await exec(['env'])).stdout.includes('MOCK_KEY'), false)
+same(budget.spent(), 0)
