@@ -99,6 +99,10 @@ Exit codes: 0 done, 1 failed, 2 invalid, 3 stopped, 4 waiting, 5 incomplete,
 		a.showCommand(),
 		a.cleanCommand(),
 		a.finalCommand(),
+		a.evalCommand(),
+		a.newCommand(),
+		a.initCommand(),
+		a.checkCommand(),
 	)
 	return root
 }

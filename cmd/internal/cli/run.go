@@ -46,6 +46,7 @@ func (a *app) runCommand() *cobra.Command {
 	args.register(command)
 	settings.register(command)
 	s.register(command)
+	command.Flags().BoolVar(&s.dryRun, "dry-run", false, "estimate calls and cost by phase; call no model and write nothing")
 	command.Flags().StringVar(&s.reuse, "reuse", "", "take still-valid answers from an earlier `RUN`; last is this workflow's last one")
 	return command
 }

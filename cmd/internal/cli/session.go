@@ -22,6 +22,7 @@ type session struct {
 	settings  config.Settings
 	options   runtime.Options
 	reuse     string
+	dryRun    bool
 	// run is nil until the first attempt of a new run.
 	run *runtime.Run
 
@@ -56,6 +57,9 @@ func (s *session) execute(ctx context.Context) error {
 			return err
 		}
 		defer file.Close()
+	}
+	if s.dryRun {
+		return s.estimate(ctx)
 	}
 	if s.watch {
 		return s.watchAndRun(ctx)

@@ -28,6 +28,7 @@ type showFlags struct {
 
 func (a *app) showCommand() *cobra.Command {
 	var flags showFlags
+	var asCase bool
 	command := &cobra.Command{
 		Use:   "show RUN [CALL]",
 		Short: "Show a run, or any of its calls in full",
@@ -44,12 +45,16 @@ label), --role or --failed, show those calls in full: request, transcript and re
 			if len(words) > 1 {
 				flags.call = words[1]
 			}
+			if asCase {
+				return printCase(history, id, flags.filters())
+			}
 			out := bufio.NewWriter(os.Stdout)
 			return errors.Join(flags.show(out, history, id, a.command()), out.Flush())
 		},
 	}
 	command.Flags().StringVar(&flags.role, "role", "", "show the calls of one `ROLE`")
 	command.Flags().BoolVar(&flags.failed, "failed", false, "show the calls that failed")
+	command.Flags().BoolVar(&asCase, "as-case", false, "print the run as one line that eval can replay for free")
 	command.Flags().BoolVar(&flags.all, "all", false, "list file operations and timers too")
 	command.Flags().BoolVar(&flags.asJSON, "json", false, "print JSON, with every request and result")
 	return command

@@ -1,0 +1,124 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/baton/baton/cmd/internal/config"
+	"github.com/baton/baton/cmd/internal/plain"
+	"github.com/baton/baton/runtime"
+	"github.com/baton/baton/runtime/effect"
+)
+
+// A checked is the verdict on one workflow.
+type checked struct {
+	Name  string          `json:"name"`
+	Path  string          `json:"path"`
+	Error *effect.Problem `json:"error"`
+}
+
+func (a *app) checkCommand() *cobra.Command {
+	var asJSON bool
+	command := &cobra.Command{
+		Use:   "check [NAME...]",
+		Short: "Check the settings and workflows without running anything",
+		Long: `Check baton.toml and .env, and the syntax, imports and meta of the named workflows,
+or of all but the bundled ones. It exits 2 if anything is wrong.`,
+		Example: "  baton check\n  baton check triage ./draft.js",
+		ValidArgsFunction: func(command *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+			return a.completeWorkflow(command, nil, typed)
+		},
+		RunE: func(_ *cobra.Command, names []string) error {
+			project, err := a.project()
+			if err != nil {
+				return err
+			}
+			verdicts, err := checkWorkflows(project, names)
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				err = printJSON(verdicts)
+			} else {
+				printVerdicts(verdicts)
+			}
+			if slices.ContainsFunc(verdicts, func(verdict checked) bool { return verdict.Error != nil }) {
+				return exitWith(effect.Invalid)
+			}
+			return err
+		},
+	}
+	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return command
+}
+
+func checkWorkflows(project *config.Project, names []string) ([]checked, error) {
+	// A dry run resolves models without their keys. Permissions are granted when a workflow is run.
+	var settings runtime.Config
+	engine, err := project.Engine(config.Settings{DryRun: true, Allow: []string{"write", "shell", "web"}}, func(c *runtime.Config) { settings = *c })
+	if err != nil {
+		return nil, err
+	}
+	defer engine.Close()
+	resolveWith := func(meta runtime.Meta) error {
+		call := effect.Call{Op: "agent", Input: json.RawMessage(`{"prompt":"check"}`), Defaults: effect.Defaults{Model: meta.Model, Tools: meta.Tools}}
+		_, err := settings.Bindings[0].Handlers[call.Op].Resolve(call)
+		return err
+	}
+	if err := resolveWith(runtime.Meta{}); err != nil {
+		return nil, err
+	}
+
+	var listings []runtime.Listing
+	for _, name := range names {
+		workflow, err := engine.Load(name)
+		if workflow == nil {
+			workflow = &runtime.Workflow{Name: name, Path: name}
+		}
+		listings = append(listings, runtime.Listing{Workflow: workflow, Err: err})
+	}
+	if len(names) == 0 {
+		listings = slices.DeleteFunc(engine.List(), func(listing runtime.Listing) bool { return strings.HasPrefix(listing.Path, "bundled:") })
+	}
+	verdicts := []checked{}
+	for _, listing := range listings {
+		err := listing.Err
+		if err == nil {
+			err = settings.Admit(listing.Workflow)
+		}
+		if err == nil {
+			if err = resolveWith(listing.Meta); err != nil {
+				err = fmt.Errorf("meta: %s", strings.TrimPrefix(err.Error(), "agent: "))
+			}
+		}
+		verdict := checked{Name: listing.Name, Path: listing.Path}
+		if err != nil {
+			verdict.Error = runtime.Refused(err).Error
+		}
+		verdicts = append(verdicts, verdict)
+	}
+	return verdicts, nil
+}
+
+func printVerdicts(verdicts []checked) {
+	if len(verdicts) == 0 {
+		fmt.Println("The settings are valid. There are no workflows here yet; `baton new NAME` starts one.")
+	}
+	for _, verdict := range verdicts {
+		path := plain.Line(verdict.Path, 200)
+		if verdict.Error == nil {
+			fmt.Println("ok    " + path)
+			continue
+		}
+		fmt.Println("FAIL  " + path)
+		if verdict.Error.Line == 0 {
+			fmt.Fprint(os.Stderr, path+": ")
+		}
+		fmt.Fprint(os.Stderr, plain.Problem(verdict.Error))
+	}
+}

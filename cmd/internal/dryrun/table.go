@@ -1,0 +1,58 @@
+package dryrun
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/baton/baton/cmd/internal/plain"
+	"github.com/baton/baton/runtime/effect"
+)
+
+// String lays the report out for a terminal.
+func (r Report) String() string {
+	var out strings.Builder
+	fmt.Fprintf(&out, "Dry run of %s: no model was called, and nothing was written.\n\n", plain.Line(r.Workflow, 80))
+	figures := func(calls int, usage effect.Bill) []string {
+		return []string{plain.Number(calls), plain.Number(usage.InputTokens), plain.Number(usage.OutputTokens), plain.Cost(usage.CostUSD)}
+	}
+	rows, calls := [][]string{{"PHASE", "MODEL", "CALLS", "TOKENS IN", "TOKENS OUT", "COST", "COUNT"}}, 0
+	for _, row := range r.Estimate.Rows {
+		names := []string{plain.Line(cmp.Or(row.Phase, "(none)"), 30), plain.Line(cmp.Or(row.Model, "(none)"), 60)}
+		rows, calls = append(rows, slices.Concat(names, figures(row.Calls, row.Usage), []string{row.certainty()})), calls+row.Calls
+	}
+	plain.Table(&out, "", append(rows, append([]string{"total", ""}, figures(calls, r.Usage)...)))
+
+	out.WriteString("\nEach call is counted as one turn with a reply of 1,000 tokens, and no caching.\n")
+	if slices.ContainsFunc(r.Estimate.Rows, func(row Row) bool { return row.Count != Fixed }) {
+		out.WriteString("Prompts that hold earlier answers will be longer than they are with stand-ins.\n")
+	}
+	if slices.ContainsFunc(r.Estimate.Rows, func(row Row) bool { return row.Tools }) {
+		out.WriteString("Agents with tools take more turns, and can cost many times as much.\n")
+	}
+	for _, warning := range r.Estimate.Warnings {
+		fmt.Fprintf(&out, "warning: %s\n", plain.Line(warning, 300))
+	}
+	for _, question := range r.Questions {
+		fmt.Fprintf(&out, "The estimate ends where a person is asked: %s\n", plain.Line(question.Question, 200))
+	}
+	if r.Status != effect.Done && r.Status != effect.Waiting {
+		fmt.Fprintf(&out, "The dry run ended %s, so the estimate may leave work out.\n", r.Status)
+	}
+	return out.String()
+}
+
+func (r Row) certainty() string {
+	switch {
+	case r.Delegated:
+		return "depends on the supervisor's answers (each role is counted once)"
+	case r.Fewest != r.Most:
+		return fmt.Sprintf("depends on answers (%s to %s with other stand-ins)", plain.Number(r.Fewest), plain.Number(r.Most))
+	case r.Count == Depends:
+		return "depends on answers"
+	case r.Count == Steady:
+		return "the same for every answer tried"
+	}
+	return Fixed
+}

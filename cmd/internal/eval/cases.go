@@ -1,0 +1,136 @@
+// Package eval runs a workflow on many cases at once and scores it. docs/testing.md describes the cases.
+package eval
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/baton/baton/runtime/effect"
+)
+
+// A Case is one input of a workflow, and what should come of it.
+type Case struct {
+	Name string
+	// Args and Expect are nil if the case has none.
+	Args, Expect json.RawMessage
+	// Status is how the run should end, and Error a part of its error's message.
+	Status effect.Status
+	Error  string
+
+	// scripted says that the case has replies, even if they are empty.
+	scripted bool
+	replies  []entry
+}
+
+var (
+	ownKeys     = []string{"$name", "$args", "$status", "$error"}
+	expectables = []string{"done", "failed", "invalid", "stopped", "waiting", "incomplete"}
+)
+
+// Parse reads a JSON list of cases, or JSON Lines if the file's name ends in .jsonl.
+func Parse(file, text string) ([]Case, error) {
+	split := splitList
+	if strings.EqualFold(filepath.Ext(file), ".jsonl") {
+		split = splitLines
+	}
+	items, err := split(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", file, err)
+	}
+	cases := make([]Case, len(items))
+	for i, item := range items {
+		if cases[i], err = parseCase(gjson.ParseBytes(item)); err != nil {
+			return nil, fmt.Errorf("%s: case %d: %w", file, i+1, err)
+		}
+	}
+	return cases, nil
+}
+
+func splitList(text string) (items []json.RawMessage, err error) {
+	const advice = "write [ {...}, {...} ], or give a file with one case on each line a name that ends in .jsonl"
+	err = json.Unmarshal([]byte(text), &items)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		line := 1 + strings.Count(text[:min(max(int(syntax.Offset)-1, 0), len(text))], "\n")
+		return nil, fmt.Errorf("line %d is not valid JSON: %w; %s", line, err, advice)
+	}
+	if err != nil || items == nil {
+		return nil, errors.New("input JSON root must be a list; " + advice)
+	}
+	return items, nil
+}
+
+func splitLines(text string) (items []json.RawMessage, err error) {
+	for i, line := range strings.Split(text, "\n") {
+		if strings.TrimSpace(line) == "" {
+			continue
+		}
+		var item json.RawMessage
+		if err := json.Unmarshal([]byte(line), &item); err != nil {
+			return nil, fmt.Errorf("line %d is not valid JSON: %w; a .jsonl file has one whole case on each line", i+1, err)
+		}
+		items = append(items, item)
+	}
+	return items, nil
+}
+
+func parseCase(item gjson.Result) (c Case, err error) {
+	c.Status = effect.Done
+	if !item.IsObject() {
+		c.Args = json.RawMessage(item.Raw)
+		return c, nil
+	}
+	var args, seen []string
+	for key, value := range item.ForEach {
+		name := strings.ToLower(strings.TrimSpace(key.Str))
+		if name != "expect" && name != "replies" && !strings.HasPrefix(name, "$") {
+			args = append(args, key.Raw+":"+value.Raw)
+			continue
+		}
+		if slices.Contains(seen, name) {
+			return c, fmt.Errorf("%s is given twice; keep one", name)
+		}
+		seen = append(seen, name)
+		if err := c.set(name, value); err != nil {
+			return c, err
+		}
+	}
+	switch {
+	case c.Args != nil && len(args) > 0:
+		return c, errors.New("$args is the whole of the arguments, so move the other arguments into it")
+	case len(args) > 0:
+		c.Args = json.RawMessage("{" + strings.Join(args, ",") + "}")
+	}
+	return c, nil
+}
+
+func (c *Case) set(name string, value gjson.Result) (err error) {
+	switch name {
+	case "expect":
+		c.Expect = json.RawMessage(value.Raw)
+	case "replies":
+		c.scripted = value.Type != gjson.Null
+		if c.scripted {
+			c.replies, err = parseReplies(value)
+		}
+	case "$name":
+		c.Name = value.String()
+	case "$args":
+		c.Args = json.RawMessage(value.Raw)
+	case "$error":
+		c.Error = value.String()
+	case "$status":
+		status := strings.ToLower(strings.TrimSpace(value.String()))
+		if c.Status = effect.Status(status); !slices.Contains(expectables, status) {
+			err = fmt.Errorf("$status cannot be %.40s; it is one of %s", value.Raw, strings.Join(expectables, ", "))
+		}
+	default:
+		err = fmt.Errorf("unknown key %q%s; the keys with a $ are %s", name, effect.Suggest(name, ownKeys), strings.Join(ownKeys, ", "))
+	}
+	return err
+}

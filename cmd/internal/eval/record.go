@@ -1,0 +1,88 @@
+package eval
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/baton/baton/cmd/internal/view"
+	"github.com/baton/baton/runtime"
+	"github.com/baton/baton/runtime/effect"
+)
+
+// Record returns a case that replays a stored run's latest attempt, and expects the same of it.
+func Record(history runtime.History, id string) (json.RawMessage, error) {
+	run, err := view.Read(history, id, func(int) bool { return true })
+	if err != nil {
+		return nil, err
+	}
+	status := run.Status()
+	if !slices.Contains([]effect.Status{effect.Done, effect.Failed, effect.Incomplete, effect.Waiting}, status) {
+		return nil, fmt.Errorf("run %s is %s, so a case could not repeat it; let it finish first, with `baton resume %[1]s` if need be", id, status)
+	}
+	recorded := map[string]any{"$name": "run " + id}
+	args, ok := argsOf(history, id)
+	if !ok {
+		return nil, fmt.Errorf("run %s has no record of its arguments", id)
+	}
+	if plain, err := parseCase(gjson.ParseBytes(args)); err == nil && len(args) > 0 && args[0] == '{' && slices.Equal(plain.Args, args) {
+		for name, value := range gjson.ParseBytes(args).ForEach {
+			recorded[name.Str] = json.RawMessage(value.Raw)
+		}
+	} else if args != nil {
+		recorded["$args"] = args
+	}
+	if status != effect.Done {
+		recorded["$status"] = status
+	}
+	if result := run.Outcome.Result; len(result) > 0 && string(result) != "null" {
+		recorded["expect"] = result
+	}
+	replies := map[string][]any{}
+	for _, call := range inReplayOrder(run.Calls) {
+		if reply := replyOf(call); reply != nil {
+			replies[call.Label] = append(replies[call.Label], reply)
+		}
+	}
+	recorded["replies"] = replies
+	return effect.JSON(recorded)
+}
+
+// inReplayOrder lists the script's calls as it makes them when every result arrives in the order of the
+// calls, as in a scripted case, whatever order they arrived in when the run was made.
+func inReplayOrder(calls []*view.Call) []*view.Call {
+	calls = slices.DeleteFunc(slices.Clone(calls), func(call *view.Call) bool { return call.Parent != 0 })
+	slices.SortFunc(calls, func(a, b *view.Call) int { return cmp.Compare(a.ID, b.ID) })
+	after := map[int][]*view.Call{}
+	for _, call := range calls {
+		after[call.After] = append(after[call.After], call)
+	}
+	ordered := after[0]
+	for i := 0; i < len(ordered); i++ {
+		ordered = append(ordered, after[ordered[i].ID]...)
+	}
+	return ordered
+}
+
+func replyOf(call *view.Call) any {
+	switch {
+	case call.Op != agentOp && call.Op != execOp && call.Op != askOp:
+		return nil
+	case call.Failure != nil:
+		reply := map[string]any{failKey: call.Failure.Kind, "message": call.Failure.Message}
+		if call.Failure.Text != "" {
+			reply["text"] = call.Failure.Text
+		}
+		maps.Copy(reply, call.Failure.Details)
+		return reply
+	case call.State != view.Done:
+		return nil
+	case call.Request["keepText"] != nil:
+		return gjson.GetBytes(call.Result, "text").Str
+	}
+	return call.Result
+}

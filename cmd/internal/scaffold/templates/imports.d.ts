@@ -1,0 +1,11 @@
+// baton imports these files as text.
+
+declare module '*.md' {
+  const text: string
+  export default text
+}
+
+declare module '*.txt' {
+  const text: string
+  export default text
+}
