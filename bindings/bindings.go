@@ -34,7 +34,8 @@ type Standard struct {
 	// Secrets are the provider keys in the environment, for the engine to blank.
 	Secrets []string
 
-	tools *tools.Box
+	tools  *tools.Box
+	agents *agent.Service
 }
 
 // New checks the settings and returns the globals. It starts nothing.
@@ -68,7 +69,7 @@ func New(config Config) (*Standard, error) {
 	agents, err := agent.New(agent.Config{
 		Workspace: config.Workspace, Root: config.Root, Env: config.Env, Model: config.Model, DefaultModel: config.DefaultModel,
 		Aliases: config.Aliases, Providers: config.Providers, Prices: config.Prices, RequirePrice: config.RequirePrice,
-		Offline: config.Offline, DryRun: config.DryRun, Tools: box, Redact: blanker(secrets),
+		Offline: config.Offline, DryRun: config.DryRun, Remote: config.Remote, Tools: box, Redact: blanker(secrets),
 	})
 	if err != nil {
 		return nil, err
@@ -82,7 +83,7 @@ func New(config Config) (*Standard, error) {
 	functions := map[string]func(json.RawMessage) (any, error){"parseFinal": parseFinal, "formatFinal": formatFinal, "repeatedIssue": repeatedIssue}
 	prelude, err := readPrelude()
 	binding := effect.Binding{Prelude: prelude, Handlers: handlers, Functions: functions, Probes: workspace.Probes()}
-	return &Standard{Binding: binding, Secrets: secrets, tools: box}, err
+	return &Standard{Binding: binding, Secrets: secrets, tools: box, agents: agents}, err
 }
 
 // Missing returns the permissions of a list that are not granted. The error is for one that does not exist.
@@ -100,6 +101,12 @@ func (s *Standard) Missing(permissions []string) (missing []string, err error) {
 		}
 	}
 	return missing, nil
+}
+
+// Most returns the greatest usage that the first request of an agent call can have on another machine.
+// largest is the most that one request to its model has been seen to use, or zero.
+func (s *Standard) Most(request effect.Request, largest effect.Usage) effect.Usage {
+	return s.agents.Most(request, largest)
 }
 
 // Close ends the MCP servers that were started.

@@ -24,6 +24,8 @@ type Config struct {
 	Prices map[string]llm.Price
 	// RequirePrice stops the run before a model without a price is called. Set it with a cost cap.
 	RequirePrice bool
+	// Remote says that another machine performs the agents, so that resolving one needs no key here.
+	Remote bool
 
 	// Allow grants permissions: write, exec, shell, web.
 	Allow []string

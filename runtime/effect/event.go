@@ -41,7 +41,7 @@ type Event struct {
 	Request Fields `json:"request,omitempty"`
 	// Why says why a call runs again, or why calls were retired.
 	Why string `json:"why,omitempty"`
-	// Replaces is the earlier call whose place this one takes.
+	// Replaces is the earlier call whose place this one takes or, at its start, whose remote work it rejoins.
 	Replaces int `json:"replaces,omitempty"`
 	// Order ranks a result for delivery, when that is not by the event's own offset in the journal.
 	Order int64 `json:"order,omitempty"`

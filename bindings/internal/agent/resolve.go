@@ -95,7 +95,7 @@ func (r *resolver) chooseModel(o *options) (models.Model, error) {
 			return choice{}, nil
 		}
 		if err == nil {
-			err = r.checkUsable(model)
+			err = r.checkUsable(model, !r.config.Remote)
 		}
 		return choice{model, model.Backend(), notice}, err
 	})
@@ -109,8 +109,8 @@ func (r *resolver) chooseModel(o *options) (models.Model, error) {
 	return chosen.Model, nil
 }
 
-func (s *Service) checkUsable(model models.Model) error {
-	if err := model.CheckKey(); err != nil && !s.config.DryRun {
+func (s *Service) checkUsable(model models.Model, needsKey bool) error {
+	if err := model.CheckKey(); err != nil && needsKey && !s.config.DryRun {
 		return err
 	}
 	if s.config.RequirePrice {

@@ -49,7 +49,7 @@ func (s *Service) serverFor(name string) (*server, error) {
 	return s.servers.get(name, func() (*server, error) {
 		model, err := s.catalog.Lookup(name)
 		if err == nil {
-			err = s.checkUsable(model)
+			err = s.checkUsable(model, true)
 		}
 		if err != nil {
 			return nil, effect.Stopf(effect.KindConfig, "%s", err)

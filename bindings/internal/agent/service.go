@@ -34,6 +34,7 @@ type Config struct {
 	Prices              map[string]llm.Price
 	RequirePrice        bool
 	Offline, DryRun     bool
+	Remote              bool
 	// Tools is required.
 	Tools *tools.Box
 	// Redact blanks secrets in what a tool returns, before a model sees it.

@@ -35,9 +35,15 @@ func (e exitWith) Error() string { return string(e) }
 type app struct {
 	name string
 	dir  string
+	// remote is nil in the plain program.
+	remote config.Remote
 }
 
-func (a *app) place() (config.Place, error) { return config.Locate(a.dir) }
+func (a *app) place() (config.Place, error) {
+	place, err := config.Locate(a.dir)
+	place.Remote = a.remote
+	return place, err
+}
 
 // command is how a person starts this program in the same place again.
 func (a *app) command() string {
@@ -53,7 +59,10 @@ func (a *app) command() string {
 // Main runs the command line and returns the exit code.
 func Main() int {
 	a := &app{name: "baton"}
-	root := a.rootCommand()
+	return execute(a.rootCommand())
+}
+
+func execute(root *cobra.Command) int {
 	ctx, stop := interruptible()
 	defer stop()
 	command, err := root.ExecuteContextC(ctx)

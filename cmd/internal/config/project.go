@@ -18,7 +18,11 @@ import (
 )
 
 // A Place is where baton is at work. Both paths are absolute.
-type Place struct{ Workspace, Root string }
+type Place struct {
+	Workspace, Root string
+	// Remote is nil in a program that has no workers.
+	Remote Remote
+}
 
 // Locate returns the place for a workspace folder, "" being the current one.
 func Locate(dir string) (Place, error) {
@@ -29,7 +33,7 @@ func Locate(dir string) (Place, error) {
 	if info, err := os.Stat(workspace); err != nil || !info.IsDir() {
 		return Place{}, fmt.Errorf("%s is not a folder", cmp.Or(dir, workspace))
 	}
-	return Place{workspace, runtime.FindRoot(workspace)}, nil
+	return Place{Workspace: workspace, Root: runtime.FindRoot(workspace)}, nil
 }
 
 // History returns the project's runs.
@@ -121,6 +125,8 @@ type Settings struct {
 	Concurrency int          `json:"concurrency,omitempty"`
 	Caps        runtime.Caps `json:"caps,omitzero"`
 	Allow       []string     `json:"allow,omitempty"`
+	// Remote holds, by name, the flags that send agents to workers. It never holds a secret.
+	Remote map[string]string `json:"remote,omitempty"`
 }
 
 // An Engine is one with the standard globals. Close it when its calls have ended.
@@ -128,11 +134,11 @@ type Engine struct {
 	*runtime.Engine
 	// Settings are those that it was made with, and what the environment added.
 	Settings Settings
-	globals  *bindings.Standard
+	release  func()
 }
 
 // Close ends what the globals started.
-func (e *Engine) Close() { e.globals.Close() }
+func (e *Engine) Close() { e.release() }
 
 // Engine builds the engine for one attempt. adjust, if not nil, has the last word on its configuration.
 func (p *Project) Engine(settings Settings, adjust func(*runtime.Config)) (*Engine, error) {
@@ -145,7 +151,7 @@ func (p *Project) Engine(settings Settings, adjust func(*runtime.Config)) (*Engi
 		costCap = *settings.Caps.Cost
 	}
 	settings.EnvModel = cmp.Or(p.Getenv("BATON_MODEL"), settings.EnvModel)
-	globals, err := bindings.New(bindings.Config{
+	globals, release, err := p.globals(&settings, bindings.Config{
 		Workspace: p.Workspace, Root: p.Root, Env: p.Env,
 		Model: cmp.Or(settings.Model, settings.EnvModel), DefaultModel: p.File.Model, Aliases: p.File.Aliases,
 		Providers: p.File.Providers, Prices: p.File.Prices, RequirePrice: costCap > 0,
@@ -174,5 +180,5 @@ func (p *Project) Engine(settings Settings, adjust func(*runtime.Config)) (*Engi
 		adjust(&config)
 	}
 	engine, err := runtime.New(config)
-	return &Engine{Engine: engine, Settings: settings, globals: globals}, err
+	return &Engine{Engine: engine, Settings: settings, release: release}, err
 }

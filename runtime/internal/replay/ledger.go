@@ -18,6 +18,8 @@ type Record struct {
 	effect.CallInfo
 	// Origin is the first call of the unfinished ones that this one continues, or its own ID.
 	Origin int
+	// Spent is what this call and the unfinished ones that it continues have used.
+	Spent effect.Usage
 	// Queued and Finished are the offsets of those events. Finished is 0 for a call without a result.
 	Queued, Finished int64
 	// Order ranks results for delivery; Time is when the result came, in Unix milliseconds.
@@ -152,7 +154,7 @@ func (l *Ledger) addRecord(offset int64, event *effect.Event) {
 	if old := record.Replaced; old != nil {
 		old.superseded, record.EverWrote = true, old.EverWrote
 		if old.Finished == 0 {
-			record.Origin = old.Origin
+			record.Origin, record.Spent = old.Origin, old.Spent
 		}
 	}
 	l.records = append(l.records, record)
@@ -188,11 +190,11 @@ func (l *Ledger) applyToCall(record *Record, offset int64, event *effect.Event) 
 	case effect.EventReused, effect.EventAdopted:
 		l.use(record, event.CallInfo)
 	case effect.EventStarted:
-		if record.Class == effect.Agent {
+		if record.Class == effect.Agent && event.Replaces == 0 {
 			l.PaidCalls++
 		}
 	case effect.EventSpent:
-		l.Spent = l.Spent.Plus(*event.Usage)
+		l.Spent, record.Spent = l.Spent.Plus(*event.Usage), record.Spent.Plus(*event.Usage)
 	case effect.EventAsked:
 		if record.Question = event.Question.ID; record.Replaced == nil || record.Replaced.Question != record.Question {
 			l.Questions++
