@@ -58,8 +58,16 @@ func inReplayOrder(calls []*view.Call) []*view.Call {
 	calls = slices.DeleteFunc(slices.Clone(calls), func(call *view.Call) bool { return call.Parent != 0 })
 	slices.SortFunc(calls, func(a, b *view.Call) int { return cmp.Compare(a.ID, b.ID) })
 	after := map[int][]*view.Call{}
+	seen := map[int]bool{}
 	for _, call := range calls {
-		after[call.After] = append(after[call.After], call)
+		seen[call.ID] = true
+	}
+	for _, call := range calls {
+		cause := call.After
+		if !seen[cause] {
+			cause = 0
+		}
+		after[cause] = append(after[cause], call)
 	}
 	ordered := after[0]
 	for i := 0; i < len(ordered); i++ {

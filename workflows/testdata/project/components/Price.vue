@@ -1,0 +1,1 @@
+<template><p>{{ price | won }}</p></template>

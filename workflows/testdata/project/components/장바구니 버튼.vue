@@ -1,0 +1,1 @@
+<template><button @click.native="add">담기</button></template>

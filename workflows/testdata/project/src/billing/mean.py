@@ -1,0 +1,2 @@
+def mean(prices):
+    return sum(prices) / len(prices)

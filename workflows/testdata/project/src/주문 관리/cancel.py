@@ -1,0 +1,2 @@
+def cancel(order):
+    order["state"] = "취소"
