@@ -1,0 +1,208 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/baton/baton/bindings/llm/llmtest"
+	"github.com/baton/baton/cmd/internal/clitest"
+	"github.com/baton/baton/workflows"
+)
+
+// libraryProject returns a project with a copy of a folder of the repository.
+func libraryProject(t *testing.T, folder string) *clitest.Project {
+	t.Helper()
+	p := clitest.New(t)
+	if err := os.CopyFS(p.Dir, os.DirFS(filepath.Join("..", "..", folder))); err != nil {
+		t.Fatal(err)
+	}
+	return p
+}
+
+const libraryFiles = "workflows/testdata/project"
+
+// libraryProgram puts a shell script on the project's PATH.
+func libraryProgram(p *clitest.Project, name, script string) {
+	p.T.Helper()
+	bin := filepath.Join(p.Home, "bin")
+	if err := os.MkdirAll(bin, 0o700); err != nil {
+		p.T.Fatal(err)
+	}
+	// Another process writes it, because a file that this one has open while other tests fork cannot be run.
+	if result := libraryShell(p, `printf '#!/bin/sh\n%s\n' "$2" > "$1" && chmod +x "$1"`, filepath.Join(bin, name), script); result.Code != 0 {
+		p.T.Fatal(result.Stderr)
+	}
+	p.Env = append(p.Env, "PATH="+bin+string(os.PathListSeparator)+os.Getenv("PATH"))
+}
+
+func libraryShell(p *clitest.Project, script string, args ...string) clitest.Result {
+	p.T.Helper()
+	command := p.Command()
+	command.Path, command.Args = "/bin/sh", append([]string{"sh", "-ec", script, "sh"}, args...)
+	return p.StartCommand(command).Wait()
+}
+
+func librarySubmit(value string) llmtest.Reply { return llmtest.Call("submit_result", value) }
+
+func TestLibraryCases(t *testing.T) {
+	t.Parallel()
+	files, _ := fs.Glob(workflows.FS, "*.js")
+	wantEqual(t, "bundled workflows", len(files), 9)
+	for _, file := range files {
+		name := strings.TrimSuffix(file, ".js")
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			p := libraryProject(t, libraryFiles)
+			cases, _ := filepath.Abs(filepath.Join("..", "..", "workflows", "testdata", name+".jsonl"))
+			for _, c := range evalReport(p, 0, name, "--input", cases, "--allow", "write,exec", "--threshold", "1").Cases {
+				if len(c.Unused) > 0 {
+					t.Errorf("%s: %v", c.Name, c.Unused)
+				}
+			}
+			// A copy must stand on its own.
+			p.Run("new", "copy", "--from", name).Exits(0)
+			p.Run("check", "copy").Exits(0)
+		})
+	}
+}
+
+func TestLibraryAuditsManyFilesAndPaysOnlyForAnEdit(t *testing.T) {
+	t.Parallel()
+	p := clitest.New(t)
+	p.Serve(llmtest.Chat, func(r llmtest.Request) llmtest.Reply {
+		switch {
+		case strings.Contains(r.Prompt, "파일 13.py") && strings.Contains(r.Prompt, "unreadable"):
+			return llmtest.Reply{Refused: true}
+		case strings.Contains(r.Prompt, "Audit this file") && strings.Contains(r.Prompt, "0.py"):
+			return librarySubmit(`{"result":[{"severity":"major","line":1,"problem":"` + strings.Repeat("x", 1000) + `"}]}`)
+		case strings.Contains(r.Prompt, "Audit this file"):
+			return librarySubmit(`{"result":[]}`)
+		case strings.Contains(r.Prompt, "Try to refute"):
+			return llmtest.Reply{Text: "FINAL: reason=No guard | verdict=STANDS"}
+		}
+		return librarySubmit(`{"result":"merged"}`)
+	})
+	for i := range 520 {
+		p.Write(fmt.Sprintf("src/파일 %d.py", i), fmt.Sprintf("x = %d\ny = x\n", i))
+	}
+	p.Write("src/파일 13.py", "unreadable\n")
+	run := func(code int) (result struct {
+		Files    int
+		Failed   []string
+		Findings []json.RawMessage
+	}, live int) {
+		outcome := p.Run("run", "audit", "glob=src/*.py", "--reuse", "last", "--json", "-q").Exits(code).Outcome()
+		if err := json.Unmarshal(outcome.Result, &result); err != nil {
+			t.Fatal(err)
+		}
+		return result, outcome.Calls.Live
+	}
+	result, live := run(5)
+	wantEqual(t, "files, failed, findings, calls", fmt.Sprint(result.Files, result.Failed, len(result.Findings), live), "520 [src/파일 13.py] 52 576")
+	for _, prompt := range p.Prompts() {
+		if len(prompt) > 25_000 {
+			t.Fatalf("a prompt has %d bytes, though all the findings together have 52,000", len(prompt))
+		}
+	}
+
+	p.Write("src/파일 13.py", "mended = True\n")
+	p.Write("src/new.py", "added = True\n")
+	p.Write("src/파일 14.py", "\uFEFFx = 14\r\ny = x\r\n\r\n")
+	result, live = run(0)
+	wantEqual(t, "failed and calls after an edit, a new file and a change of line ends", fmt.Sprint(result.Failed, live), "[] 2")
+}
+
+func TestLibraryMigratesWithRealEditsAndChecks(t *testing.T) {
+	t.Parallel()
+	p := clitest.New(t)
+	p.Serve(llmtest.Anthropic, func(r llmtest.Request) llmtest.Reply {
+		file := strings.Split(r.Prompt[strings.LastIndex(r.Prompt, "</context>"):], `"`)[1]
+		from, to := "vue2", "vue3"
+		if strings.Contains(r.Prompt, "fails its check") {
+			from, to = "filter", "method"
+		}
+		switch r.Turn {
+		case 1:
+			return llmtest.Call("read", fmt.Sprintf(`{"path":%q}`, file))
+		case 2:
+			return llmtest.Call("edit", fmt.Sprintf(`{"path":%q,"old_string":%q,"new_string":%q}`, file, from, to))
+		}
+		return llmtest.Reply{Text: "Done."}
+	})
+	p.Write("-옵션 같은.vue", "vue2\r\nfilter\r\n")
+	p.Write("plain.vue", "vue2\n")
+	libraryProgram(p, "lint", `! grep -E 'vue2|filter' "$1"`)
+	args := []string{"run", "migrate", "glob=*.vue", "goal=Vue 3", "test=grep -q vue3 plain.vue", "--json"}
+
+	p.Run(append(args, "check=lint")...).Exits(2).Says("--allow write,exec")
+	p.Run(append(args, "check=lnit", "--allow", "write,exec")...).Exits(1).Says("lnit")
+	wantEqual(t, "requests before the commands are known to start", len(p.Server.Requests()), 0)
+
+	wantCalls(t, p.Run(append(args, "check=lint", "--allow", "write,exec")...).Exits(0).Outcome(), 3, 0)
+	wantEqual(t, "the repaired file", p.Read("-옵션 같은.vue"), "vue3\r\nmethod\r\n")
+	wantCalls(t, p.Run("resume", "last", "--json").Exits(0).Outcome(), 0, 3)
+}
+
+func TestLibraryMigrateFitsItsCapsAtScale(t *testing.T) {
+	t.Parallel()
+	p := clitest.New(t)
+	for i := range 200 {
+		p.Write(fmt.Sprintf("components/C%d.vue", i), "<template/>\n")
+	}
+	report := dryRunReport(p, 0, "migrate", "glob=**/*.vue", "goal=Vue 3", "check=lint", "test=test", "--allow", "write,exec", "--model", "anthropic/claude-sonnet-5-5")
+	wantEqual(t, "rows", dryRunRows(report), "Migrate anthropic/claude-sonnet-5-5 200 depends 200-400")
+	wantEqual(t, "warnings", len(report.Estimate.Warnings), 0)
+}
+
+func TestLibraryReviewsRealRangesAndPullRequests(t *testing.T) {
+	t.Parallel()
+	p := clitest.New(t)
+	p.Serve(llmtest.Responses, func(r llmtest.Request) llmtest.Reply {
+		if strings.Contains(r.Prompt, "release notes") {
+			return llmtest.Reply{Text: "- 새 기능"}
+		}
+		return librarySubmit(`{"summary":"s","style":[],"bugs":[],"coverage":[],"docs":[],"id":"forged"}`)
+	})
+	libraryBranches(p)
+	libraryProgram(p, "gh", `echo "+diff of $3"`)
+	p.Run("run", "review-prs", "ranges=main...topic,nowhere", "prs=#12,12", "--allow", "exec").Exits(5).
+		Prints(`"id": "#12"`, `"id": "main...topic"`, `Review of 2 of 3`, `Not reviewed\n\n- nowhere`, "새 기능")
+	clitest.Contains(t, strings.Join(p.Prompts(), "\n"), "+diff of 12", "b/새 파일.txt")
+	wantEqual(t, "a reviewer's tools", fmt.Sprint(p.Server.Requests()[0].Tools), "[submit_result]")
+}
+
+func libraryBranches(p *clitest.Project) {
+	p.Git("init", "-q", "-b", "main")
+	p.Git("commit", "-q", "--allow-empty", "-m", "start")
+	p.Git("switch", "-q", "-c", "topic")
+	p.Write("새 파일.txt", "new\n")
+	p.Git("add", "새 파일.txt")
+	p.Git("commit", "-q", "-m", "add")
+}
+
+func TestLibraryWritingStopsOnCostAndOnTime(t *testing.T) {
+	t.Parallel()
+	for limit, status := range map[string]string{"maxCost=0.5": "cost", "maxTime=100ms": "time"} {
+		p := clitest.New(t)
+		p.Serve(llmtest.Chat, func(r llmtest.Request) llmtest.Reply {
+			if status == "time" {
+				return llmtest.Reply{Stall: true}
+			}
+			if strings.Contains(r.Prompt, "Research the topic") {
+				return librarySubmit(`{"result":"r","done":[],"notDone":[],"evidence":["the survey"],"lowConfidence":[]}`)
+			}
+			return llmtest.Reply{Text: "초안", OutputTokens: 60_000}
+		})
+		result := p.Run("run", "research-write-review", "topic=x", limit).Exits(1).Prints(`"status": "` + status + `"`)
+		if status == "cost" {
+			result.Prints(`"draft": "초안"`)
+			wantEqual(t, "requests", len(p.Server.Requests()), 2)
+			clitest.Contains(t, p.Prompts()[1], "the survey")
+		}
+	}
+}
