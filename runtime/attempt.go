@@ -44,12 +44,13 @@ type attempt struct {
 	absorbed     bool
 
 	// These are guarded by the run's mutex.
-	ready   readyQueue
-	stop    *effect.Stop
-	halted  bool
-	outrun  bool
-	noticed map[string]bool
-	outcome effect.Outcome
+	ready      readyQueue
+	stop       *effect.Stop
+	halted     bool
+	outrun     bool
+	lastFields effect.Fields
+	noticed    map[string]bool
+	outcome    effect.Outcome
 }
 
 // A cause is the result that the script is handling, or a supervisor, as the origin of new calls.
@@ -162,6 +163,9 @@ func (a *attempt) wait(ctx context.Context) bool {
 	}
 	if !a.inquiry.inPerson() && onlyQuestions {
 		return false
+	}
+	if a.journal != nil {
+		_ = a.journal.Flush() // The next event meets the same error.
 	}
 	select {
 	case <-a.wake:

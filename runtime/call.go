@@ -96,6 +96,13 @@ func (a *attempt) claim(c *call, from *cause) *ready {
 		a.notice(warning)
 	}
 	a.inputs.addSources(c.request.Sources)
+	// Calls of a fan-out then share one copy of their system prompt and context while they wait.
+	for name, value := range c.request.Fields {
+		if last := a.lastFields[name]; bytes.Equal(last, value) {
+			c.request.Fields[name] = last
+		}
+	}
+	a.lastFields = c.request.Fields
 	if from.made == nil {
 		from.made = map[string]int{}
 	}

@@ -15,7 +15,7 @@ import (
 // A flight is a live call, from being queued to its end. It belongs to the run, so it can outlast its
 // attempt. All but the first group of fields is guarded by the run's mutex.
 type flight struct {
-	effect.CallInfo
+	*effect.CallInfo
 	run    *Run
 	record *replay.Record
 	parent *flight
@@ -62,6 +62,7 @@ func (a *attempt) startUnserved(ctx context.Context) {
 			}
 		}
 	}
+	ctx = context.WithoutCancel(ctx)
 	for len(a.unserved) > 0 && a.stop == nil {
 		c := a.unserved[0]
 		a.unserved[0], a.unserved = nil, a.unserved[1:]
@@ -72,14 +73,14 @@ func (a *attempt) startUnserved(ctx context.Context) {
 		case c.request.Once && !c.consented && c.claimed != nil && c.claimed.EverWrote:
 			a.askToRepeat(c)
 		default:
-			a.launch(context.WithoutCancel(ctx), c, nil)
+			a.launch(ctx, c, nil)
 		}
 	}
 }
 
 // launch queues a flight for a call. a.mu must be held.
 func (a *attempt) launch(ctx context.Context, c *call, parent *flight) *flight {
-	f := &flight{CallInfo: c.CallInfo, run: a.Run, record: a.enqueue(c, ""), parent: parent, call: c}
+	f := &flight{CallInfo: &c.CallInfo, run: a.Run, record: a.enqueue(c, ""), parent: parent, call: c}
 	f.delegations = cause{call: f.record.Origin, earlier: c.earlierID()}
 	if c.Op == vm.TimerOp || c.Class == effect.File {
 		f.ctx, f.cancel = context.WithCancel(ctx)
@@ -87,8 +88,7 @@ func (a *attempt) launch(ctx context.Context, c *call, parent *flight) *flight {
 		f.ctx, f.cancel = c.budget.Bound(ctx)
 	}
 	c.flight, a.flights[f.record.ID] = f, f
-	perform, request := c.perform, c.request
-	job := func() { f.fly(perform, request) }
+	job := func() { f.fly(c) }
 	switch {
 	case c.Op == vm.TimerOp:
 		go job()
@@ -159,7 +159,7 @@ func (r *Run) awaitFlights(giveUp <-chan struct{}, matches func(*flight) bool) {
 	}
 }
 
-func (f *flight) fly(perform func(context.Context, effect.Host, effect.Request) (any, error), request effect.Request) {
+func (f *flight) fly(c *call) {
 	defer f.cancel()
 	var value any
 	err := f.takeOff()
@@ -170,7 +170,7 @@ func (f *flight) fly(perform func(context.Context, effect.Host, effect.Request) 
 					err = fmt.Errorf("the handler of %s crashed: %v", f.Op, cause)
 				}
 			}()
-			return perform(f.ctx, (*callHost)(f), request)
+			return c.perform(f.ctx, (*callHost)(f), c.request)
 		}()
 	}
 	f.run.mu.Lock()

@@ -15,16 +15,16 @@ const definitions = new WeakMap()
 const isObject = value => typeof value === 'object' && value !== null && !Array.isArray(value)
 
 /**
- * Later sources win, except where they hold undefined.
- * @param {Options[]} sources
+ * Copies what is not undefined: the options that name a call into one object, and the others into a second.
+ * @param {Options} source
+ * @param {Options} naming
+ * @param {Options} input
  */
-function merge(...sources) {
-  /** @type {Options} */
-  const merged = {}
-  for (const source of sources) {
-    for (const key of Object.keys(source)) if (source[key] !== undefined) merged[key] = source[key]
+function sortOptions(source, naming, input) {
+  for (const key in source) {
+    const target = key === 'label' || key === 'phase' || key === 'onError' ? naming : input
+    if (source[key] !== undefined) target[key] = source[key]
   }
-  return merged
 }
 
 /**
@@ -39,9 +39,22 @@ function describeTeam(team) {
     if (typeof member !== 'function') return member
     const definition = definitions.get(member)
     if (!definition) throw new TypeError('agent: each of agents must be made by role({ name, system })')
-    const { label: _label, phase: _phase, onError: _onError, ...options } = definition
+    const options = { agents: undefined }
+    sortOptions(definition, {}, options)
     return { ...options, agents: describeTeam(options.agents) }
   })
+}
+
+/** @param {Error} failure */
+function rethrow(failure) {
+  throw Object.setPrototypeOf(failure, AgentError.prototype)
+}
+
+/** @param {Error & { kind: string, label: string }} failure */
+function toNull(failure) {
+  if (failure.kind === 'format') rethrow(failure)
+  host.absorb(failure, failure.label)
+  return null
 }
 
 /**
@@ -49,26 +62,28 @@ function describeTeam(team) {
  * @param {unknown} options
  * @param {{ name?: string, defaults?: Options, site?: unknown }} role
  */
-function callAgent(prompt, options, { name, defaults = {}, site }) {
+function callAgent(prompt, options, role) {
   if (prompt instanceof Promise) throw new TypeError('agent: the prompt is a promise; is an await missing?')
   if (options != null && !isObject(options)) {
     throw new TypeError("agent: the second argument must be an object of options, such as { label: 'review' }")
   }
-  const { label, phase, onError: chosen, ...input } = merge(defaults, isObject(prompt) ? prompt : { prompt }, options ?? {})
-  const onError = chosen ?? (host.onError() || 'throw')
+  /** @type {Options} */
+  const naming = { role: role.name, site: role.site }
+  /** @type {Options} */
+  const input = {}
+  if (role.defaults) sortOptions(role.defaults, naming, input)
+  if (isObject(prompt)) sortOptions(prompt, naming, input)
+  else if (prompt !== undefined) input.prompt = prompt
+  if (options) sortOptions(options, naming, input)
+
+  const onError = naming.onError ?? (host.onError() || 'throw')
   if (onError !== 'throw' && onError !== 'null') throw new TypeError("agent: onError must be 'throw' or 'null'")
   if (input.agents !== undefined) input.agents = describeTeam(input.agents)
   if (typeof input.prompt === 'string' && input.prompt.includes('[object Promise]')) {
     host.log('notice', 'a prompt contains "[object Promise]"; is an await missing?')
   }
-  return host.call('agent', input, { label, phase, role: name, site }).catch(error => {
-    // A mistake in the call itself has no kind, and never becomes null.
-    if (error.kind === undefined) throw error
-    Object.setPrototypeOf(error, AgentError.prototype)
-    if (onError === 'throw' || error.kind === 'format') throw error
-    host.absorb(error, error.label)
-    return null
-  })
+  naming.recover = onError === 'null' ? toNull : rethrow
+  return host.call('agent', input, naming)
 }
 
 /** @param {Parameters<typeof callAgent>[2]} role */
@@ -89,7 +104,7 @@ function role(definition) {
   }
   const { name, description: _description, ...defaults } = definition
   const call = caller({ name, defaults, site: host.site() })
-  definitions.set(call, merge(definition))
+  definitions.set(call, { ...definition })
   return Object.defineProperty(call, 'name', { value: name })
 }
 

@@ -1,6 +1,10 @@
 /** What the runtime gives to each prelude. docs/embedding.md describes it. */
 declare const host: {
-  call(op: string, input: unknown, options?: { label?: string; phase?: string; role?: string; site?: unknown }): Promise<any>
+  call(
+    op: string,
+    input: unknown,
+    options?: { label?: string; phase?: string; role?: string; site?: unknown; recover?(failure: any): unknown },
+  ): Promise<any>
   cancel(timer: unknown): void
   apply(name: string, input: unknown): any
   log(level: 'info' | 'warn' | 'error' | 'notice', text: string): void

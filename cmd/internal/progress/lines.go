@@ -7,8 +7,8 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"strings"
 	"sync"
+	"time"
 
 	"github.com/baton/baton/cmd/internal/plain"
 	"github.com/baton/baton/cmd/internal/view"
@@ -46,8 +46,10 @@ type Lines struct {
 	mu  sync.Mutex
 	out io.Writer
 	run view.Run
-	// held keeps the lines that would otherwise run through a question.
-	held *strings.Builder
+	// unwritten gathers lines for a moment, so that a fast run makes few writes. While a person is being
+	// asked it keeps them, or they would run through the question.
+	unwritten []byte
+	asking    bool
 }
 
 // NewLines returns a display on out. in is where a person types, or nil if there is none.
@@ -75,25 +77,44 @@ func (l *Lines) Event(event effect.Event) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.run.Apply(event)
-	if text := Describe(&l.run, event, l.options.Quiet); text != "" && l.held != nil {
-		l.held.WriteString(text)
-	} else if text != "" {
+	text := Describe(&l.run, event, l.options.Quiet)
+	if text != "" && len(l.unwritten) == 0 {
+		time.AfterFunc(gatherFor, func() { l.Print("") })
+	}
+	l.unwritten = append(l.unwritten, text...)
+}
+
+const gatherFor = 10 * time.Millisecond
+
+func (l *Lines) write(text string) {
+	if !l.asking {
+		text, l.unwritten = string(l.unwritten)+text, l.unwritten[:0]
+	}
+	if text != "" {
 		fmt.Fprint(l.out, text)
 	}
+}
+
+func (l *Lines) setAsking(asking bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.write("")
+	l.asking = asking
+	l.write("")
 }
 
 // Print implements [Display].
 func (l *Lines) Print(text string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	fmt.Fprint(l.out, text)
+	l.write(text)
 }
 
 // Finish implements [Display].
 func (l *Lines) Finish(outcome effect.Outcome) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	fmt.Fprint(l.out, Summary(&l.run, outcome, l.options))
+	l.write(Summary(&l.run, outcome, l.options))
 }
 
 // Ask implements [Display].
@@ -101,15 +122,8 @@ func (l *Lines) Ask(ctx context.Context, question effect.Question) (string, erro
 	if l.answers == nil {
 		return "", io.EOF
 	}
-	l.mu.Lock()
-	l.held = &strings.Builder{}
-	l.mu.Unlock()
-	defer func() {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		fmt.Fprint(l.out, l.held)
-		l.held = nil
-	}()
+	l.setAsking(true)
+	defer l.setAsking(false)
 	l.Print("\n" + Question(question))
 	for {
 		l.Print("> ")

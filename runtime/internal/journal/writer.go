@@ -110,7 +110,7 @@ func cannotWrite(err error) error {
 }
 
 // Append writes an event and returns its offset. It survives the process at once, and a power cut
-// after [Writer.Sync].
+// after [Writer.Sync]. Events that come in thousands and record no work wait for the next write or [Writer.Flush].
 func (w *Writer) Append(event effect.Event) (int64, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -128,7 +128,20 @@ func (w *Writer) Append(event effect.Event) (int64, error) {
 	if w.err = cannotWrite(appendLine(&w.buffer, &entry)); w.err != nil {
 		return 0, w.err
 	}
+	if (event.Type == effect.EventQueued || event.Type == effect.EventReused) && w.buffer.Len() < 64<<10 {
+		return offset, nil
+	}
 	return offset, w.flush()
+}
+
+// Flush writes the events that are waiting, for viewers to see.
+func (w *Writer) Flush() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.err != nil || w.buffer.Len() == 0 {
+		return w.err
+	}
+	return w.flush()
 }
 
 func (w *Writer) appendParts(text string) (offsets []int64) {

@@ -46,12 +46,14 @@ func (m *Machine) hostObject() *goja.Object {
 	return host
 }
 
-// call is host.call(op, input, { label, phase, role, site }).
+// call is host.call(op, input, { label, phase, role, site, recover }).
 func (m *Machine) call(args goja.FunctionCall) goja.Value {
 	m.lastID++
 	call := Call{ID: m.lastID, Site: m.currentSite(), Budget: m.scope.budget}
 	call.Op, call.Phase, call.Defaults = args.Argument(0).String(), m.scope.workflow.phase, m.scope.workflow.defaults
+	var recoverer goja.Callable
 	if options, ok := args.Argument(2).(*goja.Object); ok {
+		recoverer, _ = goja.AssertFunction(options.Get("recover"))
 		for name, field := range map[string]*string{"label": &call.Label, "phase": &call.Phase, "role": &call.Role} {
 			if value := options.Get(name); isGiven(value) {
 				*field = value.String()
@@ -73,7 +75,7 @@ func (m *Machine) call(args goja.FunctionCall) goja.Value {
 	if err != nil {
 		_ = reject(m.locatedAt(m.js.NewTypeError("%s", err.Error()), call.Site))
 	} else {
-		m.pending[call.ID] = pendingCall{resolve: resolve, reject: reject, site: call.Site}
+		m.pending[call.ID] = pendingCall{resolve: resolve, recover: recoverer, site: call.Site}
 	}
 	value := m.js.ToValue(promise).(*goja.Object)
 	if call.Op == TimerOp {

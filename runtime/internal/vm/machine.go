@@ -76,8 +76,11 @@ type Machine struct {
 }
 
 type pendingCall struct {
-	resolve, reject func(any) error
-	site            effect.Position
+	// resolve also rejects, by way of a rejected promise: a function of the engine's takes a kilobyte.
+	resolve func(any) error
+	// recover, if not nil, turns a failure into a value, or throws.
+	recover goja.Callable
+	site    effect.Position
 }
 
 // An Ending is how a script finished. Result is nil for undefined; Problem is nil for success.
@@ -134,10 +137,23 @@ func (m *Machine) Deliver(id int, result effect.Result) {
 	delete(m.pending, id)
 	m.step(func() error {
 		if result.Failure != nil {
-			return call.reject(m.failureError(id, result.Failure, call.site))
+			return m.deliverFailure(call, m.failureError(id, result.Failure, call.site))
 		}
 		return call.resolve(m.decode(result.Value))
 	})
+}
+
+func (m *Machine) deliverFailure(call pendingCall, thrown goja.Value) error {
+	if call.recover != nil {
+		value, err := call.recover(goja.Undefined(), thrown)
+		exception, threw := errors.AsType[*goja.Exception](err)
+		if !threw {
+			return errors.Join(err, call.resolve(value))
+		}
+		thrown = exception.Value()
+	}
+	rejected, _, reject := m.js.NewPromise()
+	return errors.Join(reject(thrown), call.resolve(rejected))
 }
 
 func (m *Machine) step(run func() error) {

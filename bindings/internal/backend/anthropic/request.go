@@ -19,8 +19,9 @@ import (
 var firstVersion = option.WithHeader("anthropic-version", "2023-06-01")
 
 type model struct {
-	id     string
-	client sdk.Client
+	id string
+	// options stand in for an sdk.Client, a field of which type would link every service of the SDK.
+	options []option.RequestOption
 }
 
 // New returns the model of the given id at an endpoint.
@@ -42,7 +43,7 @@ func New(endpoint wire.Endpoint, id string) llm.Model {
 		options = append(options, option.WithHeader("X-Api-Key", endpoint.Key))
 	}
 	// NewClient would add credentials and headers from the process's environment.
-	return &model{id, sdk.Client{Options: options}}
+	return &model{id, options}
 }
 
 func (m *model) Send(ctx context.Context, body []byte, alive func()) (llm.Response, error) {
@@ -51,7 +52,7 @@ func (m *model) Send(ctx context.Context, body []byte, alive func()) (llm.Respon
 		options = append(options, firstVersion)
 	}
 	var response *http.Response
-	err := m.client.Post(ctx, "v1/messages", body, &response, options...)
+	err := (&sdk.Client{Options: m.options}).Post(ctx, "v1/messages", body, &response, options...)
 	return wire.Receive(response, err, &reader{}, alive)
 }
 

@@ -18,8 +18,9 @@ import (
 // A client is one model at one endpoint.
 type client struct {
 	wire.Endpoint
-	id  string
-	sdk sdk.Client
+	id string
+	// options stand in for an sdk.Client, a field of which type would link every service of the SDK.
+	options []option.RequestOption
 }
 
 func newClient(endpoint wire.Endpoint, id string) *client {
@@ -32,7 +33,7 @@ func newClient(endpoint wire.Endpoint, id string) *client {
 		options = append(options, option.WithAPIKey(endpoint.Key))
 	}
 	// NewClient would add keys, organisation ids and headers from the process's environment.
-	return &client{endpoint, id, sdk.Client{Options: options}}
+	return &client{endpoint, id, options}
 }
 
 // oneWrite takes the SDK's wrapper off a request's body. With it, net/http takes the body for a slow
@@ -48,7 +49,7 @@ func (oneWrite) Do(request *http.Request) (response *http.Response, err error) {
 
 func (c *client) post(ctx context.Context, path string, body []byte, reader wire.Reader, alive func()) (llm.Response, error) {
 	var response *http.Response
-	err := c.sdk.Post(ctx, path, body, &response)
+	err := (&sdk.Client{Options: c.options}).Post(ctx, path, body, &response)
 	return wire.Receive(response, err, reader, alive)
 }
 
