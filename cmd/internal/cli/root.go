@@ -18,6 +18,7 @@ import (
 
 	"github.com/baton/baton/cmd/internal/config"
 	"github.com/baton/baton/cmd/internal/plain"
+	"github.com/baton/baton/cmd/internal/tui"
 	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/runtime/effect"
 )
@@ -63,6 +64,7 @@ func Main() int {
 }
 
 func execute(root *cobra.Command) int {
+	tuneCollector()
 	ctx, stop := interruptible()
 	defer stop()
 	command, err := root.ExecuteContextC(ctx)
@@ -108,6 +110,9 @@ Exit codes: 0 done, 1 failed, 2 invalid, 3 stopped, 4 waiting, 5 incomplete,
 		a.showCommand(),
 		a.cleanCommand(),
 		a.finalCommand(),
+		a.graphCommand(),
+		a.serveCommand(),
+		a.mcpCommand(),
 		a.evalCommand(),
 		a.newCommand(),
 		a.initCommand(),
@@ -156,6 +161,7 @@ func interruptible() (context.Context, func()) {
 	go func() {
 		cancel(fmt.Errorf("received a signal (%v)", <-signals))
 		<-signals
+		tui.Restore()
 		os.Exit(exitCodes[effect.Interrupted])
 	}()
 	return ctx, func() { signal.Stop(signals) }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/baton/baton/cmd/internal/config"
 	"github.com/baton/baton/cmd/internal/progress"
+	"github.com/baton/baton/cmd/internal/tui"
 	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/runtime/effect"
 )
@@ -76,7 +77,11 @@ func (s *session) newDisplay() progress.Display {
 	if isTerminal(os.Stdin) && isTerminal(os.Stderr) {
 		person = os.Stdin
 	}
-	return progress.NewLines(os.Stderr, person, progress.Options{Quiet: s.quiet, Watching: s.watch, Command: s.command()})
+	options := progress.Options{Quiet: s.quiet, Watching: s.watch, Command: s.command()}
+	if live := tui.New(os.Stderr, os.Stdin, options); live != nil {
+		return live
+	}
+	return progress.NewLines(os.Stderr, person, options)
 }
 
 // logEvents starts --events. A resume adds to the file.

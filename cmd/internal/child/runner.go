@@ -1,0 +1,181 @@
+// Package child starts and follows runs for a server. Each is a process of this same program, so a runaway
+// script cannot take the server down, and none has more permissions or higher caps than the server.
+package child
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/baton/baton/cmd/internal/config"
+	"github.com/baton/baton/cmd/internal/view"
+	"github.com/baton/baton/runtime/effect"
+)
+
+// A Runner starts runs in one place. It is safe for concurrent use. What a caller did wrong is a [Refusal].
+type Runner struct {
+	Place    config.Place
+	Settings config.Settings
+	// MaxRuns is how many runs may go at once.
+	MaxRuns int
+
+	mu     sync.Mutex
+	runs   []*Run
+	closed bool
+}
+
+// Start starts a listed workflow, and returns once the run has an ID or has ended without one.
+// args is JSON, or nil for none.
+func (r *Runner) Start(name string, args json.RawMessage) (*Run, error) {
+	path, err := r.pathOf(name)
+	if err != nil {
+		return nil, err
+	}
+	words := append([]string{"run"}, flagsOf(r.Settings)...)
+	if args != nil {
+		words = append(words, "--args=-")
+	}
+	return r.launch("", words, path, args)
+}
+
+// Find returns the ID of the run that a reference names.
+func (r *Runner) Find(reference string) (string, error) {
+	id, err := r.Place.History().Find(reference[:min(len(reference), 200)])
+	if err != nil {
+		return "", refuse(Unknown, "%v", err)
+	}
+	return id, nil
+}
+
+// Follow returns a follower of a run that has yet to read anything.
+func (r *Runner) Follow(id string) *view.Follower {
+	return &view.Follower{History: r.Place.History(), ID: id}
+}
+
+// Resume makes a new attempt at a run, and returns once that has begun or has been refused.
+func (r *Runner) Resume(ctx context.Context, id string) (*Run, error) {
+	follower := r.Follow(id)
+	if _, err := follower.Poll(); err != nil {
+		return nil, err
+	}
+	// A process holds the lock for a moment after its attempt's last event.
+	if own := r.find(id); own != nil && own.attempt() == follower.Attempt.Number && follower.Outcome != nil {
+		if _, err := own.Wait(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if r.Place.History().Running(id) {
+		return nil, refuse(Conflict, "run %s is in use; wait for it to end, or stop it", id)
+	}
+	settings, err := r.settingsToResume(&follower.Run)
+	if err != nil {
+		return nil, err
+	}
+	return r.launch(id, append([]string{"resume"}, flagsOf(settings)...), id, nil)
+}
+
+// Deliver sees to it that a run takes an answer that has been left for it. It returns the new attempt, or
+// nil if the run was going and took the answer itself.
+func (r *Runner) Deliver(ctx context.Context, id, question string) (resumed *Run, err error) {
+	follower, asked, taken := r.Follow(id), 0, false
+	follower.OnEvent = func(event effect.Event) {
+		if event.Type == effect.EventAsked && event.Question.ID == question {
+			asked = event.Call
+		}
+		taken = taken || event.Type == effect.EventFinished && event.Call == asked
+	}
+	waitErr := follower.Until(ctx, func(bool) bool {
+		if taken || follower.History.Running(id) {
+			return taken
+		}
+		// It may have taken the answer, and ended, since the last look.
+		if _, err = follower.Poll(); err != nil || taken {
+			return true
+		}
+		resumed, err = r.Resume(ctx, id)
+		refusal, refused := errors.AsType[*Refusal](err)
+		if refused && refusal.Reason == Conflict {
+			err = nil
+			return false
+		}
+		return true
+	})
+	if err != nil {
+		return nil, fmt.Errorf("the answer is recorded, but the run was not resumed: %w", err)
+	}
+	return resumed, waitErr
+}
+
+// Stop interrupts a run, whoever started it, and waits until it has ended.
+func (r *Runner) Stop(ctx context.Context, id string) error {
+	if own := r.find(id); own != nil {
+		own.Stop()
+		return nil
+	}
+	if err := r.Place.History().Stop(id); err != nil {
+		return refuse(Conflict, "%v", err)
+	}
+	return r.Follow(id).UntilEnd(ctx)
+}
+
+// Close interrupts the runs that this runner started, waits for them, and starts no more.
+func (r *Runner) Close() {
+	r.mu.Lock()
+	runs := slices.Clone(r.runs)
+	r.closed = true
+	r.mu.Unlock()
+	var stopping sync.WaitGroup
+	for _, run := range runs {
+		stopping.Go(run.Stop)
+	}
+	stopping.Wait()
+}
+
+func (r *Runner) find(id string) *Run {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, run := range r.runs {
+		if run.ID() == id {
+			return run
+		}
+	}
+	return nil
+}
+
+// launch runs a command on a subject. resumes is the run that it continues, or "".
+func (r *Runner) launch(resumes string, words []string, subject string, stdin []byte) (*Run, error) {
+	run := &Run{history: r.Place.History(), resumes: resumes, begun: make(chan struct{}), ended: make(chan struct{}), kill: make(chan struct{})}
+	if err := r.admit(run); err != nil {
+		return nil, err
+	}
+	go func() {
+		run.outcome = run.execute(r.Place.Workspace, words, subject, stdin)
+		r.mu.Lock()
+		r.runs = slices.DeleteFunc(r.runs, func(other *Run) bool { return other == run })
+		r.mu.Unlock()
+		close(run.ended)
+	}()
+	select {
+	case <-run.begun:
+	case <-run.ended:
+	}
+	return run, nil
+}
+
+func (r *Runner) admit(run *Run) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch {
+	case r.closed:
+		return refuse(Busy, "the server is shutting down")
+	case run.resumes != "" && slices.ContainsFunc(r.runs, func(other *Run) bool { return other.ID() == run.resumes }):
+		return refuse(Conflict, "run %s is in use; wait for it to end, or stop it", run.resumes)
+	case len(r.runs) >= r.MaxRuns:
+		return refuse(Busy, "the server is at its limit of %d runs at once; try again when one has ended, or raise --max-runs", r.MaxRuns)
+	}
+	r.runs = append(r.runs, run)
+	return nil
+}

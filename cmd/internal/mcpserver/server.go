@@ -1,0 +1,99 @@
+// Package mcpserver offers each workflow as an MCP tool, so that only its result enters the caller's context.
+package mcpserver
+
+import (
+	"context"
+	"encoding/json"
+	"reflect"
+	"sync"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/baton/baton/cmd/internal/child"
+)
+
+const instructions = `Each tool runs a multi-agent workflow and returns only its result. Runs cost money. ` +
+	`When one waits, stops or fails, continue it with ` + resumeToolName + ` rather than calling the workflow again. ` +
+	`Its questions are for a person: never answer one yourself.`
+
+type server struct {
+	runner *child.Runner
+	// command is how a person starts baton in this place.
+	command string
+	mcp     *mcp.Server
+
+	mu      sync.Mutex
+	offered map[string]*mcp.Tool
+	// cutOff holds the runs whose callers gave up, by their requests. Those callers never learned the IDs.
+	cutOff map[request]*child.Run
+}
+
+// A request is a workflow with the hash of its arguments.
+type request struct{ workflow, args string }
+
+// Serve speaks MCP on stdin and stdout until the client leaves or the context ends.
+func Serve(ctx context.Context, runner *child.Runner, command, version string) error {
+	s := &server{runner: runner, command: command, cutOff: map[request]*child.Run{}}
+	s.mcp = mcp.NewServer(&mcp.Implementation{Name: "baton", Version: version}, &mcp.ServerOptions{Instructions: instructions})
+	s.mcp.AddTool(resumeTool(), s.resume)
+	if err := s.refresh(); err != nil {
+		return err
+	}
+	s.mcp.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
+		return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+			if method == "tools/list" || method == "tools/call" {
+				if err := s.refresh(); err != nil {
+					return nil, err
+				}
+			}
+			return next(ctx, method, request)
+		}
+	})
+	// The session waits for the calls in progress, so their runs must end first.
+	defer context.AfterFunc(ctx, runner.Close)()
+	return s.mcp.Run(ctx, &mcp.StdioTransport{})
+}
+
+// refresh makes the tools match the workflows' files. Clients are told only of real changes.
+func (s *server) refresh() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	listings, err := s.runner.Workflows()
+	if err != nil {
+		return err
+	}
+	offered := map[string]*mcp.Tool{}
+	for _, listing := range listings {
+		name := toolName(listing.Name)
+		if listing.Err != nil {
+			// A tool that was on offer stays, so that calling it says what is broken.
+			if old := s.offered[name]; old != nil {
+				offered[name] = old
+			}
+			continue
+		}
+		if offered[name] = toolOf(name, listing.Workflow); !reflect.DeepEqual(offered[name], s.offered[name]) {
+			s.mcp.AddTool(offered[name], s.handler(listing.Name, listing.Meta.Args != nil))
+		}
+	}
+	for name := range s.offered {
+		if offered[name] == nil {
+			s.mcp.RemoveTools(name)
+		}
+	}
+	s.offered = offered
+	return nil
+}
+
+func (s *server) handler(workflow string, declaresArgs bool) mcp.ToolHandler {
+	return func(ctx context.Context, call *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		args := call.Params.Arguments
+		var members map[string]json.RawMessage
+		if json.Unmarshal(args, &members) != nil || len(members) == 0 {
+			args = nil
+		} else if !declaresArgs && len(members) == 1 && members[anyArgs] != nil {
+			args = members[anyArgs]
+		}
+		return s.start(ctx, call, workflow, args)
+	}
+}

@@ -1,0 +1,100 @@
+package web
+
+import (
+	"io"
+	"net/http"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"github.com/baton/baton/cmd/internal/child"
+	"github.com/baton/baton/cmd/internal/graph"
+	"github.com/baton/baton/cmd/internal/view"
+	"github.com/baton/baton/runtime"
+)
+
+func (s *server) listWorkflows(w http.ResponseWriter, _ *http.Request) error {
+	type workflow struct {
+		Name  string       `json:"name"`
+		Path  string       `json:"path"`
+		Meta  runtime.Meta `json:"meta"`
+		Error string       `json:"error,omitempty"`
+	}
+	listings, err := s.Runner.Workflows()
+	if err != nil {
+		return err
+	}
+	workflows := make([]workflow, len(listings))
+	for i, listing := range listings {
+		if workflows[i] = (workflow{Name: listing.Name, Path: listing.Path, Meta: listing.Meta}); listing.Err != nil {
+			workflows[i].Error = listing.Err.Error()
+		}
+	}
+	return reply(w, http.StatusOK, map[string]any{
+		"project": filepath.Base(s.Runner.Place.Workspace), "offline": s.Runner.Settings.Offline, "workflows": workflows,
+	})
+}
+
+func (s *server) listRuns(w http.ResponseWriter, r *http.Request) error {
+	most, err := countIn(r.URL.Query().Get("limit"), "limit", 100)
+	if err != nil {
+		return err
+	}
+	runs, err := s.Runner.Place.History().List()
+	if err != nil {
+		return err
+	}
+	if name := r.URL.Query().Get("workflow"); name != "" {
+		runs = slices.DeleteFunc(runs, func(run runtime.Summary) bool { return run.Workflow != name })
+	}
+	return reply(w, http.StatusOK, map[string]any{"runs": runs[:min(most, len(runs))]})
+}
+
+func countIn(text, name string, otherwise int) (int, error) {
+	if text == "" {
+		return otherwise, nil
+	}
+	n, err := strconv.Atoi(text)
+	if err != nil || n < 0 {
+		return 0, refuse(child.Invalid, "%s must be a whole number, not %.40q", name, text)
+	}
+	return n, nil
+}
+
+func (s *server) showRun(w http.ResponseWriter, r *http.Request, id string) error {
+	wait := r.URL.Query().Get("wait")
+	if wait != "" && wait != "true" && wait != "false" {
+		return refuse(child.Invalid, "wait must be true or false, not %.40q", wait)
+	}
+	follower := s.Runner.Follow(id)
+	if err := follower.Until(r.Context(), func(bool) bool { return wait != "true" || follower.Outcome != nil }); err != nil {
+		return err
+	}
+	calls := slices.DeleteFunc(append([]*view.Call{}, follower.Calls...), (*view.Call).IsMinor)
+	return reply(w, http.StatusOK, follower.Report(calls))
+}
+
+func (s *server) showCall(w http.ResponseWriter, r *http.Request, id string) error {
+	number, err := countIn(r.PathValue("call"), "the call", 0)
+	if err != nil {
+		return err
+	}
+	run, err := view.Read(s.Runner.Place.History(), id, func(call int) bool { return call == number })
+	if err != nil {
+		return err
+	}
+	if run.Call(number) == nil {
+		return refuse(child.Unknown, "run %s has no call %d; its items list them", id, number)
+	}
+	return reply(w, http.StatusOK, run.Call(number))
+}
+
+func (s *server) showGraph(w http.ResponseWriter, _ *http.Request, id string) error {
+	drawn, err := graph.Read(s.Runner.Place.History(), id)
+	if err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	_, _ = io.WriteString(w, drawn.Mermaid())
+	return nil
+}

@@ -1,0 +1,106 @@
+// Package web serves the HTTP API, and the page that is built on it.
+package web
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"io/fs"
+	"net"
+	"net/http"
+	"path"
+	"time"
+
+	"github.com/baton/baton/cmd/internal/child"
+)
+
+//go:embed page
+var files embed.FS
+
+// Config sets up a server.
+type Config struct {
+	Runner *child.Runner
+	// Token is what every request to the API must carry.
+	Token string
+	// Hosts are the names, besides localhost, that the server may be reached by.
+	Hosts []string
+}
+
+type server struct{ Config }
+
+// Serve answers requests until the context ends. Then it interrupts the runs that it started.
+func Serve(ctx context.Context, listener net.Listener, config Config) error {
+	requests, endRequests := context.WithCancel(context.WithoutCancel(ctx))
+	defer endRequests()
+	httpServer := &http.Server{
+		Handler: (&server{config}).routes(), BaseContext: func(net.Listener) context.Context { return requests },
+		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- httpServer.Serve(listener) }()
+	var err error
+	select {
+	case err = <-failed:
+	case <-ctx.Done():
+	}
+	// Runs end first, so that those who wait for one are told its ID.
+	config.Runner.Close()
+	endRequests()
+	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
+	defer cancel()
+	if httpServer.Shutdown(last) != nil {
+		return errors.Join(err, httpServer.Close())
+	}
+	return err
+}
+
+func (s *server) routes() http.Handler {
+	api := http.NewServeMux()
+	for pattern, handle := range map[string]handler{
+		"GET /api/workflows":               s.listWorkflows,
+		"GET /api/runs":                    s.listRuns,
+		"POST /api/runs":                   s.start,
+		"GET /api/runs/{run}":              s.ofRun(s.showRun),
+		"GET /api/runs/{run}/calls/{call}": s.ofRun(s.showCall),
+		"GET /api/runs/{run}/graph":        s.ofRun(s.showGraph),
+		"GET /api/runs/{run}/events":       s.ofRun(s.streamEvents),
+		"GET /api/runs/{run}/view":         s.ofRun(s.streamView),
+		"POST /api/runs/{run}/answer":      s.ofRun(s.answer),
+		"POST /api/runs/{run}/cancel":      s.ofRun(s.cancel),
+		"POST /api/runs/{run}/resume":      s.ofRun(s.resume),
+		"/": func(_ http.ResponseWriter, r *http.Request) error {
+			return refuse(child.Unknown, "the API has no %.20s %.200s; docs/api.md lists its requests", r.Method, r.URL.Path)
+		},
+	} {
+		api.Handle(pattern, handle)
+	}
+	all := http.NewServeMux()
+	all.Handle("/api/", s.authorised(api))
+	all.Handle("/", pageFiles())
+	return s.guard(all)
+}
+
+// ofRun resolves the run that a path names, which may be a prefix or last.
+func (s *server) ofRun(handle func(w http.ResponseWriter, r *http.Request, id string) error) handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		id, err := s.Runner.Find(r.PathValue("run"))
+		if err != nil {
+			return err
+		}
+		return handle(w, r, id)
+	}
+}
+
+// pageFiles need no token: they are the same for everyone, and hold nothing of the project.
+func pageFiles() http.Handler {
+	page, _ := fs.Sub(files, "page") // It is embedded.
+	fileServer := http.FileServerFS(page)
+	// The system's own table of types can be wrong, and then a browser refuses the file.
+	types := map[string]string{".js": "text/javascript; charset=utf-8", ".css": "text/css; charset=utf-8"}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if kind := types[path.Ext(r.URL.Path)]; kind != "" {
+			w.Header().Set("Content-Type", kind)
+		}
+		fileServer.ServeHTTP(w, r)
+	})
+}

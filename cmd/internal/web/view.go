@@ -1,0 +1,138 @@
+package web
+
+import (
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/baton/baton/cmd/internal/graph"
+	"github.com/baton/baton/cmd/internal/progress"
+	"github.com/baton/baton/cmd/internal/view"
+	"github.com/baton/baton/runtime/effect"
+)
+
+// The page shows only an attempt's latest lines, and only so many characters of each.
+const (
+	keptLogLines   = 500
+	longestLogLine = 10_000
+)
+
+// An update brings the page up to date. page/types.d.ts mirrors it.
+type update struct {
+	view.Report
+	// Fresh says that Rows and Log start over. Otherwise they hold only what is new.
+	Fresh     bool              `json:"fresh"`
+	Rows      []row             `json:"rows"`
+	Log       []logLine         `json:"log"`
+	Graph     *graph.Graph      `json:"graph"`
+	Phases    []view.PhaseTally `json:"phases"`
+	Saved     effect.Bill       `json:"saved"`
+	StartedAt int64             `json:"startedAt"`
+	// Now is the server's time, or the end of the attempt.
+	Now int64 `json:"now"`
+}
+
+// A row is a call on the timeline.
+type row struct {
+	ID         int        `json:"id"`
+	Name       string     `json:"name"`
+	Node       string     `json:"node"`
+	State      view.State `json:"state"`
+	Reused     bool       `json:"reused"`
+	Tool       string     `json:"tool"`
+	QueuedAt   int64      `json:"queuedAt"`
+	StartedAt  int64      `json:"startedAt"`
+	FinishedAt int64      `json:"finishedAt"`
+	Tokens     int64      `json:"tokens"`
+	// Cost is -1 when it is unknown.
+	Cost float64 `json:"cost"`
+	// Steps changes whenever the call's transcript does.
+	Steps int `json:"steps"`
+}
+
+type logLine struct {
+	Time  int64  `json:"time"`
+	Level string `json:"level"`
+	Text  string `json:"text"`
+}
+
+// A pageView is what one page has been sent of a run, and what it has not.
+type pageView struct {
+	run   *view.Run
+	order graph.Order
+	steps map[int]int
+	log   []logLine
+	// sent is nil until the page has heard of this attempt.
+	sent map[int]row
+}
+
+// streamView follows a run through all its attempts, for as long as the page is open.
+func (s *server) streamView(w http.ResponseWriter, r *http.Request, id string) error {
+	out, follower := newStream(w), s.Runner.Follow(id)
+	page := &pageView{run: &follower.Run, steps: map[int]int{}}
+	follower.OnEvent = page.apply
+	follower.Whole = func(event effect.Event) bool { return event.Type == effect.EventLog }
+	err := follower.Until(r.Context(), func(changed bool) bool {
+		if changed {
+			out.send("", page.next())
+		}
+		out.flush()
+		return false
+	})
+	if r.Context().Err() == nil {
+		out.send("", page.next())
+		out.fail(err)
+	}
+	return nil
+}
+
+func (p *pageView) apply(event effect.Event) {
+	p.order.Apply(event)
+	switch event.Type {
+	case effect.EventAttempt:
+		p.sent, p.log = nil, nil
+	case effect.EventStep:
+		p.steps[event.Call]++
+	case effect.EventLog, effect.EventNotice:
+		line := logLine{Time: event.Time, Level: event.Level, Text: fmt.Sprintf("%.*s", longestLogLine, event.Text)}
+		if event.Type == effect.EventNotice {
+			line.Level = "note"
+		}
+		p.log = append(p.log[max(0, len(p.log)+1-keptLogLines):], line)
+	}
+}
+
+func (p *pageView) next() update {
+	run := p.run
+	next := update{
+		Report: run.Report(nil), Fresh: p.sent == nil, Rows: []row{}, Log: append([]logLine{}, p.log...),
+		Graph: graph.Build(run, &p.order), Saved: run.Saved.Bill(), StartedAt: run.StartedAt, Now: run.UpdatedAt,
+	}
+	_, next.Phases = run.Tallies()
+	if run.Outcome == nil {
+		next.Now = time.Now().UnixMilli()
+	}
+	if p.log = nil; p.sent == nil {
+		p.sent = map[int]row{}
+	}
+	for _, call := range run.Calls {
+		if call.IsMinor() {
+			continue
+		}
+		now := row{
+			ID: call.ID, Name: p.sent[call.ID].Name, Node: next.Graph.NodeOf(call.ID), State: call.State, Reused: call.Reused, Tool: call.Tool,
+			QueuedAt: call.QueuedAt, StartedAt: call.StartedAt, FinishedAt: call.FinishedAt,
+			Tokens: call.Usage.Tokens(), Cost: call.Usage.Cost, Steps: p.steps[call.ID],
+		}
+		if now.Name == "" {
+			now.Name = progress.CallName(run, call)
+		}
+		if call.Usage.Unpriced {
+			now.Cost = -1
+		}
+		if now != p.sent[call.ID] {
+			p.sent[call.ID], next.Rows = now, append(next.Rows, now)
+		}
+	}
+	return next
+}
