@@ -39,6 +39,7 @@ Give each issue in one sentence that says what must change.`,
 /** @param {{ topic: string, web: boolean, maxRounds: number, maxCost: number, maxTime: string, onStuck: 'ask' | 'fail' }} args */
 export default async function ({ topic, web, maxRounds, maxCost, maxTime, onStuck }) {
   if (!Number.isInteger(maxRounds) || maxRounds < 1) fail('maxRounds must be a whole number, 1 or more')
+  if (maxCost <= 0) fail('maxCost must be more than 0')
   // Kept outside the loop, so that a limit still leaves the work so far.
   /** @type {{ draft?: string, rounds: number, issues: string[], research?: unknown }} */
   const work = { draft: undefined, rounds: 0, issues: [], research: undefined }

@@ -11,9 +11,9 @@ import (
 	"github.com/baton/baton/cmd/internal/dryrun"
 )
 
-func dryRunReport(p *clitest.Project, code int, args ...string) (report dryrun.Report) {
+func dryRunReport(p *clitest.Project, args ...string) (report dryrun.Report) {
 	p.T.Helper()
-	p.Run(append([]string{"run", "--dry-run", "--json"}, args...)...).Exits(code).Decode(&report)
+	p.Run(append([]string{"run", "--dry-run", "--json"}, args...)...).Exits(0).Decode(&report)
 	return report
 }
 
@@ -42,7 +42,7 @@ func TestDryRunShowsModelsCostsAndWhatDependsOnAnswers(t *testing.T) {
 		for (const line of sum.split('\n')) await agent('on ' + line, { phase: 'Lines' })
 		await fs.write('out.txt', sum)
 		await exec(['touch', 'touched'])`)
-	report := dryRunReport(p, 0, "w", "--allow", "exec")
+	report := dryRunReport(p, "w", "--allow", "exec")
 	wantEqual(t, "rows", dryRunRows(report), strings.Join([]string{
 		"읽기 mock/m 1 fixed 1-1", "Each mock/m 2 depends 0-3", "Mend mock/m 0 depends 0-1", "Lines mock/m 1 depends 1-3", "Sum anthropic/claude-opus-5-5 1 steady 1-1",
 	}, "\n"))
@@ -72,7 +72,7 @@ func TestDryRunLiftsCapsAndSaysWhenTheyWouldBePassed(t *testing.T) {
 	p.Run("run", "w", "--dry-run", "--watch").Exits(2).Says("--watch")
 
 	p.Workflow("sized", `while (budget.remaining() > 2000) await agent('x', { tools: [] })`)
-	wantEqual(t, "calls of a loop that heeds its budget", dryRunReport(p, 0, "sized", "--max-tokens", "10000").Calls.Live, 8)
+	wantEqual(t, "calls of a loop that heeds its budget", dryRunReport(p, "sized", "--max-tokens", "10000").Calls.Live, 8)
 }
 
 func TestDryRunEndsAtAQuestionAFailureOrAnEndlessLoop(t *testing.T) {

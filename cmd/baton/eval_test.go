@@ -73,6 +73,8 @@ func TestEvalReadsFilesAsPeopleSaveThem(t *testing.T) {
 	p := clitest.New(t)
 	p.Write("cases.JSONL", "\uFEFF{\"Query\": \"하나\", \"expect\": {\"query\": \"하나\"}}\r\n\r\n  \r\n{\"query\": \"둘\"}")
 	wantEqual(t, "passed", evalReport(p, 0, "managed-agent", "--input", "cases.JSONL", "--offline").PassCount, 2)
+	p.Write("escaped.jsonl", `{"query": "\ud558\ub098"}`+"\r"+`{"query": "둘"}`)
+	p.Run("eval", "managed-agent", "--input", "escaped.jsonl", "--offline").Exits(0).Prints(`{"query":"하나"}`, "2 of 2")
 	p.Write("bad.jsonl", "{}\n\n{\n")
 	p.Run("eval", "managed-agent", "--input", "bad.jsonl").Exits(2).Says("bad.jsonl: line 3")
 }

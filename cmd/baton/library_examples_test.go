@@ -68,7 +68,7 @@ func TestExampleResumePipeline(t *testing.T) {
 	clitest.Contains(t, p.Read("outputs/resume_pipeline_result.md"), "## Experience analysis\n\nby experience-analyser", "## Job match\n\nby job-matcher",
 		"## Resume\n\nby resume-writer", "## Portfolio\n\nby portfolio-writer", "## Review\n\nby reviewer")
 
-	p.Write("data/profile.md", "\uFEFF"+strings.ReplaceAll(p.Read("data/profile.md"), "\n", "\r\n")+"\r\n")
+	p.Write("data/profile.md", "\uFEFF"+strings.ReplaceAll(p.Read("data/profile.md"), "\n", " \u00a0\r\n")+"\r\n")
 	wantCalls(t, p.Run("run", "resume-pipeline", "--reuse", "last", "--json").Exits(0).Outcome(), 0, 5)
 
 	p.Write("data/profile.md", "\n")
@@ -90,7 +90,7 @@ func TestExampleResumeSupervisor(t *testing.T) {
 		"experience-analyser": "Imaginary Parcel", "job-matcher": "Nonesuch Weather", "resume-writer": "지원자", "portfolio-writer": "", "reviewer": "",
 	}))
 	clitest.Contains(t, p.Read("outputs/resume_pipeline_result.md"), "## Review\n\n검토")
-	wantEqual(t, "estimate", dryRunRows(dryRunReport(p, 0, "resume-supervisor")), "Supervise mock/m 6 depends 6-6")
+	wantEqual(t, "estimate", dryRunRows(dryRunReport(p, "resume-supervisor")), "Supervise mock/m 6 depends 6-6")
 
 	p.Write("empty.json", `[{"replies": {"supervisor": {"analysis":"a","match":"","resume":"r","portfolio":"p","review":"v"}}, "$status": "failed", "$error": "left out: match"}]`)
 	p.Run("eval", "resume-supervisor", "--input", "empty.json").Exits(0)

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/baton/baton/bindings/llm/llmtest"
@@ -148,13 +149,40 @@ func TestLibraryMigratesWithRealEditsAndChecks(t *testing.T) {
 	wantCalls(t, p.Run("resume", "last", "--json").Exits(0).Outcome(), 0, 3)
 }
 
+func TestLibraryRefactorResumesOnlyTheExtractionThatFailed(t *testing.T) {
+	t.Parallel()
+	p := libraryProject(t, libraryFiles)
+	var mended atomic.Bool
+	p.Serve(llmtest.Chat, func(r llmtest.Request) llmtest.Reply {
+		_, task, extracting := strings.Cut(r.Prompt, "Extract the service ")
+		name, _, _ := strings.Cut(task, " ")
+		switch {
+		case strings.Contains(r.Prompt, "Describe this module"):
+			return llmtest.Reply{Text: "FINAL: purpose=money"}
+		case !extracting:
+			return librarySubmit(`{"owners":{"src/billing":"billing","src/주문 관리":"orders"},"contracts":"none"}`)
+		case name == "orders" && !mended.Load():
+			return llmtest.Reply{Refused: true}
+		case r.Turn == 1:
+			return llmtest.Call("write", `{"path":"services/`+name+`/main.py","content":"pass"}`)
+		}
+		return librarySubmit(`{"result":"r","done":[],"notDone":[],"evidence":[],"lowConfidence":[]}`)
+	})
+	libraryProgram(p, "tests", `ls services/*/main.py || true`)
+	// The glob also matches what the run writes.
+	p.Run("run", "refactor", "glob=**/*.py", "test=tests", "--allow", "write,exec").Exits(5)
+	mended.Store(true)
+	result := p.Run("resume", "last", "--json").Exits(0).Prints(`services/billing/main.py\nservices/orders/main.py`)
+	wantCalls(t, result.Outcome(), 1, 4)
+}
+
 func TestLibraryMigrateFitsItsCapsAtScale(t *testing.T) {
 	t.Parallel()
 	p := clitest.New(t)
 	for i := range 200 {
 		p.Write(fmt.Sprintf("components/C%d.vue", i), "<template/>\n")
 	}
-	report := dryRunReport(p, 0, "migrate", "glob=**/*.vue", "goal=Vue 3", "check=lint", "test=test", "--allow", "write,exec", "--model", "anthropic/claude-sonnet-5-5")
+	report := dryRunReport(p, "migrate", "glob=**/*.vue", "goal=Vue 3", "check=lint", "test=test", "--allow", "write,exec", "--model", "anthropic/claude-sonnet-5-5")
 	wantEqual(t, "rows", dryRunRows(report), "Migrate anthropic/claude-sonnet-5-5 200 depends 200-400")
 	wantEqual(t, "warnings", len(report.Estimate.Warnings), 0)
 }
@@ -203,6 +231,7 @@ func TestLibraryWritingStopsOnCostAndOnTime(t *testing.T) {
 			result.Prints(`"draft": "초안"`)
 			wantEqual(t, "requests", len(p.Server.Requests()), 2)
 			clitest.Contains(t, p.Prompts()[1], "the survey")
+			wantCalls(t, p.Run("run", "research-write-review", "topic=x", "maxCost=1", "--reuse", "last", "--json").Outcome(), 1, 2)
 		}
 	}
 }

@@ -65,6 +65,6 @@ func TestCheckFindsEachFaultAndRunsNothing(t *testing.T) {
 	p.Run("check").Exits(2).Prints("ok    workflows/good.js", "FAIL  workflows/syntax.js").Says("workflows/syntax.js:1:7", "gone.js", "wrtie", "nowhere", "raed")
 	p.Run("check", "good", "audit", "--json").Exits(0).Prints(`{"name":"good","path":"workflows/good.js","error":null}`)
 	p.Run("check", "godo").Exits(2).Says(`did you mean "good"`)
-	p.Write("baton.toml", "modle = 'x'")
+	p.Write("baton.toml", "modl = 'x'")
 	p.Run("check", "good").Exits(2).Says("baton.toml:1:1")
 }

@@ -107,8 +107,8 @@ func printEvaluation(report eval.Report, asJSON bool) (err error) {
 	if err != nil {
 		return err
 	}
-	if report.Status == effect.Stopped && !report.Offline || report.Status == effect.Interrupted {
-		fmt.Fprintln(os.Stderr, "What has finished is kept. To go on without paying for it again, repeat the command with --reuse.")
+	if report.Stored() && (report.Status == effect.Stopped || report.Status == effect.Interrupted) {
+		fmt.Fprintln(os.Stderr, "What has finished is kept. To go on from there, repeat the command with --reuse.")
 	}
 	return exitWith(report.Status)
 }

@@ -45,7 +45,7 @@ func Parse(file, text string) ([]Case, error) {
 	}
 	cases := make([]Case, len(items))
 	for i, item := range items {
-		if cases[i], err = parseCase(gjson.ParseBytes(item)); err != nil {
+		if cases[i], err = parseCase(gjson.Parse(respell(gjson.ParseBytes(item)))); err != nil {
 			return nil, fmt.Errorf("%s: case %d: %w", file, i+1, err)
 		}
 	}
@@ -66,7 +66,7 @@ func splitList(text string) (items []json.RawMessage, err error) {
 }
 
 func splitLines(text string) (items []json.RawMessage, err error) {
-	for i, line := range strings.Split(text, "\n") {
+	for i, line := range strings.Split(strings.ReplaceAll(text, "\r", "\n"), "\n") {
 		if strings.TrimSpace(line) == "" {
 			continue
 		}
@@ -77,6 +77,28 @@ func splitLines(text string) (items []json.RawMessage, err error) {
 		items = append(items, item)
 	}
 	return items, nil
+}
+
+// respell writes JSON compactly and without needless escapes, so that a case reads the same in a report, and
+// finds the same earlier run, whichever program saved it. Members keep their order.
+func respell(value gjson.Result) string {
+	var parts []string
+	switch {
+	case value.Type == gjson.String:
+		text, _ := effect.JSON(value.Str) // Every string can be written.
+		return string(text)
+	case value.IsArray():
+		for _, item := range value.ForEach {
+			parts = append(parts, respell(item))
+		}
+		return "[" + strings.Join(parts, ",") + "]"
+	case value.IsObject():
+		for name, member := range value.ForEach {
+			parts = append(parts, respell(name)+":"+respell(member))
+		}
+		return "{" + strings.Join(parts, ",") + "}"
+	}
+	return value.Raw
 }
 
 func parseCase(item gjson.Result) (c Case, err error) {

@@ -1,7 +1,6 @@
 package eval
 
 import (
-	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -76,7 +75,4 @@ func mismatch(path string, want, got gjson.Result) string {
 	return ""
 }
 
-func short(value gjson.Result) string {
-	compact, _ := effect.JSON(json.RawMessage(value.Raw))
-	return plain.Line(string(compact), 80)
-}
+func short(value gjson.Result) string { return plain.Line(value.Raw, 80) }

@@ -28,11 +28,7 @@ type Result struct {
 
 // Title names the case on one line.
 func (r Result) Title() string {
-	args, _ := effect.JSON(r.Args)
-	if r.Args == nil {
-		args = []byte("(no arguments)")
-	}
-	return plain.Line(cmp.Or(r.Name, string(args)), 60)
+	return plain.Line(cmp.Or(r.Name, string(r.Args), "(no arguments)"), 60)
 }
 
 // Verdict is "pass" or "FAIL".
@@ -95,12 +91,17 @@ func newReport(workflow string, results []Result, spent effect.Usage, threshold 
 
 func (r Report) exactScore() float64 { return float64(r.PassCount) / float64(max(r.Count, 1)) }
 
+// Stored reports whether any case was kept as a run.
+func (r Report) Stored() bool {
+	return slices.ContainsFunc(r.Cases, func(result Result) bool { return result.Run != "" })
+}
+
 // String lays the report out for a terminal.
 func (r Report) String() string {
 	if r.Count == 0 {
 		return "FAIL: the input has no cases\n"
 	}
-	stored := slices.ContainsFunc(r.Cases, func(result Result) bool { return result.Run != "" })
+	stored := r.Stored()
 	rows := [][]string{{"#", "RESULT", "RUN", "CASE", "REASON"}}
 	var notes string
 	for _, result := range r.Cases {

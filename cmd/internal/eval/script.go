@@ -101,7 +101,7 @@ func (s *script) answerAgent(ctx context.Context, host effect.Host, request effe
 	}
 	text := reply.String()
 	if request.Fields["final"] != nil && reply.IsObject() {
-		text = "FINAL: " + strings.ReplaceAll(reply.Get("@ugly").Raw, "<", `\u003c`)
+		text = "FINAL: " + strings.ReplaceAll(reply.Raw, "<", `\u003c`)
 	} else if reply.Type != gjson.String {
 		text = reply.Raw
 	}

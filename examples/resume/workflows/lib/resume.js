@@ -12,10 +12,23 @@ export const titles = {
   review: 'Review',
 }
 
+/**
+ * Evens out what editors save differently, so that saving a file again does not pay for its calls again.
+ * @param {string} text
+ */
+const tidy = text =>
+  text
+    .normalize()
+    .replaceAll('\u00a0', ' ')
+    .split(/[\r\n]/)
+    .map(line => line.trimEnd())
+    .join('\n')
+    .trim()
+
 /** Reads the inputs, or fails with the name of each one that is missing or empty. */
 export async function readInputs() {
   const paths = Object.values(inputs)
-  const texts = await Promise.all(paths.map(async path => ((await fs.exists(path)) ? (await fs.read(path)).trim() : '')))
+  const texts = await Promise.all(paths.map(async path => ((await fs.exists(path)) ? tidy(await fs.read(path)) : '')))
   const missing = paths.filter((_, i) => !texts[i])
   if (missing.length) fail(`Missing or empty input: ${missing.join(', ')}`)
   const [profile, workHistory, targetRole] = texts
