@@ -72,7 +72,7 @@ func newReport(workflow string, results []Result, spent effect.Usage, threshold 
 	}
 	r.Score, r.Pass = math.Round(100*r.exactScore())/100, r.Count > 0 && r.exactScore() >= threshold
 	if r.Offline = offline > 0; r.Offline {
-		r.Note = fmt.Sprintf("offline, so this checked structure, not quality: no model answered %d of %s", offline, plain.Count(r.Count, "case"))
+		r.Note = fmt.Sprintf("offline, so this checked structure, not quality: no model answered %s of %s", plain.Number(offline), plain.Count(r.Count, "case"))
 	}
 	switch {
 	case failed[effect.Interrupted] > 0:
