@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"github.com/baton/baton/bindings/llm/llmtest"
@@ -117,47 +116,53 @@ func TestEvalScriptedCasesAreDeterministicAndLeaveNothing(t *testing.T) {
 	p.Run("eval", "w", "--input", "cases.jsonl", "--max-calls", "100").Exits(3).Prints("together reached their cap of 100 agent calls", "STOPPED")
 }
 
-func TestEvalSharesItsCapsAndSlots(t *testing.T) {
+const evalFanOut = "return Promise.all(Array.from({ length: args.calls }, (_, i) => agent(`${args.word} ${i}`, { tools: [], maxTokens: 1 })))"
+
+func TestEvalSharesItsSlots(t *testing.T) {
 	t.Parallel()
 	p := clitest.New(t)
-	var inFlight, most atomic.Int32
-	together := make(chan struct{})
+	release := make(chan struct{})
 	p.Serve(llmtest.Chat, func(r llmtest.Request) llmtest.Reply {
-		now := inFlight.Add(1)
-		defer inFlight.Add(-1)
-		for old := most.Load(); now > old && !most.CompareAndSwap(old, now); {
-			old = most.Load()
+		select {
+		case <-release:
+		case <-r.Context.Done():
 		}
-		// These finish only if different cases are in flight at once.
-		if strings.HasPrefix(r.Prompt, "meet") {
-			select {
-			case together <- struct{}{}:
-			case <-together:
-			case <-r.Context.Done():
-			}
-		}
+		return clitest.Echo(r)
+	})
+	p.Workflow("w", evalFanOut)
+	p.Write("cases.json", `[{"word": "a", "calls": 2}, {"word": "b", "calls": 2}, {"word": "c", "calls": 2}]`)
+	process := p.Start("eval", "w", "--input", "cases.json", "--concurrency", "3")
+	clitest.Eventually(t, "all three cases to be under way", func() bool {
+		var runs []struct{ Attempts int }
+		p.Run("runs", "--json").Decode(&runs)
+		return len(runs) == 3 && len(p.Server.Requests()) >= 3
+	})
+	p.Run("show", "last").Exits(0).Prints("running")
+	wantEqual(t, "requests in flight", len(p.Server.Requests()), 3)
+	close(release)
+	process.Wait().Exits(0).Says("[3/3] pass")
+}
+
+func TestEvalSharesItsCapsAndGoesOnFromThem(t *testing.T) {
+	t.Parallel()
+	p := clitest.New(t)
+	p.Serve(llmtest.Chat, func(llmtest.Request) llmtest.Reply {
 		return llmtest.Reply{Text: "x", InputTokens: 100_000, OutputTokens: 1}
 	})
-	p.Workflow("w", "return Promise.all(Array.from({ length: args.calls }, (_, i) => agent(`${args.word} ${i}`, { tools: [], maxTokens: 1 })))")
-	p.Write("meet.jsonl", strings.Repeat(`{"word": "meet", "calls": 1}`+"\n", 2))
-	p.Run("eval", "w", "--input", "meet.jsonl").Exits(0).Says("[2/2] pass")
-
+	p.Workflow("w", evalFanOut)
 	var cases string
 	for i := range 10 {
 		cases += fmt.Sprintf(`{"word": "case %d", "calls": 4}`+"\n", i)
 	}
 	p.Write("cases.jsonl", cases)
 	stopped := evalReport(p, 3, "w", "--input", "cases.jsonl", "--max-cost", "1", "--concurrency", "3")
-	if sent := len(p.Server.Requests()) - 2; sent != 10 || *stopped.Usage.CostUSD > 1.1001 {
+	if sent := len(p.Server.Requests()); sent != 10 || *stopped.Usage.CostUSD > 1.1001 {
 		t.Fatalf("%d requests of $0.10 were sent under a cap of $1, and $%g reported", sent, *stopped.Usage.CostUSD)
 	}
 	clitest.Contains(t, stopped.Cases[9].Reason, "not started", "cap of $1")
 
 	done := evalReport(p, 0, "w", "--input", "cases.jsonl", "--reuse", "--concurrency", "3", "--threshold", "1")
-	wantEqual(t, "requests in all, after --reuse", len(p.Server.Requests())-2, 40)
-	if most.Load() > 3 {
-		t.Errorf("%d requests were in flight at once", most.Load())
-	}
+	wantEqual(t, "requests in all, after --reuse", len(p.Server.Requests()), 40)
 	wantCalls(t, p.Run("resume", done.Cases[9].Run, "--json").Exits(0).Outcome(), 0, 4)
 }
 
