@@ -142,7 +142,8 @@ func (r *Run) closeCutOffWrites() {
 	writers := slices.DeleteFunc(r.ledger.CutOff(), func(w *replay.Record) bool { return r.flights[w.ID] != nil })
 	r.mu.Unlock()
 	for _, writer := range writers {
-		if writer.Blind {
+		// An fs.write may have replaced its file just before the crash, and not have said so.
+		if writer.Blind || writer.Class == effect.File {
 			r.lookForChanges(writer.ID)
 		}
 		r.emitLocking(effect.Event{Type: effect.EventCancelled, Call: writer.ID})

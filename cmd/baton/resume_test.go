@@ -213,6 +213,16 @@ return [files, better, note.includes(better)]`
 	wantEqual(t, "docs/new", p.Read("docs/new"), "a person's edit")
 }
 
+func TestAWriteThatLandedJustBeforeACrashIsTheRunsOwn(t *testing.T) {
+	p := withModel(t, "await fs.write('a', await agent(await fs.read('a')))", clitest.Echo)
+	p.Write("a", "draft")
+	file := ".baton/runs/" + p.Run("run", "w", "--json").Exits(0).Outcome().Run + "/journal.jsonl"
+	before, _, _ := strings.Cut(p.Read(file), `"type":"changed"`)
+	p.Write(file, before)
+	wantEqual(t, "calls", resumeLast(p).Calls, effect.CallCounts{Reused: 1, Unchecked: 1})
+	wantEqual(t, "a", p.Read("a"), "re: draft")
+}
+
 func TestTestsRunAgainAfterAnEditedFix(t *testing.T) {
 	source := func(word string) string {
 		return "await agent('fix " + word + "'); return (await exec(['sh', '-c', 'cat code; echo >> ran'])).stdout"

@@ -98,6 +98,7 @@ return (await parallel([1, 2, 3, 4, 5].map(n => () => worker('job ' + n)))).filt
 
 		p.Workflow("w", "return parallel([() => null.x, () => 1])")
 		wantEqual(t, "kind", p.Run("run", "w", "--json").Exits(5).Outcome().Failures[0].Kind, "script")
+		p.Run("show", "last", "--failed").Prints("parallel[0]", "w.js:1:")
 	})
 }
 

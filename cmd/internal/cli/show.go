@@ -92,7 +92,13 @@ func (f showFlags) show(out io.Writer, history runtime.History, id, baton string
 	for _, call := range calls {
 		printCall(out, run, call)
 	}
-	if len(calls) == 0 {
+	failures := run.Report(nil).Failures
+	for _, failure := range failures {
+		if f.failed && f.role == "" && f.call == "" && failure.Kind == effect.KindScript {
+			fmt.Fprintf(out, "== %s\n%s\n", plain.Line(failure.Label, 80), plain.Indent("", failure.Message))
+		}
+	}
+	if len(calls)+len(failures) == 0 {
 		fmt.Fprintln(os.Stderr, "No call failed in the latest attempt.")
 	}
 	return nil

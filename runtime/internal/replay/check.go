@@ -90,7 +90,7 @@ func (l *Ledger) ledFrom(path, from, current string, since int64, askedAt int) (
 		}
 		if states[own.After] {
 			states[own.Before] = true
-			guessed = guessed || own.by.Blind && own.by.Finished == 0
+			guessed = guessed || own.by.Finished == 0 && (own.by.Blind || own.by.Class == effect.File)
 		}
 	}
 	return states[from], guessed

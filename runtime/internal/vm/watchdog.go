@@ -3,6 +3,7 @@ package vm
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"runtime/metrics"
 	"sync/atomic"
 	"time"
@@ -51,6 +52,11 @@ func startWatchdog(ctx context.Context, guard Guard, interrupt func(any)) *watch
 			case <-ticks.C:
 			}
 			started, heap := w.stepStart.Load(), heapBytes()
+			if reason == "" && heap > guard.Memory {
+				// It may be garbage, even that of an earlier script.
+				runtime.GC()
+				heap = heapBytes()
+			}
 			switch {
 			case reason != "":
 				// One native operation, such as a huge join, never looks at the interrupt.
