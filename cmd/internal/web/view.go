@@ -17,7 +17,7 @@ const (
 	longestLogLine = 10_000
 )
 
-// An update brings the page up to date. page/types.d.ts mirrors it.
+// An update brings the page up to date. page.d.ts mirrors it.
 type update struct {
 	view.Report
 	// Fresh says that Rows and Log start over. Otherwise they hold only what is new.
