@@ -5,8 +5,8 @@ linters:
   enable: [bodyclose, containedctx, depguard, errorlint, forbidigo, misspell, nilerr, nolintlint, revive, unconvert, unparam]
   settings:
     misspell:
-      # Prose is British; identifiers follow the APIs that they mirror.
-      ignore-rules: [cancelled]
+      # Tests mistype these on purpose, to see the suggestion.
+      ignore-rules: [reveiwer, sytem]
     forbidigo:
       forbid:
         - pattern: ^(fmt\.Print.*|log\.Print.*|print|println|os\.Std(out|err))$

@@ -89,7 +89,8 @@ func (a *attempt) run(ctx context.Context) effect.Outcome {
 		Guard: vm.Guard{Step: config.MaxStep, Memory: config.MaxMemory, Stuck: config.OnStuck},
 	})
 	defer a.machine.Close()
-	for !a.over(ctx) && a.advance(ctx) {
+	for more := true; more && !a.over(ctx); {
+		more = a.advance(ctx)
 	}
 	return a.end(ctx)
 }

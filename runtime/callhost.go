@@ -35,7 +35,7 @@ func (h *callHost) Read(path, hash string) {
 			f.reads = map[string]string{}
 		}
 		f.reads[path] = hash
-		f.run.ledger.Saw(path, hash)
+		f.run.saw(path, hash)
 		f.run.inputs.addFile(path, hash)
 	})
 }
@@ -68,6 +68,9 @@ func (h *callHost) Notice(text string) {
 func (h *callHost) Wrote(change effect.Change) {
 	h.run.mu.Lock()
 	defer h.run.mu.Unlock()
+	if h.run.ledger.Known[change.Path] != change.After {
+		h.run.saw(change.Path, change.Before)
+	}
 	h.run.noteChanges(h.record.ID, []effect.Change{change})
 }
 
@@ -109,7 +112,7 @@ func (h *callHost) BeginWrite(ctx context.Context, blind bool) error {
 	event := effect.Event{Type: effect.EventWriting, Call: h.record.ID, Blind: blind}
 	if blind {
 		r.looking.Lock()
-		event.Reads = r.lookBeforeBlindWrite()
+		event.Reads = r.lookBeforeBlindWrite(h.record.ID)
 	}
 	r.mu.Lock()
 	h.announced, h.blind = true, h.blind || blind

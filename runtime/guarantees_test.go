@@ -292,6 +292,61 @@ func TestEditsAndInterruptsPayOnlyForWhatIsNew(t *testing.T) {
 	})
 }
 
+// Here calls read, search and write the same few files at once, some blindly, as commands do.
+func TestTheRunsOwnWritesNeverMakeItPayAgain(t *testing.T) {
+	forSeeds(t, func(t *testing.T, random *rand.Rand) {
+		m := newModel(t, random)
+		var writing sync.Mutex
+		m.agent = func(ctx context.Context, host effect.Host, prompt string) (any, error) {
+			if _, target, writes := strings.Cut(prompt, "!"); writes {
+				name, how, _ := strings.Cut(target, " ")
+				if err := host.BeginWrite(ctx, how == "blindly"); err != nil {
+					return nil, err
+				}
+				writing.Lock()
+				before := m.read(name)
+				must(0, os.WriteFile(filepath.Join(m.dir, "next"), []byte(before+"+"), 0o600))
+				must(0, os.Rename(filepath.Join(m.dir, "next"), filepath.Join(m.dir, name)))
+				if how != "blindly" {
+					host.Wrote(effect.Change{Path: name, Before: effect.Hash([]byte(before)), After: effect.Hash([]byte(before + "+"))})
+				}
+				writing.Unlock()
+			}
+			return m.answer(ctx, host, prompt)
+		}
+		var branches []string
+		for branch := range 4 {
+			steps := ""
+			for step := range 5 {
+				id, file := 10*branch+step, fmt.Sprint("in", random.IntN(3))
+				steps += []string{
+					fmt.Sprintf("await call('%d @%s ', %[1]d);", id, file),
+					fmt.Sprintf("await call('%d @in0 !%s blindly', %[1]d);", id, file),
+					fmt.Sprintf("await call('%d @%s !%[2]s exactly', %[1]d);", id, file),
+					fmt.Sprintf("await call('%d ' + await fs.read('%s') + await fs.glob('out*'), %[1]d);", id, file),
+					fmt.Sprintf("await fs.write('out%d', await call('%[1]d', %[1]d));", id),
+				}[random.IntN(5)]
+			}
+			branches = append(branches, "async () => { "+steps+" }")
+		}
+		m.write("main.js", preamble+"return Promise.all(["+strings.Join(branches, ",\n")+"].map(run => run()))")
+
+		var outcome effect.Outcome
+		var before []string
+		for outcome.Status != effect.Done {
+			ctx, cancel := context.WithTimeout(t.Context(), time.Duration(20+random.IntN(200))*time.Millisecond)
+			outcome = m.attempt(ctx, outcome.Run, runtime.Options{})
+			cancel()
+			m.checkContinues(before)
+			before = logsOf(m.events)
+		}
+		m.checkSettled(outcome)
+		if m.serial != len(before) {
+			t.Fatalf("%d calls were paid for, to get %d answers\n%s", m.serial, len(before), m.read("main.js"))
+		}
+	})
+}
+
 // promptOf returns the prompt, as JSON, of the call that a queued or reused event is about.
 func (m *model) promptOf(id string, about effect.Event) string {
 	if m.prompts == nil {

@@ -14,8 +14,8 @@ import (
 	"github.com/baton/baton/runtime/internal/sched"
 )
 
-// ErrReload, as the cause that ends an attempt's context, leaves its calls in flight for the next attempt
-// to adopt. Any other cause cancels them.
+// ErrReload is the cause to end an attempt's context with so that its calls stay in flight for the next
+// attempt to adopt. Any other cause cancels them.
 var ErrReload = errors.New("a newer attempt takes over")
 
 // Options are the settings of one attempt.
@@ -86,8 +86,8 @@ type Run struct {
 	attempt *attempt
 	flights map[int]*flight
 	inputs  inputs
-	// blindWrites counts those in progress.
-	blindWrites int
+	// blindWrites holds the calls that are in the middle of one.
+	blindWrites []int
 }
 
 func newRun(history History, header journal.Header) *Run {
@@ -218,10 +218,10 @@ func (r *Run) emit(event effect.Event) int64 {
 	return offset
 }
 
-func (r *Run) emitLocking(event effect.Event) int64 {
+func (r *Run) emitLocking(event effect.Event) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.emit(event)
+	r.emit(event)
 }
 
 // sync returns once the event at an offset is on disk. If it cannot be, the attempt stops.

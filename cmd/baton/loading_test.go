@@ -85,7 +85,7 @@ func TestErrorsShowTheUsersLine(t *testing.T) {
 
 	p.Workflow("w", "\n  null.x")
 	problem := p.Run("run", "w", "--json").Exits(1).Outcome().Error
-	wantEqual(t, "position", problem.Kind+" "+problem.Position.String(), "script workflows/w.js:2:8")
+	wantEqual(t, "position", problem.Kind+" "+problem.String(), "script workflows/w.js:2:8")
 }
 
 func TestACatastrophicRegularExpressionEnds(t *testing.T) {

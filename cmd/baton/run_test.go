@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -66,12 +67,14 @@ func TestFailEndsTheRunAndPrintsTheResult(t *testing.T) {
 }
 
 func TestConcurrencyIsReachedAndNotPassed(t *testing.T) {
+	var mu sync.Mutex
 	var now, most, target atomic.Int64
 	p := withModel(t, "return (await Promise.all(Array.from({ length: 15 }, (_, i) => agent('n' + i)))).length", func(r modelRequest) modelReply {
 		running := now.Add(1)
 		defer now.Add(-1)
-		for seen := most.Load(); running > seen && !most.CompareAndSwap(seen, running); seen = most.Load() {
-		}
+		mu.Lock()
+		most.Store(max(most.Load(), running))
+		mu.Unlock()
 		clitest.Eventually(t, "calls side by side", func() bool { return most.Load() >= target.Load() })
 		return clitest.Echo(r)
 	})

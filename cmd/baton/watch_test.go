@@ -10,11 +10,9 @@ import (
 )
 
 // awaitResult skips the attempts that a burst of changes may cause before the one with a text in its result.
-func awaitResult(process *clitest.Process, text string) effect.Outcome {
-	for {
-		if outcome := process.NextOutcome(); strings.Contains(string(outcome.Result), text) {
-			return outcome
-		}
+func awaitResult(process *clitest.Process, text string) {
+	for found := false; !found; {
+		found = strings.Contains(string(process.NextOutcome().Result), text)
 	}
 }
 

@@ -83,5 +83,5 @@ func (p *Problem) Error() string {
 	if p.Line == 0 {
 		return p.Message
 	}
-	return p.Position.String() + ": " + p.Message
+	return p.String() + ": " + p.Message
 }

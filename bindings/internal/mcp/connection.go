@@ -22,7 +22,7 @@ type connection struct {
 	ready chan struct{}
 
 	err     error
-	open    context.Context
+	open    context.Context //nolint:containedctx // It is the lifetime of the pool, which outlasts any one call.
 	link    link
 	session *sdk.ClientSession
 	tools   []Tool

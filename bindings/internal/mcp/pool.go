@@ -30,7 +30,7 @@ type Pool struct {
 	env     []string
 
 	// open ends at Close. A server belongs to the pool, not to the call that happened to start it.
-	open    context.Context
+	open    context.Context //nolint:containedctx // It ends at Close, and with it every server.
 	close   context.CancelFunc
 	running sync.WaitGroup
 

@@ -96,7 +96,7 @@ func (s *streams) copy(to io.Writer, pipe *os.File) error {
 			}
 		}
 		if readErr != nil {
-			return nil
+			return nil //nolint:nilerr // The end of the pipe and the end of patience both end the output.
 		}
 	}
 }

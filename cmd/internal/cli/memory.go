@@ -6,7 +6,7 @@ import (
 )
 
 // ballast is never touched, so it takes no memory. It only makes the collector see a larger heap.
-var ballast []byte
+var ballast []byte //nolint:unused // Being kept is its use.
 
 // tuneCollector lets the heap grow by 16 MB and a third of its size between collections, where Go would let it
 // double: a short run then never collects, and one of 100,000 calls takes a third less memory.

@@ -147,7 +147,7 @@ func (r *reloader) reload(ctx context.Context, why string) error {
 		return nil
 	}
 	if r.stopAttempt(ctx, runtime.ErrReload); ctx.Err() != nil {
-		return nil
+		return exitWith(effect.Interrupted)
 	}
 
 	options := r.options

@@ -192,7 +192,7 @@ func (w *Watcher) collect(touched chan<- []string) {
 			if event.Op != fsnotify.Chmod && event.Name != "" {
 				note(w.follow(event.Name))
 			}
-		case <-w.notify.Errors:
+		case <-w.notify.Errors: //nolint:errcheck // Whichever it is, the remedy is the same.
 			// Events were lost, so anything may have changed.
 			w.mu.Lock()
 			folders := slices.Collect(maps.Keys(w.folders))

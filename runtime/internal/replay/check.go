@@ -81,7 +81,7 @@ func (l *Ledger) Check(record *Record, askedAt int, now Sight) Verdict {
 }
 
 // ledFrom reports whether the run's own changes since an offset took a file from one hash to its current
-// one. guessed says that one of them is put down to a write that was cut off.
+// one. guessed says that one of them was put down to a write that did not report it.
 func (l *Ledger) ledFrom(path, from, current string, since int64, askedAt int) (led, guessed bool) {
 	states := map[string]bool{current: true}
 	for _, own := range slices.Backward(l.changes[path]) {
@@ -90,7 +90,7 @@ func (l *Ledger) ledFrom(path, from, current string, since int64, askedAt int) (
 		}
 		if states[own.After] {
 			states[own.Before] = true
-			guessed = guessed || own.by.Finished == 0 && (own.by.Blind || own.by.Class == effect.File)
+			guessed = guessed || own.by.Blind || own.by.Class == effect.File && own.by.Finished == 0
 		}
 	}
 	return states[from], guessed

@@ -18,7 +18,7 @@ type helpers struct{ encode, decode, newError, rethrow goja.Callable }
 
 func (m *Machine) loadHelpers() error {
 	exports := m.js.NewObject()
-	if _, err := m.runPrelude(helpersSource, exports); err != nil {
+	if err := m.runPrelude(helpersSource, exports); err != nil {
 		return err
 	}
 	for name, helper := range map[string]*goja.Callable{
@@ -119,7 +119,8 @@ func (m *Machine) problemFromError(err error) *effect.Problem {
 func (m *Machine) problemFromValue(thrown goja.Value) *effect.Problem {
 	kind, message := effect.KindScript, "the script threw a value that cannot be shown"
 	var at effect.Position
-	m.js.Try(func() {
+	// A value can throw when it is looked at, and then the message above stands.
+	_ = m.js.Try(func() {
 		object, ok := thrown.(*goja.Object)
 		if !ok {
 			message = thrown.String()

@@ -112,7 +112,7 @@ func Start(ctx context.Context, program *Program, args json.RawMessage, options 
 		m.scope = m.newWorkflow(program, args, nil)
 		host := m.hostObject()
 		for _, source := range options.Prelude {
-			if _, err := m.runPrelude(source, host); err != nil {
+			if err := m.runPrelude(source, host); err != nil {
 				return err
 			}
 		}
@@ -249,16 +249,17 @@ func (m *Machine) firstUnhandled() *effect.Problem {
 
 var compiledPreludes sync.Map
 
-func (m *Machine) runPrelude(source string, host goja.Value) (goja.Value, error) {
+func (m *Machine) runPrelude(source string, host goja.Value) error {
 	code, ok := compiledPreludes.Load(source)
 	if !ok {
 		compiled, err := goja.Compile("prelude", "(function (host) {"+source+"\n})", true)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		code, _ = compiledPreludes.LoadOrStore(source, compiled)
 	}
-	return m.invoke(code.(*goja.Program), host)
+	_, err := m.invoke(code.(*goja.Program), host)
+	return err
 }
 
 // invoke calls the function that a program evaluates to.
