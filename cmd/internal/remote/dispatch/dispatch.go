@@ -1,0 +1,117 @@
+// Package dispatch has a run's agent calls performed by workers. Each call is one standalone activity, named
+// after the call, so that a resume finds it and no history grows with the run.
+package dispatch
+
+import (
+	"context"
+	"crypto/rand"
+	"strings"
+	"sync"
+	"time"
+
+	"go.temporal.io/sdk/client"
+
+	"github.com/baton/baton/bindings"
+	"github.com/baton/baton/bindings/llm"
+	"github.com/baton/baton/cmd/internal/config"
+	"github.com/baton/baton/cmd/internal/remote/wire"
+	"github.com/baton/baton/runtime/effect"
+)
+
+// Config sets up a [Dispatcher].
+type Config struct {
+	Project *config.Project
+	// Globals must have been made with Remote set.
+	Globals *bindings.Standard
+	// Dial is called at the first live call.
+	Dial               func() (client.Client, error)
+	Address, TaskQueue string
+	// WorkerWait is how long a call waits while there is no worker. Zero is for ever.
+	WorkerWait time.Duration
+	// SendUncommitted sends every uncommitted change along with the calls that have file tools.
+	SendUncommitted bool
+}
+
+// A Dispatcher serves the agent calls of one attempt. Close it when they have ended.
+type Dispatcher struct {
+	config   Config
+	local    effect.Handler
+	attempt  string
+	files    files
+	presence presence
+
+	dialing sync.Once
+	client  client.Client
+	dialErr error
+
+	mu sync.Mutex
+	// largest holds, by model, the most that any one request has used.
+	largest map[string]effect.Usage
+}
+
+// Install replaces the handler of agents in the globals.
+func Install(config Config) *Dispatcher {
+	d := &Dispatcher{config: config, local: config.Globals.Handlers[wire.Op], attempt: rand.Text(), largest: map[string]effect.Usage{}}
+	d.files = files{place: config.Project.Place, sendAll: config.SendUncommitted, secrets: config.Globals.Secrets, own: map[string]bool{}}
+	config.Globals.Handlers[wire.Op] = effect.Handler{Resolve: d.resolve, Perform: d.perform}
+	return d
+}
+
+// Close ends the connection.
+func (d *Dispatcher) Close() {
+	d.dialing.Do(func() { d.dialErr = context.Canceled })
+	if d.dialErr == nil {
+		d.client.Close()
+	}
+}
+
+func (d *Dispatcher) resolve(call effect.Call) (effect.Request, error) {
+	request, err := d.local.Resolve(call)
+	d.files.addSources(request.Sources)
+	return request, err
+}
+
+func (d *Dispatcher) perform(ctx context.Context, host effect.Host, request effect.Request) (any, error) {
+	// A supervisor mostly waits for its delegates. On a worker it would hold a slot that they need.
+	if request.Fields["agents"] != nil {
+		host.Notice("a supervisor's own conversation is held on this machine, with its keys; the agents that it delegates to run on workers")
+		return d.local.Perform(ctx, host, request)
+	}
+	d.dialing.Do(func() { d.client, d.dialErr = d.config.Dial() })
+	if d.dialErr != nil {
+		return nil, d.dialErr
+	}
+	encoded, err := effect.JSON(request.Fields)
+	if err != nil {
+		return nil, err
+	}
+	// The hash keeps a copy of a run, edited since, from taking the original's answers.
+	id := "baton-" + host.ID() + "-" + effect.Hash(encoded)[:12]
+	return (&call{Dispatcher: d, host: host.(effect.RemoteHost), request: request, id: id}).perform(ctx)
+}
+
+// most returns the greatest usage that one request of a call can have.
+func (d *Dispatcher) most(request effect.Request) effect.Usage {
+	d.mu.Lock()
+	largest := d.largest[request.Model]
+	d.mu.Unlock()
+	return d.config.Globals.Most(request, largest)
+}
+
+func (d *Dispatcher) learn(model string, used effect.Usage) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.largest[model] = wire.Larger(d.largest[model], used)
+}
+
+// pricesFor leaves out the providers that a worker need not know. Coding agents are priced as their makers'.
+func (d *Dispatcher) pricesFor(model string) map[string]llm.Price {
+	wanted, _, _ := strings.Cut(model, "/")
+	prices := map[string]llm.Price{}
+	for name, price := range d.config.Project.File.Prices {
+		if provider, _, _ := strings.Cut(name, "/"); provider == wanted || provider == "anthropic" || provider == "openai" {
+			prices[name] = price
+		}
+	}
+	return prices
+}

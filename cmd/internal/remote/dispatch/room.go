@@ -1,0 +1,58 @@
+package dispatch
+
+import "context"
+
+// A room holds, under the caps, what a worker's next request can use. A worker does not wait for it, so
+// the caps are asked each time it reports more usage, and their refusal cancels the call.
+type room struct {
+	// refused receives the error of a cap that is used up.
+	refused chan error
+	used    chan struct{}
+	stop    context.CancelFunc
+	stopped chan struct{}
+}
+
+// holdRoom takes over a reservation, or makes one if release is nil.
+func (c *call) holdRoom(ctx context.Context, release func()) *room {
+	// The request in flight needs its room until the worker has answered a cancellation too.
+	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
+	r := &room{refused: make(chan error, 1), used: make(chan struct{}, 1), stop: stop, stopped: make(chan struct{})}
+	go func() {
+		defer close(r.stopped)
+		if release == nil {
+			// A refusal is no reason to waste the request that a rejoined worker has in flight.
+			release, _ = c.reserve(ctx)
+		}
+		for {
+			select {
+			case <-r.used:
+			case <-ctx.Done():
+			}
+			if release != nil {
+				release()
+			}
+			if ctx.Err() != nil {
+				return
+			}
+			var err error
+			if release, err = c.reserve(ctx); err != nil {
+				r.refused <- err
+				return
+			}
+		}
+	}()
+	return r
+}
+
+// renew asks the caps again.
+func (r *room) renew() {
+	select {
+	case r.used <- struct{}{}:
+	default:
+	}
+}
+
+func (r *room) release() {
+	r.stop()
+	<-r.stopped
+}

@@ -1,0 +1,95 @@
+// Package wire is what a run and its workers say to each other through Temporal.
+package wire
+
+import (
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/baton/baton/bindings/llm"
+	"github.com/baton/baton/cmd/internal/remote/checkout"
+	"github.com/baton/baton/runtime/effect"
+)
+
+const (
+	// Activity names the activity that takes a [Task] and gives a [Report]. Its number changes with those
+	// types, so that a worker never misreads the task of another release.
+	Activity = "baton.agent.v1"
+	// Op is the kind of call that workers perform.
+	Op = "agent"
+
+	// BeatInterval is how often a worker sends its [Progress], and so learns of a cancellation.
+	BeatInterval = time.Second
+	// BeatTimeout is the silence after which a worker counts as dead.
+	BeatTimeout = 10 * time.Second
+)
+
+// PresenceQueue names the empty queue that every worker of a task queue polls. One whose slots are all taken
+// does not poll the task queue itself, and would look like no worker at all.
+func PresenceQueue(taskQueue string) string { return taskQueue + "-presence" }
+
+// A Task is one agent call.
+type Task struct {
+	// Attempt is the same for the calls that may share what a worker learns of a provider.
+	Attempt string         `json:"attempt"`
+	Request effect.Request `json:"request"`
+	// Files is nil for a call that needs none.
+	Files *checkout.Snapshot `json:"files,omitempty"`
+	// Prices are the run's own, which beat the worker's.
+	Prices map[string]llm.Price `json:"prices,omitempty"`
+	// Spent is what earlier tries at this call used.
+	Spent effect.Usage `json:"spent"`
+	// Room is what the caps left when the task was sent. Having used it, the worker sends nothing more.
+	Room effect.Limits `json:"room"`
+}
+
+// Progress is what a heartbeat carries.
+type Progress struct {
+	Worker string `json:"worker"`
+	// Total includes the task's Spent. Largest is the most that any one request used.
+	Total   effect.Usage `json:"total"`
+	Largest effect.Usage `json:"largest"`
+	// Steps is the transcript from the index FirstStep on.
+	FirstStep int           `json:"firstStep,omitempty"`
+	Steps     []effect.Step `json:"steps,omitempty"`
+	Notices   []string      `json:"notices,omitempty"`
+}
+
+// A Report is how a task ended: with a result, a stop, or one of the two flags.
+type Report struct {
+	Progress
+	effect.Result
+	Stop      *effect.Stop `json:"stop,omitempty"`
+	Cancelled bool         `json:"cancelled,omitempty"`
+	OutOfRoom bool         `json:"outOfRoom,omitempty"`
+
+	// Files is the task's, without its patch.
+	Files     *checkout.Snapshot `json:"files,omitempty"`
+	Reads     map[string]string  `json:"reads,omitempty"`
+	Searches  []effect.Search    `json:"searches,omitempty"`
+	Unchecked bool               `json:"unchecked,omitempty"`
+	Wrote     bool               `json:"wrote,omitempty"`
+	// Patch holds the agent's edits, and Branch is the name to keep them under.
+	Patch  []byte `json:"patch,omitempty"`
+	Branch string `json:"branch,omitempty"`
+}
+
+// Isolated reports whether a call asked for a worktree of its own.
+func Isolated(request effect.Request) bool { return request.Fields["isolation"] != nil }
+
+// NeedsFiles reports whether a call can see the workspace.
+func NeedsFiles(request effect.Request) bool {
+	return Isolated(request) || HasTool(request, "read", "glob", "grep", "write", "edit", "bash")
+}
+
+// HasTool reports whether a call has any of some tools.
+func HasTool(request effect.Request, names ...string) bool {
+	var tools []string
+	_ = json.Unmarshal(request.Fields["tools"], &tools) // A call without tools has no such field.
+	return slices.ContainsFunc(tools, func(tool string) bool { return slices.Contains(names, tool) })
+}
+
+// Larger returns the greater of each figure of two usages.
+func Larger(a, b effect.Usage) effect.Usage {
+	return effect.Usage{Input: max(a.Input, b.Input), Output: max(a.Output, b.Output), Cost: max(a.Cost, b.Cost)}
+}

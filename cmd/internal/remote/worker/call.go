@@ -1,0 +1,115 @@
+package worker
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/temporal"
+
+	"github.com/baton/baton/cmd/internal/remote/wire"
+	"github.com/baton/baton/runtime/effect"
+)
+
+// serve is the activity. However the call ends, the activity completes with a report, since the run must hear
+// what was used.
+func (w *worker) serve(ctx context.Context, packed []byte) ([]byte, error) {
+	var task wire.Task
+	if err := wire.Unpack(packed, &task); err != nil {
+		return nil, fmt.Errorf("this is not a task of baton's: %w", err)
+	}
+	info := activity.GetInfo(ctx)
+	h := &host{id: info.ActivityID, room: task.Room}
+	h.report = wire.Report{Progress: wire.Progress{Worker: w.Name, Total: task.Spent}, Reads: map[string]string{}}
+	if task.Files != nil {
+		h.report.Files = new(*task.Files)
+		h.report.Files.Patch = nil
+	}
+
+	// Putting a cancelled call away takes time too, so the heartbeats go on.
+	beating, stopBeating := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopBeating()
+	working, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go w.beat(beating, info.TaskToken, h, cancel)
+
+	b, leave := w.takeBench(ctx, task)
+	defer leave()
+	value, err := perform(working, b, h, task.Request)
+	h.mu.Lock()
+	report := h.report
+	h.mu.Unlock()
+	ending := describeEnd(&report, value, err, working.Err() != nil)
+	w.Say(fmt.Sprintf("%s %s: %s", h.id, ending, task.Request.Label))
+	return w.deliver(beating, h.id, b, report)
+}
+
+// beat sends heartbeats, and cancels the call once it is no longer wanted. The SDK's own would also cancel
+// it, with all that it has cost, whenever the server is slow to answer one.
+func (w *worker) beat(ctx context.Context, token []byte, h *host, cancelCall func()) {
+	ticks := time.NewTicker(wire.BeatInterval)
+	defer ticks.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticks.C:
+		}
+		packed, _ := wire.Pack(h.progress(), w.Secrets) // Progress is far below the limit.
+		sending, cancel := context.WithTimeout(ctx, wire.BeatTimeout/2)
+		err := w.Client.RecordActivityHeartbeat(sending, token, packed)
+		cancel()
+		if _, gone := errors.AsType[*serviceerror.NotFound](err); gone || temporal.IsCanceledError(err) {
+			cancelCall()
+		}
+	}
+}
+
+func perform(ctx context.Context, b *bench, h *host, request effect.Request) (any, error) {
+	select {
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	case <-b.ready:
+	}
+	if b.err != nil {
+		return nil, effect.Stopf(effect.KindConfig, "%v", b.err)
+	}
+	if b.files == nil && wire.NeedsFiles(request) {
+		return nil, errors.New("the call has file tools, but names no commit")
+	}
+	allows := func(permission string) bool {
+		missing, _ := b.globals.Missing([]string{permission})
+		return len(missing) == 0
+	}
+	// Calls share the bench's checkout, so one that can write needs its own.
+	if wire.HasTool(request, "write", "edit") && allows("write") || wire.HasTool(request, "bash") && allows("shell") {
+		request.Fields["isolation"] = json.RawMessage(`"worktree"`)
+	}
+	return b.globals.Handlers[wire.Op].Perform(ctx, h, request)
+}
+
+// describeEnd puts a call's end in its report, and returns a word for it.
+func describeEnd(report *wire.Report, value any, err error, cancelled bool) string {
+	if err == nil {
+		report.Value, err = effect.JSON(value)
+	}
+	switch {
+	case err == nil:
+		return "done"
+	case cancelled:
+		report.Cancelled = true
+		return "cancelled"
+	case errors.Is(err, errOutOfRoom):
+		report.OutOfRoom = true
+		return "reached a cap"
+	case errors.As(err, &report.Stop):
+		return "stopped (" + report.Stop.Message + ")"
+	case !errors.As(err, &report.Failure):
+		report.Failure = effect.Failf(effect.KindRequest, "%v", err)
+	}
+	return "failed (" + report.Failure.Kind + ")"
+}

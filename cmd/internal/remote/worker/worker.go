@@ -1,0 +1,106 @@
+// Package worker performs the agent calls that runs on other machines put on a task queue.
+package worker
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/client"
+	sdk "go.temporal.io/sdk/worker"
+
+	"github.com/baton/baton/bindings"
+	"github.com/baton/baton/cmd/internal/remote/checkout"
+	"github.com/baton/baton/cmd/internal/remote/wire"
+)
+
+// Config sets up a worker.
+type Config struct {
+	Client    client.Client
+	TaskQueue string
+	// Name is the client's identity, which messages call the worker by.
+	Name        string
+	Concurrency int
+	// Globals holds the worker's own folder, providers, keys and permissions.
+	Globals bindings.Config
+	// Secrets are blanked, besides the providers' keys.
+	Secrets []string
+	// Say shows a line to whoever runs the worker.
+	Say func(line string)
+}
+
+type worker struct {
+	Config
+	// repository is nil, and noRepository says why, outside a git repository.
+	repository   *checkout.Repository
+	noRepository error
+
+	mu      sync.Mutex
+	benches map[string]*bench
+	// clearing counts the benches that have yet to be cleared away.
+	clearing sync.WaitGroup
+}
+
+// Run performs calls until ctx ends, and then finishes those that it has begun.
+func Run(ctx context.Context, config Config) error {
+	w := &worker{Config: config, benches: map[string]*bench{}}
+	if err := w.prepare(ctx); err != nil {
+		return err
+	}
+	defer w.clearBenches()
+
+	const drainPatience, mostPollers = 30 * 24 * time.Hour, 8
+	fatal := make(chan error, 2)
+	for _, queue := range []string{wire.PresenceQueue(w.TaskQueue), w.TaskQueue} {
+		options := sdk.Options{
+			DisableWorkflowWorker: true, MaxConcurrentActivityExecutionSize: w.Concurrency, MaxConcurrentActivityTaskPollers: 1,
+			WorkerStopTimeout: drainPatience, OnFatalError: func(err error) { fatal <- err },
+		}
+		if queue == w.TaskQueue {
+			options.MaxConcurrentActivityTaskPollers = min(w.Concurrency, mostPollers)
+		}
+		poller := sdk.New(w.Client, queue, options)
+		poller.RegisterActivityWithOptions(w.serve, activity.RegisterOptions{Name: wire.Activity})
+		if err := poller.Start(); err != nil {
+			return fmt.Errorf("cannot poll the task queue %q: %w", queue, err)
+		}
+		defer poller.Stop()
+	}
+	w.Say(fmt.Sprintf("worker %s takes calls from the task queue %q, %d at a time", w.Name, w.TaskQueue, w.Concurrency))
+	select {
+	case err := <-fatal:
+		return fmt.Errorf("the worker was turned away by Temporal: %w", err)
+	case <-ctx.Done():
+		w.Say("finishing the calls in progress; a second signal abandons them to other workers")
+		return nil
+	}
+}
+
+// prepare checks the settings now, so that a mistake is told to whoever starts the worker, and not to a run.
+func (w *worker) prepare(ctx context.Context) error {
+	globals, err := bindings.New(w.Globals)
+	if err != nil {
+		return err
+	}
+	globals.Close()
+	w.Secrets = append(w.Secrets, globals.Secrets...)
+	if err := os.MkdirAll(w.stateDir(), 0o700); err != nil {
+		return err
+	}
+	if err := os.WriteFile(w.stateDir(".gitignore"), []byte("*\n"), 0o600); err != nil {
+		return err
+	}
+	if w.repository, w.noRepository = checkout.Open(ctx, w.Globals.Workspace); w.noRepository != nil {
+		w.Say("calls with file tools will be refused: " + w.noRepository.Error())
+		return nil
+	}
+	return w.repository.Sweep(ctx, w.stateDir("checkouts"))
+}
+
+func (w *worker) stateDir(names ...string) string {
+	return filepath.Join(w.Globals.Root, ".baton", filepath.Join(names...))
+}
