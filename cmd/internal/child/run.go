@@ -57,7 +57,8 @@ func (r *Run) ID() string {
 	return r.resumes
 }
 
-func (r *Run) attempt() int {
+// Attempt returns the attempt's number, or 0 if it has not begun.
+func (r *Run) Attempt() int {
 	if r.Begun() {
 		return r.first.Number
 	}

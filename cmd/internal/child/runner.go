@@ -62,7 +62,7 @@ func (r *Runner) Resume(ctx context.Context, id string) (*Run, error) {
 		return nil, err
 	}
 	// A process holds the lock for a moment after its attempt's last event.
-	if own := r.find(id); own != nil && own.attempt() == follower.Attempt.Number && follower.Outcome != nil {
+	if own := r.find(id); own != nil && own.Attempt() == follower.Attempt.Number && follower.Outcome != nil {
 		if _, err := own.Wait(ctx); err != nil {
 			return nil, err
 		}

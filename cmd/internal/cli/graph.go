@@ -79,7 +79,7 @@ func (a *app) graphOf(ctx context.Context, reference string, args json.RawMessag
 	case err != nil && reference == "last":
 		return nil, err
 	case err != nil:
-		return nil, fmt.Errorf("%w\nand %w", loadErr, err)
+		return nil, fmt.Errorf("%s\n       %w", loadErr.Error(), err)
 	case args != nil:
 		return nil, fmt.Errorf("run %s has had its arguments; give them only with the name of a workflow", id)
 	}

@@ -44,8 +44,9 @@ func (s *server) start(ctx context.Context, call *mcp.CallToolRequest, workflow 
 func (s *server) startOrContinue(ctx context.Context, earlier *child.Run, workflow string, args json.RawMessage) (*child.Run, error) {
 	if earlier != nil {
 		earlier.Stop()
-		if id, err := s.runner.Find(earlier.ID()); err == nil {
-			return s.runner.Resume(ctx, id)
+		// Once someone has resumed that run, its result has had a taker, and this request is a new one.
+		if earlier.Begun() && s.runner.Place.History().Summary(earlier.ID()).Attempts == earlier.Attempt() {
+			return s.runner.Resume(ctx, earlier.ID())
 		}
 	}
 	return s.runner.Start(workflow, args)

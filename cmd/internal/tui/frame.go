@@ -142,10 +142,13 @@ func (s *state) runningLines(all view.Tally, columns, rows int, now time.Time) (
 func since(start int64, now time.Time) string {
 	elapsed := max(now.Sub(time.UnixMilli(start)), 0).Truncate(time.Second)
 	if elapsed >= time.Hour {
-		return strings.TrimSuffix(elapsed.Truncate(time.Minute).String(), "0s")
+		elapsed = elapsed.Truncate(time.Minute)
 	}
-	return elapsed.String()
+	return short(elapsed)
 }
+
+// short writes 30m0s as 30m.
+func short(duration time.Duration) string { return strings.Replace(duration.String(), "m0s", "m", 1) }
 
 // totals gives the counts of agent calls, and the spend against each cap that there is.
 func (s *state) totals(now time.Time) []string {
@@ -174,7 +177,7 @@ func (s *state) totals(now time.Time) []string {
 	spend := []string{
 		dollars,
 		against(plain.Number(s.Spent.Tokens()), float64(s.Spent.Tokens()), float64(limits.Tokens), plain.Number(limits.Tokens)) + " tokens",
-		against(since(s.StartedAt, now), float64(now.Sub(time.UnixMilli(s.StartedAt))), float64(limits.Timeout), limits.Timeout.String()),
+		against(since(s.StartedAt, now), float64(now.Sub(time.UnixMilli(s.StartedAt))), float64(limits.Timeout), short(time.Duration(limits.Timeout))),
 	}
 	dot := paint(faint, " · ")
 	return []string{"  " + paint(bold, "calls") + "  " + strings.Join(calls, dot), "  " + paint(bold, "spent") + "  " + strings.Join(spend, dot)}

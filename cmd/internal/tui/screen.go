@@ -30,8 +30,9 @@ type screen struct {
 	program *tea.Program
 	// closing asks the pump to end the program, and closed says that the terminal has been restored.
 	closing, closed chan struct{}
-	// blank belongs to the program's goroutine.
-	blank bool
+	// These belong to the program's goroutine. It asks for a view after each scroll, so one is kept.
+	frame  tea.View
+	erased bool
 }
 
 // The messages that the pump sends.
@@ -69,8 +70,8 @@ func (s *screen) pump() {
 	for {
 		select {
 		case <-ticks.C:
-			s.scroll(s.takePending())
 			s.program.Send(redraw{})
+			s.scroll(s.takePending())
 		case <-s.closing:
 			s.program.Send(erase{})
 			s.program.Quit()
@@ -92,7 +93,7 @@ func (s *screen) scroll(text string) {
 		return
 	}
 	columns, rows := s.size()
-	lines := strings.Split(ansi.Hardwrap(strings.ReplaceAll(strings.TrimSuffix(text, "\n"), "\t", "    "), max(columns-1, 2), true), "\n")
+	lines := strings.Split(ansi.Wrap(strings.ReplaceAll(strings.TrimSuffix(text, "\n"), "\t", "    "), max(columns-1, 2), ""), "\n")
 	for chunk := range slices.Chunk(lines, max(1, rows-frameRows(rows))) {
 		s.program.Println(cmp.Or(strings.Join(chunk, "\n"), " "))
 	}
@@ -105,7 +106,7 @@ func (s *screen) Update(message tea.Msg) (tea.Model, tea.Cmd) {
 	defer s.mu.Unlock()
 	switch message := message.(type) {
 	case erase:
-		s.blank = true
+		s.erased = true
 	case tea.PasteMsg:
 		if s.state.prompt != nil {
 			s.state.prompt.insert(message.Content)
@@ -121,22 +122,27 @@ func (s *screen) Update(message tea.Msg) (tea.Model, tea.Cmd) {
 		case s.state.prompt != nil:
 			s.state.prompt.press(key, message.Text)
 		}
+	case redraw, tea.WindowSizeMsg:
+	default:
+		return s, nil
 	}
+	s.frame = s.draw()
 	return s, nil
 }
 
-func (s *screen) View() tea.View {
-	if s.blank {
+func (s *screen) View() tea.View { return s.frame }
+
+// draw needs s.mu held.
+func (s *screen) draw() tea.View {
+	if s.erased {
 		return tea.NewView("")
 	}
 	columns, rows := s.size()
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	lines, caret := s.state.frame(columns, frameRows(rows), time.Now())
 	frame := tea.NewView(strings.Join(lines, "\n"))
 	if caret >= 0 {
 		// An input method, as for Korean, composes at the real cursor.
-		frame.Cursor = tea.NewCursor(caret, len(lines)-2)
+		frame.Cursor = tea.NewCursor(caret, max(len(lines)-2, 0))
 	}
 	return frame
 }

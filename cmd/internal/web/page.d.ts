@@ -49,6 +49,7 @@ type Update = {
   saved: Bill
   limits: Limits
   questions: Question[]
+  failures: { label: string; kind: string; message: string }[]
   phases: (Tally & { title: string })[]
   graph: Graph
   fresh: boolean

@@ -102,10 +102,12 @@ export function graphView(onPick) {
     Object.assign(fill(canvas, lines, ...buttons.values()).style, { width: `${width}px`, height: `${height}px` })
     if (focused instanceof HTMLElement && canvas.contains(focused)) focused.focus({ preventScroll: true })
     shrinkToFit()
+    // A run grows to the right.
+    if (nodes.some(node => node.running || node.waiting)) element.scrollLeft = element.scrollWidth
   }
 
   // Below this scale the text is too small, so the graph scrolls instead.
-  const smallest = 0.7
+  const smallest = 0.62
   function shrinkToFit() {
     canvas.style.zoom = String(Math.max(smallest, Math.min(1, element.clientWidth / Number.parseFloat(canvas.style.width))))
   }

@@ -53,15 +53,20 @@ export function runPage(id, leaving, onStatus) {
       run.status !== 'done' && button,
     ]
   })
-  const drawEnding = drawer(ending, (/** @type {Pick<Update, 'error' | 'result'>} */ { error, result }) => [
-    error &&
-      card(
-        'Why it ended',
-        h('p', 'problem', error.message),
-        !!error.source && h('pre', '', `${place(error)}  ${error.source.trim()}`),
-      ),
-    result !== null && Object.assign(card('Result', valueBlock(result)), { id: 'result' }),
-  ])
+  const drawEnding = drawer(
+    ending,
+    (/** @type {Pick<Update, 'error' | 'result' | 'failures'>} */ { error, result, failures }) => [
+      error &&
+        card(
+          'Why it ended',
+          h('p', 'problem', error.message),
+          !!error.source && h('pre', '', `${place(error)}  ${error.source.trim()}`),
+        ),
+      result !== null && Object.assign(card('Result', valueBlock(result)), { id: 'result' }),
+      failures.length > 0 &&
+        card('Failures', valueBlock(failures.map(({ label, kind, message }) => `${label}: ${kind}: ${message}`).join('\n'))),
+    ],
+  )
   const drawArgs = drawer(given, args => [args !== null && card('Arguments', valueBlock(args))])
   const drawPhases = drawer(phases, (/** @type {Update['phases']} */ all) =>
     all
@@ -84,7 +89,7 @@ export function runPage(id, leaving, onStatus) {
     body.hidden = false
     connection.textContent = ''
     drawHeader({ run, workflow, status, attempt, offline })
-    drawEnding({ error, result })
+    drawEnding({ error, result, failures: status === 'running' ? [] : update.failures })
     drawArgs(update.args)
     drawPhases(update.phases)
     questions.show(status === 'running' || status === 'waiting' ? update.questions : [])
@@ -154,7 +159,9 @@ function addToLog(log, update) {
  * @param {Update} update
  * @param {number} elapsed
  */
-function figuresOf({ calls, usage, saved, limits }, elapsed) {
+function figuresOf({ calls, usage, saved, limits, attempt }, elapsed) {
+  // The cap also counts the calls of earlier attempts, which this figure does not.
+  const callCap = attempt === 1 ? limits.calls : undefined
   /** @type {(name: string, used: number | null, cap: number | undefined, write: (n: number) => string, note: string) => HTMLElement} */
   const figure = (name, used, cap, write, note) => {
     const value = h(
@@ -167,7 +174,7 @@ function figuresOf({ calls, usage, saved, limits }, elapsed) {
     return h('div', 'card', h('h2', '', name), value, h('small', '', note), bar)
   }
   return [
-    figure('Live calls', calls.live, limits.calls, number, `${number(calls.reused)} reused · ${number(calls.failed)} failed`),
+    figure('Live calls', calls.live, callCap, number, `${number(calls.reused)} reused · ${number(calls.failed)} failed`),
     figure(
       'Cost',
       usage.costUsd,
@@ -175,13 +182,7 @@ function figuresOf({ calls, usage, saved, limits }, elapsed) {
       cost,
       saved.costUsd ? `${cost(saved.costUsd)} saved by reuse` : 'over all attempts',
     ),
-    figure(
-      'Tokens',
-      usage.inputTokens + usage.outputTokens,
-      limits.tokens,
-      number,
-      `${number(usage.inputTokens)} in · ${number(usage.outputTokens)} out`,
-    ),
+    figure('Tokens', usage.inputTokens + usage.outputTokens, limits.tokens, number, `${number(usage.outputTokens)} output`),
     figure('Time', elapsed, limits.timeout, duration, 'this attempt'),
   ]
 }

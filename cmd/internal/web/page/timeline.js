@@ -43,6 +43,17 @@ export function timeline(onOpen) {
   )
   let nodeTitle = ''
 
+  // The list keeps the calls at work in view, until a person takes it over.
+  let following = true
+  for (const type of ['wheel', 'pointerdown', 'focus'])
+    list.addEventListener(
+      type,
+      () => {
+        following = false
+      },
+      { passive: true },
+    )
+
   function filter() {
     const text = search.value.toLowerCase()
     /** @param {Row} row */
@@ -144,11 +155,14 @@ export function timeline(onOpen) {
       for (const row of update.rows) rows.set(row.id, row)
       start = update.startedAt
       filter()
+      const atWork = matching.findIndex(row => row.state === 'running' || row.state === 'waiting')
+      if (following && atWork >= 0 && !list.matches(':hover')) list.scrollTop = Math.max(0, atWork - 3) * rowHeight
     },
     /** @param {GraphNode | undefined} picked */
     showNode(picked) {
       node = picked?.id ?? ''
       nodeTitle = picked?.title ?? ''
+      list.scrollTop = 0
       filter()
       if (picked && matching.length === 1) open(matching[0])
     },
