@@ -97,10 +97,10 @@ func (r *Run) look() (changes []effect.Change) {
 
 // lookBeforeBlindWrite returns the files that someone else has changed, so that the write is not taken to
 // have done it. While another blind write is going on, there is no telling. r.looking must be held.
-func (r *Run) lookBeforeBlindWrite() map[string]string {
+func (r *Run) lookBeforeBlindWrite(call int) map[string]string {
 	r.mu.Lock()
-	overlapping := r.blindWrites > 0
-	r.blindWrites++
+	overlapping := len(r.blindWrites) > 0
+	r.blindWrites = append(r.blindWrites, call)
 	r.mu.Unlock()
 	if overlapping {
 		return nil
@@ -119,8 +119,17 @@ func (r *Run) lookForChanges(call int) {
 	changes := r.look()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.blindWrites = max(r.blindWrites-1, 0)
+	r.blindWrites = slices.DeleteFunc(r.blindWrites, func(id int) bool { return id == call })
 	r.noteChanges(call, slices.DeleteFunc(changes, func(c effect.Change) bool { return r.ledger.Known[c.Path] != c.Before }))
+}
+
+// saw takes in a hash that a call found. While blind writes are going on, a new one is a state that they
+// passed through, which the look at their end would miss. r.mu must be held.
+func (r *Run) saw(path, hash string) {
+	r.ledger.Saw(path, hash)
+	if known := r.ledger.Known[path]; known != hash && len(r.blindWrites) > 0 {
+		r.noteChanges(r.blindWrites[0], []effect.Change{{Path: path, Before: known, After: hash}})
+	}
 }
 
 // noteChanges records the run's own changes. r.mu must be held.
