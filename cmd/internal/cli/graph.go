@@ -134,7 +134,7 @@ func withPlaceholders(meta runtime.Meta, args json.RawMessage) json.RawMessage {
 	if args != nil && (json.Unmarshal(args, &values) != nil || values == nil) {
 		return args
 	}
-	placeholders := map[string]string{"number": "2", "boolean": "true", "array": `["first","second"]`, "object": "{}"}
+	placeholders := map[string]string{"number": "2", "boolean": "true", "array": `["example-1","example-2"]`, "object": "{}"}
 	given, added := slices.Collect(maps.Keys(values)), false
 	for _, arg := range meta.Args {
 		if !arg.Required || arg.Default != nil || slices.ContainsFunc(given, func(name string) bool { return strings.EqualFold(name, arg.Name) }) {
