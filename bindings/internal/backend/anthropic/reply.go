@@ -130,7 +130,7 @@ func (r *reader) Response() llm.Response {
 		case "tool_use":
 			response.ToolCalls = append(response.ToolCalls, b.finishCall(response.Ending))
 		}
-		response.Replay = append(response.Replay, wire.Raw(&b.Object))
+		response.Replay = append(response.Replay, b.Raw())
 	}
 	response.Text, response.Thinking = cmp.Or(text.String(), r.explanation), thinking.String()
 	return response

@@ -183,7 +183,7 @@ func (r *chatReader) Response() llm.Response {
 	}
 	r.message.Set("role", "assistant")
 	r.message.Set("content", content)
-	response.Replay = []json.RawMessage{wire.Raw(&r.message)}
+	response.Replay = []json.RawMessage{r.message.Raw()}
 	return response
 }
 

@@ -62,6 +62,9 @@ func (o *Object) Text(name string) string {
 // MarshalJSON writes the fields in order of name.
 func (o *Object) MarshalJSON() ([]byte, error) { return effect.JSON(o.fields) }
 
+// Raw returns the object as JSON.
+func (o *Object) Raw() json.RawMessage { return Raw(o.fields) }
+
 type textField struct{ strings.Builder }
 
 func (t *textField) MarshalText() ([]byte, error) { return []byte(t.String()), nil }

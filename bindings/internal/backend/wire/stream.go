@@ -89,9 +89,11 @@ func Receive(response *http.Response, sendErr error, reader Reader, alive func()
 
 func readEvents(body io.ReadCloser, reader Reader, alive func()) error {
 	lines := bufio.NewScanner(&watched{body, alive, maxStream})
-	lines.Buffer(nil, MaxReply+bufio.MaxScanTokenSize)
+	room := scratch.Get().(*[2 * usualEvent]byte)
+	defer scratch.Put(room)
+	lines.Buffer(room[:0:usualEvent], MaxReply+bufio.MaxScanTokenSize)
 	// other collects what is not an event, in case the whole body turns out to be something else.
-	var data, other []byte
+	data, other := room[usualEvent:usualEvent], []byte(nil)
 	for more := true; more; {
 		more = lines.Scan()
 		line := lines.Bytes()
@@ -193,3 +195,8 @@ func Excerpt(text string) string {
 	}
 	return strings.Join(strings.Fields(text), " ")
 }
+
+const usualEvent = 4 << 10
+
+// scratch holds room for one line and one event. Readers are given copies.
+var scratch = sync.Pool{New: func() any { return new([2 * usualEvent]byte) }}
