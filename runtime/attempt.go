@@ -158,6 +158,7 @@ func (a *attempt) advance(ctx context.Context) bool {
 
 func (a *attempt) wait(ctx context.Context) bool {
 	a.sight = nil
+	a.sweepOrphans()
 	onlyQuestions := len(a.open) <= len(a.inquiry.waiting)
 	if a.collectAnswers(onlyQuestions) {
 		return true

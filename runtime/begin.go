@@ -62,7 +62,7 @@ func (r *Run) begin(ctx context.Context, workflow *Workflow, options Options) (*
 
 	r.mu.Lock()
 	failures := r.failuresToRetry(!a.continuing || options.RetryFailed)
-	r.attempt, r.inputs = a, newInputs()
+	r.attempt, r.inputs, a.sweptOrphans = a, newInputs(), len(r.flights) == 0
 	r.tasks.SetLimit(config.Concurrency)
 	if options.CallsPerAttempt {
 		r.meter.Begin(a.limits, 0)

@@ -100,7 +100,7 @@ func (a *attempt) windDown(ctx context.Context, status effect.Status) {
 		return
 	}
 	if succeeded {
-		a.noticeFlights(worthKeeping, "the script returned without waiting for %s, now cancelled")
+		a.noticeFlights(func(f *flight) bool { return f.adopted == nil && worthKeeping(f) }, "the script returned without waiting for %s, now cancelled")
 	}
 	a.cancelFlights(all)
 	a.awaitFlights(nil, all)

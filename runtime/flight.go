@@ -51,17 +51,8 @@ func (f *flight) root() *flight {
 	return f
 }
 
-// startUnserved starts the calls that the journal could not answer, and cancels the flights that the new
-// attempt has not asked for. a.mu must be held.
+// startUnserved starts the calls that the journal could not answer. a.mu must be held.
 func (a *attempt) startUnserved(ctx context.Context) {
-	if !a.sweptOrphans {
-		a.sweptOrphans = true
-		for _, f := range a.flights {
-			if f.adopted != nil {
-				f.cancel()
-			}
-		}
-	}
 	ctx = context.WithoutCancel(ctx)
 	for len(a.unserved) > 0 && a.stop == nil {
 		c := a.unserved[0]
@@ -100,31 +91,6 @@ func (a *attempt) launch(ctx context.Context, c *call, parent *flight) *flight {
 		a.tasks.Go(job)
 	}
 	return f
-}
-
-// adopt hands a call the flight that an earlier attempt started for it, if there is one. a.mu must be held.
-func (a *attempt) adopt(c *call) bool {
-	if c.claimed == nil {
-		return false
-	}
-	f := a.flights[c.claimed.ID]
-	if f == nil || f.adopted == nil || f.ctx.Err() != nil {
-		return false
-	}
-	close(f.adopted)
-	f.adopted, f.call, c.flight = nil, c, f
-	a.emit(effect.Event{Type: effect.EventAdopted, Call: f.record.ID, CallInfo: c.CallInfo})
-	return true
-}
-
-func (r *Run) orphanFlights() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, f := range r.flights {
-		if f.parent == nil && f.adopted == nil {
-			f.adopted, f.inherited = make(chan struct{}), true
-		}
-	}
 }
 
 func (r *Run) cancelFlights(matches func(*flight) bool) {

@@ -101,6 +101,20 @@ func TestAReloadAdoptsCallsInFlight(t *testing.T) {
 	wantEqual(t, "requests for the adopted call", timesSent(p, "kept"), 1)
 }
 
+func TestAFileReadAgainDoesNotCostTheCallsAfterIt(t *testing.T) {
+	held := newLatch()
+	p := withModel(t, "await sleep(1); return pipeline(await Promise.all(['a', 'b'].map(name => fs.read(name))), text => agent(text))", held.holding("slow"))
+	p.Write("a", "slow")
+	p.Write("b", "before")
+	process := p.Start("run", "w", "--watch", "--json")
+	awaitPrompt(t, p, "slow")
+	p.Write("b", "after")
+	awaitPrompt(t, p, "after")
+	held.open()
+	awaitResult(process, `["re: slow","re: after"]`)
+	wantEqual(t, "requests for the call in flight", timesSent(p, "slow"), 1)
+}
+
 func TestAnAdoptedCallThatReadAChangedFileRunsAgain(t *testing.T) {
 	held := newLatch()
 	p := withModel(t, "return agent('read a')", func(r modelRequest) modelReply {

@@ -1,0 +1,64 @@
+package runtime
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/internal/vm"
+)
+
+// adopt hands a call the flight that an earlier attempt started for it, if there is one. a.mu must be held.
+func (a *attempt) adopt(c *call) bool {
+	if c.claimed == nil {
+		return false
+	}
+	f := a.flights[c.claimed.ID]
+	if f == nil || f.adopted == nil || f.ctx.Err() != nil {
+		return false
+	}
+	close(f.adopted)
+	f.adopted, f.call, c.flight = nil, c, f
+	a.emit(effect.Event{Type: effect.EventAdopted, Call: f.record.ID, CallInfo: c.CallInfo})
+	return true
+}
+
+// orphanFlights leaves the flights for the next attempt to adopt.
+func (r *Run) orphanFlights() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, f := range r.flights {
+		if f.parent == nil && f.adopted == nil {
+			f.adopted, f.inherited = make(chan struct{}), true
+		}
+	}
+}
+
+// sweepOrphans cancels the flights that the attempt has not asked for, once it has got as far as it can
+// without slow work: a file that has to be read again must not cost the calls that come after it.
+func (a *attempt) sweepOrphans() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.sweptOrphans || len(a.ready) > 0 {
+		return
+	}
+	for _, f := range a.flights {
+		if f.isBrief() {
+			return
+		}
+	}
+	a.sweptOrphans = true
+	for _, f := range a.flights {
+		if f.adopted != nil {
+			f.cancel()
+		}
+	}
+}
+
+func (f *flight) isBrief() bool {
+	var delay effect.Duration
+	if f.Op == vm.TimerOp && json.Unmarshal(f.call.request.Fields["delay"], &delay) == nil {
+		return time.Duration(delay) <= time.Second
+	}
+	return f.Class == effect.File
+}
