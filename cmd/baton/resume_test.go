@@ -178,6 +178,14 @@ func TestReusePaysOnlyForFilesThatChanged(t *testing.T) {
 	p.Run("show", "last").Exits(2).Says("no runs")
 }
 
+func TestReuseLooksPastARunThatBrokeOffBeforePaying(t *testing.T) {
+	p := withModel(t, "if (args?.outage) throw new Error('no list today'); return agent('a')", clitest.Echo)
+	p.Run("run", "w").Exits(0)
+	p.Run("run", "w", "outage=yes", "--reuse", "last").Exits(1)
+	p.Run("clean").Exits(0)
+	wantCalls(t, p.Run("run", "w", "--reuse", "last", "--json").Outcome(), 0, 1)
+}
+
 func TestAFileChangedBackFindsItsOldAnswer(t *testing.T) {
 	p := withModel(t, "return agent('read a')", reader)
 	p.Write("a", "one")

@@ -148,7 +148,7 @@ type Outcome struct {
 	Questions []Question      `json:"questions"`
 }
 
-// CallCounts count the agent calls of one attempt. Failed calls are among the live or reused ones.
+// CallCounts count the agent calls of one attempt. A failed call that was sent, or replayed, counts there too.
 type CallCounts struct {
 	Live   int `json:"live"`
 	Reused int `json:"reused"`

@@ -99,14 +99,19 @@ func (s *session) findReuse(workflow *runtime.Workflow) (string, error) {
 		return history.Find(s.reuse)
 	}
 	runs, err := history.List()
-	i := slices.IndexFunc(runs, func(run runtime.Summary) bool {
-		return run.Workflow == workflow.Name && run.Offline == s.settings.Offline && run.Status != effect.Invalid && run.Damage == ""
+	runs = slices.DeleteFunc(runs, func(run runtime.Summary) bool {
+		return run.Workflow != workflow.Name || run.Offline != s.settings.Offline || run.Status == effect.Invalid || run.Damage != ""
 	})
-	if i < 0 {
+	if len(runs) == 0 {
 		s.display.Print("note: this workflow has no earlier run to reuse\n")
 		return "", err
 	}
-	return runs[i].Run, err
+	return runs[max(0, slices.IndexFunc(runs, isWorthReusing))].Run, err
+}
+
+// isWorthReusing is false for a run that broke off before it paid for anything: the one before has more.
+func isWorthReusing(run runtime.Summary) bool {
+	return run.Status == effect.Done || run.Status == effect.Incomplete || run.Usage.InputTokens+run.Usage.OutputTokens > 0
 }
 
 func (a *app) answerCommand() *cobra.Command {

@@ -147,17 +147,17 @@ func (f cleanFlags) choose(history runtime.History, runs []runtime.Summary, name
 		slices.Sort(ids)
 		return slices.Compact(ids), nil
 	}
-	// An offline or invalid run must not take the place of the one that was paid for.
+	// An offline or barren run must not take the place of the one that was paid for.
 	type group struct {
-		workflow         string
-		offline, invalid bool
+		workflow        string
+		offline, barren bool
 	}
 	newer := map[group]int{}
 	for _, run := range runs {
-		kind := group{run.Workflow, run.Offline, run.Status == effect.Invalid}
+		kind := group{run.Workflow, run.Offline, !isWorthReusing(run)}
 		newer[kind]++
 		ended := slices.Contains([]effect.Status{effect.Done, effect.Failed, effect.Incomplete, effect.Invalid}, run.Status)
-		if (ended || f.all) && (newer[kind] > f.keep || kind.invalid) && time.Since(run.Updated) >= f.olderThan && !history.Running(run.Run) {
+		if (ended || f.all) && (newer[kind] > f.keep || run.Status == effect.Invalid) && time.Since(run.Updated) >= f.olderThan && !history.Running(run.Run) {
 			ids = append(ids, run.Run)
 		}
 	}
