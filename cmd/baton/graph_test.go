@@ -46,6 +46,10 @@ func TestGraphShapes(t *testing.T) {
 			p := clitest.New(t)
 			p.Workflow("w", shape.source)
 			wantEqual(t, "a dry run", graphEdges(p, "w"), shape.edges)
+			if name == "uneven barrier" {
+				// Were c to end before a, nothing would show that b did not wait for it.
+				p.Write("baton.toml", "concurrency = 1")
+			}
 			p.Run("run", "w", "--offline").Exits(0)
 			wantEqual(t, "a run", graphEdges(p, "last"), shape.edges)
 			p.Run("resume", "last").Exits(0)

@@ -76,7 +76,7 @@ phase('Talk'); log('noise'); await agent('aside'); return agent(args.name)`)
 	text, run := c.call("greet", `{"name": "world"}`, false)
 	wantEqual(t, "the result", text, "re: world")
 	clitest.Eventually(t, "progress", func() bool { return strings.Contains(c.progress.String(), "run "+run+", Talk: 2 of 2 calls") })
-	text, _ = c.call("greet", `{"nmae": "x"}`, true)
+	text, _ = c.call("greet", `{"who": "x"}`, true)
 	clitest.Contains(t, text, "Nothing was run", "unknown argument")
 
 	p.Workflow("greet", `return (`)

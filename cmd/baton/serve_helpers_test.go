@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/baton/baton/bindings/llm/llmtest"
 	"github.com/baton/baton/cmd/internal/clitest"
@@ -68,7 +69,7 @@ func (s *servedProject) send(status int, line, body string, headers ...string) s
 		request.Header.Set(headers[i], headers[i+1])
 	}
 	request.Host = request.Header.Get("Host")
-	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
+	response, err := (&http.Transport{DisableKeepAlives: true, ExpectContinueTimeout: time.Minute}).RoundTrip(request)
 	if err != nil {
 		s.T.Fatal(err)
 	}

@@ -94,7 +94,8 @@ func graphOfDryRun(ctx context.Context, place config.Place, path string, args js
 	var run view.Run
 	var order graph.Order
 	// A dry run neither writes nor fetches, so those need no consent. It does run read-only commands.
-	settings := config.Settings{DryRun: true, Allow: append(allow, "write", "web"), Caps: runtime.Caps{Cost: new(0.0), Tokens: new(int64(0))}}
+	// One call at a time makes the order of results, and so the graph, the same each time.
+	settings := config.Settings{DryRun: true, Concurrency: 1, Allow: append(allow, "write", "web"), Caps: runtime.Caps{Cost: new(0.0), Tokens: new(int64(0))}}
 	engine, err := project.Engine(settings, func(engine *runtime.Config) {
 		engine.OnEvent = func(event effect.Event) { run.Apply(event); order.Apply(event) }
 		engine.Ask = func(_ context.Context, question effect.Question) (string, error) {

@@ -62,7 +62,8 @@ func (s *server) remember(key request, run *child.Run) {
 
 func (s *server) resume(ctx context.Context, call *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 	var input struct{ Run string }
-	if json.Unmarshal(call.Params.Arguments, &input) != nil || input.Run == "" {
+	_ = json.Unmarshal(call.Params.Arguments, &input) // Any other shape leaves it empty.
+	if input.Run == "" {
 		return refusal(errors.New(`give the id of the run as text, in "run"`)), nil
 	}
 	id, err := s.runner.Find(input.Run)
