@@ -178,3 +178,12 @@ return Promise.all([
 		t.Fatalf("the answer was not kept: %v", results[2])
 	}
 }
+
+func TestEvalUsesTheWorkers(t *testing.T) {
+	c := newCluster(t)
+	c.script(`return agent(args.word)`)
+	c.Write("cases.json", `[{"args":{"word":"a"},"expect":"re: a"},{"args":{"word":"b"},"expect":"re: b"}]`)
+	w := c.worker(clitest.Echo)
+	c.Run(append([]string{"eval", "w", "--input", "cases.json", "--threshold", "1"}, c.flags...)...).Exits(0)
+	expectPrompts(t, w.Project, "a", "b")
+}

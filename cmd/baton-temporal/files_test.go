@@ -173,3 +173,18 @@ func TestACallGetsOnlyWhatBothSidesAllow(t *testing.T) {
 	}, "--allow", "write,web")
 	c.run("--allow", "write,shell").Returns("edit glob grep read write").Says("without bash")
 }
+
+func TestAWorkerCanShareTheRunsFolder(t *testing.T) {
+	c := newCluster(t)
+	c.Serve(llmtest.Chat, obey)
+	c.Workflow("w", `return agent('write {"path":"new.txt","content":"fresh"}')`)
+	c.Configure(`allow = ["write"]`)
+	c.commit()
+	c.Write("workflows/w.js", c.Read("workflows/w.js")+" // edited")
+	c.join(&machine{Project: c.Project})
+	c.run().Exits(0)
+	branch := strings.TrimSpace(c.Git("branch", "--list", "baton/*"))
+	if got := c.Git("diff", "--name-only", branch+"^", branch); got != "new.txt\n" || exists(c.Path("new.txt")) {
+		t.Fatalf("the last commit of %s holds %q", branch, got)
+	}
+}

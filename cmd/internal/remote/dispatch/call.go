@@ -10,6 +10,7 @@ import (
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
+	"google.golang.org/grpc/codes"
 
 	"github.com/baton/baton/cmd/internal/remote/wire"
 	"github.com/baton/baton/runtime/effect"
@@ -137,13 +138,14 @@ func (c *call) lost(worker string) error {
 }
 
 func (c *call) serverError(err error) error {
-	switch serviceerror.ToStatus(err).Code().String() {
-	case "Unimplemented":
+	switch serviceerror.ToStatus(err).Code() {
+	case codes.Unimplemented:
 		return effect.Stopf(effect.KindConfig, "Temporal at %s has no standalone activities (%v); use server 1.31 or later, with activity.enableStandalone set", c.config.Address, err)
-	case "PermissionDenied", "Unauthenticated":
+	case codes.PermissionDenied, codes.Unauthenticated:
 		return effect.Stopf(effect.KindAuth, "Temporal at %s refused this machine (%v); check TEMPORAL_API_KEY and --namespace", c.config.Address, err)
-	case "NotFound", "InvalidArgument":
+	case codes.NotFound, codes.InvalidArgument:
 		return effect.Stopf(effect.KindConfig, "Temporal at %s refused the call (%v); check --namespace, --task-queue and the server's limits", c.config.Address, err)
+	default:
+		return effect.Stopf(effect.KindUnavailable, "Temporal at %s does not answer (%v); resume when it is back", c.config.Address, err)
 	}
-	return effect.Stopf(effect.KindUnavailable, "Temporal at %s does not answer (%v); resume when it is back", c.config.Address, err)
 }

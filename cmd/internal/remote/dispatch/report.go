@@ -79,11 +79,7 @@ func (a *activity) checkObservations(ctx context.Context, report wire.Report) er
 
 func (a *activity) firstDifference(ctx context.Context, report wire.Report) string {
 	for _, path := range slices.Sorted(maps.Keys(report.Reads)) {
-		hash := ""
-		if content, err := os.ReadFile(filepath.Join(a.config.Project.Workspace, filepath.FromSlash(path))); err == nil {
-			hash = effect.Hash(content)
-		}
-		if hash != report.Reads[path] {
+		if !hasHash(filepath.Join(a.config.Project.Workspace, filepath.FromSlash(path)), report.Reads[path]) {
 			return path
 		}
 	}
@@ -93,6 +89,16 @@ func (a *activity) firstDifference(ctx context.Context, report wire.Report) stri
 		}
 	}
 	return ""
+}
+
+// hasHash takes an empty hash for a missing file. It does not read one that a worker lacked, which may be huge.
+func hasHash(file, hash string) bool {
+	info, err := os.Stat(file)
+	if isFile := err == nil && info.Mode().IsRegular(); !isFile || hash == "" {
+		return !isFile && hash == ""
+	}
+	content, err := os.ReadFile(file)
+	return err == nil && effect.Hash(content) == hash
 }
 
 // keepEdits puts a report's patch on a branch. If it cannot, the run stops, and a resume finds the report again.

@@ -91,8 +91,10 @@ func (w *worker) prepare(ctx context.Context) error {
 	if err := os.MkdirAll(w.stateDir(), 0o700); err != nil {
 		return err
 	}
-	if err := os.WriteFile(w.stateDir(".gitignore"), []byte("*\n"), 0o600); err != nil {
-		return err
+	if _, missing := os.Stat(w.stateDir(".gitignore")); missing != nil {
+		if err := os.WriteFile(w.stateDir(".gitignore"), []byte("*\n"), 0o600); err != nil {
+			return err
+		}
 	}
 	if w.repository, w.noRepository = checkout.Open(ctx, w.Globals.Workspace); w.noRepository != nil {
 		w.Say("calls with file tools will be refused: " + w.noRepository.Error())
