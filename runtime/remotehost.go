@@ -13,6 +13,9 @@ func (h *callHost) Checkpoint() (effect.Usage, effect.Limits, error) {
 	r.mu.Lock()
 	spent, room := h.record.Spent, r.meter.Room(h.call.budget)
 	r.mu.Unlock()
+	if r.shared != nil {
+		room = room.Lower(r.shared.Room(nil))
+	}
 	return spent, room, r.sync(math.MaxInt64)
 }
 

@@ -182,8 +182,20 @@ return Promise.all([
 func TestEvalUsesTheWorkers(t *testing.T) {
 	c := newCluster(t)
 	c.script(`return agent(args.word)`)
-	c.Write("cases.json", `[{"args":{"word":"a"},"expect":"re: a"},{"args":{"word":"b"},"expect":"re: b"}]`)
-	w := c.worker(clitest.Echo)
-	c.Run(append([]string{"eval", "w", "--input", "cases.json", "--threshold", "1"}, c.flags...)...).Exits(0)
+	c.Write("cases.json", `[{"word":"a","expect":"re: a"},{"word":"b","expect":"re: b"}]`)
+	w := c.worker(func(request llmtest.Request) llmtest.Reply {
+		if request.Prompt == "endless" {
+			return anotherTurn()
+		}
+		return billedEcho(request)
+	})
+	eval := append([]string{"eval", "w", "--input", "cases.json", "--threshold", "1"}, c.flags...)
+	c.Run(eval...).Exits(0)
 	expectPrompts(t, w.Project, "a", "b")
+
+	c.Write("cases.json", `[{"word":"endless"}]`)
+	c.Run(append(eval, "--max-tokens", "300")...).Prints("300 tokens")
+	if sent := len(w.Server.Requests()) - 2; sent != 3 {
+		t.Fatalf("%d requests of 110 tokens under a shared cap of 300", sent)
+	}
 }

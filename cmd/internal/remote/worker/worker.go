@@ -96,11 +96,11 @@ func (w *worker) prepare(ctx context.Context) error {
 			return err
 		}
 	}
-	if w.repository, w.noRepository = checkout.Open(ctx, w.Globals.Workspace); w.noRepository != nil {
-		w.Say("calls with file tools will be refused: " + w.noRepository.Error())
-		return nil
+	if w.repository, w.noRepository = checkout.Open(ctx, w.Globals.Workspace); w.repository != nil {
+		return w.repository.Sweep(ctx, w.stateDir("checkouts"))
 	}
-	return w.repository.Sweep(ctx, w.stateDir("checkouts"))
+	w.Say("calls with file tools will be refused: " + w.noRepository.Error())
+	return nil
 }
 
 func (w *worker) stateDir(names ...string) string {
