@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -15,8 +16,13 @@ func (c *cluster) fanOut(calls int) float64 {
 return answers.filter((answer, i) => answer === 're: item ' + i).length`, calls))
 	start := time.Now()
 	command := c.Command(append([]string{"run", "w", "--quiet", "--concurrency", "64", "--max-calls", "0"}, c.flags...)...)
-	if printed, err := command.CombinedOutput(); err != nil || string(printed) != fmt.Sprintln(calls) {
-		c.T.Fatalf("%v: %s", err, printed)
+	var notices strings.Builder
+	command.Stderr = &notices
+	if printed, err := command.Output(); err != nil || string(printed) != fmt.Sprintln(calls) {
+		c.T.Fatalf("%v: %s%s", err, printed, &notices)
+	}
+	if notices.Len() > 0 {
+		c.T.Log(&notices)
 	}
 	return time.Since(start).Seconds()
 }

@@ -10,6 +10,7 @@ import (
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
+	"google.golang.org/grpc/codes"
 
 	"github.com/baton/baton/cmd/internal/remote/wire"
 	"github.com/baton/baton/runtime/effect"
@@ -45,7 +46,28 @@ func (w *worker) serve(ctx context.Context, packed []byte) ([]byte, error) {
 	h.mu.Unlock()
 	ending := describeEnd(&report, value, err, working.Err() != nil)
 	w.Say(fmt.Sprintf("%s %s: %s", h.id, ending, task.Request.Label))
-	return w.deliver(beating, h.id, b, report)
+	if packed, err = w.deliver(beating, h.id, b, report); err != nil {
+		return nil, err
+	}
+	if err := w.complete(beating, info.TaskToken, packed); err != nil {
+		w.Say(fmt.Sprintf("%s could not be handed in: %v", h.id, err))
+		return nil, err
+	}
+	return nil, activity.ErrResultPending
+}
+
+// complete hands a report in while the heartbeats go on. Left to the SDK, a slow server would take the
+// silence for a dead worker, and the call would be paid for again.
+func (w *worker) complete(ctx context.Context, token, packed []byte) (err error) {
+	const tries = 10
+	for range tries {
+		err = w.Client.CompleteActivity(ctx, token, packed, nil)
+		if code := serviceerror.ToStatus(err).Code(); code == codes.OK || code == codes.NotFound || code == codes.InvalidArgument {
+			break
+		}
+		time.Sleep(wire.BeatInterval)
+	}
+	return err
 }
 
 // beat sends heartbeats, and cancels the call once it is no longer wanted. The SDK's own would also cancel
