@@ -19,10 +19,15 @@ func withoutKeys(env, keyNames []string) (keyless, secrets []string) {
 	return keyless, secrets
 }
 
+var placeholders = []string{
+	"lm-studio", "lmstudio", "not-needed", "not_needed", "not-required", "sk-no-key-required", "no-key-required", "placeholder", "anything", "changeme",
+}
+
 // looksSecret is false for the placeholders that local servers take, such as "ollama" or "1234567890":
 // blanking those would damage ordinary text and numbers.
 func looksSecret(value string) bool {
-	return len(value) >= 8 && strings.Trim(value, "0123456789") != "" && !strings.ContainsAny(value, `"\`)
+	return len(value) >= 8 && strings.Trim(value, "0123456789") != "" && !strings.ContainsAny(value, `"\`) &&
+		!slices.Contains(placeholders, strings.ToLower(value))
 }
 
 func blanker(secrets []string) func(string) string {

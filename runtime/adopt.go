@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"cmp"
 	"encoding/json"
 	"time"
 
@@ -35,21 +36,25 @@ func (r *Run) orphanFlights() {
 }
 
 // sweepOrphans cancels the flights that the attempt has not asked for, once it has got as far as it can
-// without slow work: a file that has to be read again must not cost the calls that come after it.
+// without slow work. One that followed a call which is running again gets until those first live calls have
+// been handled, unless it holds a slot that they need.
 func (a *attempt) sweepOrphans() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.sweptOrphans || len(a.ready) > 0 {
 		return
 	}
+	firstLive := false
+	gate := cmp.Or(a.orphanGate, a.ledger.NextID())
 	for _, f := range a.flights {
 		if f.isBrief() {
 			return
 		}
+		firstLive = firstLive || f.parent == nil && !f.inherited && f.Op != vm.TimerOp && f.record.ID < gate
 	}
-	a.sweptOrphans = true
+	a.orphanGate, a.sweptOrphans = gate, !firstLive || len(a.flights) > a.engine.config.Concurrency
 	for _, f := range a.flights {
-		if f.adopted != nil {
+		if f.adopted != nil && (a.sweptOrphans || a.ledger.Passed(f.record.After)) {
 			f.cancel()
 		}
 	}

@@ -35,8 +35,10 @@ type attempt struct {
 	// delivered sums the usage, and trail the requests and results, of all that the script has been given.
 	delivered effect.Usage
 	trail     [2]uint64
-	// abandons says that the script may have left calls behind on purpose.
-	abandons     bool
+	// displaced holds, by path, the writes that were served although the file has another of their versions.
+	displaced map[string]*ready
+	// orphanGate is above the numbers of the attempt's first live calls.
+	orphanGate   int
 	sweptOrphans bool
 	sight        *sight
 	inquiry      inquiry
@@ -44,9 +46,11 @@ type attempt struct {
 	absorbed     bool
 
 	// These are guarded by the run's mutex.
-	ready      readyQueue
-	stop       *effect.Stop
-	halted     bool
+	ready  readyQueue
+	stop   *effect.Stop
+	halted bool
+	// putDown holds the files that the run had read, and that changed during a blind write.
+	putDown    []string
 	outrun     bool
 	lastFields effect.Fields
 	noticed    map[string]bool
@@ -66,9 +70,10 @@ func newAttempt(run *Run, workflow *Workflow, args json.RawMessage, options Opti
 		Run: run, engine: workflow.engine, workflow: workflow, args: args,
 		limits: options.Caps.over(config.Limits.Lower(workflow.Meta.Limits)),
 		open:   map[int]*call{}, nested: map[string]*Workflow{}, failures: map[int]bool{}, noticed: map[string]bool{},
-		clock:   run.header.Created,
-		inquiry: newInquiry(config.Ask),
-		outcome: effect.Outcome{Workflow: workflow.Name, Offline: config.Offline, Failures: []effect.Failure{}, Questions: []effect.Question{}},
+		displaced: map[string]*ready{},
+		clock:     run.header.Created,
+		inquiry:   newInquiry(config.Ask),
+		outcome:   effect.Outcome{Workflow: workflow.Name, Offline: config.Offline, Failures: []effect.Failure{}, Questions: []effect.Question{}},
 	}
 	if !config.Ephemeral {
 		a.outcome.Run = run.ID()
@@ -110,9 +115,8 @@ func (a *attempt) complete() bool {
 	if !returned {
 		return false
 	}
-	abandons := a.abandons || a.machine.Raced()
 	for _, open := range a.open {
-		dropped := abandons && open.Class != effect.File || withValue && open.Op == vm.TimerOp
+		dropped := a.machine.Abandoned(open.id) && open.Class != effect.File || withValue && open.Op == vm.TimerOp
 		if !dropped {
 			return false
 		}
@@ -127,6 +131,11 @@ func (a *attempt) complete() bool {
 func (a *attempt) advance(ctx context.Context) bool {
 	a.mu.Lock()
 	if len(a.ready) == 0 || a.ready[0].live {
+		if a.mustRestore() {
+			a.mu.Unlock()
+			a.restoreWrites(ctx)
+			return true
+		}
 		a.startUnserved(ctx)
 	}
 	var next *ready
@@ -144,16 +153,27 @@ func (a *attempt) advance(ctx context.Context) bool {
 			a.deliver(next)
 		}
 	default:
-		if a.sight == nil {
-			a.sight = a.newSight()
-		}
-		if a.serve(ctx, next, a.sight) {
-			a.deliver(next)
-		} else {
-			a.unserved = append(a.unserved, next.call)
-		}
+		a.replay(ctx, next)
 	}
 	return true
+}
+
+// replay delivers a recorded result if it still stands, and otherwise leaves its call to be started.
+func (a *attempt) replay(ctx context.Context, hit *ready) {
+	if hit.call.request.Repeat && !a.continuing {
+		a.restoreWrites(ctx)
+	}
+	if a.sight == nil {
+		a.sight = a.newSight()
+	}
+	if !a.serve(ctx, hit, a.sight) {
+		a.unserved = append(a.unserved, hit.call)
+		return
+	}
+	if hit.call.Class == effect.File {
+		a.trackWrite(ctx, hit)
+	}
+	a.deliver(hit)
 }
 
 func (a *attempt) wait(ctx context.Context) bool {
@@ -192,7 +212,7 @@ func (a *attempt) deliver(next *ready) {
 	a.mu.Lock()
 	a.ledger.Delivered(record)
 	if failure := next.result.Failure; failure != nil {
-		a.abandons, a.failures[c.id] = true, a.countFailure(c, failure)
+		a.failures[c.id] = a.countFailure(c, failure)
 	}
 	a.mu.Unlock()
 

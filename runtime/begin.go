@@ -71,7 +71,7 @@ func (r *Run) begin(ctx context.Context, workflow *Workflow, options Options) (*
 	}
 	r.emit(effect.Event{Type: effect.EventAttempt, Attempt: &effect.Attempt{
 		Run: r.ID(), Number: r.ledger.Attempt.Number + 1, Workflow: workflow.Name, Path: workflow.Path,
-		Workspace: r.history.relative(config.Workspace), Args: args, Phases: workflow.Meta.Phases, Limits: a.limits,
+		Workspace: r.history.relative(config.Workspace), Args: args, GivenArgs: options.Args, Phases: workflow.Meta.Phases, Limits: a.limits,
 		Offline: config.Offline, Spent: r.ledger.Spent, Reuse: options.Reuse, Settings: options.Settings,
 	}})
 	r.retire(failures, "it failed before")
@@ -95,7 +95,9 @@ func (r *Run) failuresToRetry(all bool) []int {
 	last := r.ledger.Outcome
 	outage := last != nil && last.Error != nil && last.Error.Kind == effect.KindUnavailable
 	return r.ledger.Select(func(record *replay.Record) bool {
-		return record.FailureKind != "" && (all || outage && record.FailureKind == effect.KindUnavailable)
+		// A file that was missing is checked like any other read.
+		observed := record.Class == effect.File && len(record.Reads) > 0 && !record.Wrote
+		return record.FailureKind != "" && !observed && (all || outage && record.FailureKind == effect.KindUnavailable)
 	})
 }
 

@@ -168,6 +168,9 @@ func (a *attempt) explain(c *call) string {
 // enqueue records that a call is to get a new result, and returns its new record. a.mu must be held.
 func (a *attempt) enqueue(c *call, from string) *replay.Record {
 	event := effect.Event{Type: effect.EventQueued, Call: a.ledger.NextID(), CallInfo: c.CallInfo, Request: c.request.Fields, Why: c.why, From: from}
+	if c.request.Once != "" {
+		event.Once = effect.Hash([]byte(c.request.Once))
+	}
 	if c.claimed != nil {
 		event.Replaces = c.claimed.ID
 	} else if c.why == "" && from == "" {

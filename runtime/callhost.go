@@ -35,6 +35,9 @@ func (h *callHost) Read(path, hash string) {
 			f.reads = map[string]string{}
 		}
 		f.reads[path] = hash
+		if f == (*flight)(h) && f.run.ledger.HoldsLaterWork(path, hash) {
+			f.run.attempt.notice("nothing is rolled back, so " + path + " is read with an earlier attempt's work in it")
+		}
 		f.run.saw(path, hash)
 		f.run.inputs.addFile(path, hash)
 	})
@@ -116,13 +119,21 @@ func (h *callHost) BeginWrite(ctx context.Context, blind bool) error {
 	}
 	r.mu.Lock()
 	h.announced, h.blind = true, h.blind || blind
-	r.attempt.outrunEarlierWork((*flight)(h))
+	if !(*flight)(h).retriesCommand() {
+		r.attempt.outrunEarlierWork((*flight)(h))
+	}
 	offset := r.emit(event)
 	r.mu.Unlock()
 	if blind {
 		r.looking.Unlock()
 	}
 	return r.sync(offset)
+}
+
+// retriesCommand reports whether the flight is a command that failed before. If it only fails in the same way
+// again, what came after it still stands, so nothing is retired until it has ended.
+func (f *flight) retriesCommand() bool {
+	return f.Class == effect.Task && f.record.Replaced != nil && f.record.Replaced.FailureKind != ""
 }
 
 // outrunEarlierWork retires, at the first live write, what that write makes doubtful. a.mu must be held.

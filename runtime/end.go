@@ -4,15 +4,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/baton/baton/runtime/effect"
 	"github.com/baton/baton/runtime/internal/replay"
+	"github.com/baton/baton/runtime/internal/vm"
 )
 
 // end decides the attempt's status, winds down its calls and records the outcome.
 func (a *attempt) end(ctx context.Context) effect.Outcome {
 	a.inquiry.close()
+	if ctx.Err() == nil && a.complete() {
+		a.restoreWrites(ctx)
+	}
 	status, result, problem := a.judge(ctx)
 	a.windDown(ctx, status)
 	if ctx.Err() == nil {
@@ -25,6 +30,9 @@ func (a *attempt) end(ctx context.Context) effect.Outcome {
 	a.mu.Lock()
 	if files := a.ledger.LeftOver(); len(files) > 0 && (status == effect.Done || status == effect.Incomplete) {
 		a.noticeLeftOver(files)
+	}
+	if files := slices.Compact(slices.Sorted(slices.Values(a.putDown))); len(files) > 0 {
+		a.notice("what changed in " + listFiles(files) + " during a command is taken as its work; if it was yours, resume with --redo and the label of what read it")
 	}
 	outcome := a.outcome
 	outcome.Status, outcome.Result, outcome.Error, outcome.Usage = status, result, problem, a.ledger.Spent.Bill()
@@ -89,7 +97,7 @@ func (a *attempt) windDown(ctx context.Context, status effect.Status) {
 
 	if !succeeded && ctx.Err() == nil {
 		a.cancelFlights(func(f *flight) bool { return !worthKeeping(f) })
-		a.noticeFlights(worthKeeping, "waiting for %s in flight, so that a resume need not pay again")
+		a.noticeFlights(worthKeeping, "waiting for %s in flight; a resume reuses what finishes")
 		a.awaitFlights(ctx.Done(), all)
 	}
 	if errors.Is(context.Cause(ctx), ErrReload) && !succeeded {
@@ -100,7 +108,7 @@ func (a *attempt) windDown(ctx context.Context, status effect.Status) {
 		return
 	}
 	if succeeded {
-		a.noticeFlights(func(f *flight) bool { return f.adopted == nil && worthKeeping(f) }, "the script returned without waiting for %s, now cancelled")
+		a.noticeAbandoned()
 	}
 	a.cancelFlights(all)
 	a.awaitFlights(nil, all)
@@ -115,6 +123,22 @@ func (a *attempt) noticeFlights(matches func(*flight) bool, format string) {
 			count++
 		}
 	}
+	a.noticeCount(format, count)
+}
+
+func (a *attempt) noticeAbandoned() {
+	count := 0
+	for _, open := range a.open {
+		if open.Op != vm.TimerOp {
+			count++
+		}
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.noticeCount("the script returned without waiting for %s, now cancelled", count)
+}
+
+func (a *attempt) noticeCount(format string, count int) {
 	if count == 1 {
 		a.notice(fmt.Sprintf(format, "1 call"))
 	} else if count > 1 {
@@ -123,10 +147,14 @@ func (a *attempt) noticeFlights(matches func(*flight) bool, format string) {
 }
 
 func (a *attempt) noticeLeftOver(files []string) {
+	a.notice("nothing is rolled back, so an earlier attempt's work is already in " + listFiles(files))
+}
+
+func listFiles(files []string) string {
 	const shown = 8
 	list := strings.Join(files[:min(shown, len(files))], ", ")
 	if len(files) > shown {
 		list += fmt.Sprintf(" and %d more", len(files)-shown)
 	}
-	a.notice("nothing is rolled back, so an earlier attempt's work is already in " + list)
+	return list
 }

@@ -61,7 +61,7 @@ func (a *attempt) startUnserved(ctx context.Context) {
 		case c.id != 0 && a.open[c.id] == nil:
 		case c.Op == askOp:
 			a.putQuestion(c)
-		case c.request.Once && !c.consented && c.claimed != nil && c.claimed.EverWrote:
+		case c.request.Once != "" && !c.consented && a.doneBefore(c):
 			a.askToRepeat(c)
 		default:
 			a.launch(ctx, c, nil)
@@ -72,6 +72,10 @@ func (a *attempt) startUnserved(ctx context.Context) {
 // launch queues a flight for a call. a.mu must be held.
 func (a *attempt) launch(ctx context.Context, c *call, parent *flight) *flight {
 	f := &flight{CallInfo: &c.CallInfo, run: a.Run, record: a.enqueue(c, ""), parent: parent, call: c}
+	// What a call spent before its share ran out is not there to spend again.
+	for old := f.record.Replaced; old != nil && old.FailureKind == effect.KindLimit; old = old.Replaced {
+		a.meter.Charge(c.budget, 0, old.Usage)
+	}
 	f.delegations = cause{call: f.record.Origin, earlier: c.earlierID()}
 	if c.Op == vm.TimerOp || c.Class == effect.File {
 		f.ctx, f.cancel = context.WithCancel(ctx)
@@ -196,6 +200,9 @@ func (f *flight) land(value any, err error) {
 	if outOfTime, ok := errors.AsType[*effect.Failure](context.Cause(f.ctx)); ok && cancelled {
 		err, cancelled = outOfTime, false
 	}
+	if f.announced && f.retriesCommand() && (err == nil || asFailure(err).Kind != f.record.Replaced.FailureKind || f.record.ChangedFiles()) {
+		a.outrunEarlierWork(f)
+	}
 	if stops || cancelled {
 		if stops && !cancelled && f.root().adopted == nil {
 			a.halt(err)
@@ -212,6 +219,9 @@ func (f *flight) land(value any, err error) {
 	finished := effect.Event{
 		Type: effect.EventFinished, Call: f.record.ID, Result: a.resultOf(c, value, err),
 		Reads: f.reads, Searches: f.searches, Unchecked: f.unchecked, Branches: f.branches,
+	}
+	if text, ok := value.(string); ok && f.Class == effect.File && blankText(text, a.engine.config.Secrets) != text {
+		a.notice(f.Label + " holds a provider key, which the script sees as " + blanked + "; writing that text back would lose the key")
 	}
 	if f.usage != (effect.Usage{}) {
 		finished.Usage = new(f.usage)

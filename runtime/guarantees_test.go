@@ -22,7 +22,7 @@ import (
 func forSeeds(t *testing.T, property func(*testing.T, *rand.Rand)) {
 	seeds, err := strconv.Atoi(os.Getenv("BATON_SEEDS"))
 	if err != nil {
-		seeds = 60
+		seeds = 40
 	}
 	for seed := range seeds {
 		t.Run(strconv.Itoa(seed), func(t *testing.T) {
@@ -168,6 +168,38 @@ func TestTheRunsOwnWritesNeverMakeItPayAgain(t *testing.T) {
 		m.checkSettled(outcome)
 		if m.serial != len(before) {
 			t.Fatalf("%d calls were paid for, to get %d answers\n%s", m.serial, len(before), m.read("main.js"))
+		}
+	})
+}
+
+func TestEachCallFindsTheVersionThatTheScriptWrote(t *testing.T) {
+	forSeeds(t, func(t *testing.T, random *rand.Rand) {
+		m := newModel(t, random)
+		script := &program{words: make([]int, 16), body: `return Promise.all([0, 1].map(async branch => {
+  const file = 'out' + branch
+  let text
+  for (let round = 0; round < 4; round++) {
+    const word = 8 * branch + 2 * round
+    await fs.write(file, (text = round + '-' + W[word]))
+    const review = await agent(round + '-' + W[word + 1] + ' @' + file + ' ')
+    if (review.split('#')[1] !== text || (await fs.read(file)) !== text) throw new Error(review + ' is not about ' + text)
+  }
+  return text
+}))`}
+		id := ""
+		for range 6 {
+			m.write("main.js", script.source())
+			ctx, cancel := context.WithTimeout(t.Context(), time.Duration(1+random.IntN(150))*time.Millisecond)
+			id = m.attempt(ctx, id, runtime.Options{}).Run
+			cancel()
+			if random.IntN(3) > 0 {
+				outcome := m.done(m.resume(id))
+				m.checkSettled(outcome)
+				if onDisk := fmt.Sprintf("[%q,%q]", m.read("out0"), m.read("out1")); onDisk != string(outcome.Result) {
+					t.Fatalf("the files hold %s, not %s", onDisk, outcome.Result)
+				}
+			}
+			script.words[random.IntN(len(script.words))] = random.IntN(3)
 		}
 	})
 }

@@ -120,7 +120,14 @@ func (r *Run) lookForChanges(call int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.blindWrites = slices.DeleteFunc(r.blindWrites, func(id int) bool { return id == call })
-	r.noteChanges(call, slices.DeleteFunc(changes, func(c effect.Change) bool { return r.ledger.Known[c.Path] != c.Before }))
+	changes = slices.DeleteFunc(changes, func(c effect.Change) bool { return r.ledger.Known[c.Path] != c.Before })
+	r.noteChanges(call, changes)
+	for _, change := range changes {
+		// An agent that can run commands is expected to change what it reads.
+		if r.ledger.Record(call).Class == effect.Task {
+			r.attempt.putDown = append(r.attempt.putDown, change.Path)
+		}
+	}
 }
 
 // saw takes in a hash that a call found. While blind writes are going on, a new one is a state that they

@@ -187,6 +187,17 @@ func CheckAnswer(question effect.Question, text string) (string, error) {
 	return "", fmt.Errorf("%q is not an option%s; answer with one of: %s", text, effect.Suggest(text, question.Options), strings.Join(question.Options, ", "))
 }
 
+// doneBefore reports whether an earlier attempt began a call's deed. If it was with other details, the call
+// claims that record. a.mu must be held.
+func (a *attempt) doneBefore(c *call) bool {
+	if c.claimed == nil {
+		if c.claimed = a.ledger.ClaimDeed(effect.Hash([]byte(c.request.Once))); c.claimed != nil {
+			c.why = "its input or options changed"
+		}
+	}
+	return c.claimed != nil && c.claimed.EverWrote
+}
+
 // askToRepeat holds back a call marked once, which has been started before, until a person decides.
 // a.mu must be held.
 func (a *attempt) askToRepeat(c *call) {

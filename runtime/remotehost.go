@@ -28,7 +28,7 @@ func (h *callHost) Rejoin() {
 	}
 	h.started, h.usage = true, h.record.Spent
 	r.attempt.outcome.Calls.Live++
-	r.meter.CountReused(h.call.budget, h.record.Spent)
+	r.meter.Charge(h.call.budget, 1, h.record.Spent)
 	r.emit(effect.Event{Type: effect.EventStarted, Call: h.record.ID, Replaces: h.record.Origin})
 }
 

@@ -57,7 +57,7 @@ func (a *attempt) serve(ctx context.Context, hit *ready, now *sight) bool {
 	})
 	if c.Class == effect.Agent {
 		a.outcome.Calls.Reused++
-		a.meter.CountReused(c.budget, source.Usage)
+		a.meter.Charge(c.budget, source.CallsMade(), source.Usage)
 	}
 	if verdict.Unchecked {
 		a.outcome.Calls.Unchecked++

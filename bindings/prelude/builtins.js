@@ -59,22 +59,38 @@ function clone(value, copies) {
  * Formats as en-US does, whatever the locale, so that a prompt is the same on every machine.
  * @this {number}
  * @param {unknown} [_locale]
- * @param {{ minimumFractionDigits?: number, maximumFractionDigits?: number }} [options]
+ * @param {{ minimumFractionDigits?: number, maximumFractionDigits?: number, style?: string }} [options]
  */
 Number.prototype.toLocaleString = function (_locale, options = {}) {
+  if ((options.style ?? 'decimal') !== 'decimal') {
+    throw new RangeError(
+      `toLocaleString: the style '${options.style}' is not available; format the number, and add the sign yourself`,
+    )
+  }
   const fewest = options.minimumFractionDigits ?? 0
   const [whole, fraction = ''] = this.toFixed(options.maximumFractionDigits ?? Math.max(3, fewest)).split('.')
   const digits = fraction.replace(/0+$/, '').padEnd(fewest, '0')
   return whole.replace(/\B(?=(\d{3})+$)/g, ',') + (digits && `.${digits}`)
 }
 
-// The host cancels the losers of a race when the script returns, and waits for calls that were merely not awaited.
-for (const name of /** @type {const} */ (['race', 'any'])) {
+/** @param {unknown} winner */
+function leaveLosers(winner) {
+  host.abandon()
+  return winner
+}
+
+/** @param {unknown} error */
+function leaveSiblings(error) {
+  host.abandon()
+  throw error
+}
+
+// When the script returns, the host cancels what these left behind, and waits for what was merely not awaited.
+for (const name of /** @type {const} */ (['race', 'any', 'all'])) {
   const builtIn = Promise[name]
-  /** @param {Iterable<unknown>} contenders */
-  Promise[name] = function (contenders) {
-    host.raced()
-    return /** @type {Promise<any>} */ (builtIn.call(this, contenders))
+  /** @param {Iterable<unknown>} promises */
+  Promise[name] = function (promises) {
+    return Reflect.apply(builtIn, this, [promises]).then(name === 'all' ? undefined : leaveLosers, leaveSiblings)
   }
 }
 

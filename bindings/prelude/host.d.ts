@@ -17,5 +17,5 @@ declare const host: {
   onError(): string
   site(): unknown
   tokens(): [spent: number, total: number]
-  raced(): void
+  abandon(): void
 }

@@ -41,7 +41,12 @@ func TestExamplesInTheDocsRun(t *testing.T) {
 				switch language {
 				case "js":
 					p.Workflow("w", text)
-					p.Run("run", "w", "--offline", "--allow", "write,shell,web").Exits(0)
+					result := p.Run("run", "w", "--offline", "--json", "--allow", "write,shell,web")
+					for _, question := range result.Outcome().Questions {
+						p.Run("answer", "last", question.ID, question.Options[0]).Exits(0)
+						result = p.Run("resume", "last")
+					}
+					result.Exits(0)
 				case "toml":
 					p.Write("baton.toml", text)
 					p.Workflow("w", "return 'fine'")

@@ -80,8 +80,9 @@ type Request struct {
 	Model string `json:"model,omitempty"`
 	// Repeat marks a free, harmless request whose result is checked by performing it again.
 	Repeat bool `json:"repeat,omitempty"`
-	// Once marks a request that needs a person's consent to be performed a second time.
-	Once bool `json:"once,omitempty"`
+	// Once, if not empty, names a deed that needs a person's consent to be done a second time, even by a
+	// request whose other details have changed.
+	Once string `json:"once,omitempty"`
 	// Warnings are shown once for each attempt.
 	Warnings []string `json:"-"`
 	// Sources are the absolute paths of files, such as role files, that Resolve read. They are watched.

@@ -45,6 +45,8 @@ type Event struct {
 	Replaces int `json:"replaces,omitempty"`
 	// Order ranks a result for delivery, when that is not by the event's own offset in the journal.
 	Order int64 `json:"order,omitempty"`
+	// Once is the hash of the request's Once.
+	Once string `json:"once,omitempty"`
 	// From is the run that a result was copied from.
 	From string `json:"from,omitempty"`
 
@@ -100,6 +102,8 @@ type Attempt struct {
 	Path      string          `json:"path"`
 	Workspace string          `json:"workspace"`
 	Args      json.RawMessage `json:"args,omitempty"`
+	// GivenArgs are Args as they were given, before types and defaults were applied.
+	GivenArgs json.RawMessage `json:"givenArgs,omitempty"`
 	Phases    []string        `json:"phases,omitempty"`
 	Limits    Limits          `json:"limits"`
 	Offline   bool            `json:"offline,omitempty"`

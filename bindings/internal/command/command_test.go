@@ -94,7 +94,7 @@ func TestRequests(t *testing.T) {
 	tuned := resolve(`{"argv": ["echo", "a b"], "cwd": "./", "timeout": "1s", "once": true, "readonly": true}`)
 	filestest.Equal(t, tuned.Fields, plain.Fields)
 	filestest.Equal(t, tuned.Warnings, []string{`exec: unknown option "readonly" (did you mean "readOnly"?)`})
-	filestest.Equal(t, []bool{plain.Once, plain.Repeat, tuned.Once, tuned.Repeat}, []bool{false, false, true, false})
+	filestest.Equal(t, []bool{plain.Once != "", plain.Repeat, tuned.Once != "", tuned.Repeat}, []bool{false, false, true, false})
 	filestest.Equal(t, resolve(`{"argv": ["true"], "readOnly": true}`).Repeat, true)
 }
 

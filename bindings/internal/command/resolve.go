@@ -66,18 +66,19 @@ func (c Config) resolve(input json.RawMessage) (request effect.Request, err erro
 		return request, err
 	}
 	delete(given, "argv")
+	var once bool
 	request.Warnings, err = decodeOptions(given, map[string]option{
 		"cwd":      {&command.Cwd, "a string"},
 		"stdin":    {&command.Stdin, "a string"},
 		"timeout":  {&limits.Timeout, "milliseconds, or text such as '90s'"},
 		"check":    {&command.Check, "true or false"},
 		"readOnly": {&command.ReadOnly, "true or false"},
-		"once":     {&request.Once, "true or false"},
+		"once":     {&once, "true or false"},
 	})
 	if err != nil {
 		return request, err
 	}
-	if command.ReadOnly && request.Once {
+	if command.ReadOnly && once {
 		return request, errors.New("readOnly lets a command run again and once forbids it: keep one of them")
 	}
 	if command.Cwd == "" {
@@ -87,10 +88,11 @@ func (c Config) resolve(input json.RawMessage) (request effect.Request, err erro
 		return request, fmt.Errorf("cwd: %w", err)
 	}
 	request.Label, request.Repeat = display(command.Argv), command.ReadOnly
-	if command.Offline = (c.Offline || c.DryRun) && !command.ReadOnly; command.Offline {
-		request.Once = false
-	} else if !c.Allowed {
+	if command.Offline = (c.Offline || c.DryRun) && !command.ReadOnly; !command.Offline && !c.Allowed {
 		return request, fmt.Errorf("running %s needs permission: add --allow exec", request.Label)
+	}
+	if once && !command.Offline {
+		request.Once = command.Cwd + "\x00" + strings.Join(command.Argv, "\x00")
 	}
 	if request.Tuning, err = effect.JSON(limits); err != nil {
 		return request, err

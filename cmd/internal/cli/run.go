@@ -78,7 +78,7 @@ its flags unless they are given again. RUN is an id, the start of one, or last.`
 			}
 			s.place.Workspace = filepath.Join(s.place.Root, filepath.FromSlash(last.Workspace))
 			s.reference, s.settings = last.Path, settings.over(s.settings)
-			s.options.Args = last.Args
+			s.options.Args = last.GivenArgs
 			if _, err := s.place.History().Find(last.Reuse); err == nil {
 				s.options.Reuse = last.Reuse
 			}

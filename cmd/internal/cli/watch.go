@@ -91,6 +91,7 @@ func (r *reloader) change(ctx context.Context, touched []string) string {
 	if id := r.answered(); id != "" {
 		return id + " was answered"
 	}
+	touched = slices.DeleteFunc(touched, r.isOwnOutput)
 	files, scopes := r.run.Inputs()
 	touched = slices.Concat(touched, r.undecided, r.add(files, scopes))
 	slices.Sort(touched)
@@ -106,6 +107,15 @@ func (r *reloader) change(ctx context.Context, touched []string) string {
 		return ""
 	}
 	return name + " changed"
+}
+
+// isOwnOutput reports whether a file is where the events, the progress or the results go.
+func (r *reloader) isOwnOutput(file string) bool {
+	info, err := os.Stat(file)
+	is := func(other os.FileInfo, otherErr error) bool {
+		return err == nil && otherErr == nil && os.SameFile(info, other)
+	}
+	return is(os.Stdout.Stat()) || is(os.Stderr.Stat()) || is(os.Stat(r.eventsPath))
 }
 
 func (r *reloader) holdsOwnWrite(file string) bool {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/baton/baton/cmd/internal/plain"
@@ -24,7 +25,11 @@ func Summary(run *view.Run, outcome effect.Outcome, options Options) string {
 		out.WriteString("\n" + Totals(run, outcome))
 	}
 	for _, branch := range run.Branches {
-		fmt.Fprintf(&out, "  work kept on branch %s\n", plain.Line(branch, 200))
+		when := ""
+		if slices.Contains(run.EarlierBranches, branch) {
+			when = " (by an earlier attempt; if the branch is gone, --redo makes it again)"
+		}
+		fmt.Fprintf(&out, "  work kept on branch %s%s\n", plain.Line(branch, 200), when)
 	}
 	out.WriteString(failures(outcome.Failures))
 	if outcome.Error != nil {

@@ -78,8 +78,8 @@ type Run struct {
 	Phase  string
 	// Spent covers all attempts. Saved is what this attempt's reused calls once cost.
 	Spent, Saved effect.Usage
-	// Branches hold the work of this attempt's worktrees.
-	Branches []string
+	// Branches hold the work of this attempt's worktrees; EarlierBranches are those of reused calls.
+	Branches, EarlierBranches []string
 
 	byID map[int]*Call
 	// spentByRole covers all attempts.
@@ -127,7 +127,7 @@ func (r *Run) Apply(event effect.Event) {
 	switch event.Type {
 	case effect.EventAttempt:
 		r.Attempt, r.Outcome, r.StartedAt, r.Calls = *event.Attempt, nil, event.Time, nil
-		r.Phases, r.Phase, r.Branches = slices.Clone(event.Attempt.Phases), "", nil
+		r.Phases, r.Phase, r.Branches, r.EarlierBranches = slices.Clone(event.Attempt.Phases), "", nil, nil
 		r.Spent, r.Saved = event.Attempt.Spent, effect.Usage{}
 	case effect.EventPhase:
 		r.Phase = event.Phase
@@ -180,7 +180,7 @@ func (r *Run) place(event effect.Event) {
 		if event.Usage != nil {
 			r.Saved = r.Saved.Plus(*event.Usage)
 		}
-		r.Branches = append(r.Branches, event.Branches...)
+		r.Branches, r.EarlierBranches = append(r.Branches, event.Branches...), append(r.EarlierBranches, event.Branches...)
 	case r.Wants(event):
 		call.Request = event.Request
 	}

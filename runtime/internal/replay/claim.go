@@ -38,6 +38,17 @@ func (l *Ledger) Claim(info effect.CallInfo) *Record {
 	return record
 }
 
+// ClaimDeed returns an unclaimed record that began a deed which may be done only once, or nil.
+func (l *Ledger) ClaimDeed(deed string) *Record {
+	for _, record := range l.deeds[deed] {
+		if l.claimable(record) && record.EverWrote {
+			record.claimedIn = l.number
+			return record
+		}
+	}
+	return nil
+}
+
 func (l *Ledger) claimable(record *Record) bool {
 	return !record.superseded && record.claimedIn != l.number
 }
@@ -88,6 +99,13 @@ func (l *Ledger) Delivered(record *Record) {
 	mark(record)
 }
 
+// Passed reports whether the attempt has made the calls that follow a call's result, as far as is known.
+// A file operation or timer that ran again counts, since those are over at once.
+func (l *Ledger) Passed(call int) bool {
+	record := l.Record(call)
+	return record == nil || l.deliveredBy(record, l.tick) || record.superseded && (record.Class == effect.File || record.Op == "sleep")
+}
+
 func (l *Ledger) deliveredBy(record *Record, tick int) bool {
 	return record.deliveredAt > l.firstTick && record.deliveredAt <= tick
 }
@@ -103,8 +121,7 @@ func (l *Ledger) Outrun() []int {
 // LeftOver lists the files that hold the work of earlier attempts' writes which this one has not served.
 func (l *Ledger) LeftOver() (paths []string) {
 	for _, path := range slices.Sorted(maps.Keys(l.changes)) {
-		last := l.changes[path][len(l.changes[path])-1]
-		if last.After != "" && last.After == l.Known[path] && last.by.usedIn != l.number && !l.deliveredBy(last.by, l.tick) {
+		if l.HoldsLaterWork(path, l.Known[path]) {
 			paths = append(paths, path)
 		}
 	}

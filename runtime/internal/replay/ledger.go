@@ -80,6 +80,7 @@ type Ledger struct {
 
 	records []*Record
 	places  map[place]*Record
+	deeds   map[string][]*Record
 	byKey   map[string][]*Record
 	changes map[string][]*change
 	writers []*Record
@@ -94,7 +95,7 @@ type Ledger struct {
 func NewLedger() *Ledger {
 	return &Ledger{
 		Known: map[string]string{}, Sources: map[string]bool{}, places: map[place]*Record{}, byKey: map[string][]*Record{},
-		changes: map[string][]*change{}, settled: map[string]string{},
+		deeds: map[string][]*Record{}, changes: map[string][]*change{}, settled: map[string]string{},
 	}
 }
 
@@ -159,6 +160,9 @@ func (l *Ledger) addRecord(offset int64, event *effect.Event) {
 	}
 	l.records = append(l.records, record)
 	l.byKey[event.Key] = append(l.byKey[event.Key], record)
+	if event.Once != "" {
+		l.deeds[event.Once] = append(l.deeds[event.Once], record)
+	}
 	l.use(record, event.CallInfo)
 }
 

@@ -51,6 +51,8 @@ func (b *Budget) Bound(ctx context.Context) (context.Context, context.CancelFunc
 // reached names the cap that a usage has reached, if any, and the flag that sets it.
 func (b *Budget) reached(usage effect.Usage, newCall bool) (limit, flag string) {
 	switch caps := b.limits; {
+	case caps.Calls < 0:
+		return "0", ""
 	case newCall && caps.Calls > 0 && b.calls >= caps.Calls:
 		return fmt.Sprintf("%d agent calls", caps.Calls), fmt.Sprintf("--max-calls %d", 2*b.calls)
 	case caps.Tokens > 0 && usage.Tokens() >= caps.Tokens:
@@ -87,12 +89,12 @@ func (m *Meter) Carry(spent effect.Usage) {
 	m.run.spent = spent
 }
 
-// CountReused charges a reused call to a share, so that the share runs out where it did the first time.
-func (m *Meter) CountReused(share *Budget, used effect.Usage) {
+// Charge counts an earlier attempt's work against a share, so that it runs out where it did the first time.
+func (m *Meter) Charge(share *Budget, calls int, used effect.Usage) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for ; share != nil; share = share.parent {
-		share.calls++
+		share.calls += calls
 		share.spent = share.spent.Plus(used)
 	}
 }

@@ -134,6 +134,17 @@ func ParseLimits(value json.RawMessage) (effect.Limits, error) {
 	return limits, nil
 }
 
+// ParseShare is [ParseLimits] for withLimits, where a share that was computed down to 0 allows nothing.
+// Calls is then negative.
+func ParseShare(value json.RawMessage) (effect.Limits, error) {
+	limits, err := ParseLimits(value)
+	members, _ := membersOf(value)
+	if slices.ContainsFunc(members, func(m member) bool { return string(m.value) == "0" }) {
+		limits.Calls = -1
+	}
+	return limits, err
+}
+
 type member struct {
 	name  string
 	value json.RawMessage

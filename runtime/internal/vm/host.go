@@ -30,7 +30,7 @@ func (m *Machine) hostObject() *goja.Object {
 			spent, total := m.host.Tokens()
 			return m.js.NewArray(spent, total)
 		},
-		"raced": func(goja.FunctionCall) goja.Value { m.raced = true; return goja.Undefined() },
+		"abandon": func(goja.FunctionCall) goja.Value { m.abandoned = m.lastID; return goja.Undefined() },
 		"log": func(call goja.FunctionCall) goja.Value {
 			m.host.Log(call.Argument(0).String(), call.Argument(1).String())
 			return goja.Undefined()
@@ -152,7 +152,7 @@ func (m *Machine) workflow(args goja.FunctionCall) goja.Value {
 }
 
 func (m *Machine) withLimits(args goja.FunctionCall) goja.Value {
-	limits, err := script.ParseLimits(must(m.encode(args.Argument(0))))
+	limits, err := script.ParseShare(must(m.encode(args.Argument(0))))
 	if err != nil {
 		panic(m.js.NewTypeError("withLimits: %s", err.Error()))
 	}

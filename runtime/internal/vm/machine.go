@@ -70,7 +70,8 @@ type Machine struct {
 	main      *goja.Promise
 	unhandled map[*goja.Promise]int
 	rejected  int
-	raced     bool
+	// abandoned is the last call made before the script stopped waiting for some.
+	abandoned int
 	// ended is set when the script cannot go on.
 	ended *Ending
 }
@@ -189,8 +190,8 @@ func (m *Machine) Returned() (returned, withValue bool) {
 	return true, !goja.IsUndefined(m.main.Result())
 }
 
-// Raced reports whether the script has used Promise.race or Promise.any, which leave losers behind.
-func (m *Machine) Raced() bool { return m.raced }
+// Abandoned reports whether a call was outstanding when a race ended or a Promise.all failed.
+func (m *Machine) Abandoned(id int) bool { return id <= m.abandoned }
 
 // Finish returns how the script ended. Call it when nothing more will be delivered.
 func (m *Machine) Finish() Ending {

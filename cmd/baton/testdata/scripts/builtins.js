@@ -15,6 +15,7 @@ same([copy !== original, copy.self === copy, +copy.when, copy.map.get(1), copy.m
 same([(1234567.891).toLocaleString('en-US'), (-1234).toLocaleString(), (5).toLocaleString('en', { minimumFractionDigits: 2 })], ['1,234,567.891', '-1,234', '5.00'])
 same(['ab'.repeat(2), '7'.padStart(3, '0'), 'a'.padEnd(2), new Uint8Array([1, 2]).length, new Uint8Array(1) instanceof Uint8Array], ['abab', '007', 'a ', 2, true])
 same([...Uint8Array.from([3]), new Int16Array(new ArrayBuffer(4)).length], [3, 2])
+await throws(() => (0.5).toLocaleString('en-US', { style: 'percent' }), 'not available')
 await throws(() => 'x'.repeat(2 ** 40), 'too much memory')
 await throws(() => 'x'.padEnd(2 ** 40), 'too much memory')
 await throws(() => new Float64Array(2 ** 40), 'too much memory')
