@@ -1,20 +1,33 @@
 package openai
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
+	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/baton/baton/bindings/internal/backend/wire"
 	"github.com/baton/baton/bindings/llm"
 	"github.com/baton/baton/runtime/effect"
 )
 
-type chat struct{ *client }
+type chat struct {
+	*client
+	// lastTools saves encoding the same tools, most of a short request, for every call of a fan-out.
+	lastTools *atomic.Pointer[encodedTools]
+}
+
+type encodedTools struct {
+	tools []llm.Tool
+	// ending closes a request's object with its tools.
+	ending []byte
+}
 
 // NewChat returns the model of the given id, reached through Chat Completions.
 func NewChat(endpoint wire.Endpoint, id string) llm.Model {
-	return chat{newClient(endpoint, id)}
+	return chat{newClient(endpoint, id), new(atomic.Pointer[encodedTools])}
 }
 
 func (m chat) Send(ctx context.Context, body []byte, alive func()) (llm.Response, error) {
@@ -29,7 +42,6 @@ type chatBody struct {
 	StreamOptions       streamOptions `json:"stream_options,omitzero"`
 	Temperature         *float64      `json:"temperature,omitempty"`
 	ReasoningEffort     string        `json:"reasoning_effort,omitempty"`
-	Tools               []chatTool    `json:"tools,omitempty"`
 	Messages            []any         `json:"messages"`
 }
 
@@ -50,9 +62,6 @@ func (m chat) Encode(request llm.Request) ([]byte, error) {
 	if request.Without[llm.MaxTokensName] {
 		out.MaxTokens, out.MaxCompletionTokens = 0, request.MaxTokens
 	}
-	for _, t := range request.Tools {
-		out.Tools = append(out.Tools, chatTool{"function", function{t.Name, t.Description, t.Schema}})
-	}
 	if request.System != "" {
 		out.Messages = append(out.Messages, message{Role: "system", Content: m.content(request, request.System, "")})
 	}
@@ -68,7 +77,32 @@ func (m chat) Encode(request llm.Request) ([]byte, error) {
 			out.Messages = append(out.Messages, message{Role: "user", Content: turn.Text})
 		}
 	}
-	return effect.JSON(out)
+	body, err := effect.JSON(out)
+	if err != nil || len(request.Tools) == 0 {
+		return body, err
+	}
+	ending, err := m.endingWith(request.Tools)
+	return append(body[:len(body)-1], ending...), err
+}
+
+func (m chat) endingWith(tools []llm.Tool) ([]byte, error) {
+	same := func(a, b llm.Tool) bool {
+		return a.Name == b.Name && a.Description == b.Description && bytes.Equal(a.Schema, b.Schema)
+	}
+	if last := m.lastTools.Load(); last != nil && slices.EqualFunc(last.tools, tools, same) {
+		return last.ending, nil
+	}
+	var list []chatTool
+	for _, t := range tools {
+		list = append(list, chatTool{"function", function{t.Name, t.Description, t.Schema}})
+	}
+	encoded, err := effect.JSON(list)
+	if err != nil {
+		return nil, err
+	}
+	ending := slices.Concat([]byte(`,"tools":`), encoded, []byte("}"))
+	m.lastTools.Store(&encodedTools{slices.Clone(tools), ending})
+	return ending, nil
 }
 
 type textPart struct {
