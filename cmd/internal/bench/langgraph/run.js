@@ -22,7 +22,9 @@ const graph = new StateGraph(State).addNode('call', call)
 if (atOnce === 1) {
   graph.addEdge(START, 'call').addConditionalEdges('call', state => (state.next < calls ? 'call' : END))
 } else {
-  graph.addConditionalEdges(START, () => Array.from({ length: calls }, (_, next) => new Send('call', { next }))).addEdge('call', END)
+  graph
+    .addConditionalEdges(START, () => Array.from({ length: calls }, (_, next) => new Send('call', { next })))
+    .addEdge('call', END)
 }
 
 const result = await graph
