@@ -67,7 +67,8 @@ func New(config Config) (*Standard, error) {
 		return nil, err
 	}
 	agents, err := agent.New(agent.Config{
-		Workspace: config.Workspace, Root: config.Root, Env: config.Env, Model: config.Model, DefaultModel: config.DefaultModel,
+		Workspace: config.Workspace, Root: config.Root, Env: config.Env,
+		Model: config.Model, DefaultModel: config.DefaultModel, KeyModel: config.KeyModel,
 		Aliases: config.Aliases, Providers: config.Providers, Prices: config.Prices, RequirePrice: config.RequirePrice,
 		Offline: config.Offline, DryRun: config.DryRun, Remote: config.Remote, Tools: box, Redact: blanker(secrets),
 	})
@@ -108,6 +109,9 @@ func (s *Standard) Missing(permissions []string) (missing []string, err error) {
 func (s *Standard) Most(request effect.Request, largest effect.Usage) effect.Usage {
 	return s.agents.Most(request, largest)
 }
+
+// KeyModel returns the model that is used when nothing names one, or "" if there is no key.
+func (s *Standard) KeyModel() string { return s.agents.KeyModel() }
 
 // Close ends the MCP servers that were started.
 func (s *Standard) Close() { s.tools.Close() }

@@ -16,6 +16,9 @@ type Config struct {
 	Model string
 	// DefaultModel applies when neither Model nor meta.model is set. Default: one for the key in Env.
 	DefaultModel string
+	// KeyModel is what [Standard.KeyModel] gave at the run's last attempt. It beats the keys in Env, so that
+	// a key added since then does not make the run pay again on another model.
+	KeyModel string
 	// Aliases map short names to provider/model.
 	Aliases map[string]string
 	// Providers add to the built-in ones, or change them.

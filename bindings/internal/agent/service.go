@@ -29,6 +29,7 @@ type Config struct {
 	// Env is the whole environment, keys included.
 	Env                 []string
 	Model, DefaultModel string
+	KeyModel            string
 	Aliases             map[string]string
 	Providers           map[string]llm.Provider
 	Prices              map[string]llm.Price
@@ -70,7 +71,7 @@ func New(config Config) (*Service, error) {
 		env[name] = value
 	}
 	catalog, err := models.New(models.Config{
-		Env: env, Model: config.Model, DefaultModel: config.DefaultModel,
+		Env: env, Model: config.Model, DefaultModel: config.DefaultModel, KeyModel: config.KeyModel,
 		Aliases: config.Aliases, Providers: config.Providers, Prices: config.Prices,
 	})
 	if err != nil {
@@ -84,6 +85,9 @@ func New(config Config) (*Service, error) {
 func (s *Service) Handler() effect.Handler {
 	return effect.Handler{Resolve: s.resolve, Perform: s.perform}
 }
+
+// KeyModel returns the model to use when nothing names one, or "".
+func (s *Service) KeyModel() string { return s.catalog.KeyModel() }
 
 // KeyNames returns the names of all environment variables that hold a provider's key.
 func KeyNames(providers map[string]llm.Provider) []string { return models.KeyNames(providers) }

@@ -78,6 +78,7 @@ func KeyNames(configured map[string]llm.Provider) []string {
 type Config struct {
 	Env                 map[string]string
 	Model, DefaultModel string
+	KeyModel            string
 	Aliases             map[string]string
 	Providers           map[string]llm.Provider
 	Prices              map[string]llm.Price

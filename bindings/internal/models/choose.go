@@ -58,15 +58,27 @@ func (c *Catalog) Choose(named, meta string) (model Model, notice string, err er
 }
 
 func (c *Catalog) fallback() (Model, string, error) {
-	switch {
-	case c.config.DefaultModel != "":
-		return c.exact(c.config.DefaultModel)
-	case c.providers["anthropic"].Key != "":
-		return c.exact("anthropic/sonnet")
-	case c.providers["openai"].Key != "":
-		return c.exact("openai/" + cmp.Or(c.config.Env["OPENAI_MODEL"], defaultOpenAI))
+	if name := cmp.Or(c.config.DefaultModel, c.KeyModel()); name != "" {
+		return c.exact(name)
 	}
 	return Model{}, "", ErrNoModel
+}
+
+// KeyModel returns the model to use when nothing names one, or "" if there is no key. The one that the run
+// had before holds, since another would pay for every call again; only OPENAI_MODEL can change it.
+func (c *Catalog) KeyModel() string {
+	earlier, named := c.config.KeyModel, c.config.Env["OPENAI_MODEL"]
+	switch {
+	case strings.HasPrefix(earlier, "openai/") && named != "":
+		return "openai/" + named
+	case earlier != "":
+		return earlier
+	case c.providers["anthropic"].Key != "":
+		return "anthropic/" + claudeFamilies["sonnet"]
+	case c.providers["openai"].Key != "":
+		return "openai/" + cmp.Or(named, defaultOpenAI)
+	}
+	return ""
 }
 
 // exact resolves a name that the user chose for the run, which nothing else may stand in for.
@@ -150,7 +162,7 @@ func (c *Catalog) Lookup(name string) (Model, error) {
 func (m Model) CheckKey() error {
 	switch {
 	case m.KeyEnv != "" && m.Key == "":
-		return fmt.Errorf("%s needs a key: set %s in the environment or in .env, or pass --offline to use stand-in answers", m, m.KeyEnv)
+		return fmt.Errorf("%s needs a key: set %s in the environment or in .env, choose another model with --model, or pass --offline to use stand-in answers", m, m.KeyEnv)
 	case strings.ContainsFunc(m.Key, func(r rune) bool { return r < ' ' || r > '~' }):
 		return fmt.Errorf("%s holds a line break or another character that no key has; copy it again", m.KeyEnv)
 	}

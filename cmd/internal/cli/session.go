@@ -131,6 +131,7 @@ func (s *session) load() (*runtime.Workflow, error) {
 		s.run = engine.NewRun()
 	}
 	s.engines, s.reuse, s.options.Caps = append(s.engines, engine), "", s.settings.Caps
+	s.settings.KeyModel = engine.Settings.KeyModel
 	s.options.Settings, err = effect.JSON(engine.Settings)
 	return workflow, err
 }

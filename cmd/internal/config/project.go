@@ -118,8 +118,10 @@ func (p *Project) Getenv(name string) string {
 // Settings are the flags that shape a run. They are stored with each attempt, for a resume to keep.
 type Settings struct {
 	Model string `json:"model,omitempty"`
-	// EnvModel is the BATON_MODEL that the run last had, so that a resume without it does not pay again.
+	// EnvModel is the BATON_MODEL that the run last had, and KeyModel the model that its keys implied. They
+	// are kept so that a resume in another environment does not pay again.
 	EnvModel    string       `json:"envModel,omitempty"`
+	KeyModel    string       `json:"keyModel,omitempty"`
 	Offline     bool         `json:"offline,omitempty"`
 	DryRun      bool         `json:"-"`
 	Concurrency int          `json:"concurrency,omitempty"`
@@ -153,14 +155,15 @@ func (p *Project) Engine(settings Settings, adjust func(*runtime.Config)) (*Engi
 	settings.EnvModel = cmp.Or(p.Getenv("BATON_MODEL"), settings.EnvModel)
 	globals, release, err := p.globals(&settings, bindings.Config{
 		Workspace: p.Workspace, Root: p.Root, Env: p.Env,
-		Model: cmp.Or(settings.Model, settings.EnvModel), DefaultModel: p.File.Model, Aliases: p.File.Aliases,
-		Providers: p.File.Providers, Prices: p.File.Prices, RequirePrice: costCap > 0,
+		Model: cmp.Or(settings.Model, settings.EnvModel), DefaultModel: p.File.Model, KeyModel: settings.KeyModel,
+		Aliases: p.File.Aliases, Providers: p.File.Providers, Prices: p.File.Prices, RequirePrice: costCap > 0,
 		Allow: slices.Concat(p.File.Allow, settings.Allow), FetchHosts: p.File.Fetch.AllowHosts, MCP: p.File.MCP,
 		Offline: settings.Offline, DryRun: settings.DryRun,
 	})
 	if err != nil {
 		return nil, err
 	}
+	settings.KeyModel = globals.KeyModel()
 
 	config := p.engineConfig()
 	config.Bindings, config.Secrets = []effect.Binding{globals.Binding}, globals.Secrets
