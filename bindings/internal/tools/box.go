@@ -55,6 +55,14 @@ func NewBox(config Config) (*Box, error) {
 // Grants reports whether the run has a permission, such as "exec".
 func (b *Box) Grants(permission string) bool { return b.granted[strings.ToLower(permission)] }
 
+// Servers returns a name for all the tools of each MCP server.
+func (b *Box) Servers() (names []string) {
+	for _, server := range b.servers.Names() {
+		names = append(names, mcpPrefix+server)
+	}
+	return names
+}
+
 // Allowed reports whether a tool, in any spelling, exists and may be used.
 func (b *Box) Allowed(name string) bool {
 	_, err := b.resolve(name)
@@ -94,10 +102,7 @@ func (b *Box) resolve(typed string) (string, error) {
 		}
 		return mcpPrefix + found + name[len(mcpPrefix+server):], nil
 	}
-	known := builtInNames()
-	for _, server := range servers {
-		known = append(known, mcpPrefix+server)
-	}
+	known := append(builtInNames(), b.Servers()...)
 	nearest := cmp.Or(map[string]string{"shell": "bash", "exec": "bash", "web": "fetch"}[strings.ToLower(name)], name)
 	return "", fmt.Errorf("unknown tool %q%s: the tools are %s", typed, effect.Suggest(nearest, known), strings.Join(known, ", "))
 }
@@ -128,20 +133,20 @@ func (b *Box) Open(ctx context.Context, names []string, dir string) ([]Tool, err
 			return nil, err
 		}
 	}
-	desk := &desk{workspace: workspace}
+	seen := &seenFiles{workspace: workspace}
 	var opened []Tool
 	for _, name := range names {
 		switch name {
 		case "read":
-			opened = append(opened, newTool(name, readDescription, readSchema, desk.read))
+			opened = append(opened, newTool(name, readDescription, readSchema, seen.read))
 		case "glob":
-			opened = append(opened, newTool(name, globDescription, globSchema, desk.glob))
+			opened = append(opened, newTool(name, globDescription, globSchema, seen.glob))
 		case "grep":
-			opened = append(opened, newTool(name, grepDescription, grepSchema, desk.grep))
+			opened = append(opened, newTool(name, grepDescription, grepSchema, seen.grep))
 		case "write":
-			opened = append(opened, newTool(name, writeDescription, writeSchema, desk.write))
+			opened = append(opened, newTool(name, writeDescription, writeSchema, seen.write))
 		case "edit":
-			opened = append(opened, newTool(name, editDescription, editSchema, desk.edit))
+			opened = append(opened, newTool(name, editDescription, editSchema, seen.edit))
 		case "bash":
 			opened = append(opened, newTool(name, bashDescription, bashSchema, shell{workspace.Dir(), env}.run))
 		case "fetch":

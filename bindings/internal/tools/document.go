@@ -127,6 +127,9 @@ func cutShown(text string, length int) (head, rest string) {
 }
 
 func notFound(text, old string) error {
+	if strings.Contains(old, files.Blanked) && !strings.Contains(text, files.Blanked) {
+		return errors.New(files.Blanked + " stands for a key that you are not shown: edit only the text before or after it")
+	}
 	squeeze := func(text string) string { return strings.Join(strings.Fields(text), " ") }
 	if squeezed := squeeze(old); squeezed != "" && strings.Contains(squeeze(text), squeezed) {
 		return errors.New("old_string is there only with other spaces, tabs or line breaks: copy them exactly")

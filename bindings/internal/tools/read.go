@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/baton/baton/bindings/internal/files"
 	"github.com/baton/baton/runtime/effect"
@@ -29,10 +30,10 @@ type readInput struct {
 	Column int    `json:"column"`
 }
 
-func (d *desk) read(_ context.Context, host effect.Host, input readInput) (string, error) {
-	file, err := d.workspace.Read(host, input.Path)
+func (s *seenFiles) read(_ context.Context, host effect.Host, input readInput) (string, error) {
+	file, err := s.workspace.Read(host, input.Path)
 	if errors.Is(err, files.ErrFolder) {
-		entries, err := d.workspace.List(host, input.Path)
+		entries, err := s.workspace.List(host, input.Path)
 		if err != nil {
 			return "", err
 		}
@@ -40,7 +41,7 @@ func (d *desk) read(_ context.Context, host effect.Host, input readInput) (strin
 		return namePage(entries, first-1, first, "The folder is empty."), nil
 	}
 	if file.Name != "" {
-		d.seen.Store(file.Name, file.Hash)
+		s.hashes.Store(file.Name, file.Hash)
 	}
 	switch {
 	case err != nil:
@@ -48,7 +49,11 @@ func (d *desk) read(_ context.Context, host effect.Host, input readInput) (strin
 	case files.IsBinary(file.Content):
 		return "", fmt.Errorf("%s is a binary file of %d bytes, not text", file.Name, len(file.Content))
 	}
-	return linePage(effect.Text(file.Content), input)
+	page, err := linePage(effect.Text(file.Content), input)
+	if d, _ := parseDocument(file.Content); err == nil && !utf8.ValidString(d.text) {
+		page = "[This file is not UTF-8. Each \uFFFD stands for bytes that cannot be shown, and is not in the file.]\n" + page
+	}
+	return page, err
 }
 
 func linePage(text string, input readInput) (string, error) {

@@ -41,11 +41,11 @@ type globInput struct {
 	Offset  int    `json:"offset"`
 }
 
-func (d *desk) glob(ctx context.Context, host effect.Host, input globInput) (string, error) {
+func (s *seenFiles) glob(ctx context.Context, host effect.Host, input globInput) (string, error) {
 	if input.Path != "" && input.Pattern != "" && !filepath.IsAbs(input.Pattern) {
 		input.Pattern = path.Join(filepath.ToSlash(input.Path), input.Pattern)
 	}
-	names, err := d.workspace.Glob(ctx, host, input.Pattern)
+	names, err := s.workspace.Glob(ctx, host, input.Pattern)
 	if err != nil {
 		return "", err
 	}
@@ -82,7 +82,7 @@ type grepInput struct {
 	Offset     int    `json:"offset"`
 }
 
-func (d *desk) grep(ctx context.Context, host effect.Host, input grepInput) (string, error) {
+func (s *seenFiles) grep(ctx context.Context, host effect.Host, input grepInput) (string, error) {
 	const maxOffset = 100_000
 	if input.Offset > maxOffset {
 		return "", fmt.Errorf("the offset can be at most %d: narrow the search instead", maxOffset)
@@ -94,7 +94,7 @@ func (d *desk) grep(ctx context.Context, host effect.Host, input grepInput) (str
 	if query.FilesOnly {
 		query.Limit = maxNames
 	}
-	found, err := d.workspace.Grep(ctx, host, query)
+	found, err := s.workspace.Grep(ctx, host, query)
 	if err != nil {
 		return "", err
 	}

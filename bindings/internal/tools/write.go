@@ -26,15 +26,16 @@ const (
 		`"required":["path","old_string","new_string"]}`
 )
 
-// A desk is the workspace as one agent knows it.
-type desk struct {
+// seenFiles serves the file tools of one agent. It remembers which version of each file the agent has read, so that
+// a write cannot undo a change that the agent never saw.
+type seenFiles struct {
 	workspace *files.Workspace
-	// seen maps the name of a file to the hash of the last version that this agent knows in full.
-	seen sync.Map
+	// hashes maps the name of a file to the hash of the last version that this agent knows in full.
+	hashes sync.Map
 }
 
-func (d *desk) changedSinceSeen(file files.File) bool {
-	hash, seen := d.seen.Load(file.Name)
+func (s *seenFiles) changedSinceSeen(file files.File) bool {
+	hash, seen := s.hashes.Load(file.Name)
 	return seen && hash != file.Hash
 }
 
@@ -43,13 +44,13 @@ type writeInput struct {
 	Content string `json:"content"`
 }
 
-func (d *desk) write(ctx context.Context, host effect.Host, input writeInput) (string, error) {
+func (s *seenFiles) write(ctx context.Context, host effect.Host, input writeInput) (string, error) {
 	verb := "Created"
-	after, err := d.workspace.Write(ctx, host, input.Path, func(before files.File) ([]byte, error) {
+	after, err := s.workspace.Write(ctx, host, input.Path, func(before files.File) ([]byte, error) {
 		if !before.Exists() {
 			return []byte(input.Content), nil
 		}
-		if d.changedSinceSeen(before) {
+		if s.changedSinceSeen(before) {
 			return nil, fmt.Errorf("%s has changed since you read it, so nothing was written: read it again, and keep those changes", before.Name)
 		}
 		verb = "Replaced"
@@ -58,7 +59,7 @@ func (d *desk) write(ctx context.Context, host effect.Host, input writeInput) (s
 	if err != nil {
 		return "", err
 	}
-	d.seen.Store(after.Name, after.Hash)
+	s.hashes.Store(after.Name, after.Hash)
 	return fmt.Sprintf("%s %s.", verb, after.Name), nil
 }
 
@@ -69,7 +70,7 @@ type editInput struct {
 	ReplaceAll bool   `json:"replace_all"`
 }
 
-func (d *desk) edit(ctx context.Context, host effect.Host, input editInput) (string, error) {
+func (s *seenFiles) edit(ctx context.Context, host effect.Host, input editInput) (string, error) {
 	if input.Old == "" {
 		return "", errors.New("old_string is empty: to create a file or fill an empty one, use write")
 	}
@@ -78,8 +79,8 @@ func (d *desk) edit(ctx context.Context, host effect.Host, input editInput) (str
 	}
 	var replaced int
 	var unseenChanges bool
-	after, err := d.workspace.Edit(ctx, host, input.Path, func(before files.File) (content []byte, err error) {
-		unseenChanges = d.changedSinceSeen(before)
+	after, err := s.workspace.Edit(ctx, host, input.Path, func(before files.File) (content []byte, err error) {
+		unseenChanges = s.changedSinceSeen(before)
 		if content, replaced, err = replace(before.Content, input); err != nil {
 			return nil, fmt.Errorf("%s was not changed: %w", before.Name, err)
 		}
@@ -90,7 +91,7 @@ func (d *desk) edit(ctx context.Context, host effect.Host, input editInput) (str
 	}
 	// An edit keeps what others changed, but does not show it: a later write must still be refused.
 	if !unseenChanges {
-		d.seen.Store(after.Name, after.Hash)
+		s.hashes.Store(after.Name, after.Hash)
 	}
 	if replaced > 1 {
 		return fmt.Sprintf("Edited %s in %d places.", after.Name, replaced), nil

@@ -99,5 +99,6 @@ func TestWriteKeepsHowAFileIsSaved(t *testing.T) {
 	a := newAgent(t, box, nil, "")
 	a.use("write", input{"path": "windows", "content": "x\ny\n"})
 	filestest.Equal(t, filestest.Content(dir, "windows"), "\uFEFFx\r\ny\r\n")
+	filestest.Holds(t, a.use("read", input{"path": "latin1"}), "not UTF-8", "1\tcaf\uFFFD")
 	a.refused("write", input{"path": "latin1", "content": "caf\uFFFD!"}, "use edit")
 }
