@@ -144,6 +144,11 @@ export interface ReviewLoopOptions<Draft> {
   label?: string
 }
 
+export interface FileOptions {
+  /** Such as 'euc-kr', 'shift_jis', 'windows-1252' or 'utf-16le'. Default: 'utf-8'. */
+  encoding?: string
+}
+
 export interface ExecOptions {
   cwd?: string
   stdin?: string
@@ -222,9 +227,10 @@ declare global {
 
   /** Files inside the workspace. */
   const fs: {
-    read(path: string): Promise<string>
+    /** Rejects with kind `encoding` if the file is not text in the encoding. The error's `binary` says whether it is text at all. */
+    read(path: string, options?: FileOptions): Promise<string>
     /** Is atomic, and makes folders. */
-    write(path: string, text: string): Promise<void>
+    write(path: string, text: string, options?: FileOptions): Promise<void>
     /** Is sorted, and skips git-ignored files. */
     glob(pattern: string): Promise<string[]>
     exists(path: string): Promise<boolean>

@@ -51,7 +51,7 @@ func New(config Config) (*Standard, error) {
 	keyless, secrets := withoutKeys(config.Env, agent.KeyNames(config.Providers))
 
 	workspace, err := files.New(files.Config{
-		Dir: config.Workspace, StateDir: filepath.Join(config.Root, ".baton"), Offline: config.Offline, DryRun: config.DryRun,
+		Dir: config.Workspace, StateDir: filepath.Join(config.Root, ".baton"), Offline: config.Offline, DryRun: config.DryRun, Secrets: secrets,
 	})
 	if err != nil {
 		return nil, err
@@ -70,7 +70,7 @@ func New(config Config) (*Standard, error) {
 		Workspace: config.Workspace, Root: config.Root, Env: config.Env,
 		Model: config.Model, DefaultModel: config.DefaultModel, KeyModel: config.KeyModel,
 		Aliases: config.Aliases, Providers: config.Providers, Prices: config.Prices, RequirePrice: config.RequirePrice,
-		Offline: config.Offline, DryRun: config.DryRun, Remote: config.Remote, Tools: box, Redact: blanker(secrets),
+		Offline: config.Offline, DryRun: config.DryRun, Remote: config.Remote, RoleRules: config.RoleRules, Tools: box, Redact: blanker(secrets),
 	})
 	if err != nil {
 		return nil, err

@@ -1,6 +1,15 @@
 package bindings
 
-import "github.com/baton/baton/bindings/llm"
+import (
+	"github.com/baton/baton/bindings/internal/roles"
+	"github.com/baton/baton/bindings/llm"
+)
+
+// The values of [Config.RoleRules] for a run that was stored without one, and for a new run.
+const (
+	FirstRoleRules  = int(roles.LiteralNames)
+	LatestRoleRules = int(roles.Latest)
+)
 
 // Config sets up the standard globals. Only Workspace is required.
 type Config struct {
@@ -29,6 +38,9 @@ type Config struct {
 	RequirePrice bool
 	// Remote says that another machine performs the agents, so that resolving one needs no key here.
 	Remote bool
+	// RoleRules is the version of the rules by which role files grant tools. Default: [LatestRoleRules]. Keep it with
+	// a run and give it again on resume, since other tools would make the run pay again.
+	RoleRules int
 
 	// Allow grants permissions: write, exec, shell, web.
 	Allow []string

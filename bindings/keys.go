@@ -3,6 +3,8 @@ package bindings
 import (
 	"slices"
 	"strings"
+
+	"github.com/baton/baton/bindings/internal/files"
 )
 
 // withoutKeys splits an environment into what commands may see, and the keys that are worth blanking.
@@ -33,7 +35,7 @@ func looksSecret(value string) bool {
 func blanker(secrets []string) func(string) string {
 	var pairs []string
 	for _, secret := range secrets {
-		pairs = append(pairs, secret, "[secret]")
+		pairs = append(pairs, secret, files.Blanked)
 	}
 	return strings.NewReplacer(pairs...).Replace
 }

@@ -6,6 +6,7 @@ export const meta = {
     glob: { type: 'string', required: true, description: 'The files to audit, such as src/**/*.go' },
     focus: { type: 'string', default: 'bugs and security holes', description: 'What to look for' },
     batch: { type: 'number', default: 20, description: 'How many findings or summaries one merge takes' },
+    encoding: { type: 'string', description: 'The encoding of the files that are not UTF-8, such as euc-kr' },
   },
   limits: { calls: 10000, cost: 100, timeout: '6h' },
 }
@@ -57,12 +58,26 @@ Group those with one cause, put the most severe first, and name the files. Add n
 /** @typedef {{ severity: string, line: number, problem: string }} Finding */
 
 /**
+ * Resolves to null for a binary file.
+ * @param {string} file
+ * @param {string} [encoding]
+ * @returns {Promise<string | null>}
+ */
+const readSource = (file, encoding) =>
+  fs.read(file).catch(error => {
+    if (error.kind !== 'encoding') throw error
+    if (error.binary) return null
+    if (!encoding) throw new Error(`${file} is not UTF-8: name its encoding with an argument such as encoding=euc-kr`)
+    return fs.read(file, { encoding })
+  })
+
+/**
  * Its prompts hold nothing about other files, so an edit to one of those leaves its answers reusable.
  * @param {string} file
+ * @param {string} text
  * @param {string} focus
  */
-async function auditFile(file, focus) {
-  const text = (await fs.read(file)).trimEnd()
+async function auditFile(file, text, focus) {
   if (!text) return []
   const context = `${file}\n\n${text
     .split('\n')
@@ -98,14 +113,22 @@ async function merge(items, size, round = 1) {
   return summaries.length === 1 ? summaries[0] : merge(summaries, size, round + 1)
 }
 
-/** @param {{ glob: string, focus: string, batch: number }} args */
-export default async function ({ glob, focus, batch }) {
+/** @param {{ glob: string, focus: string, batch: number, encoding?: string }} args */
+export default async function ({ glob, focus, batch, encoding }) {
   if (!Number.isInteger(batch) || batch < 2) fail('batch must be a whole number, 2 or more')
   const files = await fs.glob(glob)
   if (!files.length) fail(`No file matches glob=${glob}`)
 
   phase('Audit')
-  const results = await pipeline(files, file => auditFile(file, focus))
+  /** @type {string[]} */
+  const skipped = []
+  const results = await pipeline(files, async file => {
+    const text = await readSource(file, encoding)
+    if (text !== null) return auditFile(file, text.trimEnd(), focus)
+    skipped.push(file)
+    return []
+  })
+  if (skipped.length === files.length) fail(`Only binary files match glob=${glob}`)
   const failed = files.filter((_, i) => !results[i] || results[i].some(({ verdict }) => verdict === 'UNCHECKED'))
   const all = results.flatMap(found => found ?? [])
   const refuted = all.filter(({ verdict }) => verdict === 'REFUTED')
@@ -115,6 +138,6 @@ export default async function ({ glob, focus, batch }) {
   const brief = findings.map(({ reason: _, ...finding }) => finding)
   const summary = findings.length
     ? await merge(brief, batch)
-    : `No finding stands in ${files.length - failed.length} audited files.`
-  return { ok: !failed.length && summary !== null, files: files.length, failed, summary, findings, refuted }
+    : `No finding stands in ${files.length - failed.length - skipped.length} audited files.`
+  return { ok: !failed.length && summary !== null, files: files.length, failed, skipped, summary, findings, refuted }
 }

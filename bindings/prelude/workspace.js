@@ -2,13 +2,17 @@
 
 Object.assign(globalThis, {
   fs: Object.freeze({
-    /** @param {unknown} path */
-    read: path => host.call('fs.read', { path }),
+    /**
+     * @param {unknown} path
+     * @param {unknown} [options]
+     */
+    read: (path, options) => host.call('fs.read', { path, options }),
     /**
      * @param {unknown} path
      * @param {unknown} text
+     * @param {unknown} [options]
      */
-    write: (path, text) => host.call('fs.write', { path, text }),
+    write: (path, text, options) => host.call('fs.write', { path, text, options }),
     /** @param {unknown} pattern */
     glob: pattern => host.call('fs.glob', { pattern }),
     /** @param {unknown} path */

@@ -175,8 +175,8 @@ func TestFilesSavedOnWindowsWork(t *testing.T) {
 	p.Env = append(p.Env, "MOCK_KEY=real-environment")
 	p.Run("run", "w").Prints("Bearer real- ")
 	p.Write(".env", "A=1\nnot a setting: 'sk-private\n")
-	if said := p.Run("run", "w").Exits(2).Says(".env:2").Stderr; strings.Contains(said, "sk-private") {
-		t.Fatal("the error shows what .env holds")
+	if said := p.Run("check").Exits(0).Says(".env:2").Stderr; strings.Contains(said, "sk-private") {
+		t.Fatal("the note shows what .env holds")
 	}
 }
 

@@ -29,7 +29,9 @@ func (r *resolver) applyType(o *options) error {
 	o.Isolation = cmp.Or(o.Isolation, r.known(role, "isolation", role.Isolation, []string{isolationWorktree}))
 
 	if o.Tools == nil && role.Tools != nil {
-		o.Tools = r.available(role)
+		if o.Tools, err = r.available(role); err != nil {
+			return err
+		}
 	}
 	if o.Tools, err = r.toolsFor(o.Tools); err != nil {
 		return err
@@ -48,26 +50,43 @@ func (r *resolver) known(role roles.Role, key, value string, allowed []string) s
 }
 
 // available returns the role's tools that this run has, which may be none but is never nil.
-func (r *resolver) available(role roles.Role) []string {
-	kept, missing := []string{}, []string(nil)
+func (r *resolver) available(role roles.Role) ([]string, error) {
+	kept := []string{}
+	var missing, partial []string
 	for _, tool := range role.Tools {
-		if r.config.Tools.Allowed(tool) {
+		switch {
+		case tool == roles.AllTools:
+			all, err := r.toolsFor(nil)
+			if err != nil {
+				return nil, err
+			}
+			kept = append(kept, all...)
+		case tool == roles.AllServers:
+			kept = append(kept, r.config.Tools.Servers()...)
+		case r.config.Tools.Allowed(tool):
 			kept = append(kept, tool)
-		} else {
+		case strings.Contains(tool, "("):
+			partial = append(partial, tool)
+		default:
 			missing = append(missing, tool)
 		}
 	}
-	if len(missing) > 0 && role.Path != "" {
-		r.warnings = append(r.warnings, fmt.Sprintf("agent type %q runs without %s, which baton lacks or this run does not allow (see --allow)",
-			role.Name, strings.Join(missing, ", ")))
+	warn := func(tools []string, why string) {
+		if len(tools) > 0 && role.Path != "" {
+			r.warnings = append(r.warnings, fmt.Sprintf("agent type %q runs without %s, %s", role.Name, strings.Join(tools, ", "), why))
+		}
 	}
-	return kept
+	warn(missing, "which baton lacks or this run does not allow (see --allow)")
+	warn(partial, "since baton cannot grant part of a tool; to grant all of one, list its name alone")
+	return kept, nil
 }
 
 func withoutDisallowed(names []string, role roles.Role) ([]string, error) {
 	kept := []string{}
 	for _, name := range names {
-		if slices.ContainsFunc(role.DisallowedTools, func(banned string) bool { return name == banned || strings.HasPrefix(name, banned+"/") }) {
+		if slices.ContainsFunc(role.DisallowedTools, func(banned string) bool {
+			return name == banned || strings.HasPrefix(name, banned+"/") || banned == roles.AllTools || banned == roles.AllServers && strings.HasPrefix(name, "mcp:")
+		}) {
 			continue
 		}
 		if at := slices.IndexFunc(role.DisallowedTools, func(banned string) bool { return strings.HasPrefix(banned, name+"/") }); at >= 0 {

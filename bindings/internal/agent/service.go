@@ -36,6 +36,7 @@ type Config struct {
 	RequirePrice        bool
 	Offline, DryRun     bool
 	Remote              bool
+	RoleRules           int
 	// Tools is required.
 	Tools *tools.Box
 	// Redact blanks secrets in what a tool returns, before a model sees it.
@@ -77,7 +78,8 @@ func New(config Config) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	library := roles.NewLibrary(config.Workspace, cmp.Or(config.Root, config.Workspace), cmp.Or(env["HOME"], env["USERPROFILE"]))
+	rules := cmp.Or(roles.Rules(config.RoleRules), roles.Latest)
+	library := roles.NewLibrary(config.Workspace, cmp.Or(config.Root, config.Workspace), cmp.Or(env["HOME"], env["USERPROFILE"]), rules)
 	return &Service{config: config, catalog: catalog, roles: library}, nil
 }
 

@@ -15,6 +15,10 @@ type request struct {
 	Path    string  `json:"path,omitempty"`
 	Pattern string  `json:"pattern,omitempty"`
 	Text    *string `json:"text,omitempty"`
+	// Encoding is empty for UTF-8, so that naming the default does not change the key of a stored call.
+	Encoding string `json:"encoding,omitempty"`
+	// namesUTF8 says that a read names UTF-8, and so takes a file with NUL bytes. It travels as the call's tuning.
+	namesUTF8 bool
 	// Offline keeps a write that may have been skipped from passing for a real one.
 	Offline bool `json:"offline,omitempty"`
 }
@@ -25,9 +29,15 @@ type arguments map[string]json.RawMessage
 // Handlers returns the handlers behind the fs global.
 func (w *Workspace) Handlers() map[string]effect.Handler {
 	return map[string]effect.Handler{
-		"fs.read": handler("fs.read", w.resolvePath, func(_ context.Context, host effect.Host, r request) (any, error) {
+		"fs.read": handler("fs.read", w.resolveText, func(_ context.Context, host effect.Host, r request) (any, error) {
 			file, err := w.Read(host, r.Path)
-			return effect.Text(file.Content), err
+			if err != nil {
+				return nil, err
+			}
+			if r.namesUTF8 {
+				return decode(file, utf8Name)
+			}
+			return decode(file, r.Encoding)
 		}),
 		"fs.exists": handler("fs.exists", w.resolvePath, func(_ context.Context, host effect.Host, r request) (any, error) {
 			return w.Exists(host, r.Path)
@@ -36,7 +46,7 @@ func (w *Workspace) Handlers() map[string]effect.Handler {
 			return w.Glob(ctx, host, r.Pattern)
 		}),
 		"fs.write": handler("fs.write", w.resolveWrite, func(ctx context.Context, host effect.Host, r request) (any, error) {
-			_, err := w.Write(ctx, host, r.Path, func(File) ([]byte, error) { return []byte(*r.Text), nil })
+			_, err := w.Write(ctx, host, r.Path, func(File) ([]byte, error) { return encode(r.Path, *r.Text, r.Encoding) })
 			return nil, err
 		}),
 	}
@@ -54,16 +64,22 @@ func handler(op string, resolve func(arguments) (request, error), perform func(c
 				return effect.Request{}, fmt.Errorf("%s: %w", op, err)
 			}
 			fields, err := effect.NewFields(r)
-			return effect.Request{Fields: fields, Class: effect.File, Label: r.Path + r.Pattern}, err
+			resolved := effect.Request{Fields: fields, Class: effect.File, Label: r.Path + r.Pattern}
+			if r.namesUTF8 {
+				resolved.Tuning = json.RawMessage(`"` + utf8Name + `"`)
+			}
+			return resolved, err
 		},
 		Perform: func(ctx context.Context, host effect.Host, resolved effect.Request) (any, error) {
-			var r request
+			r := request{namesUTF8: resolved.Tuning != nil}
 			if err := resolved.Fields.Decode(&r); err != nil {
 				return nil, err
 			}
 			value, err := perform(ctx, host, r)
 			if _, stops := errors.AsType[*effect.Stop](err); stops {
 				return nil, err
+			} else if failure, ok := errors.AsType[*effect.Failure](err); ok {
+				return nil, &effect.Failure{Kind: failure.Kind, Message: op + ": " + failure.Message, Details: failure.Details}
 			} else if err != nil {
 				return nil, fmt.Errorf("%s: %w", op, err)
 			}
@@ -75,6 +91,16 @@ func handler(op string, resolve func(arguments) (request, error), perform func(c
 func (w *Workspace) resolvePath(given arguments) (r request, err error) {
 	if r.Path, err = given.text("path"); err == nil {
 		r.Path, err = w.Relative(r.Path)
+	}
+	return r, err
+}
+
+func (w *Workspace) resolveText(given arguments) (r request, err error) {
+	if r, err = w.resolvePath(given); err == nil {
+		r.Encoding, err = given.encoding()
+	}
+	if r.Encoding == utf8Name {
+		r.Encoding, r.namesUTF8 = "", true
 	}
 	return r, err
 }
@@ -93,7 +119,7 @@ func (w *Workspace) resolveGlob(given arguments) (r request, err error) {
 }
 
 func (w *Workspace) resolveWrite(given arguments) (request, error) {
-	r, err := w.resolvePath(given)
+	r, err := w.resolveText(given)
 	if err != nil {
 		return r, err
 	}

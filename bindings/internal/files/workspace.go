@@ -23,6 +23,8 @@ type Config struct {
 	Offline bool
 	// DryRun writes nothing.
 	DryRun bool
+	// Secrets are the keys that scripts and models see as [Blanked].
+	Secrets []string
 }
 
 // A Workspace is safe for concurrent use. It remembers the writes that Offline and DryRun skip, so each

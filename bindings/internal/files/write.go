@@ -89,6 +89,9 @@ func (w *Workspace) apply(host effect.Host, name string, p *plan) (done bool, er
 		if len(content) > MaxFileSize {
 			return false, fmt.Errorf("the new content of %s %w", name, errTooLarge)
 		}
+		if err := w.checkKeysKept(before, content); err != nil {
+			return false, err
+		}
 		p.from, p.after = before.Hash, File{Name: name, Content: content, Hash: effect.Hash(content)}
 	}
 	if w.mustSkip(before) {

@@ -5,20 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/baton/baton/bindings/internal/tools"
 	"github.com/baton/baton/runtime/effect"
 )
 
 const maxFileSize = 1 << 20
 
 // load always sets the role's Path. It sets Name if the file is meant as a role, even a broken one.
-func load(path string, size int64) (Role, error) {
+func load(path string, size int64, rules Rules) (Role, error) {
 	role := Role{Path: path}
 	if size > maxFileSize {
 		return role, fmt.Errorf("%s is larger than the limit of %d MB for a role file", path, maxFileSize>>20)
@@ -27,14 +25,19 @@ func load(path string, size int64) (Role, error) {
 	if err != nil {
 		return role, err
 	}
-	settings, body, err := frontMatter(effect.Text(content))
+	return parse(path, effect.Text(content), rules)
+}
+
+func parse(path, text string, rules Rules) (Role, error) {
+	role := Role{Path: path}
+	settings, body, err := frontMatter(text)
 	if errors.Is(err, errNoFrontMatter) {
 		return role, fmt.Errorf("%s:%w", path, err)
 	}
 	role.System = strings.TrimSpace(body)
 	given := map[string]bool{}
 	for _, s := range settings {
-		known, problem := role.set(s)
+		known, problem := role.set(s, rules)
 		if known && given[s.name()] {
 			problem = errors.New("is given twice: remove one")
 		}
@@ -49,7 +52,7 @@ func load(path string, size int64) (Role, error) {
 	return role, nil
 }
 
-func (r *Role) set(s setting) (known bool, err error) {
+func (r *Role) set(s setting, rules Rules) (known bool, err error) {
 	switch s.name() {
 	case "name":
 		r.Name, err = s.text()
@@ -71,16 +74,9 @@ func (r *Role) set(s setting) (known bool, err error) {
 	case "maxturns":
 		r.MaxTurns, err = s.count()
 	case "tools":
-		if r.Tools, err = s.toolNames(); slices.Contains(r.Tools, "*") {
-			r.Tools = nil
-		}
+		r.Tools, err = s.grantedTools(rules)
 	case "disallowedtools":
-		r.DisallowedTools, err = s.toolNames()
-		// baton cannot forbid part of a tool, as Bash(rm:*) asks, so it forbids all of it.
-		for i, name := range r.DisallowedTools {
-			whole, _, _ := strings.Cut(name, "(")
-			r.DisallowedTools[i] = tools.Canonical(whole)
-		}
+		r.DisallowedTools, err = s.disallowedTools(rules)
 	default:
 		return false, nil
 	}
@@ -105,32 +101,4 @@ func (s setting) count() (int, error) {
 		return 0, errors.New("must be a whole number above 0")
 	}
 	return count, nil
-}
-
-// toolNames returns nil if the setting is empty, and an empty list for [].
-func (s setting) toolNames() ([]string, error) {
-	var items []string
-	if text, err := s.text(); err == nil && text == "" {
-		return nil, nil
-	} else if err == nil && !strings.HasPrefix(text, "[") && !strings.HasPrefix(text, "- ") {
-		items = []string{text}
-	} else if s.value.Decode(&items) != nil {
-		return nil, errors.New("must be a list such as [Read, Grep], or names with commas between")
-	}
-	names := []string{}
-	depth := 0
-	separates := func(r rune) bool {
-		switch r {
-		case '(':
-			depth++
-		case ')':
-			depth--
-		}
-		return depth <= 0 && strings.ContainsRune(", \t\n", r)
-	}
-	for name := range strings.FieldsFuncSeq(strings.Join(items, ","), separates) {
-		names = append(names, tools.Canonical(name))
-	}
-	slices.Sort(names)
-	return slices.Compact(names), nil
 }

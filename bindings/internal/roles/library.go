@@ -17,8 +17,8 @@ type Role struct {
 	Name, Description string
 	// System is the system prompt.
 	System string
-	// Tools is nil when the role does not say. Both lists hold baton's names, and names that baton does
-	// not know as they were written.
+	// Tools is nil when the role does not say. Both lists hold baton's names, wildcards, and names that
+	// baton does not know as they were written.
 	Tools, DisallowedTools []string
 	// Model is empty for "inherit".
 	Model, Effort string
@@ -59,9 +59,9 @@ type Library struct {
 
 // NewLibrary returns the roles under agents/ and .claude/agents/ in each folder from workspace up to root,
 // then those under .claude/agents/ in home, which may be empty. The first [Library.Find] reads the files.
-func NewLibrary(workspace, root, home string) *Library {
+func NewLibrary(workspace, root, home string, rules Rules) *Library {
 	return &Library{scan: sync.OnceValues(func() (entries, others []entry) {
-		var s scanner
+		s := scanner{rules: rules}
 		for _, folder := range searchPath(workspace, root, home) {
 			s.visit(folder)
 		}
@@ -117,6 +117,7 @@ func stem(path string) string { return strings.TrimSuffix(filepath.Base(path), f
 
 // A scanner follows links, since people link shared roles into place.
 type scanner struct {
+	rules           Rules
 	entries, others []entry
 	visited         map[string]bool
 }
@@ -143,7 +144,7 @@ func (s *scanner) visit(folder string) {
 		case info.IsDir():
 			below = append(below, path)
 		case info.Mode().IsRegular() && isMarkdown:
-			if role, err := load(path, info.Size()); role.Name != "" {
+			if role, err := load(path, info.Size(), s.rules); role.Name != "" {
 				s.entries = append(s.entries, entry{role, err})
 			} else {
 				s.others = append(s.others, entry{role, err})

@@ -38,6 +38,9 @@ or of all but the bundled ones. It exits 2 if anything is wrong.`,
 			if err != nil {
 				return err
 			}
+			for _, warning := range project.Warnings {
+				fmt.Fprintln(os.Stderr, "note: "+warning)
+			}
 			verdicts, err := checkWorkflows(project, names)
 			if err != nil {
 				return err
@@ -74,19 +77,8 @@ func checkWorkflows(project *config.Project, names []string) ([]checked, error) 
 		return nil, err
 	}
 
-	var listings []runtime.Listing
-	for _, name := range names {
-		workflow, err := engine.Load(name)
-		if workflow == nil {
-			workflow = &runtime.Workflow{Name: name, Path: name}
-		}
-		listings = append(listings, runtime.Listing{Workflow: workflow, Err: err})
-	}
-	if len(names) == 0 {
-		listings = slices.DeleteFunc(engine.List(), func(listing runtime.Listing) bool { return strings.HasPrefix(listing.Path, "bundled:") })
-	}
 	verdicts := []checked{}
-	for _, listing := range listings {
+	for _, listing := range listingsToCheck(engine.Engine, names) {
 		err := listing.Err
 		if err == nil {
 			err = settings.Admit(listing.Workflow)
@@ -103,6 +95,31 @@ func checkWorkflows(project *config.Project, names []string) ([]checked, error) 
 		verdicts = append(verdicts, verdict)
 	}
 	return verdicts, nil
+}
+
+// listingsToCheck returns the named workflows, or all but the bundled ones.
+func listingsToCheck(engine *runtime.Engine, names []string) (listings []runtime.Listing) {
+	all := engine.List()
+	workflows := config.WithoutHelpers(all)
+	if len(names) == 0 {
+		return slices.DeleteFunc(workflows, func(listing runtime.Listing) bool { return strings.HasPrefix(listing.Path, "bundled:") })
+	}
+	for _, name := range names {
+		workflow, err := engine.Load(name)
+		if workflow == nil {
+			workflow = &runtime.Workflow{Name: name, Path: name}
+		}
+		isNamed := func(listing runtime.Listing) bool { return listing.Path == workflow.Path }
+		breaksImporter := func(listing runtime.Listing) bool {
+			return listing.Err != nil && runtime.Refused(listing.Err).Error.File == workflow.Path
+		}
+		// A hook may name every file that changed. A helper need not load as a workflow, only as an import.
+		if slices.ContainsFunc(all, isNamed) && !slices.ContainsFunc(workflows, isNamed) && !slices.ContainsFunc(workflows, breaksImporter) {
+			err = nil
+		}
+		listings = append(listings, runtime.Listing{Workflow: workflow, Err: err})
+	}
+	return listings
 }
 
 func printVerdicts(verdicts []checked) {

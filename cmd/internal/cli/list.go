@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/baton/baton/cmd/internal/config"
 	"github.com/baton/baton/cmd/internal/plain"
 	"github.com/baton/baton/runtime"
 )
@@ -33,7 +34,7 @@ func (a *app) listCommand() *cobra.Command {
 				return err
 			}
 			if len(words) == 0 {
-				return printListings(engine.List(), asJSON)
+				return printListings(config.WithoutHelpers(engine.List()), asJSON)
 			}
 			workflow, err := engine.Load(words[0])
 			if err != nil {
@@ -126,7 +127,7 @@ func (a *app) completeWorkflow(_ *cobra.Command, words []string, _ string) (choi
 		return nil, cobra.ShellCompDirectiveError
 	}
 	if len(words) == 0 {
-		for _, listing := range engine.List() {
+		for _, listing := range config.WithoutHelpers(engine.List()) {
 			if listing.HiddenBy == "" {
 				choices = append(choices, cobra.CompletionWithDesc(plain.Line(listing.Name, 200), plain.Line(listing.Meta.Description, 80)))
 			}

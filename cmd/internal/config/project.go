@@ -2,14 +2,12 @@ package config
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/joho/godotenv"
 
 	"github.com/baton/baton/bindings"
 	"github.com/baton/baton/runtime"
@@ -64,6 +62,8 @@ type Project struct {
 	File File
 	// Env is the process's environment over that of .env.
 	Env []string
+	// Warnings name the lines of .env that are probably mistakes.
+	Warnings []string
 }
 
 // Load reads baton.toml and .env.
@@ -79,30 +79,13 @@ func (p Place) Load() (*Project, error) {
 	}
 	// Python projects often keep a virtual environment in a folder of this name.
 	if info, err := os.Stat(paths[1]); err == nil && !info.IsDir() {
-		if project.Env, err = readDotEnv(paths[1]); err != nil {
+		if text, err = readText(paths[1]); err != nil {
 			return nil, err
 		}
+		project.Env, project.Warnings = parseDotEnv(text, os.LookupEnv)
 	}
 	project.Env = append(project.Env, os.Environ()...)
 	return project, nil
-}
-
-func readDotEnv(path string) (env []string, err error) {
-	text, err := readText(path)
-	if err != nil {
-		return nil, err
-	}
-	values, err := godotenv.Unmarshal(text)
-	if err != nil {
-		// The parser's own message quotes the rest of the file, keys and all.
-		lines := strings.Split(text, "\n")
-		line := slices.IndexFunc(lines, func(line string) bool { _, err := godotenv.Unmarshal(line + "\n"); return err != nil })
-		return nil, fmt.Errorf(".env:%d: write each line as NAME=value, and close every quote", line+1)
-	}
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		env = append(env, name+"="+values[name])
-	}
-	return env, nil
 }
 
 // Getenv returns a variable of the project's environment.
@@ -129,6 +112,15 @@ type Settings struct {
 	Allow       []string     `json:"allow,omitempty"`
 	// Remote holds, by name, the flags that send agents to workers. It never holds a secret.
 	Remote map[string]string `json:"remote,omitempty"`
+	// RoleRules is the [bindings.Config.RoleRules] that the run began with, or 0 for a new run.
+	RoleRules int `json:"roleRules,omitempty"`
+}
+
+// UnmarshalJSON reads the settings of a stored run. One that names no rules for roles was made under the first.
+func (s *Settings) UnmarshalJSON(stored []byte) error {
+	type fields Settings
+	s.RoleRules = bindings.FirstRoleRules
+	return json.Unmarshal(stored, (*fields)(s))
 }
 
 // An Engine is one with the standard globals. Close it when its calls have ended.
@@ -153,12 +145,13 @@ func (p *Project) Engine(settings Settings, adjust func(*runtime.Config)) (*Engi
 		costCap = *settings.Caps.Cost
 	}
 	settings.EnvModel = cmp.Or(p.Getenv("BATON_MODEL"), settings.EnvModel)
+	settings.RoleRules = cmp.Or(settings.RoleRules, bindings.LatestRoleRules)
 	globals, release, err := p.globals(&settings, bindings.Config{
 		Workspace: p.Workspace, Root: p.Root, Env: p.Env,
 		Model: cmp.Or(settings.Model, settings.EnvModel), DefaultModel: p.File.Model, KeyModel: settings.KeyModel,
 		Aliases: p.File.Aliases, Providers: p.File.Providers, Prices: p.File.Prices, RequirePrice: costCap > 0,
 		Allow: slices.Concat(p.File.Allow, settings.Allow), FetchHosts: p.File.Fetch.AllowHosts, MCP: p.File.MCP,
-		Offline: settings.Offline, DryRun: settings.DryRun,
+		Offline: settings.Offline, DryRun: settings.DryRun, RoleRules: settings.RoleRules,
 	})
 	if err != nil {
 		return nil, err

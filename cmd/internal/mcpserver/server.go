@@ -10,6 +10,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/baton/baton/cmd/internal/child"
+	"github.com/baton/baton/cmd/internal/config"
 )
 
 const instructions = `Each tool runs a multi-agent workflow and returns only its result. Runs cost money. ` +
@@ -63,7 +64,7 @@ func (s *server) refresh() error {
 		return err
 	}
 	offered := map[string]*mcp.Tool{}
-	for _, listing := range listings {
+	for _, listing := range config.WithoutHelpers(listings) {
 		name := toolName(listing.Name)
 		if listing.Err != nil {
 			// A tool that was on offer stays, so that calling it says what is broken.

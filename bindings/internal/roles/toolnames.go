@@ -1,0 +1,122 @@
+package roles
+
+import (
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/baton/baton/bindings/internal/tools"
+)
+
+// Rules is a version of the rules by which a role file's lists of tools are read. A role's tools are part of a
+// request's key, so a stored run keeps its version: a better reading would make it pay again.
+type Rules int
+
+const (
+	// LiteralNames knows one wildcard: * in tools.
+	LiteralNames Rules = iota + 1
+	// Wildcards reads each spelling of "all": of one tool, of all tools, and of all MCP servers.
+	Wildcards
+
+	// Latest is for new runs.
+	Latest = Wildcards
+)
+
+// The wildcards that a [Role]'s lists can hold.
+const (
+	AllTools   = "*"
+	AllServers = "mcp:*"
+)
+
+var (
+	spaceBeforeRule = regexp.MustCompile(`[ \t]+\(`)
+	// wholeTool matches the end of Bash(*), Bash(:*), Bash(), Read(./**), WebFetch(domain:*) and the like.
+	wholeTool = regexp.MustCompile(`\(\s*(?:(?:domain:|\*?:|\.|\.?/+)?\*[*/]*)?\s*\)`)
+	allTools  = regexp.MustCompile(`(?i)^(?:\*+|\.\*|(?:all|any|every)(?:[ _-]?(?:available )?tools?)?|everything|default|inherit(?:ed| all)?)(?:\(.*\))?$`)
+)
+
+// toolNames returns nil if the setting is empty, and an empty list for [].
+func (s setting) toolNames(rules Rules) ([]string, error) {
+	var items []string
+	text, err := s.text()
+	switch isList := strings.HasPrefix(text, "[") || strings.HasPrefix(text, "- "); {
+	case err == nil && text == "":
+		return nil, nil
+	case err == nil && !isList:
+		items = []string{text}
+	case s.value.Decode(&items) == nil:
+	case rules >= Wildcards && strings.HasPrefix(text, "[") && strings.HasSuffix(text, "]"):
+		// To YAML a bare * starts an alias, so it refuses a list that holds one.
+		items = []string{text[1 : len(text)-1]}
+	case rules >= Wildcards && strings.HasPrefix(text, "- "):
+		for line := range strings.Lines(text) {
+			items = append(items, strings.TrimPrefix(strings.TrimSpace(line), "- "))
+		}
+	default:
+		return nil, errors.New("must be a list such as [Read, Grep], or names with commas between")
+	}
+	names := []string{}
+	if list := strings.Join(items, ","); rules >= Wildcards {
+		names = append(names, withWildcards(list)...)
+	} else {
+		for _, name := range split(list, ", \t\n") {
+			names = append(names, tools.Canonical(name))
+		}
+		names = slices.DeleteFunc(names, func(name string) bool { return name == AllServers })
+	}
+	slices.Sort(names)
+	return slices.Compact(names), nil
+}
+
+func withWildcards(list string) (names []string) {
+	list, _, _ = strings.Cut(list, " #")
+	list = wholeTool.ReplaceAllString(spaceBeforeRule.ReplaceAllString(list, "("), "")
+	for _, item := range split(list, ",;|\n\"'`") {
+		if allTools.MatchString(strings.TrimSpace(item)) {
+			item = AllTools
+		}
+		for _, name := range split(item, " \t") {
+			if tools.Canonical(name) != AllServers {
+				name = strings.TrimSuffix(name, ":*")
+			}
+			names = append(names, tools.Canonical(name))
+		}
+	}
+	return names
+}
+
+// split cuts a list at the separators that are outside parentheses.
+func split(list, separators string) []string {
+	depth := 0
+	return slices.Collect(strings.FieldsFuncSeq(list, func(r rune) bool {
+		switch r {
+		case '(':
+			depth++
+		case ')':
+			depth--
+		}
+		return depth <= 0 && strings.ContainsRune(separators, r)
+	}))
+}
+
+func (s setting) grantedTools(rules Rules) ([]string, error) {
+	names, err := s.toolNames(rules)
+	if slices.Contains(names, AllTools) && (len(names) == 1 || rules == LiteralNames) {
+		return nil, nil
+	}
+	return names, err
+}
+
+func (s setting) disallowedTools(rules Rules) ([]string, error) {
+	names, err := s.toolNames(rules)
+	// baton cannot forbid part of a tool, as Bash(rm:*) asks, so it forbids all of it.
+	for i, name := range names {
+		whole, _, _ := strings.Cut(name, "(")
+		names[i] = tools.Canonical(whole)
+	}
+	if rules == LiteralNames {
+		names = slices.DeleteFunc(names, func(name string) bool { return name == AllTools || name == AllServers })
+	}
+	return names, err
+}
