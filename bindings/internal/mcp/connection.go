@@ -1,11 +1,14 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -16,13 +19,28 @@ import (
 // startTimeout leaves room for a launcher such as npx to install the server.
 const startTimeout = 2 * time.Minute
 
-// A connection is one server in use. Its other fields are set when ready closes.
-type connection struct {
-	name  string
-	ready chan struct{}
+// mostLosses is how many connections in a row may be lost with no call answered.
+const mostLosses = 5
 
+// restartWaits are the pauses between tries at a server that has worked before, and may be restarting.
+var restartWaits = []time.Duration{500 * time.Millisecond, time.Second, 2 * time.Second}
+
+// A connection is one session with a server.
+type connection struct {
+	name string
+	// open is the lifetime of the pool. alive ends with it, or when the connection is lost, with the cause.
+	open, alive context.Context //nolint:containedctx // They outlast any one call.
+	end         context.CancelCauseFunc
+	// previous is the connection that this one replaces, until serve has begun.
+	previous *connection
+	// losses counts the connections before this one that were lost since a call was last answered.
+	losses atomic.Int32
+	// released closes once a server that baton started has exited.
+	released chan struct{}
+
+	// The remaining fields are set when ready closes.
+	ready   chan struct{}
 	err     error
-	open    context.Context //nolint:containedctx // It is the lifetime of the pool, which outlasts any one call.
 	link    link
 	session *sdk.ClientSession
 	tools   []Tool
@@ -36,34 +54,80 @@ type link interface {
 	close()
 }
 
-func newConnection(name string) *connection {
-	return &connection{name: name, ready: make(chan struct{})}
+// A dialer starts a link that is wanted until a context ends.
+type dialer func(context.Context) (link, error)
+
+func newConnection(open context.Context, name string, previous *connection) *connection {
+	c := &connection{name: name, open: open, previous: previous, ready: make(chan struct{}), released: make(chan struct{})}
+	c.alive, c.end = context.WithCancelCause(open)
+	return c
 }
 
-// serve connects, and disconnects when open ends.
-func (c *connection) serve(open context.Context, server Server, dir string, env []string) {
-	c.open = open
-	if server.URL != "" {
-		c.link, c.err = newHTTPLink(server, env)
+// serve connects, and disconnects when alive ends. It keeps a failure to connect for a while, so that a
+// fan-out does not try a broken server once for each agent.
+func (c *connection) serve(dial dialer) {
+	const failureKept = 30 * time.Second
+	defer close(c.released)
+	if previous := c.previous; previous == nil || previous.err != nil {
+		c.err = c.connect("did not start", dial)
 	} else {
-		c.link, c.err = startChild(open, server, dir, env)
+		c.err = c.reconnect(previous, dial)
 	}
+	c.previous = nil
+	close(c.ready)
 	if c.err != nil {
-		close(c.ready)
+		defer time.AfterFunc(failureKept, func() { c.end(c.err) }).Stop()
+		<-c.alive.Done()
 		return
 	}
-	defer c.link.close()
-	if err := c.handshake(open); err != nil {
-		c.err = c.link.explain(err)
+	go func() { c.end(c.link.explain(cmp.Or(c.session.Wait(), io.EOF))) }()
+	<-c.alive.Done()
+	c.disconnect()
+}
+
+func (c *connection) reconnect(previous *connection, dial dialer) error {
+	if c.losses.Store(previous.losses.Load() + 1); c.losses.Load() >= mostLosses {
+		return fmt.Errorf("lost %d connections in a row: %w", mostLosses, context.Cause(previous.alive))
 	}
-	close(c.ready)
-	if c.err == nil {
-		<-open.Done()
+	// Two copies of a server may not be able to share its files or ports.
+	if _, isChild := previous.link.(*child); isChild {
+		<-previous.released
 	}
+	const failure = "lost its connection and did not start again"
+	err := c.connect(failure, dial)
+	for _, wait := range restartWaits {
+		if err == nil || errors.Is(err, errStartTimeout) {
+			break
+		}
+		select {
+		case <-c.open.Done():
+			return err
+		case <-time.After(wait):
+			err = c.connect(failure, dial)
+		}
+	}
+	return err
+}
+
+func (c *connection) connect(failure string, dial dialer) (err error) {
+	if c.link, err = dial(c.alive); err != nil {
+		return fmt.Errorf("%s: %w", failure, err)
+	}
+	if err = c.handshake(c.open); err != nil {
+		err = fmt.Errorf("%s: %w", failure, c.link.explain(err))
+		c.disconnect()
+	}
+	return err
+}
+
+func (c *connection) disconnect() {
 	if c.session != nil {
 		_ = c.session.Close()
 	}
+	c.link.close()
 }
+
+var errStartTimeout = fmt.Errorf("it did not answer within %s", startTimeout)
 
 func (c *connection) handshake(open context.Context) (err error) {
 	ctx, cancel := context.WithTimeout(open, startTimeout)
@@ -73,12 +137,13 @@ func (c *connection) handshake(open context.Context) (err error) {
 		err = c.listTools(ctx)
 	}
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		return fmt.Errorf("it did not answer within %s", startTimeout)
+		return errStartTimeout
 	}
 	return err
 }
 
 func (c *connection) listTools(ctx context.Context) error {
+	c.tools = nil
 	for listed, err := range c.session.Tools(ctx, nil) {
 		if err != nil {
 			return err
@@ -92,8 +157,10 @@ func (c *connection) listTools(ctx context.Context) error {
 		if schema["type"] = "object"; schema["properties"] == nil {
 			schema["properties"] = map[string]any{}
 		}
-		tool := Tool{Name: listed.Name, Description: listed.Description, connection: c}
-		tool.ReadOnly = listed.Annotations != nil && listed.Annotations.ReadOnlyHint
+		tool := Tool{Name: listed.Name, Description: listed.Description, server: c.name}
+		if hints := listed.Annotations; hints != nil {
+			tool.ReadOnly, tool.idempotent = hints.ReadOnlyHint, hints.IdempotentHint
+		}
 		if tool.Schema, err = effect.JSON(schema); err != nil {
 			return err
 		}

@@ -3,12 +3,13 @@ package mcp
 import (
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/baton/baton/bindings/internal/process"
 )
 
 // inherited are the variables that a program needs in order to start, on Unix and then on Windows.
-// A server gets no others, since one of its tools may show them to a model.
+// A server gets no others but those for the network, since one of its tools may show them to a model.
 var inherited = []string{
 	"PATH", "HOME", "USER", "LOGNAME", "SHELL", "LANG", "LC_ALL", "TMPDIR", "TZ",
 	"SYSTEMROOT", "SYSTEMDRIVE", "COMSPEC", "PATHEXT", "TEMP", "TMP", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "PROGRAMFILES",
@@ -16,7 +17,7 @@ var inherited = []string{
 
 func childEnvironment(configured map[string]string, env []string) ([]string, error) {
 	var minimal []string
-	for _, name := range inherited {
+	for _, name := range slices.Concat(inherited, process.NetworkVariables) {
 		if value, set := process.Getenv(env, name); set {
 			minimal = append(minimal, name+"="+value)
 		}

@@ -3,6 +3,7 @@ package mcp
 import (
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/url"
 	"sync/atomic"
@@ -32,6 +33,9 @@ func newHTTPLink(server Server, env []string) (link, error) {
 	return l, nil
 }
 
+// undeliveredKey marks an *atomic.Bool in a call's context. It is set if the server cannot have begun the call.
+type undeliveredKey struct{}
+
 // RoundTrip keeps the headers, which often hold a token, from any other server that a redirect names.
 func (l *httpLink) RoundTrip(request *http.Request) (*http.Response, error) {
 	if request.URL.Scheme == l.origin.Scheme && request.URL.Host == l.origin.Host {
@@ -43,6 +47,10 @@ func (l *httpLink) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := l.transport.RoundTrip(request)
 	if err == nil {
 		l.lastStatus.Store(int32(response.StatusCode))
+	}
+	if undelivered, ok := request.Context().Value(undeliveredKey{}).(*atomic.Bool); ok && request.Method == http.MethodPost {
+		failed, _ := errors.AsType[*net.OpError](err)
+		undelivered.Store(failed != nil && failed.Op == "dial" || err == nil && response.StatusCode/100 == 4)
 	}
 	return response, err
 }

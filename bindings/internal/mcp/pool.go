@@ -71,9 +71,17 @@ func (s Server) check(name string) error {
 // Names returns the names of the servers, sorted.
 func (p *Pool) Names() []string { return slices.Sorted(maps.Keys(p.servers)) }
 
-// Tools returns a server's tools, sorted by name. The first call starts the server; if that fails, so does
-// every later call.
+// Tools returns a server's tools, sorted by name. It starts the server unless that is running.
 func (p *Pool) Tools(ctx context.Context, server string) ([]Tool, error) {
+	c, err := p.ready(ctx, server)
+	if err != nil {
+		return nil, err
+	}
+	return c.tools, nil
+}
+
+// ready returns a server's connection once that is made. If it cannot be, the error is an [effect.Failure].
+func (p *Pool) ready(ctx context.Context, server string) (*connection, error) {
 	c, err := p.connection(server)
 	if err != nil {
 		return nil, err
@@ -84,26 +92,37 @@ func (p *Pool) Tools(ctx context.Context, server string) ([]Tool, error) {
 	case <-c.ready:
 	}
 	if c.err != nil {
-		return nil, effect.Failf(effect.KindUnavailable, "MCP server %q did not start: %v", server, c.err)
+		return nil, effect.Failf(effect.KindUnavailable, "MCP server %q %v", server, c.err)
 	}
-	return c.tools, nil
+	return c, nil
 }
 
 func (p *Pool) connection(name string) (*connection, error) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	server, known := p.servers[name]
-	switch {
+	switch current := p.connections[name]; {
 	case !known:
 		return nil, fmt.Errorf("baton.toml has no [mcp.%s]%s", name, effect.Suggest(name, p.Names()))
 	case p.open.Err() != nil:
-		return nil, fmt.Errorf("MCP server %q was closed with its run", name)
-	case p.connections[name] == nil:
-		c := newConnection(name)
+		return nil, closedError(name)
+	case current == nil || current.alive.Err() != nil:
+		c := newConnection(p.open, name, current)
 		p.connections[name] = c
-		p.running.Go(func() { c.serve(p.open, server, p.dir, p.env) })
+		p.running.Go(func() {
+			c.serve(func(alive context.Context) (link, error) {
+				if server.URL != "" {
+					return newHTTPLink(server, p.env)
+				}
+				return startChild(alive, server, p.dir, p.env)
+			})
+		})
 	}
 	return p.connections[name], nil
+}
+
+func closedError(server string) error {
+	return fmt.Errorf("MCP server %q was closed with its run", server)
 }
 
 // Close ends every connection, and returns once the servers that were started have exited.

@@ -34,13 +34,28 @@ func testServer() *sdk.Server {
 		"pid":   func() string { return strconv.Itoa(os.Getpid()) },
 		"env":   func() string { return strings.Join(os.Environ(), "\n") },
 		"hang":  func() string { select {} },
-		"crash": func() string { _, _ = os.Stderr.WriteString("out of cheese"); os.Exit(9); return "" },
+		"crash": crash,
+		"readAndCrashOnce": func() string {
+			if os.Mkdir("crashed", 0o700) == nil {
+				os.Exit(9)
+			}
+			return "second try"
+		},
 	} {
-		sdk.AddTool(server, &sdk.Tool{Name: name}, func(context.Context, *sdk.CallToolRequest, struct{}) (*sdk.CallToolResult, any, error) {
+		sdk.AddTool(server, &sdk.Tool{Name: name, Annotations: &sdk.ToolAnnotations{ReadOnlyHint: strings.HasPrefix(name, "read")}}, func(context.Context, *sdk.CallToolRequest, struct{}) (*sdk.CallToolResult, any, error) {
 			return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: answer()}}}, nil, nil
 		})
 	}
 	return server
+}
+
+// crash adds an x to a file each time that it runs.
+func crash() string {
+	earlier, _ := os.ReadFile("crashes")
+	_ = os.WriteFile("crashes", append(earlier, 'x'), 0o600)
+	_, _ = os.Stderr.WriteString("out of cheese")
+	os.Exit(9)
+	return ""
 }
 
 func newPool(t *testing.T, server Server) *Pool {
@@ -49,7 +64,7 @@ func newPool(t *testing.T, server Server) *Pool {
 		filestest.OK(t, err)
 		server.Command = []string{self, "serve"}
 	}
-	pool, err := NewPool(map[string]Server{"test": server}, t.TempDir(), append(filestest.Env(t), "TOKEN=dummy", "OTHER=private"))
+	pool, err := NewPool(map[string]Server{"test": server}, t.TempDir(), append(filestest.Env(t), "TOKEN=dummy", "OTHER=private", "https_proxy=http://127.0.0.1:1", "NODE_EXTRA_CA_CERTS=ca.pem"))
 	filestest.OK(t, err)
 	t.Cleanup(pool.Close)
 	return pool
@@ -59,7 +74,7 @@ func call(ctx context.Context, pool *Pool, name string) (string, error) {
 	tools, err := pool.Tools(ctx, "test")
 	for _, tool := range tools {
 		if tool.Name == name {
-			return tool.Call(ctx, json.RawMessage("{}"))
+			return pool.Call(ctx, tool, json.RawMessage("{}"))
 		}
 	}
 	return "", errors.Join(err, errors.New("no such tool"))
@@ -94,7 +109,7 @@ func TestAServerStartsOnceAndEndsWithThePool(t *testing.T) {
 func TestTheEnvironmentIsMinimal(t *testing.T) {
 	env, err := call(t.Context(), newPool(t, Server{Env: map[string]string{"KEY": "${TOKEN}-$$5"}}), "env")
 	filestest.OK(t, err)
-	filestest.Holds(t, env, "PATH=", "HOME=", "KEY=dummy-$5")
+	filestest.Holds(t, env, "PATH=", "HOME=", "KEY=dummy-$5", "https_proxy=http://127.0.0.1:1", "NODE_EXTRA_CA_CERTS=ca.pem")
 	filestest.Equal(t, strings.Contains(env, "OTHER") || strings.Contains(env, "TOKEN"), false)
 }
 
@@ -102,7 +117,7 @@ func TestFailuresSayWhy(t *testing.T) {
 	for want, server := range map[string]Server{
 		`cannot start "no-such-server"`:               {Command: []string{"no-such-server"}},
 		"it exited with code 3; it printed:\nno disk": {Command: []string{"sh", "-c", "echo no disk >&2; exit 3"}},
-		"something other than MCP messages":           {Command: []string{"sh", "-c", "read request; echo Welcome; cat >/dev/null"}},
+		"it printed:\nUsage":                          {Command: []string{"sh", "-c", "read request; echo Usage"}},
 		"its KEY needs $UNSET":                        {Env: map[string]string{"KEY": "$UNSET"}},
 	} {
 		_, err := newPool(t, server).Tools(t.Context(), "test")

@@ -21,14 +21,14 @@ const exitGrace = time.Second
 type child struct {
 	sdk.IOTransport
 	stop context.CancelFunc
-	// stdout and stderr are kept for explaining a failure.
-	stdout, stderr process.Excerpt
-	exited         chan struct{}
+	// printed holds stderr, and what was no message on stdout, for explaining a failure.
+	printed process.Excerpt
+	exited  chan struct{}
 	// ending says why the server exited, once it has.
 	ending error
 }
 
-func startChild(open context.Context, server Server, dir string, env []string) (link, error) {
+func startChild(alive context.Context, server Server, dir string, env []string) (link, error) {
 	childEnv, err := childEnvironment(server.Env, env)
 	if err != nil {
 		return nil, err
@@ -42,15 +42,14 @@ func startChild(open context.Context, server Server, dir string, env []string) (
 	c := &child{
 		IOTransport: sdk.IOTransport{Reader: fromServer, Writer: toServer},
 		stop:        stop,
-		stdout:      process.Excerpt{Head: 200},
-		stderr:      process.Excerpt{Head: 1000, Tail: 1000},
+		printed:     process.Excerpt{Head: 1000, Tail: 1000},
 		exited:      make(chan struct{}),
 	}
 	// A server that has stopped reading would otherwise block the writes that closing a session waits for.
-	context.AfterFunc(open, func() { _ = toServer.Close() })
+	context.AfterFunc(alive, func() { _ = toServer.Close() })
 	go func() {
 		code, err := process.Run(running, process.Spec{
-			Argv: server.Command, Dir: dir, Env: childEnv, Stdin: stdin, Stdout: io.MultiWriter(&c.stdout, stdout), Stderr: &c.stderr,
+			Argv: server.Command, Dir: dir, Env: childEnv, Stdin: stdin, Stdout: &messageFilter{messages: stdout, other: &c.printed}, Stderr: &c.printed,
 		})
 		if c.ending = err; err == nil {
 			c.ending = fmt.Errorf("it exited with code %d", code)
@@ -62,16 +61,13 @@ func startChild(open context.Context, server Server, dir string, env []string) (
 }
 
 func (c *child) explain(err error) error {
-	if first, _, _ := strings.Cut(strings.TrimSpace(c.stdout.String()), "\n"); first != "" && first[0] != '{' {
-		return fmt.Errorf("it printed something other than MCP messages on stdout: %q", first)
+	if c.hasExited() {
+		err = c.ending
 	}
-	if !c.hasExited() {
-		return err
+	if printed := strings.TrimSpace(c.printed.String()); printed != "" {
+		return fmt.Errorf("%w; it printed:\n%s", err, printed)
 	}
-	if printed := strings.TrimSpace(c.stderr.String()); printed != "" {
-		return fmt.Errorf("%w; it printed:\n%s", c.ending, printed)
-	}
-	return c.ending
+	return err
 }
 
 func (c *child) hasExited() bool {

@@ -31,7 +31,7 @@ func (b *Box) openMCP(ctx context.Context, names []string) ([]Tool, error) {
 			}
 		}
 		for _, remote := range offered {
-			tool := wrapMCP(server, remote)
+			tool := b.wrapMCP(server, remote)
 			if !slices.ContainsFunc(opened, func(other Tool) bool { return other.Name == tool.Name }) {
 				opened = append(opened, tool)
 			}
@@ -52,7 +52,7 @@ func pickTool(offered []mcp.Tool, server, wanted string) ([]mcp.Tool, error) {
 	return []mcp.Tool{offered[slices.Index(names, found)]}, nil
 }
 
-func wrapMCP(server string, remote mcp.Tool) Tool {
+func (b *Box) wrapMCP(server string, remote mcp.Tool) Tool {
 	return Tool{
 		Name:        mcpToolName(server, remote.Name),
 		Description: remote.Description,
@@ -68,7 +68,10 @@ func wrapMCP(server string, remote mcp.Tool) Tool {
 				}
 			}
 			host.Unchecked()
-			text, err := remote.Call(ctx, input)
+			text, err := b.servers.Call(ctx, remote, input)
+			if errors.Is(err, mcp.ErrLost) {
+				host.Notice(err.Error())
+			}
 			if err != nil && len(err.Error()) > pageSize {
 				err = errors.New(bounded(err.Error()))
 			}
