@@ -1,12 +1,8 @@
 package process
 
 import (
-	"errors"
 	"os"
 	"os/exec"
-	"path/filepath"
-	"slices"
-	"strings"
 	"syscall"
 	"unsafe"
 
@@ -17,11 +13,6 @@ import (
 type group struct{ job windows.Handle }
 
 func startGroup(cmd *exec.Cmd) (*group, error) {
-	extension := strings.ToLower(filepath.Ext(cmd.Path))
-	isSyntax := func(argument string) bool { return strings.ContainsAny(argument, "\"%!^&|<>\r\n") }
-	if (extension == ".bat" || extension == ".cmd") && slices.ContainsFunc(cmd.Args[1:], isSyntax) {
-		return nil, errors.New("a batch file would run part of an argument as a command: start the program behind it instead")
-	}
 	job, err := windows.CreateJobObject(nil, nil)
 	if err != nil {
 		return nil, err

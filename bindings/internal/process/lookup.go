@@ -26,7 +26,14 @@ func command(spec Spec) (*exec.Cmd, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &exec.Cmd{Path: path, Args: spec.Argv, Dir: dir, Env: slices.Concat(spec.Env, []string{"PWD=" + dir})}, nil
+	argv := spec.Argv
+	if runtime.GOOS == "windows" {
+		if argv, err = avoidBatchFile(slices.Concat([]string{path}, argv[1:]), spec.Env); err != nil {
+			return nil, fmt.Errorf("cannot start %s: %w", spec.Argv[0], err)
+		}
+		path = argv[0]
+	}
+	return &exec.Cmd{Path: path, Args: argv, Dir: dir, Env: slices.Concat(spec.Env, []string{"PWD=" + dir})}, nil
 }
 
 // LookPath finds a program as [Run] does: a path from dir, and a bare name in the absolute folders on the
