@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/baton/baton/internal/gitignore"
 	"github.com/baton/baton/runtime/effect"
 )
 
@@ -91,11 +92,11 @@ func (w *Workspace) list(name string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	rules := rulesAbove(folder).enter(folder, among(entries))
+	rules := gitignore.Above(folder).Enter(folder, among(entries))
 	var listed []string
 	for _, entry := range entries {
 		base := entry.Name()
-		if !reading.allows(base) || strings.HasPrefix(base, temporaryPrefix) || rules.ignores(folder, base, entry.IsDir()) {
+		if !reading.allows(base) || strings.HasPrefix(base, temporaryPrefix) || rules.Ignores(folder, base, entry.IsDir()) {
 			continue
 		}
 		if entry.IsDir() {

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/baton/baton/internal/gitignore"
 )
 
 // A walk finds the files that match some patterns, and opens only the folders in which one could be.
@@ -29,7 +31,7 @@ type place struct{ name, realName string }
 // start walks from a folder by its real name. That folder is searched even if git ignores it.
 func (k *walk) start(ctx context.Context, folder string, patterns []pattern) error {
 	k.cover(folder, patterns)
-	err := k.visit(ctx, place{folder, folder}, patterns, rulesAbove(k.workspace.absolute(folder)))
+	err := k.visit(ctx, place{folder, folder}, patterns, gitignore.Above(k.workspace.absolute(folder)))
 	slices.Sort(k.names)
 	return err
 }
@@ -45,7 +47,7 @@ func (k *walk) cover(folder string, patterns []pattern) {
 	}
 }
 
-func (k *walk) visit(ctx context.Context, at place, patterns []pattern, rules *ignoreList) error {
+func (k *walk) visit(ctx context.Context, at place, patterns []pattern, rules *gitignore.List) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -54,7 +56,7 @@ func (k *walk) visit(ctx context.Context, at place, patterns []pattern, rules *i
 	if err != nil && !isMissing(err) {
 		k.unreadable = append(k.unreadable, at.name)
 	}
-	rules = rules.enter(folder, has)
+	rules = rules.Enter(folder, has)
 	for _, entry := range entries {
 		base, kind := entry.Name(), entry.Type()
 		if !reading.allows(base) || strings.HasPrefix(base, temporaryPrefix) {
@@ -70,7 +72,7 @@ func (k *walk) visit(ctx context.Context, at place, patterns []pattern, rules *i
 		}
 		name := join(at.name, base)
 		switch {
-		case rules.ignores(folder, base, kind.IsDir()):
+		case rules.Ignores(folder, base, kind.IsDir()):
 			if spelledOut(patterns, base) {
 				k.ignored = append(k.ignored, name)
 			}
@@ -80,7 +82,7 @@ func (k *walk) visit(ctx context.Context, at place, patterns []pattern, rules *i
 			continue
 		case target != "":
 			k.cover(target, below)
-			err = k.visit(ctx, place{name, target}, below, rulesAbove(k.workspace.absolute(target)))
+			err = k.visit(ctx, place{name, target}, below, gitignore.Above(k.workspace.absolute(target)))
 		default:
 			err = k.visit(ctx, place{name, join(at.realName, base)}, below, rules)
 		}
@@ -124,7 +126,7 @@ func candidates(folder string, patterns []pattern) (entries []fs.DirEntry, has f
 			entries = append(entries, fs.FileInfoToDirEntry(info))
 		}
 	}
-	return entries, onDisk(folder), nil
+	return entries, gitignore.OnDisk(folder), nil
 }
 
 func among(entries []fs.DirEntry) func(string) bool {

@@ -2,12 +2,14 @@
 package watch
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -15,6 +17,8 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/fsnotify/fsnotify"
+
+	"github.com/baton/baton/internal/gitignore"
 )
 
 // A burst of saves is reported once: after this much quiet, or at the latest after longestBurst.
@@ -30,7 +34,9 @@ type Watcher struct {
 	// Touched carries the absolute paths of each burst. A folder stands for all that it holds.
 	Touched <-chan []string
 
+	// notify is nil if every folder is polled.
 	notify *fsnotify.Watcher
+	poller poller
 	closed chan struct{}
 
 	mu sync.Mutex
@@ -41,24 +47,33 @@ type Watcher struct {
 }
 
 // New starts a watcher. Close it when done.
+//
+// On macOS and the BSDs it polls, because there the system's events cost a descriptor for each file in a watched
+// folder. Elsewhere it polls only the folders for which the system has no watch left.
 func New() (*Watcher, error) {
-	notify, err := fsnotify.NewWatcher()
-	if err != nil {
-		return nil, fmt.Errorf("cannot watch files: %w", err)
-	}
-	touched := make(chan []string)
+	return start(runtime.GOOS != "linux" && runtime.GOOS != "windows"), nil
+}
+
+func start(pollOnly bool) *Watcher {
+	touched, polled := make(chan []string), make(chan string)
 	w := &Watcher{
-		Touched: touched, notify: notify, closed: make(chan struct{}),
+		Touched: touched, poller: poller{listings: map[string]listing{}}, closed: make(chan struct{}),
 		files: map[string]bool{}, trees: map[string]bool{}, folders: map[string]bool{}, links: map[string]string{},
 	}
-	go w.collect(touched)
-	return w, nil
+	if !pollOnly {
+		w.notify, _ = fsnotify.NewWatcher() // Without one, every folder is polled.
+	}
+	go w.poller.run(polled, w.closed)
+	go w.collect(polled, touched)
+	return w
 }
 
 // Close stops the watcher.
 func (w *Watcher) Close() {
 	close(w.closed)
-	_ = w.notify.Close()
+	if w.notify != nil {
+		_ = w.notify.Close()
+	}
 }
 
 // Add watches files, which need not exist yet, and whatever can match some globs under a folder. It returns
@@ -73,7 +88,7 @@ func (w *Watcher) Add(files []string, folder string, globs []string) (added []st
 			files = append(files, filepath.Join(base, rest))
 		} else if !w.trees[base] {
 			w.trees[base], added = true, append(added, base)
-			err = errors.Join(err, w.watchTree(base))
+			err = errors.Join(err, w.watchTree(base, base))
 		}
 	}
 	for _, file := range files {
@@ -110,8 +125,11 @@ func (w *Watcher) watchFile(file string) error {
 func (w *Watcher) watchNearest(folder string) error {
 	for !w.folders[folder] {
 		if info, err := os.Stat(folder); err == nil && info.IsDir() || folder == filepath.Dir(folder) {
-			if err := w.notify.Add(folder); err != nil && !errors.Is(err, fs.ErrNotExist) {
-				return fmt.Errorf("cannot watch %s: %w", folder, err)
+			if w.notify == nil || w.notify.Add(folder) != nil {
+				if _, err := os.ReadDir(folder); errors.Is(err, fs.ErrPermission) {
+					return fmt.Errorf("cannot watch %s: %w", folder, err)
+				}
+				w.poller.add(folder)
 			}
 			w.folders[folder] = true
 			break
@@ -121,19 +139,23 @@ func (w *Watcher) watchNearest(folder string) error {
 	return nil
 }
 
-func (w *Watcher) watchTree(root string) error {
-	if err := w.watchNearest(root); err != nil {
+// watchTree watches the folders of a tree that lie in one part of it. Like a search, it leaves out those that git
+// ignores below the tree's root.
+func (w *Watcher) watchTree(root, part string) error {
+	var visit func(folder string, rules *gitignore.List) error
+	visit = func(folder string, rules *gitignore.List) error {
+		err := w.watchNearest(folder)
+		rules = rules.Enter(folder, gitignore.OnDisk(folder))
+		entries, _ := os.ReadDir(folder) // A folder that has gone, or cannot be read, has nothing to watch.
+		for _, entry := range entries {
+			name, path := entry.Name(), filepath.Join(folder, entry.Name())
+			if entry.IsDir() && (within(part, path) || within(path, part)) && !slices.Contains(skippedFolders, name) && !rules.Ignores(folder, name, true) {
+				err = cmp.Or(err, visit(path, rules))
+			}
+		}
 		return err
 	}
-	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil || !entry.IsDir():
-			return nil //nolint:nilerr // A folder that has gone, or cannot be read, has nothing to watch.
-		case path != root && slices.Contains(skippedFolders, entry.Name()):
-			return fs.SkipDir
-		}
-		return w.watchNearest(path)
-	})
+	return visit(root, gitignore.Above(root))
 }
 
 func within(folder, path string) bool {
@@ -148,7 +170,9 @@ func (w *Watcher) follow(path string) string {
 		for folder := range w.folders {
 			if within(path, folder) {
 				delete(w.folders, folder)
-				_ = w.notify.Remove(folder)
+				if w.poller.remove(folder); w.notify != nil {
+					_ = w.notify.Remove(folder)
+				}
 			}
 		}
 		for file := range w.files {
@@ -156,13 +180,9 @@ func (w *Watcher) follow(path string) string {
 				_ = w.watchFile(file)
 			}
 		}
-		for tree := range w.trees {
-			if within(path, tree) {
-				_ = w.watchTree(tree)
-			} else if within(tree, path) && !slices.Contains(skippedFolders, filepath.Base(path)) {
-				_ = w.watchTree(path)
-			}
-		}
+		w.watchTreesAt(path)
+	} else if filepath.Base(path) == ".gitignore" {
+		w.watchTreesAt(filepath.Dir(path))
 	}
 	if link, ok := w.links[path]; ok {
 		return link
@@ -170,7 +190,20 @@ func (w *Watcher) follow(path string) string {
 	return path
 }
 
-func (w *Watcher) collect(touched chan<- []string) {
+func (w *Watcher) watchTreesAt(folder string) {
+	for tree := range w.trees {
+		if within(folder, tree) || within(tree, folder) {
+			_ = w.watchTree(tree, folder)
+		}
+	}
+}
+
+func (w *Watcher) collect(polled <-chan string, touched chan<- []string) {
+	var events <-chan fsnotify.Event
+	var failures <-chan error
+	if w.notify != nil {
+		events, failures = w.notify.Events, w.notify.Errors
+	}
 	burst := map[string]bool{}
 	var began time.Time
 	var settled <-chan time.Time
@@ -188,11 +221,13 @@ func (w *Watcher) collect(touched chan<- []string) {
 		select {
 		case <-w.closed:
 			return
-		case event := <-w.notify.Events:
+		case path := <-polled:
+			note(w.follow(path))
+		case event := <-events:
 			if event.Op != fsnotify.Chmod && event.Name != "" {
 				note(w.follow(event.Name))
 			}
-		case <-w.notify.Errors: //nolint:errcheck // Whichever it is, the remedy is the same.
+		case <-failures: //nolint:errcheck // Whichever it is, the remedy is the same.
 			// Events were lost, so anything may have changed.
 			w.mu.Lock()
 			folders := slices.Collect(maps.Keys(w.folders))

@@ -1,4 +1,5 @@
-package files
+// Package gitignore applies .gitignore files and .git/info/exclude as git does, without git.
+package gitignore
 
 import (
 	"os"
@@ -11,9 +12,11 @@ import (
 	"github.com/baton/baton/runtime/effect"
 )
 
-// An ignoreList is the rules of one file, linked to those of the folders above. Nil ignores nothing.
-type ignoreList struct {
-	outer *ignoreList
+const maxFileSize = 50 << 20
+
+// A List is the rules of one file, linked to those of the folders above. Nil ignores nothing.
+type List struct {
+	outer *List
 	// prefixLength is how much of an absolute path names the folder that the rules apply from.
 	prefixLength int
 	rules        []ignoreRule
@@ -26,8 +29,8 @@ type ignoreRule struct {
 	needle string
 }
 
-// ignores reports whether git would ignore the entry base of an absolute folder.
-func (list *ignoreList) ignores(folder, base string, isFolder bool) bool {
+// Ignores reports whether git would ignore the entry base of an absolute folder.
+func (list *List) Ignores(folder, base string, isFolder bool) bool {
 	for ; list != nil; list = list.outer {
 		relative := ""
 		for _, rule := range slices.Backward(list.rules) {
@@ -46,10 +49,10 @@ func (list *ignoreList) ignores(folder, base string, isFolder bool) bool {
 	return false
 }
 
-// enter returns the rules inside an absolute folder. A repository's root starts afresh.
-func (list *ignoreList) enter(folder string, has func(base string) bool) *ignoreList {
+// Enter returns the rules inside an absolute folder. A repository's root starts afresh.
+func (list *List) Enter(folder string, has func(base string) bool) *List {
 	if has(".git") {
-		list = (*ignoreList)(nil).with(folder, filepath.Join(commonGitDir(folder), "info", "exclude"))
+		list = (*List)(nil).with(folder, filepath.Join(commonGitDir(folder), "info", "exclude"))
 	}
 	if has(".gitignore") {
 		list = list.with(folder, filepath.Join(folder, ".gitignore"))
@@ -57,7 +60,7 @@ func (list *ignoreList) enter(folder string, has func(base string) bool) *ignore
 	return list
 }
 
-func (list *ignoreList) with(folder, file string) *ignoreList {
+func (list *List) with(folder, file string) *List {
 	var rules []ignoreRule
 	for line := range strings.Lines(smallFile(file)) {
 		if rule, ok := parseIgnoreRule(strings.TrimSuffix(line, "\n")); ok {
@@ -67,7 +70,7 @@ func (list *ignoreList) with(folder, file string) *ignoreList {
 	if rules == nil {
 		return list
 	}
-	return &ignoreList{outer: list, prefixLength: len(folder), rules: rules}
+	return &List{outer: list, prefixLength: len(folder), rules: rules}
 }
 
 func parseIgnoreRule(line string) (rule ignoreRule, ok bool) {
@@ -100,27 +103,28 @@ func parseIgnoreRule(line string) (rule ignoreRule, ok bool) {
 
 var plainBraces = strings.NewReplacer(`\\`, `\\`, `\{`, `\{`, `\}`, `\}`, "{", `\{`, "}", `\}`)
 
-// rulesAbove returns the rules that the folders above this one, up to its repository's root, give to it.
+// Above returns the rules that the folders above this one, up to its repository's root, give to it.
 // If they ignore the folder itself they give none, or else a workspace there would seem empty.
-func rulesAbove(folder string) *ignoreList {
+func Above(folder string) *List {
 	var chain []string
-	for at := folder; !onDisk(at)(".git"); at = filepath.Dir(at) {
+	for at := folder; !OnDisk(at)(".git"); at = filepath.Dir(at) {
 		if filepath.Dir(at) == at {
 			return nil
 		}
 		chain = append(chain, at)
 	}
-	var list *ignoreList
+	var list *List
 	for _, child := range slices.Backward(chain) {
 		parent := filepath.Dir(child)
-		if list = list.enter(parent, onDisk(parent)); list.ignores(parent, filepath.Base(child), true) {
+		if list = list.Enter(parent, OnDisk(parent)); list.Ignores(parent, filepath.Base(child), true) {
 			return nil
 		}
 	}
 	return list
 }
 
-func onDisk(folder string) func(base string) bool {
+// OnDisk returns a test for the presence of an entry in a folder, for [List.Enter].
+func OnDisk(folder string) func(base string) bool {
 	return func(base string) bool {
 		_, err := os.Lstat(filepath.Join(folder, base))
 		return err == nil
@@ -144,7 +148,7 @@ func commonGitDir(root string) string {
 
 // smallFile returns the text of a regular file, or nothing. Like git, it follows no link.
 func smallFile(path string) string {
-	if info, err := os.Lstat(path); err != nil || checkReadable(info) != nil {
+	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxFileSize {
 		return ""
 	}
 	content, _ := os.ReadFile(path)
