@@ -17,43 +17,36 @@ type Price struct {
 	LongInput, LongOutput float64
 	// Configured says that the price is the user's own.
 	Configured bool
+
+	// next, if set, replaces this price on its first day, from.
+	next *Price
+	from time.Time
 }
 
-// rates is a price at a provider that charges a quarter more for writing to its cache.
-func rates(input, output, cacheRead float64) Price {
-	return Price{Input: input, Output: output, CacheRead: cacheRead, CacheWrite: 1.25 * input}
-}
-
-func (p Price) long(above int64, input, output float64) Price {
-	p.LongAbove, p.LongInput, p.LongOutput = above, input, output
+// current returns the price that holds now, so that a change takes effect even during a run.
+func (p *Price) current() *Price {
+	for p != nil && p.next != nil && !time.Now().Before(p.next.from) {
+		p = p.next
+	}
 	return p
 }
 
-// prices are the list prices of 2026-12-25. Where a cache rate is not known, it is the input rate.
-var prices = map[string]Price{
-	"anthropic/claude-fable-5-2":  rates(8, 40, 0.20),
-	"anthropic/claude-opus-5-6":   rates(4, 20, 0.20),
-	"anthropic/claude-opus-5-5":   rates(4, 20, 0.20),
-	"anthropic/claude-sonnet-5-6": rates(2, 10, 0.10),
-	"anthropic/claude-sonnet-5-5": rates(2, 10, 0.10),
-	"anthropic/claude-haiku-5-5":  rates(0.10, 0.50, 0.01).long(100_000, 5, 5),
-	"anthropic/claude-haiku-4-5":  rates(1, 5, 0.10),
-	"openai/gpt-6.2-astra":        rates(8, 40, 0.40),
-	"openai/gpt-6.2-sol":          rates(2, 10, 2),
-	"openai/gpt-6.1-sol":          rates(2, 10, 0.10).long(272_000, 2, 1.5),
-	"openai/gpt-6.1-terra":        rates(1, 5, 0.05),
-	"openai/gpt-6-luna":           rates(0.10, 0.50, 0.01),
-	"gemini/gemini-4-argon":       {Input: 2, Output: 10, CacheRead: 0.10, CacheWrite: 2},
-	"gemini/gemini-3.8-flash":     {Input: 0.75, Output: 3.75, CacheRead: 0.075, CacheWrite: 0.75},
+// changed returns a copy of the price and its successors, with a change made to each.
+func (p *Price) changed(change func(*Price)) *Price {
+	if p == nil {
+		return nil
+	}
+	copied := *p
+	copied.next = p.next.changed(change)
+	change(&copied)
+	return &copied
 }
 
-// Dearest is the highest price in the table.
-func Dearest() *Price { return new(prices["anthropic/claude-fable-5-2"]) }
-
-var makers = map[string]string{ClaudeCode: "anthropic", Codex: "openai"}
+// Dearest is the price of the dearest model that Claude Code has a name for.
+func Dearest() *Price { return listed("anthropic", "claude-fable-5-2").price.current() }
 
 func (c *Catalog) price(model Model) *Price {
-	names := []string{model.String(), cmp.Or(makers[model.Name], model.Name) + "/" + withoutDate(model.ID)}
+	names := []string{model.String(), cmp.Or(makers[model.Name], model.Name) + "/" + baseID(model.ID)}
 	for _, name := range names {
 		if given, ok := c.config.Prices[name]; ok {
 			return &Price{
@@ -62,22 +55,17 @@ func (c *Catalog) price(model Model) *Price {
 			}
 		}
 	}
-	if listed, ok := prices[names[1]]; ok || model.Name == "ollama" {
-		return &listed
+	found := listed(model.Name, model.ID)
+	switch {
+	case model.Name == "ollama":
+		return &Price{}
+	case found == nil:
+		return nil
+	case makers[model.Name] != "":
+		// A coding agent reports the sum of many requests, which says nothing of the length of any.
+		return found.price.current().changed(func(p *Price) { p.LongAbove = 0 })
 	}
-	return nil
-}
-
-// withoutDate returns the id of the model that a dated snapshot belongs to.
-func withoutDate(id string) string {
-	for _, layout := range []string{"-20060102", "-2006-01-02"} {
-		if cut := len(id) - len(layout); cut > 0 {
-			if _, err := time.Parse(layout, id[cut:]); err == nil {
-				return id[:cut]
-			}
-		}
-	}
-	return id
+	return found.price.current()
 }
 
 func (c *Catalog) checkPrice(name string) error {
@@ -99,6 +87,7 @@ func (p *Price) Charge(usage effect.Usage) effect.Usage {
 		usage.Unpriced = true
 		return usage
 	}
+	p = p.current()
 	uncached := max(0, usage.Input-usage.CacheRead-usage.CacheWrite)
 	input := float64(uncached)*p.Input + float64(usage.CacheRead)*p.CacheRead + float64(usage.CacheWrite)*p.CacheWrite
 	output := float64(usage.Output) * p.Output
@@ -111,7 +100,7 @@ func (p *Price) Charge(usage effect.Usage) effect.Usage {
 
 // Most returns the greatest that a request of so many tokens can cost, however they are cached.
 func (p *Price) Most(input, output int64) effect.Usage {
-	if p != nil {
+	if p = p.current(); p != nil {
 		dearest := *p
 		dearest.Input = max(p.Input, p.CacheRead, p.CacheWrite)
 		p = &dearest

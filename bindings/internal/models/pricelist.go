@@ -1,0 +1,124 @@
+package models
+
+import (
+	"cmp"
+	_ "embed"
+	"fmt"
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+)
+
+//go:embed prices.tsv
+var cataloguePrices string
+
+// unlistedPrices has the models that the catalogue does not have yet, in the format of prices.tsv.
+const unlistedPrices = `anthropic/claude-opus-5-6 - 4 20 0.2 5 0 1 1 1000000
+anthropic/claude-sonnet-5-6 - 2 10 0.1 2.5 0 1 1 1000000
+`
+
+// regionalPremium is what Bedrock charges for a maker's model outside a global inference profile.
+const regionalPremium = 1.1
+
+// A listing is what the price list knows of a model.
+type listing struct {
+	price  Price
+	window int64
+}
+
+// priceList holds listings by provider/id. Each id is there as written, and as [baseID] gives it.
+var priceList = sync.OnceValue(func() map[string]*listing {
+	list := map[string]*listing{}
+	var last *Price
+	for line := range strings.Lines(cataloguePrices + unlistedPrices) {
+		if strings.HasPrefix(line, "#") {
+			continue
+		}
+		name, row := parseListing(line)
+		if !row.price.from.IsZero() {
+			last.next = &row.price
+		} else {
+			list[name] = row
+			list[baseID(name)] = cmp.Or(list[baseID(name)], row)
+		}
+		last = &row.price
+	}
+	return list
+})
+
+func parseListing(line string) (name string, row *listing) {
+	row = &listing{}
+	p, day := &row.price, ""
+	if _, err := fmt.Sscan(line, &name, &day, &p.Input, &p.Output, &p.CacheRead, &p.CacheWrite, &p.LongAbove, &p.LongInput, &p.LongOutput, &row.window); err != nil {
+		panic(fmt.Sprintf("the built-in price list has the line %q: %v", line, err))
+	}
+	p.from, _ = time.Parse(time.DateOnly, day) // A model's first row has no day.
+	return name, row
+}
+
+var (
+	// versionSuffix is what names one snapshot of a model, at its maker or on a cloud.
+	versionSuffix = regexp.MustCompile(`(?:-20\d{6}|-20\d\d-\d\d-\d\d|-latest)?(?:@\w+|-v\d+(?::\d+)?|-\d+:\d+)?$`)
+	// bedrockID has an optional ARN, the geography of an inference profile, a vendor and a model.
+	bedrockID = regexp.MustCompile(`^(?:arn:.*/)?(?:([a-z-]+)\.)?([a-z]+)\.(.+)$`)
+)
+
+// baseID returns the id of the model that a snapshot belongs to.
+func baseID(id string) string { return id[:versionSuffix.FindStringIndex(id)[0]] }
+
+// makers are the providers whose models the coding agents run.
+var makers = map[string]string{ClaudeCode: "anthropic", Codex: "openai"}
+
+// listed returns nil for a model that the price list lacks.
+func listed(provider, id string) *listing {
+	switch provider {
+	case "bedrock":
+		return listedAtBedrock(id)
+	case "vertex", "azure":
+		return listedAtMaker(id)
+	}
+	name := cmp.Or(makers[provider], provider) + "/" + id
+	return cmp.Or(priceList()[name], priceList()[baseID(name)])
+}
+
+// listedAtMaker finds a model by its id alone, after any prefix such as google/.
+func listedAtMaker(id string) *listing {
+	id = strings.ToLower(id[strings.LastIndex(id, "/")+1:])
+	return cmp.Or(listed("anthropic", strings.ReplaceAll(id, ".", "-")), listed("openai", id), listed("gemini", id))
+}
+
+func listedAtBedrock(id string) *listing {
+	parts := bedrockID.FindStringSubmatch(id)
+	if parts == nil {
+		return nil
+	}
+	scope, model := "regional.", parts[2]+"."+baseID(parts[3])
+	if parts[1] == "global" {
+		scope = "global."
+	}
+	if own := cmp.Or(priceList()["bedrock/"+scope+model], priceList()["bedrock/"+model]); own != nil {
+		return own
+	}
+	maker := listedAtMaker(parts[3])
+	if maker == nil || scope == "global." {
+		return maker
+	}
+	return &listing{window: maker.window, price: *maker.price.changed(func(p *Price) {
+		for _, rate := range []*float64{&p.Input, &p.Output, &p.CacheRead, &p.CacheWrite} {
+			*rate *= regionalPremium
+		}
+	})}
+}
+
+// ListedWindow returns the tokens that the model's input and output can hold together, or 0 if that is unknown.
+func (m Model) ListedWindow() int64 {
+	found := listed(m.Name, m.ID)
+	if m.Name == "openrouter" {
+		found = listedAtMaker(m.ID)
+	}
+	if found == nil {
+		return 0
+	}
+	return found.window
+}
