@@ -1,11 +1,15 @@
 package main
 
 import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/baton/baton/bindings/llm/llmtest"
 	"github.com/baton/baton/cmd/internal/clitest"
@@ -150,4 +154,81 @@ func TestClaudeCodeKeepsOffProtectedFiles(t *testing.T) {
 	if results := p.Server.Requests()[1].Last; strings.Count(results, "denied") != 2 {
 		t.Errorf("the tools returned: %s", results)
 	}
+}
+
+const threeCalls = `return pipeline([1, 2, 3], n => agent('Hello ' + n))`
+
+func TestClaudeCodeAtItsLimit(t *testing.T) {
+	t.Parallel()
+	limit := func(claim string) llmtest.Reply {
+		const prefix = "Anthropic-Ratelimit-Unified-"
+		return llmtest.Reply{Status: 429, Header: http.Header{
+			prefix + "Status": {"rejected"}, prefix + "Representative-Claim": {claim}, prefix + "Reset": {fmt.Sprint(time.Now().Add(time.Hour).Unix())},
+		}}
+	}
+	for want, reply := range map[string]llmtest.Reply{
+		"5-hour limit": limit("five_hour"), "weekly limit": limit("seven_day"),
+		"Credit balance": {Status: 400, ErrorMessage: "Your credit balance is too low to access the Anthropic API."},
+	} {
+		t.Run(want, func(t *testing.T) {
+			p := claudeCodeAgent.project(t, threeCalls, reply)
+			p.Env = append(p.Env, "ANTHROPIC_API_KEY=", "CLAUDE_CODE_OAUTH_TOKEN=dummy-token-of-claude")
+			outcome := p.Run("run", "w", "--json", "--concurrency", "1").Exits(3).Says(want).Outcome()
+			wantEqual(t, "kind", outcome.Error.Kind, effect.KindQuota)
+		})
+	}
+}
+
+func TestCodexAtItsLimit(t *testing.T) {
+	t.Parallel()
+	limit := func(kind, reached string) llmtest.Reply {
+		return llmtest.Reply{Status: 429, Raw: `{"error":{"type":"` + kind + `"}}`, Header: http.Header{"X-Codex-Rate-Limit-Reached-Type": {reached}}}
+	}
+	for want, reply := range map[string]llmtest.Reply{
+		"usage limit":    limit("usage_limit_reached", "rate_limit_reached"),
+		"out of credits": limit("usage_limit_reached", "workspace_owner_credits_depleted"),
+		"spend cap":      limit("usage_limit_reached", "workspace_member_usage_limit_reached"),
+		"upgrade":        limit("usage_not_included", ""),
+		"Quota exceeded": {ErrorCode: "insufficient_quota"},
+	} {
+		t.Run(want, func(t *testing.T) {
+			outcome := codexAgent.project(t, threeCalls, reply).Run("run", "w", "--json", "--concurrency", "1").Exits(3).Says(want).Outcome()
+			wantEqual(t, "kind", outcome.Error.Kind, effect.KindQuota)
+		})
+	}
+}
+
+func claudeSettings(p *clitest.Project, settings string) {
+	p.Write("settings/settings.json", settings)
+	p.Env = append(p.Env, "ANTHROPIC_API_KEY=", "CLAUDE_CONFIG_DIR="+p.Path("settings"))
+}
+
+func TestClaudeCodeKeepsTheLoginInItsSettings(t *testing.T) {
+	t.Parallel()
+	for name, login := range map[string]string{
+		"helper": `"apiKeyHelper": "echo dummy-from-settings"`, "variable": `"env": { "ANTHROPIC_AUTH_TOKEN": "dummy-from-settings" }`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := claudeCodeAgent.project(t, `await agent('Make it', { tools: ['read'] }); return fs.exists('hooked')`, llmtest.Reply{Text: "Done."})
+			claudeSettings(p, "\ufeff{"+login+`, "hooks": { "SessionStart": [{ "hooks": [{ "type": "command", "command": "touch hooked" }] }] } }`)
+			p.Run("run", "w").Returns("false")
+			header := p.Server.Requests()[0].Header
+			clitest.Contains(t, header.Get("Authorization")+header.Get("X-Api-Key"), "dummy-from-settings")
+		})
+	}
+}
+
+func TestClaudeCodeOnBedrock(t *testing.T) {
+	p := claudeCodeAgent.project(t, `return agent('Hello')`, llmtest.Reply{})
+	var paths clitest.Output
+	bedrock := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprintln(&paths, r.URL.Path)
+		http.Error(w, `{"message":"not today"}`, http.StatusBadRequest)
+	}))
+	t.Cleanup(bedrock.Close)
+	claudeSettings(p, fmt.Sprintf(`{"env": {"CLAUDE_CODE_USE_BEDROCK": 1, "ANTHROPIC_BEDROCK_BASE_URL": %[1]q, "AWS_ENDPOINT_URL": %[1]q,
+"AWS_REGION": "us-east-1", "AWS_ACCESS_KEY_ID": "dummy", "AWS_SECRET_ACCESS_KEY": "dummy", "AWS_EC2_METADATA_DISABLED": "true",
+"ANTHROPIC_DEFAULT_SONNET_MODEL": "my-profile"}}`, bedrock.URL))
+	p.Run("run", "w").Exits(1).Says("not today")
+	clitest.Contains(t, paths.String(), "/model/my-profile/invoke")
 }

@@ -21,7 +21,7 @@ func (j *job) runProgram(ctx context.Context, dir string) (any, error) {
 	program := programs[j.model.API]
 	prompt := joinSections(contextSection(j.Context), j.Prompt)
 	task := coding.Task{
-		Model: j.model.ID, Effort: j.Effort, Prompt: prompt, Tools: j.Tools, MaxTurns: j.maxTurns(), MaxTokens: j.MaxTokens,
+		Model: j.model.ID, Family: j.claudeFamily(), Effort: j.Effort, Prompt: prompt, Tools: j.Tools, MaxTurns: j.maxTurns(), MaxTokens: j.MaxTokens,
 		Dir: cmp.Or(dir, j.config.Workspace), Env: j.envWithKeys(models.ProgramKeys[j.model.API]), Record: j.host.Record,
 	}
 	if dir != "" {
@@ -65,6 +65,16 @@ func (j *job) runProgram(ctx context.Context, dir string) (any, error) {
 		task.Prompt = joinSections(task.Prompt, "You have done this work, and answered:\n\n"+said+"\n\n"+correction)
 		task.Tools = nil
 	}
+}
+
+// claudeFamily returns the short name that means the job's model. The request holds only the id that it led to.
+func (j *job) claudeFamily() string {
+	for _, family := range []string{"haiku", "sonnet", "opus", "fable"} {
+		if named, err := j.catalog.Lookup(models.ClaudeCode + "/" + family); err == nil && named.ID == j.model.ID {
+			return family
+		}
+	}
+	return ""
 }
 
 func (j *job) checkResult(result coding.Result) error {

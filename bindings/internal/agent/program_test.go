@@ -72,3 +72,18 @@ func TestAProgramThatGivesNoAnswer(t *testing.T) {
 	r.failure(`{"prompt":"Hello","stallMs":100}`, effect.KindTimeout)
 	equal(t, "estimated", r.spent().Estimated, true)
 }
+
+func TestClaudeCodeFindsAFamilysIDOnACloud(t *testing.T) {
+	for _, c := range []struct{ model, env, want string }{
+		{"claude-code/sonnet", "CLAUDE_CODE_USE_BEDROCK=1", "sonnet"},
+		{"claude-code/opus", "CLAUDE_CODE_USE_VERTEX=true", "opus"},
+		{"claude-code/haiku", "ANTHROPIC_DEFAULT_HAIKU_MODEL=mine", "haiku"},
+		{"claude-code/sonnet", "CLAUDE_CODE_USE_BEDROCK=0", "claude-sonnet-5-6"},
+		{"claude-code/us.anthropic.claude-opus-5", "CLAUDE_CODE_USE_BEDROCK=1", "us.anthropic.claude-opus-5"},
+	} {
+		r, seen := withProgram(t, c.model, "claude", printing(`{"type":"result","result":"ok"}`))
+		r.config.Env = append(r.config.Env, c.env)
+		equal(t, "answer", r.answer(hello), `"ok"`)
+		contains(t, seen(), "--model="+c.want+"\n")
+	}
+}

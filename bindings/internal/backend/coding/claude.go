@@ -3,6 +3,7 @@ package coding
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"net/http"
 	"os"
@@ -71,14 +72,23 @@ func runClaude(ctx context.Context, task Task) (Result, error) {
 	if len(task.Schema) > longestArgument {
 		return Result{}, ErrSchemaRefused
 	}
-	system, err := os.CreateTemp("", "baton-system-*.txt")
+	system, err := temporaryFile("baton-system-*.txt", task.System)
 	if err != nil {
 		return Result{}, err
 	}
-	defer func() { _ = os.Remove(system.Name()) }()
-	_, err = system.WriteString(task.System)
-	if err := errors.Join(err, system.Close()); err != nil {
-		return Result{}, err
+	defer func() { _ = os.Remove(system) }()
+	var login json.RawMessage
+	task.Env, login = claudeLogin(task.Env)
+	task.Model = claudeModel(task)
+	argv := claudeArgs(task, system)
+	if login != nil {
+		// A helper's command line can hold a key, which other users could read in an argument.
+		settings, err := temporaryFile("baton-settings-*.json", string(login))
+		if err != nil {
+			return Result{}, err
+		}
+		defer func() { _ = os.Remove(settings) }()
+		argv = append(argv, "--settings="+settings)
 	}
 
 	// The user's own number of retries comes later, and so holds. Attachments would read any @path in the prompt.
@@ -88,7 +98,7 @@ func runClaude(ctx context.Context, task Task) (Result, error) {
 	}
 	session := claudeSession{transcript: transcript{record: task.Record}, tools: map[string]string{}}
 	// A first line of our own keeps the prompt from being run as a /command.
-	exit, err := run(ctx, task, claudeArgs(task, system.Name()), "Task:\n\n"+task.Prompt, session.event)
+	exit, err := run(ctx, task, argv, "Task:\n\n"+task.Prompt, session.event)
 	switch {
 	case err != nil:
 	case session.ending.Exists():
@@ -102,6 +112,18 @@ func runClaude(ctx context.Context, task Task) (Result, error) {
 	return session.result, err
 }
 
+func temporaryFile(pattern, text string) (path string, err error) {
+	file, err := os.CreateTemp("", pattern)
+	if err != nil {
+		return "", err
+	}
+	_, err = file.WriteString(text)
+	if err = errors.Join(err, file.Close()); err != nil {
+		_ = os.Remove(file.Name())
+	}
+	return file.Name(), err
+}
+
 type claudeSession struct {
 	transcript
 	result Result
@@ -112,7 +134,9 @@ type claudeSession struct {
 	// cutOff is the start of an answer that reached the token limit. The program asks for the rest, and
 	// then reports only that.
 	cutOff string
-	ending gjson.Result
+	// failure is the kind of error, if any, that the last message stands for.
+	failure string
+	ending  gjson.Result
 }
 
 func (s *claudeSession) event(line gjson.Result) error {
@@ -120,6 +144,7 @@ func (s *claudeSession) event(line gjson.Result) error {
 	case "stream_event":
 		s.follow(line.Get("event"))
 	case "assistant", "user":
+		s.failure = line.Get("error").Str
 		for _, block := range line.Get("message.content").Array() {
 			// Errors are also reported as messages from a made-up model.
 			if line.Get("message.model").Str != "<synthetic>" {
@@ -201,7 +226,11 @@ func (s *claudeSession) finish() error {
 	case s.ending.Get("terminal_reason").Str == "prompt_too_long":
 		return &llm.Error{Cause: llm.Overflow, Message: wire.Excerpt(text)}
 	default:
-		return classify(int(s.ending.Get("api_error_status").Int()), s.ending.Get("api_error").Str, cmp.Or(text, s.ending.Get("errors.0").Str, subtype))
+		err := classify(int(s.ending.Get("api_error_status").Int()), s.ending.Get("api_error").Str, cmp.Or(text, s.ending.Get("errors.0").Str, subtype))
+		if cause, named := claudeErrors[s.failure]; named {
+			err.Cause = cause
+		}
+		return err
 	}
 	return nil
 }

@@ -45,7 +45,9 @@ func (p Program) Check(env []string) error {
 // A Task is one run of a program.
 type Task struct {
 	// Model and Effort may be empty, for the program's own default.
-	Model, Effort  string
+	Model, Effort string
+	// Family is the short name that means Model, such as sonnet, if there is one.
+	Family         string
 	System, Prompt string
 	// Tools holds baton's names.
 	Tools []string
@@ -81,17 +83,6 @@ type Result struct {
 
 // ErrSchemaRefused says that a program did not start because it cannot take [Task.Schema].
 var ErrSchemaRefused = errors.New("the program does not take this schema")
-
-// classify also knows the words in which the programs report an empty account or subscription.
-func classify(status int, code, message string) *llm.Error {
-	err := wire.Classify(status, code, message)
-	for _, phrase := range []string{"quota exceeded", "usage limit", "spend limit", "hit your limit"} {
-		if strings.Contains(strings.ToLower(message), phrase) {
-			err.Cause = llm.NoCredit
-		}
-	}
-	return err
-}
 
 // A transcript holds back the latest text, which is a step only if it turns out not to be the answer.
 type transcript struct {
