@@ -138,3 +138,26 @@ func TestMCPServerStopsItsRunsWhenTheClientLeaves(t *testing.T) {
 	server.Wait().Exits(0)
 	p.Run("show", "last").Prints("asked to stop")
 }
+
+func TestMCPServerAnswersBeforeTheClientsTimeLimit(t *testing.T) {
+	p, release := serveHolding(t)
+	p.Env = append(p.Env, "BATON_MCP_WAIT=200ms")
+	p.Workflow("slow", `await agent('hold'); fail('it went wrong')`)
+	c := mcpConnect(t, p)
+	text, run := c.call("slow", `{}`, true)
+	resume := `{"run": "` + run + `"}`
+	clitest.Contains(t, text, "still going", resume)
+	for tool, args := range map[string]string{"slow": `{}`, "baton_resume": resume} {
+		text, _ = c.call(tool, args, true)
+		clitest.Contains(t, text, "still going", resume)
+	}
+	release()
+	clitest.Eventually(t, "the outcome", func() bool {
+		text, _ = c.call("baton_resume", resume, true)
+		return strings.Contains(text, "it went wrong")
+	})
+	wantEqual(t, "requests", timesSent(p, "hold"), 1)
+	wantEqual(t, "a second attempt", strings.Contains(p.Run("show", run).Stdout, "attempt 2"), false)
+	_, next := c.call("slow", `{}`, true)
+	wantEqual(t, "the same run, after its outcome was given", next == run, false)
+}

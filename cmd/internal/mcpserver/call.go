@@ -15,16 +15,16 @@ import (
 	"github.com/baton/baton/runtime/effect"
 )
 
-// heartbeat is the longest silence during a call. Clients extend their time limit on each notification.
+// heartbeat is the longest silence during a call.
 const heartbeat = 10 * time.Second
 
-// start runs a workflow. If the same request was cut off before, it continues that run instead: a client
-// that retries after its time limit must not pay twice.
+// start runs a workflow. If the same request has not had its outcome, it takes up that run instead: a client
+// that retries must not pay twice.
 func (s *server) start(ctx context.Context, call *mcp.CallToolRequest, workflow string, args json.RawMessage) (*mcp.CallToolResult, error) {
 	key := request{workflow, effect.Hash(args)}
 	s.mu.Lock()
-	earlier := s.cutOff[key]
-	delete(s.cutOff, key)
+	earlier := s.unanswered[key]
+	delete(s.unanswered, key)
 	s.mu.Unlock()
 
 	run, err := s.startOrContinue(ctx, earlier, workflow, args)
@@ -32,32 +32,44 @@ func (s *server) start(ctx context.Context, call *mcp.CallToolRequest, workflow 
 		s.remember(key, earlier)
 		return refusal(err), nil
 	}
-	outcome, err := s.await(ctx, call, run)
-	if err != nil {
-		s.remember(key, run)
-		run.Stop()
-		return nil, err
-	}
-	return s.resultOf(outcome), nil
+	return s.await(ctx, call, run, func(cancelled bool) { s.remember(key, unansweredRun{run, cancelled}) })
 }
 
-func (s *server) startOrContinue(ctx context.Context, earlier *child.Run, workflow string, args json.RawMessage) (*child.Run, error) {
-	if earlier != nil {
+func (s *server) startOrContinue(ctx context.Context, earlier unansweredRun, workflow string, args json.RawMessage) (*child.Run, error) {
+	if earlier.cancelled {
 		earlier.Stop()
-		// Once someone has resumed that run, its result has had a taker, and this request is a new one.
-		if earlier.Begun() && s.runner.Place.History().Summary(earlier.ID()).Attempts == earlier.Attempt() {
-			return s.runner.Resume(ctx, earlier.ID())
-		}
 	}
-	return s.runner.Start(workflow, args)
+	// Once someone has resumed that run, its result has had a taker, and this request is a new one.
+	if earlier.Run == nil || !earlier.Begun() || s.runner.Place.History().Summary(earlier.ID()).Attempts != earlier.Attempt() {
+		return s.runner.Start(workflow, args)
+	}
+	if earlier.cancelled {
+		return s.runner.Resume(ctx, earlier.ID())
+	}
+	return earlier.Run, nil
 }
 
-func (s *server) remember(key request, run *child.Run) {
+func (s *server) remember(key request, run unansweredRun) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if run != nil {
-		s.cutOff[key] = run
+	if run.Run != nil {
+		s.unanswered[key] = run
 	}
+}
+
+// takeUnanswered returns the run with an ID that was left going, if there is one, and the request that it is for.
+func (s *server) takeUnanswered(id string) (request, *child.Run) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for key, run := range s.unanswered {
+		if run.ID() == id && !run.cancelled {
+			delete(s.unanswered, key)
+			if s.runner.Place.History().Summary(id).Attempts == run.Attempt() {
+				return key, run.Run
+			}
+		}
+	}
+	return request{}, nil
 }
 
 func (s *server) resume(ctx context.Context, call *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
@@ -70,30 +82,56 @@ func (s *server) resume(ctx context.Context, call *mcp.CallToolRequest) (*mcp.Ca
 	if err != nil {
 		return refusal(err), nil
 	}
-	if status := s.runner.Place.History().Summary(id).Status; status == effect.Running || status == effect.Done {
-		follower := s.runner.Follow(id)
-		if err := report(ctx, call, follower); err != nil {
+	// A run that failed while nobody waited must report that, not be tried again.
+	key, run := s.takeUnanswered(id)
+	if run == nil {
+		if status := s.runner.Place.History().Summary(id).Status; status == effect.Running || status == effect.Done {
+			return s.follow(ctx, call, id), nil
+		}
+		if run, err = s.runner.Resume(ctx, id); err != nil {
 			return refusal(err), nil
 		}
-		return s.resultOf(*follower.Outcome), nil
+		key = request{workflow: resumeToolName, args: id}
 	}
-	run, err := s.runner.Resume(ctx, id)
-	if err != nil {
-		return refusal(err), nil
+	return s.await(ctx, call, run, func(cancelled bool) { s.remember(key, unansweredRun{run, cancelled}) })
+}
+
+// follow waits for a run that is not this call's to stop.
+func (s *server) follow(ctx context.Context, call *mcp.CallToolRequest, id string) *mcp.CallToolResult {
+	waiting, cancel := context.WithTimeout(ctx, s.longestWait)
+	defer cancel()
+	follower := s.runner.Follow(id)
+	switch err := report(waiting, call, follower); {
+	case errors.Is(err, context.DeadlineExceeded):
+		return stillGoing(&follower.Run)
+	case err != nil:
+		return refusal(err)
 	}
-	outcome, err := s.await(ctx, call, run)
-	if err != nil {
+	return s.resultOf(*follower.Outcome)
+}
+
+// await gives a run's outcome, or says that the run is still going. If the caller cancels, it stops the run. In
+// both of those cases it first calls keep.
+func (s *server) await(ctx context.Context, call *mcp.CallToolRequest, run *child.Run, keep func(cancelled bool)) (*mcp.CallToolResult, error) {
+	waiting, cancel := context.WithTimeout(ctx, s.longestWait)
+	defer cancel()
+	follower := s.runner.Follow(run.ID())
+	if run.Begun() && call.Params.GetProgressToken() != nil {
+		_ = report(waiting, call, follower) // The outcome says what went wrong.
+	}
+	outcome, err := run.Wait(waiting)
+	if err == nil {
+		return s.resultOf(outcome), nil
+	}
+	cancelled := ctx.Err() != nil
+	if keep(cancelled); cancelled {
 		run.Stop()
 		return nil, err
 	}
-	return s.resultOf(outcome), nil
-}
-
-func (s *server) await(ctx context.Context, call *mcp.CallToolRequest, run *child.Run) (effect.Outcome, error) {
-	if run.Begun() && call.Params.GetProgressToken() != nil {
-		_ = report(ctx, call, s.runner.Follow(run.ID())) // The outcome says what went wrong.
+	if _, err := follower.Poll(); err != nil {
+		return refusal(err), nil
 	}
-	return run.Wait(ctx)
+	return stillGoing(&follower.Run), nil
 }
 
 // report follows an attempt to its end, and tells the client of its progress if it has asked.

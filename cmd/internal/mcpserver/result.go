@@ -8,6 +8,7 @@ import (
 
 	"github.com/baton/baton/cmd/internal/plain"
 	"github.com/baton/baton/cmd/internal/progress"
+	"github.com/baton/baton/cmd/internal/view"
 	"github.com/baton/baton/runtime/effect"
 )
 
@@ -15,6 +16,14 @@ func refusal(err error) *mcp.CallToolResult {
 	var result mcp.CallToolResult
 	result.SetError(err)
 	return &result
+}
+
+// stillGoing is an error result, so that no caller takes it for the workflow's.
+func stillGoing(run *view.Run) *mcp.CallToolResult {
+	id := run.Attempt.Run
+	result := refusal(fmt.Errorf("there is no result yet (%s). The run is still going: to wait for it, call %s with {\"run\": %q}", progressOf(run), resumeToolName, id))
+	result.Meta = mcp.Meta{"baton/run": id, "baton/status": effect.Running}
+	return result
 }
 
 // resultOf gives the result alone for a run that is done. Any other is an error that says what to do.

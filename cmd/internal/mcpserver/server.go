@@ -2,31 +2,63 @@
 package mcpserver
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
+	"math"
+	"os"
 	"reflect"
 	"sync"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/baton/baton/cmd/internal/child"
 	"github.com/baton/baton/cmd/internal/config"
+	"github.com/baton/baton/runtime/effect"
 )
 
 const instructions = `Each tool runs a multi-agent workflow and returns only its result. Runs cost money. ` +
-	`When one waits, stops or fails, continue it with ` + resumeToolName + ` rather than calling the workflow again. ` +
+	`When one is still going, waits, stops or fails, continue it with ` + resumeToolName + ` rather than calling the workflow again. ` +
 	`Its questions are for a person: never answer one yourself.`
 
 type server struct {
 	runner *child.Runner
 	// command is how a person starts baton in this place.
-	command string
-	mcp     *mcp.Server
+	command     string
+	longestWait time.Duration
+	mcp         *mcp.Server
 
 	mu      sync.Mutex
 	offered map[string]*mcp.Tool
-	// cutOff holds the runs whose callers gave up, by their requests. Those callers never learned the IDs.
-	cutOff map[request]*child.Run
+	// unanswered holds, by their requests, the runs whose outcomes no caller has been given.
+	unanswered map[request]unansweredRun
+}
+
+// An unansweredRun was left going, or else was stopped because its caller cancelled.
+type unansweredRun struct {
+	*child.Run
+	cancelled bool
+}
+
+// waitVariable sets how long a call waits for its run. Many clients cancel a call after 60 seconds, whatever
+// progress it reports, and that would cut off the requests in flight.
+const (
+	waitVariable = "BATON_MCP_WAIT"
+	defaultWait  = 45 * time.Second
+)
+
+func longestWait() (time.Duration, error) {
+	given := os.Getenv(waitVariable)
+	if given == "" {
+		return defaultWait, nil
+	}
+	var wait effect.Duration
+	if err := wait.UnmarshalText([]byte(given)); err != nil {
+		return 0, fmt.Errorf("%s: %w", waitVariable, err)
+	}
+	return cmp.Or(time.Duration(wait), math.MaxInt64), nil
 }
 
 // A request is a workflow with the hash of its arguments.
@@ -34,7 +66,11 @@ type request struct{ workflow, args string }
 
 // Serve speaks MCP on stdin and stdout until the client leaves or the context ends.
 func Serve(ctx context.Context, runner *child.Runner, command, version string) error {
-	s := &server{runner: runner, command: command, cutOff: map[request]*child.Run{}}
+	wait, err := longestWait()
+	if err != nil {
+		return err
+	}
+	s := &server{runner: runner, command: command, longestWait: wait, unanswered: map[request]unansweredRun{}}
 	s.mcp = mcp.NewServer(&mcp.Implementation{Name: "baton", Version: version}, &mcp.ServerOptions{Instructions: instructions})
 	s.mcp.AddTool(resumeTool(), s.resume)
 	if err := s.refresh(); err != nil {
