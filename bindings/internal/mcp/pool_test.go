@@ -159,6 +159,16 @@ func TestHTTPHeaders(t *testing.T) {
 	}
 }
 
+func TestHTTPUsesTheProjectsProxy(t *testing.T) {
+	options := &sdk.StreamableHTTPOptions{DisableLocalhostProtection: true}
+	proxy := httptest.NewServer(sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return testServer() }, options))
+	t.Cleanup(proxy.Close)
+	pool := newPool(t, Server{URL: "http://mcp.invalid/"})
+	pool.env = append(pool.env, "http_proxy="+proxy.URL)
+	_, err := call(t.Context(), pool, "pid")
+	filestest.OK(t, err)
+}
+
 func TestBadSettings(t *testing.T) {
 	for want, server := range map[string]Server{
 		"needs either command": {},
