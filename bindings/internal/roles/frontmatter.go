@@ -28,6 +28,10 @@ func (s setting) name() string {
 
 // frontMatter returns the settings and the text after them. With an error it returns what it could read.
 func frontMatter(text string) (settings []setting, body string, err error) {
+	// Beside LF line ends, a CR is part of the prompt, and so of a request's key.
+	if !strings.Contains(text, "\n") {
+		text = strings.ReplaceAll(text, "\r", "\n")
+	}
 	lines := strings.Split(text, "\n")
 	isRule := func(line string) bool { return strings.TrimRight(line, " \t") == "---" }
 	start := 0

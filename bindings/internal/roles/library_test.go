@@ -27,7 +27,7 @@ func TestEveryKeyInEverySpelling(t *testing.T) {
 		"disallowedTools: [Edit, 'Bash(rm:*)']\nmodel: opus\neffort: high\nmaxTurns: 7\nisolation: worktree\ncolor: red\n---\n\nReview.\n\n---\nBe brief.\n"
 	unquoted := strings.Replace(clean, "'Use when: 검토'", "Use when: 검토", 1)
 	for _, content := range []string{
-		clean, unquoted, "\uFEFF\r\n" + strings.ReplaceAll(unquoted, "\n", "\r\n"),
+		clean, unquoted, strings.ReplaceAll(clean, "\n", "\r"), "\uFEFF\r\n" + strings.ReplaceAll(unquoted, "\n", "\r\n"),
 		strings.NewReplacer("maxTurns: 7", "Max_Turns: '7'", "high", "High # comment", "model: ", "model:").Replace(unquoted),
 		strings.Replace(unquoted, "[Edit, 'Bash(rm:*)']", "\n- edit\n- bash", 1),
 	} {

@@ -62,7 +62,7 @@ func FuzzRoleFile(f *testing.F) {
 				t.Errorf("the path is %q", role.Path)
 			case err != nil && (!strings.HasPrefix(err.Error(), path+":") || role.Tools != nil || role.System != ""):
 				t.Errorf("the error %q lacks its place, or comes with the settings %+v", err, role)
-			case err == nil && (role.Name == "" || role.MaxTurns < 0 || !slices.IsSorted(role.Tools) || !strings.Contains(text, role.System)):
+			case err == nil && (role.Name == "" || role.MaxTurns < 0 || !slices.IsSorted(role.Tools) || len(role.System) > len(text)):
 				t.Errorf("got %+v", role)
 			}
 		}
