@@ -26,13 +26,17 @@ func forSeeds(t *testing.T, property func(*testing.T, *rand.Rand)) {
 	}
 	for seed := range seeds {
 		t.Run(strconv.Itoa(seed), func(t *testing.T) {
-			t.Parallel()
-			synctest.Test(t, func(t *testing.T) {
-				defer time.Sleep(time.Minute) // esbuild leaves a goroutine asleep, which must end before the clock does.
-				property(t, rand.New(rand.NewPCG(uint64(seed), 1)))
-			})
+			onOwnClock(t, func(t *testing.T) { property(t, rand.New(rand.NewPCG(uint64(seed), 1))) })
 		})
 	}
+}
+
+func onOwnClock(t *testing.T, test func(*testing.T)) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		defer time.Sleep(time.Minute) // esbuild leaves a goroutine asleep, which must end before the clock does.
+		test(t)
+	})
 }
 
 func TestACrashAnywhereLosesNoFinishedCall(t *testing.T) {

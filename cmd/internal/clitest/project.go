@@ -19,6 +19,9 @@ var APIs = []string{llmtest.Anthropic, llmtest.Responses, llmtest.Chat}
 
 var binary string
 
+// raceDetector says that BATON_TEST_RACE asks for a binary built with -race.
+var raceDetector = os.Getenv("BATON_TEST_RACE") != ""
+
 // Main builds the command in a package's folder, runs the tests and exits. Call it from TestMain.
 func Main(m *testing.M, command string) {
 	dir, err := os.MkdirTemp("", "baton-bin")
@@ -28,14 +31,24 @@ func Main(m *testing.M, command string) {
 	}
 	binary = filepath.Join(dir, "baton")
 	code := 1
-	if output, err := exec.Command("go", "build", "-o", binary, command).CombinedOutput(); err != nil {
+	if output, err := exec.Command("go", "build", fmt.Sprint("-race=", raceDetector), "-o", binary, command).CombinedOutput(); err != nil {
 		fmt.Fprintf(os.Stderr, "go build: %v\n%s", err, output)
 	} else {
 		code = m.Run()
 	}
+	reports, _ := filepath.Glob(raceReport() + ".*")
+	for _, file := range reports {
+		report, _ := os.ReadFile(file)
+		fmt.Fprintf(os.Stderr, "%s\n", report)
+		code = 1
+	}
 	_ = os.RemoveAll(dir)
 	os.Exit(code)
 }
+
+// raceReport starts the names of the files that races are reported in. Reports on stderr would be missed
+// for a process that a test kills, or that baton itself starts.
+func raceReport() string { return filepath.Join(filepath.Dir(binary), "race") }
 
 // Binary returns the path of the built command.
 func Binary() string { return binary }
@@ -63,6 +76,9 @@ func New(t testing.TB) *Project {
 	}
 	p := &Project{T: t, Dir: filepath.Join(base, "my 프로젝트"), Home: filepath.Join(base, "home")}
 	p.Env = []string{"HOME=" + p.Home, "PATH=" + os.Getenv("PATH"), "TMPDIR=" + base, "GIT_CONFIG_NOSYSTEM=1"}
+	if raceDetector {
+		p.Env = append(p.Env, fmt.Sprintf("GORACE=atexit_sleep_ms=0 log_path=%q", raceReport()))
+	}
 	for _, dir := range []string{p.Dir, p.Home} {
 		if err := os.Mkdir(dir, 0o700); err != nil {
 			t.Fatal(err)
