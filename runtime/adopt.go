@@ -9,33 +9,33 @@ import (
 	"github.com/baton/baton/runtime/internal/vm"
 )
 
-// adopt hands a call the flight that an earlier attempt started for it, if there is one. a.mu must be held.
+// adopt hands a call the live call that an earlier attempt started for it, if there is one. a.mu must be held.
 func (a *attempt) adopt(c *call) bool {
 	if c.claimed == nil {
 		return false
 	}
-	f := a.flights[c.claimed.ID]
-	if f == nil || f.adopted == nil || f.ctx.Err() != nil {
+	f := a.liveCalls[c.claimed.ID]
+	if f == nil || f.detached == nil || f.ctx.Err() != nil {
 		return false
 	}
-	close(f.adopted)
-	f.adopted, f.call, c.flight = nil, c, f
+	close(f.detached)
+	f.detached, f.call, c.liveCall = nil, c, f
 	a.emit(effect.Event{Type: effect.EventAdopted, Call: f.record.ID, CallInfo: c.CallInfo})
 	return true
 }
 
-// orphanFlights leaves the flights for the next attempt to adopt.
-func (r *Run) orphanFlights() {
+// orphanLiveCalls leaves the live calls for the next attempt to adopt.
+func (r *Run) orphanLiveCalls() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, f := range r.flights {
-		if f.parent == nil && f.adopted == nil {
-			f.adopted, f.inherited = make(chan struct{}), true
+	for _, f := range r.liveCalls {
+		if f.parent == nil && f.detached == nil {
+			f.detached, f.inherited = make(chan struct{}), true
 		}
 	}
 }
 
-// sweepOrphans cancels the flights that the attempt has not asked for, once it has got as far as it can
+// sweepOrphans cancels the live calls that the attempt has not asked for, once it has got as far as it can
 // without slow work. One that followed a call which is running again gets until those first live calls have
 // been handled, unless it holds a slot that they need.
 func (a *attempt) sweepOrphans() {
@@ -45,22 +45,22 @@ func (a *attempt) sweepOrphans() {
 		return
 	}
 	firstLive := false
-	gate := cmp.Or(a.orphanGate, a.ledger.NextID())
-	for _, f := range a.flights {
+	gate := cmp.Or(a.firstLiveCallsEndID, a.ledger.NextID())
+	for _, f := range a.liveCalls {
 		if f.isBrief() {
 			return
 		}
 		firstLive = firstLive || f.parent == nil && !f.inherited && f.Op != vm.TimerOp && f.record.ID < gate
 	}
-	a.orphanGate, a.sweptOrphans = gate, !firstLive || len(a.flights) > a.engine.config.Concurrency
-	for _, f := range a.flights {
-		if f.adopted != nil && (a.sweptOrphans || a.ledger.Passed(f.record.After)) {
+	a.firstLiveCallsEndID, a.sweptOrphans = gate, !firstLive || len(a.liveCalls) > a.engine.config.Concurrency
+	for _, f := range a.liveCalls {
+		if f.detached != nil && (a.sweptOrphans || a.ledger.Passed(f.record.After)) {
 			f.cancel()
 		}
 	}
 }
 
-func (f *flight) isBrief() bool {
+func (f *liveCall) isBrief() bool {
 	var delay effect.Duration
 	if f.Op == vm.TimerOp && json.Unmarshal(f.call.request.Fields["delay"], &delay) == nil {
 		return time.Duration(delay) <= time.Second

@@ -11,7 +11,7 @@ import (
 	"github.com/baton/baton/runtime/internal/vm"
 )
 
-// An attempt is one execution of the script. One goroutine steps the machine; flights report to it under
+// An attempt is one execution of the script. One goroutine steps the machine; live calls report to it under
 // the run's mutex.
 type attempt struct {
 	*Run
@@ -27,38 +27,38 @@ type attempt struct {
 	machine *vm.Machine
 	// open holds the script's calls that have had no result yet, by the machine's number for them.
 	open map[int]*call
-	// unserved are the calls that the journal could not answer, waiting to be started.
-	unserved []*call
-	cause    cause
-	nested   map[string]*Workflow
-	clock    int64
-	// delivered sums the usage, and trail the requests and results, of all that the script has been given.
-	delivered effect.Usage
-	trail     [2]uint64
-	// displaced holds, by path, the writes that were served although the file has another of their versions.
-	displaced map[string]*ready
-	// orphanGate is above the numbers of the attempt's first live calls.
-	orphanGate   int
-	sweptOrphans bool
-	sight        *sight
-	inquiry      inquiry
-	failures     map[int]bool
-	absorbed     bool
+	// toStart are the calls that the journal could not answer, waiting to be started.
+	toStart []*call
+	trigger trigger
+	nested  map[string]*Workflow
+	clock   int64
+	// delivered sums the usage, and deliveredHash the requests and results, of all that the script has been given.
+	delivered     effect.Usage
+	deliveredHash [2]uint64
+	// writesToRedo holds, by path, the writes that were served although the file has another of their versions.
+	writesToRedo map[string]*ready
+	// firstLiveCallsEndID is above the numbers of the attempt's first live calls.
+	firstLiveCallsEndID int
+	sweptOrphans        bool
+	hashCache           *hashCache
+	openQuestions       openQuestions
+	failures            map[int]bool
+	absorbed            bool
 
 	// These are guarded by the run's mutex.
 	ready  readyQueue
 	stop   *effect.Stop
 	halted bool
-	// putDown holds the files that the run had read, and that changed during a blind write.
-	putDown    []string
-	outrun     bool
-	lastFields effect.Fields
-	noticed    map[string]bool
-	outcome    effect.Outcome
+	// changedDuringCommand holds the files that the run had read, and that changed during a blind write.
+	changedDuringCommand []string
+	invalidatedByWrite   bool
+	lastFields           effect.Fields
+	noticed              map[string]bool
+	outcome              effect.Outcome
 }
 
-// A cause is the result that the script is handling, or a supervisor, as the origin of new calls.
-type cause struct {
+// A trigger is the result that the script is handling, or a supervisor, as the origin of new calls.
+type trigger struct {
 	// call numbers it in this run; earlier, in the run that it was reused from.
 	call, earlier int
 	made          map[string]int
@@ -70,10 +70,10 @@ func newAttempt(run *Run, workflow *Workflow, args json.RawMessage, options Opti
 		Run: run, engine: workflow.engine, workflow: workflow, args: args,
 		limits: options.Caps.over(config.Limits.Lower(workflow.Meta.Limits)),
 		open:   map[int]*call{}, nested: map[string]*Workflow{}, failures: map[int]bool{}, noticed: map[string]bool{},
-		displaced: map[string]*ready{},
-		clock:     run.header.Created,
-		inquiry:   newInquiry(config.Ask),
-		outcome:   effect.Outcome{Workflow: workflow.Name, Offline: config.Offline, Failures: []effect.Failure{}, Questions: []effect.Question{}},
+		writesToRedo:  map[string]*ready{},
+		clock:         run.header.Created,
+		openQuestions: newOpenQuestions(config.Ask),
+		outcome:       effect.Outcome{Workflow: workflow.Name, Offline: config.Offline, Failures: []effect.Failure{}, Questions: []effect.Question{}},
 	}
 	if !config.Ephemeral {
 		a.outcome.Run = run.ID()
@@ -136,7 +136,7 @@ func (a *attempt) advance(ctx context.Context) bool {
 			a.restoreWrites(ctx)
 			return true
 		}
-		a.startUnserved(ctx)
+		a.startPending(ctx)
 	}
 	var next *ready
 	if len(a.ready) > 0 {
@@ -148,7 +148,7 @@ func (a *attempt) advance(ctx context.Context) bool {
 	case next == nil:
 		return a.wait(ctx)
 	case next.live:
-		a.sight = nil
+		a.hashCache = nil
 		if a.sync(next.record.Finished) == nil {
 			a.deliver(next)
 		}
@@ -163,11 +163,11 @@ func (a *attempt) replay(ctx context.Context, hit *ready) {
 	if hit.call.request.Repeat && !a.continuing {
 		a.restoreWrites(ctx)
 	}
-	if a.sight == nil {
-		a.sight = a.newSight()
+	if a.hashCache == nil {
+		a.hashCache = a.newHashCache()
 	}
-	if !a.serve(ctx, hit, a.sight) {
-		a.unserved = append(a.unserved, hit.call)
+	if !a.serve(ctx, hit, a.hashCache) {
+		a.toStart = append(a.toStart, hit.call)
 		return
 	}
 	if hit.call.Class == effect.File {
@@ -177,13 +177,13 @@ func (a *attempt) replay(ctx context.Context, hit *ready) {
 }
 
 func (a *attempt) wait(ctx context.Context) bool {
-	a.sight = nil
+	a.hashCache = nil
 	a.sweepOrphans()
-	onlyQuestions := len(a.open) <= len(a.inquiry.waiting)
+	onlyQuestions := len(a.open) <= len(a.openQuestions.waiting)
 	if a.collectAnswers(onlyQuestions) {
 		return true
 	}
-	if !a.inquiry.inPerson() && onlyQuestions {
+	if !a.openQuestions.inPerson() && onlyQuestions {
 		return false
 	}
 	if a.journal != nil {
@@ -192,8 +192,8 @@ func (a *attempt) wait(ctx context.Context) bool {
 	select {
 	case <-a.wake:
 	case <-ctx.Done():
-	case <-a.inquiry.poll():
-	case reply := <-a.inquiry.replies:
+	case <-a.openQuestions.poll():
+	case reply := <-a.openQuestions.replies:
 		a.takeReply(reply)
 	}
 	return true
@@ -219,9 +219,9 @@ func (a *attempt) deliver(next *ready) {
 	a.clock = max(a.clock, record.Time)
 	a.delivered = a.delivered.Plus(record.Usage)
 	if c.Op != vm.TimerOp {
-		a.extendTrail(c.Key, next.result)
+		a.extendDeliveredHash(c.Key, next.result)
 	}
-	a.cause = cause{call: record.ID, earlier: c.earlierID()}
+	a.trigger = trigger{call: record.ID, earlier: c.earlierID()}
 	a.machine.Deliver(c.id, next.result)
 }
 

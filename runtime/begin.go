@@ -62,7 +62,7 @@ func (r *Run) begin(ctx context.Context, workflow *Workflow, options Options) (*
 
 	r.mu.Lock()
 	failures := r.failuresToRetry(!a.continuing || options.RetryFailed)
-	r.attempt, r.inputs, a.sweptOrphans = a, newInputs(), len(r.flights) == 0
+	r.attempt, r.inputs, a.sweptOrphans = a, newInputs(), len(r.liveCalls) == 0
 	r.tasks.SetLimit(config.Concurrency)
 	if options.CallsPerAttempt {
 		r.meter.Begin(a.limits, 0)
@@ -80,7 +80,7 @@ func (r *Run) begin(ctx context.Context, workflow *Workflow, options Options) (*
 	r.mu.Unlock()
 
 	r.closeCutOffWrites()
-	r.settleSearches(ctx)
+	r.rehashSearches(ctx)
 	return a, nil
 }
 

@@ -29,21 +29,21 @@ type call struct {
 	budget  *sched.Budget
 	// askedAt is the ledger's tick when the call was made.
 	askedAt int
-	// claimed is this run's record of the call; borrowed, that of the run being reused.
-	claimed, borrowed *replay.Record
+	// claimed is this run's record of the call; earlierRecord, that of the run being reused.
+	claimed, earlierRecord *replay.Record
 	// why says why the call is not served from a record.
 	why       string
 	consented bool
-	flight    *flight
+	liveCall  *liveCall
 	// then, if set, takes the result in place of the script.
 	then func(effect.Result)
 }
 
 func (c *call) earlierID() int {
-	if c.borrowed == nil {
+	if c.earlierRecord == nil {
 		return -1
 	}
-	return c.borrowed.ID
+	return c.earlierRecord.ID
 }
 
 // A ready is a result on its way to the script. A recorded one is yet to be checked and read.
@@ -91,7 +91,7 @@ func keyOf(op string, fields effect.Fields) string {
 }
 
 // claim gives a call its place and its records, and returns the recorded result to try. a.mu must be held.
-func (a *attempt) claim(c *call, from *cause) *ready {
+func (a *attempt) claim(c *call, from *trigger) *ready {
 	for _, warning := range c.request.Warnings {
 		a.notice(warning)
 	}
@@ -114,24 +114,24 @@ func (a *attempt) claim(c *call, from *cause) *ready {
 		// This is claimed even when it is not needed, so that no identical call takes it instead.
 		there := c.CallInfo
 		there.After = from.earlier
-		c.borrowed = a.earlier.ledger.Claim(there)
+		c.earlierRecord = a.earlier.ledger.Claim(there)
 	}
-	switch own, borrowed := c.claimed, c.borrowed; {
+	switch own, earlierRecord := c.claimed, c.earlierRecord; {
 	case own != nil && own.Usable():
 		return &ready{call: c, record: own, order: own.Order}
 	case own != nil:
 		c.why = cmp.Or(own.Retired, "it had not finished")
-	case borrowed != nil && canLend(borrowed):
+	case earlierRecord != nil && reusableAcrossRuns(earlierRecord):
 		// Below every order of this run's own, so it is delivered at the same point in later attempts.
-		return &ready{call: c, record: borrowed, order: borrowed.Order - a.earlier.size - 1}
-	case borrowed != nil:
+		return &ready{call: c, record: earlierRecord, order: earlierRecord.Order - a.earlier.size - 1}
+	case earlierRecord != nil:
 		c.why = "the earlier run has no result that can be checked"
 	}
 	return nil
 }
 
-// canLend reports whether a result stands on nothing but observations that can be repeated.
-func canLend(record *replay.Record) bool {
+// reusableAcrossRuns reports whether a result stands on nothing but observations that can be repeated.
+func reusableAcrossRuns(record *replay.Record) bool {
 	return record.Usable() && record.FailureKind == "" && !record.Wrote && !record.Unchecked && record.Op != askOp && record.Op != vm.TimerOp
 }
 

@@ -12,14 +12,14 @@ import (
 	"github.com/baton/baton/runtime/internal/replay"
 )
 
-// callHost is a flight as its handler sees it.
-type callHost flight
+// callHost is a live call as its handler sees it.
+type callHost liveCall
 
-// upward changes the flight and its supervisors, under the run's mutex.
-func (h *callHost) upward(change func(*flight)) {
+// upward changes the live call and its supervisors, under the run's mutex.
+func (h *callHost) upward(change func(*liveCall)) {
 	h.run.mu.Lock()
 	defer h.run.mu.Unlock()
-	for f := (*flight)(h); f != nil; f = f.parent {
+	for f := (*liveCall)(h); f != nil; f = f.parent {
 		change(f)
 	}
 }
@@ -27,7 +27,7 @@ func (h *callHost) upward(change func(*flight)) {
 func (h *callHost) ID() string { return fmt.Sprintf("%s-%d", h.run.ID(), h.record.Origin) }
 
 func (h *callHost) Read(path, hash string) {
-	h.upward(func(f *flight) {
+	h.upward(func(f *liveCall) {
 		if _, seen := f.reads[path]; seen {
 			return
 		}
@@ -35,17 +35,17 @@ func (h *callHost) Read(path, hash string) {
 			f.reads = map[string]string{}
 		}
 		f.reads[path] = hash
-		if f == (*flight)(h) && f.run.ledger.HoldsLaterWork(path, hash) {
+		if f == (*liveCall)(h) && f.run.ledger.HoldsLaterWork(path, hash) {
 			f.run.attempt.notice("nothing is rolled back, so " + path + " is read with an earlier attempt's work in it")
 		}
-		f.run.saw(path, hash)
+		f.run.noteHash(path, hash)
 		f.run.inputs.addFile(path, hash)
 	})
 }
 
 func (h *callHost) Searched(search effect.Search) {
 	key := replay.SearchKey(search)
-	h.upward(func(f *flight) {
+	h.upward(func(f *liveCall) {
 		if !slices.ContainsFunc(f.searches, func(s effect.Search) bool { return replay.SearchKey(s) == key }) {
 			f.searches = append(f.searches, search)
 			f.run.inputs.addSearch(search)
@@ -53,11 +53,11 @@ func (h *callHost) Searched(search effect.Search) {
 	})
 }
 
-func (h *callHost) Unchecked() { h.upward(func(f *flight) { f.unchecked = true }) }
+func (h *callHost) Unchecked() { h.upward(func(f *liveCall) { f.unchecked = true }) }
 
 func (h *callHost) Record(step effect.Step) {
 	if step.Kind == "branch" {
-		h.upward(func(f *flight) { f.branches = append(f.branches, step.Text) })
+		h.upward(func(f *liveCall) { f.branches = append(f.branches, step.Text) })
 	}
 	h.run.emitLocking(effect.Event{Type: effect.EventStep, Call: h.record.ID, Step: &step})
 }
@@ -72,18 +72,18 @@ func (h *callHost) Wrote(change effect.Change) {
 	h.run.mu.Lock()
 	defer h.run.mu.Unlock()
 	if h.run.ledger.Known[change.Path] != change.After {
-		h.run.saw(change.Path, change.Before)
+		h.run.noteHash(change.Path, change.Before)
 	}
 	h.run.noteChanges(h.record.ID, []effect.Change{change})
 }
 
-// lockAdopted takes the run's mutex once some attempt wants this flight's result.
+// lockAdopted takes the run's mutex once some attempt wants this live call's result.
 func (h *callHost) lockAdopted(ctx context.Context) error {
 	for {
 		h.run.mu.Lock()
-		adopted := (*flight)(h).root().adopted
+		adopted := (*liveCall)(h).root().detached
 		// A reload waits for a call that is writing, so that one cannot wait for the reload.
-		if adopted == nil || (*flight)(h).root().writing {
+		if adopted == nil || (*liveCall)(h).root().writing {
 			return nil
 		}
 		h.run.mu.Unlock()
@@ -102,9 +102,9 @@ func (h *callHost) BeginWrite(ctx context.Context, blind bool) error {
 	if err := h.lockAdopted(ctx); err != nil {
 		return err
 	}
-	err := (*flight)(h).refusal()
-	begun := h.announced && (h.blind || !blind)
-	for f := (*flight)(h); f != nil && err == nil; f = f.parent {
+	err := (*liveCall)(h).refusal()
+	begun := h.announced && (h.untrackedWrite || !blind)
+	for f := (*liveCall)(h); f != nil && err == nil; f = f.parent {
 		f.writing = true
 	}
 	r.mu.Unlock()
@@ -114,45 +114,45 @@ func (h *callHost) BeginWrite(ctx context.Context, blind bool) error {
 
 	event := effect.Event{Type: effect.EventWriting, Call: h.record.ID, Blind: blind}
 	if blind {
-		r.looking.Lock()
-		event.Reads = r.lookBeforeBlindWrite(h.record.ID)
+		r.scanning.Lock()
+		event.Reads = r.scanBeforeUntrackedWrite(h.record.ID)
 	}
 	r.mu.Lock()
-	h.announced, h.blind = true, h.blind || blind
-	if !(*flight)(h).retriesCommand() {
-		r.attempt.outrunEarlierWork((*flight)(h))
+	h.announced, h.untrackedWrite = true, h.untrackedWrite || blind
+	if !(*liveCall)(h).retriesCommand() {
+		r.attempt.invalidateEarlierWork((*liveCall)(h))
 	}
 	offset := r.emit(event)
 	r.mu.Unlock()
 	if blind {
-		r.looking.Unlock()
+		r.scanning.Unlock()
 	}
 	return r.sync(offset)
 }
 
-// retriesCommand reports whether the flight is a command that failed before. If it only fails in the same way
+// retriesCommand reports whether the live call is a command that failed before. If it only fails in the same way
 // again, what came after it still stands, so nothing is retired until it has ended.
-func (f *flight) retriesCommand() bool {
+func (f *liveCall) retriesCommand() bool {
 	return f.Class == effect.Task && f.record.Replaced != nil && f.record.Replaced.FailureKind != ""
 }
 
-// outrunEarlierWork retires, at the first live write, what that write makes doubtful. a.mu must be held.
-func (a *attempt) outrunEarlierWork(writer *flight) {
+// invalidateEarlierWork retires, at the first live write, what that write makes doubtful. a.mu must be held.
+func (a *attempt) invalidateEarlierWork(writer *liveCall) {
 	if old := writer.record.Replaced; old != nil && old.Wrote && old.Finished == 0 {
 		a.notice(fmt.Sprintf("%q was cut off while writing and runs again; part of its work may already be there", writer.Label))
 	}
-	if a.outrun {
+	if a.invalidatedByWrite {
 		return
 	}
-	a.outrun = true
-	a.retire(a.ledger.Outrun(), "a write before it ran again")
+	a.invalidatedByWrite = true
+	a.retire(a.ledger.InvalidatedByWrite(), "a write before it ran again")
 	if files := a.ledger.LeftOver(); len(files) > 0 {
 		a.noticeLeftOver(files)
 	}
 }
 
 func (h *callHost) Reserve(ctx context.Context, most effect.Usage) (func(effect.Usage), error) {
-	r, f := h.run, (*flight)(h)
+	r, f := h.run, (*liveCall)(h)
 	r.mu.Lock()
 	err, newCall, budget := f.refusal(), !f.started && f.Class == effect.Agent, f.call.budget
 	if most.Unpriced && r.meter.HasCostCap(budget) {
@@ -189,7 +189,7 @@ func (h *callHost) Reserve(ctx context.Context, most effect.Usage) (func(effect.
 }
 
 func (h *callHost) Delegate(ctx context.Context, made effect.Call) (json.RawMessage, error) {
-	r, f := h.run, (*flight)(h)
+	r, f := h.run, (*liveCall)(h)
 	if err := h.lockAdopted(ctx); err != nil {
 		return nil, err
 	}
@@ -206,7 +206,7 @@ func (h *callHost) Delegate(ctx context.Context, made effect.Call) (json.RawMess
 	hit := a.claim(c, &f.delegations)
 	r.mu.Unlock()
 	var result effect.Result
-	if hit != nil && a.serve(ctx, hit, a.newSight()) {
+	if hit != nil && a.serve(ctx, hit, a.newHashCache()) {
 		result = hit.result
 		h.inherit(hit.record)
 	} else if result, err = h.awaitDelegate(ctx, a, c); err != nil {
@@ -241,7 +241,7 @@ func (h *callHost) awaitDelegate(ctx context.Context, a *attempt, c *call) (resu
 	var landed sync.WaitGroup
 	landed.Add(1)
 	h.run.mu.Lock()
-	a.launch(ctx, c, (*flight)(h)).done = func(r effect.Result, e error) {
+	a.launch(ctx, c, (*liveCall)(h)).done = func(r effect.Result, e error) {
 		result, err = r, e
 		landed.Done()
 	}

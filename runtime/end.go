@@ -14,14 +14,14 @@ import (
 
 // end decides the attempt's status, winds down its calls and records the outcome.
 func (a *attempt) end(ctx context.Context) effect.Outcome {
-	a.inquiry.close()
+	a.openQuestions.close()
 	if ctx.Err() == nil && a.complete() {
 		a.restoreWrites(ctx)
 	}
 	status, result, problem := a.judge(ctx)
 	a.windDown(ctx, status)
 	if ctx.Err() == nil {
-		a.settleSearches(ctx)
+		a.rehashSearches(ctx)
 	}
 	if a.earlier != nil {
 		_ = a.earlier.journal.Close()
@@ -31,12 +31,12 @@ func (a *attempt) end(ctx context.Context) effect.Outcome {
 	if files := a.ledger.LeftOver(); len(files) > 0 && (status == effect.Done || status == effect.Incomplete) {
 		a.noticeLeftOver(files)
 	}
-	if files := slices.Compact(slices.Sorted(slices.Values(a.putDown))); len(files) > 0 {
+	if files := slices.Compact(slices.Sorted(slices.Values(a.changedDuringCommand))); len(files) > 0 {
 		a.notice("what changed in " + listFiles(files) + " during a command is taken as its work; if it was yours, resume with --redo and the label of what read it")
 	}
 	outcome := a.outcome
 	outcome.Status, outcome.Result, outcome.Error, outcome.Usage = status, result, problem, a.ledger.Spent.Bill()
-	outcome.Questions = append(outcome.Questions, a.inquiry.questions()...)
+	outcome.Questions = append(outcome.Questions, a.openQuestions.questions()...)
 	outcome = *blankStruct(&outcome, a.engine.config.Secrets)
 	offset := a.emit(effect.Event{Type: effect.EventEnd, Outcome: &outcome})
 	a.mu.Unlock()
@@ -51,7 +51,7 @@ func (a *attempt) end(ctx context.Context) effect.Outcome {
 
 func (a *attempt) judge(ctx context.Context) (effect.Status, []byte, *effect.Problem) {
 	a.mu.Lock()
-	stop, paid := a.stop, a.outcome.Calls.Live > 0 || a.outrun
+	stop, paid := a.stop, a.outcome.Calls.Live > 0 || a.invalidatedByWrite
 	a.mu.Unlock()
 	if ctx.Err() != nil && stop == nil && !a.complete() {
 		cause := context.Cause(ctx)
@@ -74,10 +74,10 @@ func (a *attempt) judge(ctx context.Context) (effect.Status, []byte, *effect.Pro
 		}
 		return effect.Stopped, nil, problem
 	}
-	if len(a.inquiry.waiting) > 0 && !a.machine.Failed() && !a.complete() {
+	if len(a.openQuestions.waiting) > 0 && !a.machine.Failed() && !a.complete() {
 		return effect.Waiting, nil, nil
 	}
-	a.inquiry.waiting = nil
+	a.openQuestions.waiting = nil
 	switch ending := a.machine.Finish(); {
 	case ending.Problem != nil:
 		return effect.Failed, ending.Result, ending.Problem
@@ -91,34 +91,34 @@ func (a *attempt) judge(ctx context.Context) (effect.Status, []byte, *effect.Pro
 // windDown ends the calls in flight. After a failure or a stop, those already being paid for may finish,
 // so that a resume finds them; at a reload they stay in flight.
 func (a *attempt) windDown(ctx context.Context, status effect.Status) {
-	all := func(*flight) bool { return true }
-	worthKeeping := func(f *flight) bool { return f.root().writing || f.root().started && f.Class == effect.Agent }
+	all := func(*liveCall) bool { return true }
+	worthKeeping := func(f *liveCall) bool { return f.root().writing || f.root().started && f.Class == effect.Agent }
 	succeeded := status == effect.Done || status == effect.Incomplete
 
 	if !succeeded && ctx.Err() == nil {
-		a.cancelFlights(func(f *flight) bool { return !worthKeeping(f) })
-		a.noticeFlights(worthKeeping, "waiting for %s in flight; a resume reuses what finishes")
-		a.awaitFlights(ctx.Done(), all)
+		a.cancelLiveCalls(func(f *liveCall) bool { return !worthKeeping(f) })
+		a.noticeLiveCalls(worthKeeping, "waiting for %s in flight; a resume reuses what finishes")
+		a.awaitLiveCalls(ctx.Done(), all)
 	}
 	if errors.Is(context.Cause(ctx), ErrReload) && !succeeded {
-		a.cancelFlights(func(f *flight) bool { return !worthKeeping(f) })
-		a.orphanFlights()
-		a.noticeFlights(func(f *flight) bool { return f.writing }, "waiting for %s to finish writing")
-		a.awaitFlights(nil, func(f *flight) bool { return f.writing || f.ctx.Err() != nil })
+		a.cancelLiveCalls(func(f *liveCall) bool { return !worthKeeping(f) })
+		a.orphanLiveCalls()
+		a.noticeLiveCalls(func(f *liveCall) bool { return f.writing }, "waiting for %s to finish writing")
+		a.awaitLiveCalls(nil, func(f *liveCall) bool { return f.writing || f.ctx.Err() != nil })
 		return
 	}
 	if succeeded {
 		a.noticeAbandoned()
 	}
-	a.cancelFlights(all)
-	a.awaitFlights(nil, all)
+	a.cancelLiveCalls(all)
+	a.awaitLiveCalls(nil, all)
 }
 
-func (a *attempt) noticeFlights(matches func(*flight) bool, format string) {
+func (a *attempt) noticeLiveCalls(matches func(*liveCall) bool, format string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	count := 0
-	for _, f := range a.flights {
+	for _, f := range a.liveCalls {
 		if f.parent == nil && matches(f) {
 			count++
 		}

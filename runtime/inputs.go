@@ -41,7 +41,7 @@ func (in inputs) addSearch(search effect.Search) {
 	}
 }
 
-func (in inputs) addSight(record *replay.Record, now replay.Sight) {
+func (in inputs) addHashes(record *replay.Record, now replay.CurrentHashes) {
 	for path := range record.Reads {
 		in.addFile(path, now.Files[path])
 	}
@@ -78,7 +78,7 @@ func (r *Run) ChangedInput(ctx context.Context, touched []string) (name string, 
 	}
 	engine, attempt, mark := r.attempt.engine, r.attempt, r.ledger.LastWrite()
 	in := inputs{maps.Clone(r.inputs.files), maps.Clone(r.inputs.sources), maps.Clone(r.inputs.searches)}
-	unsettled, _ := r.ledger.Unsettled()
+	unsettled, _ := r.ledger.SearchesToRehash()
 	r.mu.Unlock()
 
 	name, known = in.changed(ctx, engine, touched, unsettled)

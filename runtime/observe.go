@@ -41,17 +41,17 @@ func (e *Engine) probe(ctx context.Context, search effect.Search) string {
 	return "unknown probe"
 }
 
-// A sight observes each file and search once, for a run of checks with no live work between them.
-type sight struct {
+// A hashCache observes each file and search once, for a run of checks with no live work between them.
+type hashCache struct {
 	engine *Engine
-	replay.Sight
+	replay.CurrentHashes
 }
 
-func (a *attempt) newSight() *sight {
-	return &sight{a.engine, replay.Sight{Files: map[string]string{}, Searches: map[string]string{}}}
+func (a *attempt) newHashCache() *hashCache {
+	return &hashCache{a.engine, replay.CurrentHashes{Files: map[string]string{}, Searches: map[string]string{}}}
 }
 
-func (s *sight) of(ctx context.Context, record *replay.Record) replay.Sight {
+func (s *hashCache) of(ctx context.Context, record *replay.Record) replay.CurrentHashes {
 	for _, path := range record.Paths() {
 		if _, seen := s.Files[path]; !seen {
 			s.Files[path] = hashFile(s.engine.inWorkspace(path))
@@ -62,7 +62,7 @@ func (s *sight) of(ctx context.Context, record *replay.Record) replay.Sight {
 			s.Searches[replay.SearchKey(search)] = s.engine.probe(ctx, search)
 		}
 	}
-	return s.Sight
+	return s.CurrentHashes
 }
 
 // A stamp saves hashing a file again around every command.
@@ -71,8 +71,8 @@ type stamp struct {
 	hash string
 }
 
-// look returns how the files that the run knows differ from what it last saw. r.looking must be held.
-func (r *Run) look() (changes []effect.Change) {
+// scanFiles returns how the files that the run knows differ from what it last saw. r.scanning must be held.
+func (r *Run) scanFiles() (changes []effect.Change) {
 	// A file this fresh could change again without its time of modification moving.
 	const settledAfter = 2 * time.Second
 	r.mu.Lock()
@@ -95,47 +95,47 @@ func (r *Run) look() (changes []effect.Change) {
 	return changes
 }
 
-// lookBeforeBlindWrite returns the files that someone else has changed, so that the write is not taken to
-// have done it. While another blind write is going on, there is no telling. r.looking must be held.
-func (r *Run) lookBeforeBlindWrite(call int) map[string]string {
+// scanBeforeUntrackedWrite returns the files that someone else has changed, so that the write is not taken to
+// have done it. While another blind write is going on, there is no telling. r.scanning must be held.
+func (r *Run) scanBeforeUntrackedWrite(call int) map[string]string {
 	r.mu.Lock()
-	overlapping := len(r.blindWrites) > 0
-	r.blindWrites = append(r.blindWrites, call)
+	overlapping := len(r.untrackedWrites) > 0
+	r.untrackedWrites = append(r.untrackedWrites, call)
 	r.mu.Unlock()
 	if overlapping {
 		return nil
 	}
 	changed := map[string]string{}
-	for _, change := range r.look() {
+	for _, change := range r.scanFiles() {
 		changed[change.Path] = change.After
 	}
 	return changed
 }
 
-// lookForChanges puts down to a blind write whatever has changed.
-func (r *Run) lookForChanges(call int) {
-	r.looking.Lock()
-	defer r.looking.Unlock()
-	changes := r.look()
+// scanAfterUntrackedWrite puts down to a blind write whatever has changed.
+func (r *Run) scanAfterUntrackedWrite(call int) {
+	r.scanning.Lock()
+	defer r.scanning.Unlock()
+	changes := r.scanFiles()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.blindWrites = slices.DeleteFunc(r.blindWrites, func(id int) bool { return id == call })
+	r.untrackedWrites = slices.DeleteFunc(r.untrackedWrites, func(id int) bool { return id == call })
 	changes = slices.DeleteFunc(changes, func(c effect.Change) bool { return r.ledger.Known[c.Path] != c.Before })
 	r.noteChanges(call, changes)
 	for _, change := range changes {
 		// An agent that can run commands is expected to change what it reads.
 		if r.ledger.Record(call).Class == effect.Task {
-			r.attempt.putDown = append(r.attempt.putDown, change.Path)
+			r.attempt.changedDuringCommand = append(r.attempt.changedDuringCommand, change.Path)
 		}
 	}
 }
 
-// saw takes in a hash that a call found. While blind writes are going on, a new one is a state that they
+// noteHash takes in a hash that a call found. While blind writes are going on, a new one is a state that they
 // passed through, which the look at their end would miss. r.mu must be held.
-func (r *Run) saw(path, hash string) {
-	r.ledger.Saw(path, hash)
-	if known := r.ledger.Known[path]; known != hash && len(r.blindWrites) > 0 {
-		r.noteChanges(r.blindWrites[0], []effect.Change{{Path: path, Before: known, After: hash}})
+func (r *Run) noteHash(path, hash string) {
+	r.ledger.NoteHash(path, hash)
+	if known := r.ledger.Known[path]; known != hash && len(r.untrackedWrites) > 0 {
+		r.noteChanges(r.untrackedWrites[0], []effect.Change{{Path: path, Before: known, After: hash}})
 	}
 }
 
@@ -152,25 +152,25 @@ func (r *Run) noteChanges(call int, changes []effect.Change) {
 	}
 }
 
-// closeCutOffWrites ends the writes that a crash left open, as their flights would have.
+// closeCutOffWrites ends the writes that a crash left open, as their live calls would have.
 func (r *Run) closeCutOffWrites() {
 	r.mu.Lock()
-	writers := slices.DeleteFunc(r.ledger.CutOff(), func(w *replay.Record) bool { return r.flights[w.ID] != nil })
+	writers := slices.DeleteFunc(r.ledger.CutOff(), func(w *replay.Record) bool { return r.liveCalls[w.ID] != nil })
 	r.mu.Unlock()
 	for _, writer := range writers {
 		// An fs.write may have replaced its file just before the crash, and not have said so.
-		if writer.Blind || writer.Class == effect.File {
-			r.lookForChanges(writer.ID)
+		if writer.UntrackedWrite || writer.Class == effect.File {
+			r.scanAfterUntrackedWrite(writer.ID)
 		}
 		r.emitLocking(effect.Event{Type: effect.EventCancelled, Call: writer.ID})
 	}
 }
 
-// settleSearches records what the searches that the run's writes may have changed find now. A later
+// rehashSearches records what the searches that the run's writes may have changed find now. A later
 // difference from that is someone else's doing.
-func (r *Run) settleSearches(ctx context.Context) {
+func (r *Run) rehashSearches(ctx context.Context) {
 	r.mu.Lock()
-	searches, needed := r.ledger.Unsettled()
+	searches, needed := r.ledger.SearchesToRehash()
 	engine := r.attempt.engine
 	r.mu.Unlock()
 	for i := range searches {

@@ -9,12 +9,12 @@ import (
 // at most. Each run's own limits hold as well. It is safe for concurrent use.
 type Pool struct {
 	meter *sched.Meter
-	tasks *sched.Lane
+	tasks *sched.Slots
 }
 
 // NewPool returns a pool with caps on calls, tokens and cost. For a time limit, end the runs' context.
 func NewPool(limits effect.Limits) Pool {
-	pool := Pool{new(sched.Meter), new(sched.Lane)}
+	pool := Pool{new(sched.Meter), new(sched.Slots)}
 	pool.meter.Begin(limits, 0)
 	return pool
 }
@@ -27,7 +27,7 @@ func (p Pool) NewRun(engine *Engine) *Run {
 }
 
 // WithOwnSlots returns a pool that shares this one's caps, but not its concurrency slots.
-func (p Pool) WithOwnSlots() Pool { return Pool{p.meter, new(sched.Lane)} }
+func (p Pool) WithOwnSlots() Pool { return Pool{p.meter, new(sched.Slots)} }
 
 // UsedUp reports whether a cap leaves no room for another call.
 func (p Pool) UsedUp() bool {

@@ -21,8 +21,8 @@ const askOp = "ask"
 // inboxInterval is how often a running attempt looks for answers from other processes.
 const inboxInterval = 200 * time.Millisecond
 
-// An inquiry holds an attempt's unanswered questions. It belongs to the attempt's goroutine.
-type inquiry struct {
+// An openQuestions holds an attempt's unanswered questions. It belongs to the attempt's goroutine.
+type openQuestions struct {
 	waiting []*openQuestion
 	// ask reaches a person. It is nil if there is none, or no longer.
 	ask     func(context.Context, effect.Question) (string, error)
@@ -44,12 +44,12 @@ type reply struct {
 	err  error
 }
 
-func newInquiry(ask func(context.Context, effect.Question) (string, error)) inquiry {
-	return inquiry{ask: ask, replies: make(chan reply, 1)}
+func newOpenQuestions(ask func(context.Context, effect.Question) (string, error)) openQuestions {
+	return openQuestions{ask: ask, replies: make(chan reply, 1)}
 }
 
 // inPerson puts the next question to the person, if they are free, and reports whether they have one.
-func (q *inquiry) inPerson() bool {
+func (q *openQuestions) inPerson() bool {
 	if q.asking == nil && q.ask != nil && len(q.waiting) > 0 {
 		ctx, withdraw := context.WithCancel(context.Background())
 		q.asking, q.withdraw = q.waiting[0], withdraw
@@ -61,14 +61,14 @@ func (q *inquiry) inPerson() bool {
 	return q.asking != nil
 }
 
-func (q *inquiry) poll() <-chan time.Time {
+func (q *openQuestions) poll() <-chan time.Time {
 	if len(q.waiting) == 0 {
 		return nil
 	}
 	return time.After(inboxInterval)
 }
 
-func (q *inquiry) close() {
+func (q *openQuestions) close() {
 	if q.asking != nil {
 		q.withdraw()
 		<-q.replies
@@ -76,7 +76,7 @@ func (q *inquiry) close() {
 	}
 }
 
-func (q *inquiry) questions() (questions []effect.Question) {
+func (q *openQuestions) questions() (questions []effect.Question) {
 	for _, open := range q.waiting {
 		questions = append(questions, open.Question)
 	}
@@ -100,9 +100,9 @@ func resolveQuestion(made effect.Call) (effect.Request, error) {
 	return effect.Request{Fields: fields, Label: fmt.Sprintf("%.60s", title)}, err
 }
 
-// extendTrail adds a delivered result to the sum that questions are keyed by, so that an old yes never
+// extendDeliveredHash adds a delivered result to the sum that questions are keyed by, so that an old yes never
 // approves new work.
-func (a *attempt) extendTrail(key string, result effect.Result) {
+func (a *attempt) extendDeliveredHash(key string, result effect.Result) {
 	hash := sha256.New()
 	hash.Write([]byte(key))
 	hash.Write(result.Value)
@@ -110,8 +110,8 @@ func (a *attempt) extendTrail(key string, result effect.Result) {
 		hash.Write([]byte(result.Failure.Kind))
 	}
 	sum := hash.Sum(nil)
-	a.trail[0] += binary.BigEndian.Uint64(sum)
-	a.trail[1] += binary.BigEndian.Uint64(sum[8:])
+	a.deliveredHash[0] += binary.BigEndian.Uint64(sum)
+	a.deliveredHash[1] += binary.BigEndian.Uint64(sum[8:])
 }
 
 // putQuestion records a question as open. One that is still unanswered keeps its ID. a.mu must be held.
@@ -125,17 +125,17 @@ func (a *attempt) putQuestion(c *call) {
 	}
 	open.record = a.enqueue(c, "")
 	a.emit(effect.Event{Type: effect.EventAsked, Call: open.record.ID, Question: &open.Question})
-	a.inquiry.waiting = append(a.inquiry.waiting, open)
-	a.inquiry.looked = time.Time{}
+	a.openQuestions.waiting = append(a.openQuestions.waiting, open)
+	a.openQuestions.looked = time.Time{}
 }
 
 // collectAnswers takes the answers that other processes have left, and reports whether there were any.
 func (a *attempt) collectAnswers(lastChance bool) (found bool) {
-	if a.journal == nil || len(a.inquiry.waiting) == 0 || !lastChance && time.Since(a.inquiry.looked) < inboxInterval {
+	if a.journal == nil || len(a.openQuestions.waiting) == 0 || !lastChance && time.Since(a.openQuestions.looked) < inboxInterval {
 		return false
 	}
-	a.inquiry.looked = time.Now()
-	for _, open := range slices.Clone(a.inquiry.waiting) {
+	a.openQuestions.looked = time.Now()
+	for _, open := range slices.Clone(a.openQuestions.waiting) {
 		if text, ok := a.history.Answered(a.ID(), open.ID); ok {
 			a.answer(open, text)
 			found = true
@@ -145,24 +145,24 @@ func (a *attempt) collectAnswers(lastChance bool) (found bool) {
 }
 
 func (a *attempt) takeReply(reply reply) {
-	open := a.inquiry.asking
-	a.inquiry.withdraw()
-	a.inquiry.asking = nil
-	if !slices.Contains(a.inquiry.waiting, open) {
+	open := a.openQuestions.asking
+	a.openQuestions.withdraw()
+	a.openQuestions.asking = nil
+	if !slices.Contains(a.openQuestions.waiting, open) {
 		return
 	}
 	text, err := CheckAnswer(open.Question, reply.text)
 	if reply.err != nil || err != nil {
-		a.inquiry.ask = nil
+		a.openQuestions.ask = nil
 		return
 	}
 	a.answer(open, text)
 }
 
 func (a *attempt) answer(open *openQuestion, text string) {
-	a.inquiry.waiting = slices.DeleteFunc(a.inquiry.waiting, func(q *openQuestion) bool { return q == open })
-	if a.inquiry.asking == open {
-		a.inquiry.withdraw()
+	a.openQuestions.waiting = slices.DeleteFunc(a.openQuestions.waiting, func(q *openQuestion) bool { return q == open })
+	if a.openQuestions.asking == open {
+		a.openQuestions.withdraw()
 	}
 	result := a.resultOf(open.call, text, nil)
 	a.mu.Lock()
@@ -191,7 +191,7 @@ func CheckAnswer(question effect.Question, text string) (string, error) {
 // claims that record. a.mu must be held.
 func (a *attempt) doneBefore(c *call) bool {
 	if c.claimed == nil {
-		if c.claimed = a.ledger.ClaimDeed(effect.Hash([]byte(c.request.Once))); c.claimed != nil {
+		if c.claimed = a.ledger.ClaimByOnceKey(effect.Hash([]byte(c.request.Once))); c.claimed != nil {
 			c.why = "its input or options changed"
 		}
 	}
@@ -211,7 +211,7 @@ func (a *attempt) askToRepeat(c *call) {
 	consent.then = func(answer effect.Result) {
 		if string(answer.Value) == `"`+run+`"` {
 			c.consented = true
-			a.unserved = append(a.unserved, c)
+			a.toStart = append(a.toStart, c)
 			return
 		}
 		var result effect.Result
@@ -225,5 +225,5 @@ func (a *attempt) askToRepeat(c *call) {
 		record := a.store(c, effect.Event{Result: result})
 		heap.Push(&a.ready, &ready{call: c, record: record, order: record.Order, live: true, result: result})
 	}
-	a.route(consent, &cause{call: c.After})
+	a.route(consent, &trigger{call: c.After})
 }

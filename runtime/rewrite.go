@@ -17,10 +17,10 @@ import (
 // trackWrite follows the serving of a file operation.
 func (a *attempt) trackWrite(ctx context.Context, hit *ready) {
 	a.mu.Lock()
-	path, state := a.ledger.Displacement(hit.record, a.sight.Sight)
+	path, state := a.ledger.Displacement(hit.record, a.hashCache.CurrentHashes)
 	a.mu.Unlock()
-	if delete(a.displaced, path); state != replay.InPlace {
-		a.displaced[path] = hit
+	if delete(a.writesToRedo, path); state != replay.InPlace {
+		a.writesToRedo[path] = hit
 	}
 	if state == replay.Rewound {
 		a.restoreWrites(ctx)
@@ -29,15 +29,15 @@ func (a *attempt) trackWrite(ctx context.Context, hit *ready) {
 
 // mustRestore reports whether a call that is about to start could see a displaced write.
 func (a *attempt) mustRestore() bool {
-	return len(a.displaced) > 0 && slices.ContainsFunc(a.unserved, func(c *call) bool { return c.Op != vm.TimerOp })
+	return len(a.writesToRedo) > 0 && slices.ContainsFunc(a.toStart, func(c *call) bool { return c.Op != vm.TimerOp })
 }
 
 // restoreWrites makes the displaced writes again. a.mu must not be held.
 func (a *attempt) restoreWrites(ctx context.Context) {
-	for _, path := range slices.Sorted(maps.Keys(a.displaced)) {
-		hit := a.displaced[path]
-		delete(a.displaced, path)
-		a.sight = nil
+	for _, path := range slices.Sorted(maps.Keys(a.writesToRedo)) {
+		hit := a.writesToRedo[path]
+		delete(a.writesToRedo, path)
+		a.hashCache = nil
 		if _, err := hit.call.perform(ctx, rewriteHost{run: a.Run, call: hit.record.ID}, hit.call.request); err != nil && ctx.Err() == nil {
 			a.mu.Lock()
 			a.halt(effect.Stopf(effect.KindStorage, "cannot put %s back as the script wrote it: %v", path, err))

@@ -66,34 +66,34 @@ type Run struct {
 	history History
 	header  journal.Header
 
-	tasks *sched.Lane
-	files sched.Lane
+	tasks *sched.Slots
+	files sched.Slots
 	meter sched.Meter
 	// shared is the meter of the run's pool, if it has one.
 	shared *sched.Meter
 	// wake tells the attempt's goroutine to look again.
 	wake chan struct{}
-	// looking keeps one look at the workspace from interleaving with another, and guards stamps.
-	looking sync.Mutex
-	stamps  map[string]stamp
+	// scanning keeps one look at the workspace from interleaving with another, and guards stamps.
+	scanning sync.Mutex
+	stamps   map[string]stamp
 
-	// mu guards what follows, and the parts of the attempt and its flights that say so.
+	// mu guards what follows, and the parts of the attempt and its live calls that say so.
 	mu sync.Mutex
 	// journal is nil before the first attempt, and for an ephemeral run, whose offsets count events.
-	journal *journal.Writer
-	events  int64
-	ledger  *replay.Ledger
-	attempt *attempt
-	flights map[int]*flight
-	inputs  inputs
-	// blindWrites holds the calls that are in the middle of one.
-	blindWrites []int
+	journal   *journal.Writer
+	events    int64
+	ledger    *replay.Ledger
+	attempt   *attempt
+	liveCalls map[int]*liveCall
+	inputs    inputs
+	// untrackedWrites holds the calls that are in the middle of one.
+	untrackedWrites []int
 }
 
 func newRun(history History, header journal.Header) *Run {
 	run := &Run{
-		history: history, header: header, ledger: replay.NewLedger(), tasks: new(sched.Lane),
-		wake: make(chan struct{}, 1), flights: map[int]*flight{}, stamps: map[string]stamp{},
+		history: history, header: header, ledger: replay.NewLedger(), tasks: new(sched.Slots),
+		wake: make(chan struct{}, 1), liveCalls: map[int]*liveCall{}, stamps: map[string]stamp{},
 	}
 	run.files.SetLimit(1)
 	return run
@@ -177,12 +177,12 @@ func Refused(err error) effect.Outcome {
 
 // Cancel ends the calls in flight, writes too. Use it to interrupt an attempt that is winding down for a
 // reload. It may be called from any goroutine.
-func (r *Run) Cancel() { r.cancelFlights(func(*flight) bool { return true }) }
+func (r *Run) Cancel() { r.cancelLiveCalls(func(*liveCall) bool { return true }) }
 
 // Close cancels the calls that a reload left in flight, and releases the lock.
 func (r *Run) Close() error {
 	r.Cancel()
-	r.awaitFlights(nil, func(*flight) bool { return true })
+	r.awaitLiveCalls(nil, func(*liveCall) bool { return true })
 	if r.journal == nil {
 		return nil
 	}

@@ -33,21 +33,21 @@ func (h *scriptHost) Request(made vm.Call) error {
 	case vm.TimerOp:
 		c.Key = keyOf(c.Op+a.workflow.program.Bundle.Hash(), c.request.Fields)
 	case askOp:
-		c.Key = keyOf(fmt.Sprint(c.Op, a.trail), c.request.Fields)
+		c.Key = keyOf(fmt.Sprint(c.Op, a.deliveredHash), c.request.Fields)
 	}
 	a.open[c.id] = c
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.route(c, &a.cause)
+	a.route(c, &a.trigger)
 	return nil
 }
 
-// route sends a call of the script's to the journal, to a flight that it can adopt, or to be started.
-func (a *attempt) route(c *call, from *cause) {
+// route sends a call of the script's to the journal, to a live call that it can adopt, or to be started.
+func (a *attempt) route(c *call, from *trigger) {
 	if hit := a.claim(c, from); hit != nil {
 		heap.Push(&a.ready, hit)
 	} else if !a.adopt(c) {
-		a.unserved = append(a.unserved, c)
+		a.toStart = append(a.toStart, c)
 	}
 }
 
@@ -56,8 +56,8 @@ func (h *scriptHost) Cancel(id int) {
 	delete(h.open, id)
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if c != nil && c.flight != nil {
-		c.flight.cancel()
+	if c != nil && c.liveCall != nil {
+		c.liveCall.cancel()
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 const olderVersions = 8
 
 // serve checks a recorded result. If it stands, serve fills it in and reports true; if not, it notes why.
-func (a *attempt) serve(ctx context.Context, hit *ready, now *sight) bool {
+func (a *attempt) serve(ctx context.Context, hit *ready, now *hashCache) bool {
 	c := hit.call
 	reader, from := a.journalOf(hit)
 	source, verdict := a.validRecord(ctx, hit, now)
@@ -74,11 +74,11 @@ func (a *attempt) journalOf(hit *ready) (*journal.Reader, string) {
 
 // validRecord returns the record that may answer a call: the one that it claimed, or an older version of
 // it whose files are back as they were.
-func (a *attempt) validRecord(ctx context.Context, hit *ready, now *sight) (*replay.Record, replay.Verdict) {
+func (a *attempt) validRecord(ctx context.Context, hit *ready, now *hashCache) (*replay.Record, replay.Verdict) {
 	c, record := hit.call, hit.record
 	seen := now.of(ctx, record)
 	a.mu.Lock()
-	a.inputs.addSight(record, seen)
+	a.inputs.addHashes(record, seen)
 	verdict := replay.Verdict{Stale: record.Retired}
 	if record != c.claimed {
 		verdict = replay.CheckExactly(record, seen)
@@ -88,7 +88,7 @@ func (a *attempt) validRecord(ctx context.Context, hit *ready, now *sight) (*rep
 	var older []*replay.Record
 	if verdict.Stale != "" && record.Retired == "" {
 		for version, depth := record.Replaced, 0; version != nil && depth < olderVersions; version, depth = version.Replaced, depth+1 {
-			if canLend(version) {
+			if reusableAcrossRuns(version) {
 				older = append(older, version)
 			}
 		}
@@ -101,14 +101,14 @@ func (a *attempt) validRecord(ctx context.Context, hit *ready, now *sight) (*rep
 		if seen := now.of(ctx, version); replay.CheckExactly(version, seen).Stale == "" {
 			a.mu.Lock()
 			defer a.mu.Unlock()
-			a.inputs.addSight(version, seen)
+			a.inputs.addHashes(version, seen)
 			return version, replay.Verdict{}
 		}
 	}
 	return nil, verdict
 }
 
-// store records a result that no flight produced. a.mu must be held.
+// store records a result that no live call produced. a.mu must be held.
 func (a *attempt) store(c *call, finished effect.Event) *replay.Record {
 	record := a.enqueue(c, finished.From)
 	finished.Type, finished.Call = effect.EventFinished, record.ID

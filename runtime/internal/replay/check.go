@@ -9,8 +9,8 @@ import (
 	"github.com/baton/baton/runtime/effect"
 )
 
-// A Sight is the workspace as it is now, as far as one record depends on it.
-type Sight struct {
+// A CurrentHashes is the workspace as it is now, as far as one record depends on it.
+type CurrentHashes struct {
 	// Files maps paths to hashes; Searches maps each [SearchKey] to one.
 	Files, Searches map[string]string
 }
@@ -18,7 +18,7 @@ type Sight struct {
 // SearchKey identifies a search apart from what it found.
 func SearchKey(search effect.Search) string { return search.Probe + string(search.Input) }
 
-// Paths lists the files that must be in the [Sight] for a record's check.
+// Paths lists the files that must be in the [CurrentHashes] for a record's check.
 func (r *Record) Paths() []string {
 	paths := slices.Collect(maps.Keys(r.Reads))
 	for _, own := range r.changes {
@@ -41,7 +41,7 @@ type Verdict struct {
 }
 
 // CheckExactly allows a record only if all that it observed is still as it was.
-func CheckExactly(record *Record, now Sight) Verdict {
+func CheckExactly(record *Record, now CurrentHashes) Verdict {
 	return NewLedger().Check(record, 0, now)
 }
 
@@ -49,7 +49,7 @@ func CheckExactly(record *Record, now Sight) Verdict {
 //
 // A difference is excused if the run itself made it later, by a write that the script had not yet seen
 // finish when it made the call: the call is served what it would have found at that point.
-func (l *Ledger) Check(record *Record, askedAt int, now Sight) Verdict {
+func (l *Ledger) Check(record *Record, askedAt int, now CurrentHashes) Verdict {
 	verdict := Verdict{Unchecked: record.Unchecked}
 	for _, own := range record.changes {
 		if l.undone(own, now.Files[own.Path]) {
@@ -61,7 +61,7 @@ func (l *Ledger) Check(record *Record, askedAt int, now Sight) Verdict {
 		if seen == now.Files[path] || record.Changed(path) {
 			continue
 		}
-		excused, guessed := l.ledFrom(path, seen, now.Files[path], record.Queued, askedAt)
+		excused, guessed := l.explainedByOwnWrites(path, seen, now.Files[path], record.Queued, askedAt)
 		if !excused {
 			return Verdict{Stale: path + " changed"}
 		}
@@ -80,9 +80,9 @@ func (l *Ledger) Check(record *Record, askedAt int, now Sight) Verdict {
 	return verdict
 }
 
-// ledFrom reports whether the run's own changes since an offset took a file from one hash to its current
+// explainedByOwnWrites reports whether the run's own changes since an offset took a file from one hash to its current
 // one. guessed says that one of them was put down to a write that did not report it.
-func (l *Ledger) ledFrom(path, from, current string, since int64, askedAt int) (led, guessed bool) {
+func (l *Ledger) explainedByOwnWrites(path, from, current string, since int64, askedAt int) (led, guessed bool) {
 	states := map[string]bool{current: true}
 	for _, own := range slices.Backward(l.changes[path]) {
 		if states[from] || own.offset <= since || l.deliveredBy(own.by, askedAt) {
@@ -90,7 +90,7 @@ func (l *Ledger) ledFrom(path, from, current string, since int64, askedAt int) (
 		}
 		if states[own.After] {
 			states[own.Before] = true
-			guessed = guessed || own.by.Blind || own.by.Class == effect.File && own.by.Finished == 0
+			guessed = guessed || own.by.UntrackedWrite || own.by.Class == effect.File && own.by.Finished == 0
 		}
 	}
 	return states[from], guessed
@@ -99,7 +99,7 @@ func (l *Ledger) ledFrom(path, from, current string, since int64, askedAt int) (
 // undone reports whether a file is missing, or back to a state from before the run wrote it. Any other
 // content is a person's edit of the output.
 func (l *Ledger) undone(write *change, current string) bool {
-	if led, _ := l.ledFrom(write.Path, write.After, current, write.offset, 0); led {
+	if led, _ := l.explainedByOwnWrites(write.Path, write.After, current, write.offset, 0); led {
 		return false
 	}
 	return current == "" || slices.ContainsFunc(l.changes[write.Path], func(own *change) bool {
@@ -125,7 +125,7 @@ func mayAffect(writer *Record, search effect.Search, since int64) bool {
 	if writer.lastWrite != 0 && writer.lastWrite <= since {
 		return false
 	}
-	return writer.Blind || slices.ContainsFunc(writer.changes, func(own *change) bool { return InScope(search, own.Path) })
+	return writer.UntrackedWrite || slices.ContainsFunc(writer.changes, func(own *change) bool { return InScope(search, own.Path) })
 }
 
 // InScope reports whether a change to a file can alter what a search finds.
@@ -133,9 +133,9 @@ func InScope(search effect.Search, path string) bool {
 	return path == search.Scope || doublestar.MatchUnvalidated(search.Scope, path)
 }
 
-// Unsettled lists the searches that the run's writes may have changed since it last looked. needed is
+// SearchesToRehash lists the searches that the run's writes may have changed since it last looked. needed is
 // false if nothing has been written since then.
-func (l *Ledger) Unsettled() (searches []effect.Search, needed bool) {
+func (l *Ledger) SearchesToRehash() (searches []effect.Search, needed bool) {
 	if l.lastWrite <= l.lastSettled {
 		return nil, false
 	}

@@ -38,9 +38,9 @@ func (l *Ledger) Claim(info effect.CallInfo) *Record {
 	return record
 }
 
-// ClaimDeed returns an unclaimed record that began a deed which may be done only once, or nil.
-func (l *Ledger) ClaimDeed(deed string) *Record {
-	for _, record := range l.deeds[deed] {
+// ClaimByOnceKey returns an unclaimed record that began a deed which may be done only once, or nil.
+func (l *Ledger) ClaimByOnceKey(deed string) *Record {
+	for _, record := range l.byOnceKey[deed] {
 		if l.claimable(record) && record.EverWrote {
 			record.claimedIn = l.number
 			return record
@@ -110,9 +110,9 @@ func (l *Ledger) deliveredBy(record *Record, tick int) bool {
 	return record.deliveredAt > l.firstTick && record.deliveredAt <= tick
 }
 
-// Outrun lists the earlier attempts' results that a live write makes doubtful: the writes and the
+// InvalidatedByWrite lists the earlier attempts' results that a live write makes doubtful: the writes and the
 // unchecked reads that have not been served yet.
-func (l *Ledger) Outrun() []int {
+func (l *Ledger) InvalidatedByWrite() []int {
 	return l.Select(func(r *Record) bool {
 		return (r.Wrote || r.Unchecked) && r.usedIn != l.number && !l.deliveredBy(r, l.tick)
 	})

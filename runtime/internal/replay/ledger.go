@@ -30,8 +30,8 @@ type Record struct {
 	Reads       map[string]string
 	Searches    []effect.Search
 	Unchecked   bool
-	// Wrote says that the call, or one that it delegated, began to write; Blind, that it cannot say what.
-	Wrote, Blind bool
+	// Wrote says that the call, or one that it delegated, began to write; UntrackedWrite, that it cannot say what.
+	Wrote, UntrackedWrite bool
 	// EverWrote is also true if a call that this one replaces began to write.
 	EverWrote bool
 	// Question is the ID of the question that the call asked.
@@ -78,13 +78,13 @@ type Ledger struct {
 	// Sources holds the hashes of the script files whose text is stored.
 	Sources map[string]bool
 
-	records []*Record
-	places  map[place]*Record
-	deeds   map[string][]*Record
-	byKey   map[string][]*Record
-	changes map[string][]*change
-	writers []*Record
-	settled map[string]string
+	records   []*Record
+	places    map[place]*Record
+	byOnceKey map[string][]*Record
+	byKey     map[string][]*Record
+	changes   map[string][]*change
+	writers   []*Record
+	settled   map[string]string
 	// lastWrite and lastSettled are the offsets of the latest such events.
 	lastWrite, lastSettled int64
 
@@ -95,7 +95,7 @@ type Ledger struct {
 func NewLedger() *Ledger {
 	return &Ledger{
 		Known: map[string]string{}, Sources: map[string]bool{}, places: map[place]*Record{}, byKey: map[string][]*Record{},
-		deeds: map[string][]*Record{}, changes: map[string][]*change{}, settled: map[string]string{},
+		byOnceKey: map[string][]*Record{}, changes: map[string][]*change{}, settled: map[string]string{},
 	}
 }
 
@@ -161,7 +161,7 @@ func (l *Ledger) addRecord(offset int64, event *effect.Event) {
 	l.records = append(l.records, record)
 	l.byKey[event.Key] = append(l.byKey[event.Key], record)
 	if event.Once != "" {
-		l.deeds[event.Once] = append(l.deeds[event.Once], record)
+		l.byOnceKey[event.Once] = append(l.byOnceKey[event.Once], record)
 	}
 	l.use(record, event.CallInfo)
 }
@@ -204,10 +204,10 @@ func (l *Ledger) applyToCall(record *Record, offset int64, event *effect.Event) 
 			l.Questions++
 		}
 	case effect.EventWriting:
-		if !record.Wrote || event.Blind && !record.Blind {
+		if !record.Wrote || event.Blind && !record.UntrackedWrite {
 			l.writers = append(l.writers, record)
 		}
-		record.Blind, record.EverWrote, l.lastWrite = record.Blind || event.Blind, true, offset
+		record.UntrackedWrite, record.EverWrote, l.lastWrite = record.UntrackedWrite || event.Blind, true, offset
 		l.upward(record, func(r *Record) { r.Wrote = true })
 		maps.Copy(l.Known, event.Reads)
 	case effect.EventChanged:
@@ -236,7 +236,7 @@ func (l *Ledger) finish(record *Record, offset int64, event *effect.Event) {
 		record.Usage = *event.Usage
 	}
 	for path, hash := range event.Reads {
-		l.Saw(path, hash)
+		l.NoteHash(path, hash)
 	}
 	l.endWriting(record, offset)
 }
@@ -247,8 +247,8 @@ func (l *Ledger) endWriting(record *Record, offset int64) {
 	}
 }
 
-// Saw adds a file to those that are looked at around a blind write.
-func (l *Ledger) Saw(path, hash string) {
+// NoteHash adds a file to those that are looked at around a blind write.
+func (l *Ledger) NoteHash(path, hash string) {
 	if _, known := l.Known[path]; !known {
 		l.Known[path] = hash
 	}

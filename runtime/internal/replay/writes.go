@@ -20,7 +20,7 @@ const (
 )
 
 // Displacement returns the file that a record wrote, if it wrote one, and the state of that file.
-func (l *Ledger) Displacement(record *Record, now Sight) (path string, state Displacement) {
+func (l *Ledger) Displacement(record *Record, now CurrentHashes) (path string, state Displacement) {
 	if len(record.changes) == 0 {
 		return "", InPlace
 	}

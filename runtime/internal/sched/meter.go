@@ -64,7 +64,7 @@ func (b *Budget) reached(usage effect.Usage, newCall bool) (limit, flag string) 
 }
 
 // A Meter admits paid requests. It lets one start only while all that is spent, plus the most that those in
-// flight can spend, is under every cap, so a cap is passed by one request at most.
+// liveCall can spend, is under every cap, so a cap is passed by one request at most.
 type Meter struct {
 	mu  sync.Mutex
 	run Budget

@@ -11,7 +11,7 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
 
-	"github.com/baton/baton/cmd/internal/remote/wire"
+	"github.com/baton/baton/cmd/internal/remote/protocol"
 	"github.com/baton/baton/runtime/effect"
 )
 
@@ -46,16 +46,16 @@ type ending struct {
 // await follows the activity to its end, and returns the call's result. It takes over release, which is
 // nil if no room is held yet.
 func (a *activity) await(ctx context.Context, release func()) (any, error) {
-	room := a.holdRoom(ctx, release)
-	end, err := a.follow(ctx, room)
-	var report wire.Report
+	reserved := a.holdReservation(ctx, release)
+	end, err := a.follow(ctx, reserved)
+	var report protocol.Report
 	if err == nil && end.err == nil {
-		if end.err = wire.Unpack(end.packed, &report); end.err == nil {
+		if end.err = protocol.Unpack(end.packed, &report); end.err == nil {
 			a.absorb(report.Progress)
 		}
 	}
 	// Only now that the usage is counted may other calls have the room.
-	room.release()
+	reserved.release()
 	switch {
 	case err != nil:
 		return nil, err
@@ -67,7 +67,7 @@ func (a *activity) await(ctx context.Context, release func()) (any, error) {
 
 // follow passes on the worker's progress, and cancels the activity if ctx ends, a cap is reached, or there is
 // no worker. The error says that the end was not seen.
-func (a *activity) follow(ctx context.Context, room *room) (ending, error) {
+func (a *activity) follow(ctx context.Context, reserved *reservation) (ending, error) {
 	following, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
 	completed := make(chan []byte, 1)
@@ -78,7 +78,7 @@ func (a *activity) follow(ctx context.Context, room *room) (ending, error) {
 		}
 	}()
 
-	ticks := time.NewTicker(wire.BeatInterval)
+	ticks := time.NewTicker(protocol.BeatInterval)
 	defer ticks.Stop()
 	interrupted, heard := ctx.Done(), time.Now()
 	withdraw := func(why error) {
@@ -97,12 +97,12 @@ func (a *activity) follow(ctx context.Context, room *room) (ending, error) {
 			return ending{}, a.withdrawn
 		case <-interrupted:
 			withdraw(context.Cause(ctx))
-		case err := <-room.refused:
+		case err := <-reserved.refused:
 			withdraw(err)
 		case <-ticks.C:
 		}
 
-		end, queued, err := a.look(following, room)
+		end, queued, err := a.look(following, reserved)
 		if _, gone := errors.AsType[*serviceerror.NotFound](err); gone || err != nil && time.Since(heard) > outagePatience {
 			return ending{}, cmp.Or(a.withdrawn, a.serverError(err))
 		} else if err != nil {
@@ -127,7 +127,7 @@ func (a *activity) noteOutage(ctx context.Context) {
 }
 
 // look asks how the activity stands, and passes on its latest heartbeat.
-func (a *activity) look(ctx context.Context, room *room) (end *ending, queued bool, err error) {
+func (a *activity) look(ctx context.Context, reserved *reservation) (end *ending, queued bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, cancelPatience)
 	defer cancel()
 	state, err := a.handle.Describe(ctx, client.DescribeActivityOptions{IncludeOutcome: true, IncludeHeartbeatDetails: true})
@@ -136,9 +136,9 @@ func (a *activity) look(ctx context.Context, room *room) (end *ending, queued bo
 	}
 	a.worker = cmp.Or(state.LastWorkerIdentity, a.worker)
 	var packed []byte
-	var progress wire.Progress
-	if state.GetHeartbeatDetails(&packed) == nil && wire.Unpack(packed, &progress) == nil && a.absorb(progress) {
-		room.renew()
+	var progress protocol.Progress
+	if state.GetHeartbeatDetails(&packed) == nil && protocol.Unpack(packed, &progress) == nil && a.absorb(progress) {
+		reserved.renew()
 	}
 	switch state.Status {
 	case enums.ACTIVITY_EXECUTION_STATUS_RUNNING:
@@ -152,7 +152,7 @@ func (a *activity) look(ctx context.Context, room *room) (end *ending, queued bo
 }
 
 // absorb gives the run what is new in a worker's progress, and reports whether more has been used.
-func (a *activity) absorb(progress wire.Progress) (usedMore bool) {
+func (a *activity) absorb(progress protocol.Progress) (usedMore bool) {
 	// After a gap, the steps wait for the report, which has them all.
 	if seen := a.steps - progress.FirstStep; seen >= 0 && seen < len(progress.Steps) {
 		for _, step := range progress.Steps[seen:] {

@@ -12,7 +12,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"google.golang.org/grpc/codes"
 
-	"github.com/baton/baton/cmd/internal/remote/wire"
+	"github.com/baton/baton/cmd/internal/remote/protocol"
 	"github.com/baton/baton/runtime/effect"
 )
 
@@ -65,9 +65,9 @@ func (c *call) rejoin(ctx context.Context) (any, error) {
 
 // send starts a new activity, once the caps allow it.
 func (c *call) send(ctx context.Context) (any, error) {
-	task := wire.Task{Attempt: c.attempt, Request: c.request, Prices: c.pricesFor(c.request.Model)}
-	if wire.NeedsFiles(c.request) {
-		snapshot, err := c.files.snapshot(ctx, c.host, wire.Isolated(c.request))
+	task := protocol.Task{Attempt: c.attempt, Request: c.request, Prices: c.pricesFor(c.request.Model)}
+	if protocol.NeedsFiles(c.request) {
+		snapshot, err := c.files.snapshot(ctx, c.host, protocol.Isolated(c.request))
 		if err != nil {
 			return nil, err
 		}
@@ -101,11 +101,11 @@ func (c *call) reserve(ctx context.Context) (release func(), err error) {
 	}
 }
 
-func (c *call) start(ctx context.Context, task wire.Task) (handle client.ActivityHandle, err error) {
+func (c *call) start(ctx context.Context, task protocol.Task) (handle client.ActivityHandle, err error) {
 	if task.Spent, task.Room, err = c.host.Checkpoint(); err != nil {
 		return nil, err
 	}
-	packed, err := wire.Pack(task, c.config.Globals.Secrets)
+	packed, err := protocol.Pack(task, c.config.Globals.Secrets)
 	if err != nil {
 		return nil, effect.Failf(effect.KindRequest, "this call is too large to send to a worker: %v; commit the data to a file for the agent to read, or split the call", err)
 	}
@@ -114,12 +114,12 @@ func (c *call) start(ctx context.Context, task wire.Task) (handle client.Activit
 	defer cancel()
 	handle, err = c.client.ExecuteActivity(ctx, client.StartActivityOptions{
 		ID: c.id, TaskQueue: c.config.TaskQueue,
-		ScheduleToStartTimeout: longestQueued, StartToCloseTimeout: longestCall, HeartbeatTimeout: wire.BeatTimeout,
+		ScheduleToStartTimeout: longestQueued, StartToCloseTimeout: longestCall, HeartbeatTimeout: protocol.BeatTimeout,
 		ActivityIDConflictPolicy: enums.ACTIVITY_ID_CONFLICT_POLICY_USE_EXISTING,
 		ActivityIDReusePolicy:    enums.ACTIVITY_ID_REUSE_POLICY_ALLOW_DUPLICATE,
 		// Another try is paid for, so it goes through the caps like the first.
 		RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1},
-	}, wire.Activity, packed)
+	}, protocol.Activity, packed)
 	if err != nil {
 		return nil, c.serverError(err)
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/baton/baton/bindings"
 	"github.com/baton/baton/bindings/llm"
 	"github.com/baton/baton/cmd/internal/config"
-	"github.com/baton/baton/cmd/internal/remote/wire"
+	"github.com/baton/baton/cmd/internal/remote/protocol"
 	"github.com/baton/baton/runtime/effect"
 )
 
@@ -51,9 +51,9 @@ type Dispatcher struct {
 
 // Install replaces the handler of agents in the globals.
 func Install(config Config) *Dispatcher {
-	d := &Dispatcher{config: config, local: config.Globals.Handlers[wire.Op], attempt: rand.Text(), largest: map[string]effect.Usage{}}
+	d := &Dispatcher{config: config, local: config.Globals.Handlers[protocol.Op], attempt: rand.Text(), largest: map[string]effect.Usage{}}
 	d.files = files{place: config.Project.Place, sendAll: config.SendUncommitted, secrets: config.Globals.Secrets, own: map[string]bool{}}
-	config.Globals.Handlers[wire.Op] = effect.Handler{Resolve: d.resolve, Perform: d.perform}
+	config.Globals.Handlers[protocol.Op] = effect.Handler{Resolve: d.resolve, Perform: d.perform}
 	return d
 }
 
@@ -101,7 +101,7 @@ func (d *Dispatcher) most(request effect.Request) effect.Usage {
 func (d *Dispatcher) learn(model string, used effect.Usage) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.largest[model] = wire.Larger(d.largest[model], used)
+	d.largest[model] = protocol.Larger(d.largest[model], used)
 }
 
 // pricesFor leaves out the providers that a worker need not know. Coding agents are priced as their makers'.

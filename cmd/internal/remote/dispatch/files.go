@@ -14,7 +14,7 @@ import (
 
 	"github.com/baton/baton/cmd/internal/config"
 	"github.com/baton/baton/cmd/internal/remote/checkout"
-	"github.com/baton/baton/cmd/internal/remote/wire"
+	"github.com/baton/baton/cmd/internal/remote/protocol"
 	"github.com/baton/baton/runtime/effect"
 )
 
@@ -79,10 +79,10 @@ func (f *files) capture(ctx context.Context, host effect.Host) (snapshot checkou
 	if snapshot, err = f.repository.Capture(ctx, head, changed); err != nil {
 		return snapshot, effect.Stopf(effect.KindConfig, "cannot send the uncommitted changes to %s: %v; commit and push them", list(changed), err)
 	}
-	if wire.HoldsSecret(snapshot.Patch, f.secrets) {
+	if protocol.HoldsSecret(snapshot.Patch, f.secrets) {
 		return snapshot, effect.Stopf(effect.KindConfig, "the uncommitted changes to %s hold a key, so they are not sent to workers; take it out, or git-ignore its file", list(changed))
 	}
-	if _, err := wire.Pack(snapshot, nil); err != nil {
+	if _, err := protocol.Pack(snapshot, nil); err != nil {
 		return snapshot, effect.Stopf(effect.KindConfig, "the patch of the uncommitted changes to %s is too large: %v; commit and push them, or git-ignore them", list(changed), err)
 	}
 	if _, err := os.Stat(filepath.Join(f.repository.Top, ".gitmodules")); err == nil {

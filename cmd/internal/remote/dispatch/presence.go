@@ -8,7 +8,7 @@ import (
 
 	"go.temporal.io/api/enums/v1"
 
-	"github.com/baton/baton/cmd/internal/remote/wire"
+	"github.com/baton/baton/cmd/internal/remote/protocol"
 	"github.com/baton/baton/runtime/effect"
 )
 
@@ -44,7 +44,7 @@ func (c *call) checkWorkers(ctx context.Context) error {
 	p := &c.presence
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if time.Since(p.checked) > wire.BeatInterval/2 {
+	if time.Since(p.checked) > protocol.BeatInterval/2 {
 		if newest, err := c.newestPoll(ctx); err == nil {
 			p.note(newest, time.Now())
 		}
@@ -64,7 +64,7 @@ func (c *call) checkWorkers(ctx context.Context) error {
 func (c *call) newestPoll(ctx context.Context) (newest time.Time, err error) {
 	ctx, cancel := context.WithTimeout(ctx, cancelPatience)
 	defer cancel()
-	queue, err := c.client.DescribeTaskQueue(ctx, wire.PresenceQueue(c.config.TaskQueue), enums.TASK_QUEUE_TYPE_ACTIVITY)
+	queue, err := c.client.DescribeTaskQueue(ctx, protocol.PresenceQueue(c.config.TaskQueue), enums.TASK_QUEUE_TYPE_ACTIVITY)
 	for _, poller := range queue.GetPollers() {
 		if polled := poller.GetLastAccessTime().AsTime(); polled.After(newest) {
 			newest = polled

@@ -11,12 +11,12 @@ import (
 	"slices"
 
 	"github.com/baton/baton/cmd/internal/remote/checkout"
-	"github.com/baton/baton/cmd/internal/remote/wire"
+	"github.com/baton/baton/cmd/internal/remote/protocol"
 	"github.com/baton/baton/runtime/effect"
 )
 
 // conclude turns a worker's report into the call's result.
-func (a *activity) conclude(ctx context.Context, report wire.Report) (any, error) {
+func (a *activity) conclude(ctx context.Context, report protocol.Report) (any, error) {
 	// As on one machine, the edits of a call that was broken off are kept too.
 	if err := a.keepEdits(context.WithoutCancel(ctx), report); err != nil {
 		return nil, err
@@ -58,7 +58,7 @@ func (a *activity) conclude(ctx context.Context, report wire.Report) (any, error
 }
 
 // checkObservations makes sure that no difference between a worker's files and these passes in silence.
-func (a *activity) checkObservations(ctx context.Context, report wire.Report) error {
+func (a *activity) checkObservations(ctx context.Context, report protocol.Report) error {
 	different := a.firstDifference(ctx, report)
 	if different == "" {
 		return nil
@@ -77,7 +77,7 @@ func (a *activity) checkObservations(ctx context.Context, report wire.Report) er
 	return nil
 }
 
-func (a *activity) firstDifference(ctx context.Context, report wire.Report) string {
+func (a *activity) firstDifference(ctx context.Context, report protocol.Report) string {
 	for _, path := range slices.Sorted(maps.Keys(report.Reads)) {
 		if !hasHash(filepath.Join(a.config.Project.Workspace, filepath.FromSlash(path)), report.Reads[path]) {
 			return path
@@ -102,7 +102,7 @@ func hasHash(file, hash string) bool {
 }
 
 // keepEdits puts a report's patch on a branch. If it cannot, the run stops, and a resume finds the report again.
-func (a *activity) keepEdits(ctx context.Context, report wire.Report) error {
+func (a *activity) keepEdits(ctx context.Context, report protocol.Report) error {
 	if len(report.Patch) == 0 || report.Files == nil {
 		return nil
 	}
@@ -115,7 +115,7 @@ func (a *activity) keepEdits(ctx context.Context, report wire.Report) error {
 		return effect.Stopf(effect.KindStorage, "cannot put an agent's edits on a branch: %v; Temporal still has them, so put that right and resume", err)
 	}
 	a.host.Record(effect.Step{Kind: "branch", Text: branch})
-	if !wire.Isolated(a.request) {
+	if !protocol.Isolated(a.request) {
 		a.host.Notice(fmt.Sprintf("a worker's edits are on the branch %s, not in your files, and later calls do not see them until it is merged", branch))
 	}
 	return nil

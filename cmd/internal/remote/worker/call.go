@@ -12,20 +12,20 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"google.golang.org/grpc/codes"
 
-	"github.com/baton/baton/cmd/internal/remote/wire"
+	"github.com/baton/baton/cmd/internal/remote/protocol"
 	"github.com/baton/baton/runtime/effect"
 )
 
 // serve is the activity. However the call ends, the activity completes with a report, since the run must hear
 // what was used.
 func (w *worker) serve(ctx context.Context, packed []byte) ([]byte, error) {
-	var task wire.Task
-	if err := wire.Unpack(packed, &task); err != nil {
+	var task protocol.Task
+	if err := protocol.Unpack(packed, &task); err != nil {
 		return nil, fmt.Errorf("this is not a task of baton's: %w", err)
 	}
 	info := activity.GetInfo(ctx)
 	h := &host{id: info.ActivityID, room: task.Room}
-	h.report = wire.Report{Progress: wire.Progress{Worker: w.Name, Total: task.Spent}, Reads: map[string]string{}}
+	h.report = protocol.Report{Progress: protocol.Progress{Worker: w.Name, Total: task.Spent}, Reads: map[string]string{}}
 	if task.Files != nil {
 		h.report.Files = new(*task.Files)
 		h.report.Files.Patch = nil
@@ -38,15 +38,15 @@ func (w *worker) serve(ctx context.Context, packed []byte) ([]byte, error) {
 	defer cancel()
 	go w.beat(beating, info.TaskToken, h, cancel)
 
-	b, leave := w.takeBench(ctx, task)
+	shared, leave := w.takeCheckout(ctx, task)
 	defer leave()
-	value, err := perform(working, b, h, task.Request)
+	value, err := perform(working, shared, h, task.Request)
 	h.mu.Lock()
 	report := h.report
 	h.mu.Unlock()
 	ending := describeEnd(&report, value, err, working.Err() != nil)
 	w.Say(fmt.Sprintf("%s %s: %s", h.id, ending, task.Request.Label))
-	if packed, err = w.deliver(beating, h.id, b, report); err != nil {
+	if packed, err = w.deliver(beating, h.id, shared, report); err != nil {
 		return nil, err
 	}
 	if err := w.complete(beating, info.TaskToken, packed); err != nil {
@@ -65,7 +65,7 @@ func (w *worker) complete(ctx context.Context, token, packed []byte) (err error)
 		if code := serviceerror.ToStatus(err).Code(); code == codes.OK || code == codes.NotFound || code == codes.InvalidArgument {
 			break
 		}
-		time.Sleep(wire.BeatInterval)
+		time.Sleep(protocol.BeatInterval)
 	}
 	return err
 }
@@ -73,7 +73,7 @@ func (w *worker) complete(ctx context.Context, token, packed []byte) (err error)
 // beat sends heartbeats, and cancels the call once it is no longer wanted. The SDK's own would also cancel
 // it, with all that it has cost, whenever the server is slow to answer one.
 func (w *worker) beat(ctx context.Context, token []byte, h *host, cancelCall func()) {
-	ticks := time.NewTicker(wire.BeatInterval)
+	ticks := time.NewTicker(protocol.BeatInterval)
 	defer ticks.Stop()
 	for {
 		select {
@@ -81,8 +81,8 @@ func (w *worker) beat(ctx context.Context, token []byte, h *host, cancelCall fun
 			return
 		case <-ticks.C:
 		}
-		packed, _ := wire.Pack(h.progress(), w.Secrets) // Progress is far below the limit.
-		sending, cancel := context.WithTimeout(ctx, wire.BeatTimeout/2)
+		packed, _ := protocol.Pack(h.progress(), w.Secrets) // Progress is far below the limit.
+		sending, cancel := context.WithTimeout(ctx, protocol.BeatTimeout/2)
 		err := w.Client.RecordActivityHeartbeat(sending, token, packed)
 		cancel()
 		if _, gone := errors.AsType[*serviceerror.NotFound](err); gone || temporal.IsCanceledError(err) {
@@ -91,31 +91,31 @@ func (w *worker) beat(ctx context.Context, token []byte, h *host, cancelCall fun
 	}
 }
 
-func perform(ctx context.Context, b *bench, h *host, request effect.Request) (any, error) {
+func perform(ctx context.Context, shared *sharedCheckout, h *host, request effect.Request) (any, error) {
 	select {
 	case <-ctx.Done():
 		return nil, ctx.Err()
-	case <-b.ready:
+	case <-shared.ready:
 	}
-	if b.err != nil {
-		return nil, effect.Stopf(effect.KindConfig, "%v", b.err)
+	if shared.err != nil {
+		return nil, effect.Stopf(effect.KindConfig, "%v", shared.err)
 	}
-	if b.files == nil && wire.NeedsFiles(request) {
+	if shared.files == nil && protocol.NeedsFiles(request) {
 		return nil, errors.New("the call has file tools, but names no commit")
 	}
 	allows := func(permission string) bool {
-		missing, _ := b.globals.Missing([]string{permission})
+		missing, _ := shared.globals.Missing([]string{permission})
 		return len(missing) == 0
 	}
-	// Calls share the bench's checkout, so one that can write needs its own.
-	if wire.HasTool(request, "write", "edit") && allows("write") || wire.HasTool(request, "bash") && allows("shell") {
+	// Calls share one checkout, so one that can write needs its own.
+	if protocol.HasTool(request, "write", "edit") && allows("write") || protocol.HasTool(request, "bash") && allows("shell") {
 		request.Fields["isolation"] = json.RawMessage(`"worktree"`)
 	}
-	return b.globals.Handlers[wire.Op].Perform(ctx, h, request)
+	return shared.globals.Handlers[protocol.Op].Perform(ctx, h, request)
 }
 
 // describeEnd puts a call's end in its report, and returns a word for it.
-func describeEnd(report *wire.Report, value any, err error, cancelled bool) string {
+func describeEnd(report *protocol.Report, value any, err error, cancelled bool) string {
 	if err == nil {
 		report.Value, err = effect.JSON(value)
 	}

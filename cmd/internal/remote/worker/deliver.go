@@ -7,17 +7,17 @@ import (
 	"os"
 	"slices"
 
-	"github.com/baton/baton/cmd/internal/remote/wire"
+	"github.com/baton/baton/cmd/internal/remote/protocol"
 	"github.com/baton/baton/runtime/effect"
 )
 
 // deliver packs a report with the agent's edits. What Temporal cannot carry stays here, and the call says where.
-func (w *worker) deliver(ctx context.Context, id string, b *bench, report wire.Report) ([]byte, error) {
+func (w *worker) deliver(ctx context.Context, id string, shared *sharedCheckout, report protocol.Report) ([]byte, error) {
 	if report.Branch != "" {
-		packed, err := w.packWithEdits(ctx, b, report)
+		packed, err := w.packWithEdits(ctx, shared, report)
 		if err == nil {
 			// A branch that cannot be deleted is only clutter.
-			_ = b.files.DeleteBranch(ctx, report.Branch)
+			_ = shared.files.DeleteBranch(ctx, report.Branch)
 			return packed, nil
 		}
 		fail(&report, fmt.Sprintf("the agent's edits cannot come back as a patch: %v; they are on the branch %s of worker %s, so fetch it from there", err, report.Branch, w.Name))
@@ -36,30 +36,30 @@ func (w *worker) deliver(ctx context.Context, id string, b *bench, report wire.R
 	return w.pack(report)
 }
 
-func (w *worker) packWithEdits(ctx context.Context, b *bench, report wire.Report) (packed []byte, err error) {
-	if report.Patch, err = b.files.Patch(ctx, report.Branch); err != nil {
+func (w *worker) packWithEdits(ctx context.Context, shared *sharedCheckout, report protocol.Report) (packed []byte, err error) {
+	if report.Patch, err = shared.files.Patch(ctx, report.Branch); err != nil {
 		return nil, err
 	}
-	if wire.HoldsSecret(report.Patch, w.Secrets) {
+	if protocol.HoldsSecret(report.Patch, w.Secrets) {
 		return nil, errors.New("it holds one of the worker's keys")
 	}
 	return w.pack(report)
 }
 
 // pack gives up the transcript before anything else.
-func (w *worker) pack(report wire.Report) ([]byte, error) {
-	packed, err := wire.Pack(report, w.Secrets)
+func (w *worker) pack(report protocol.Report) ([]byte, error) {
+	packed, err := protocol.Pack(report, w.Secrets)
 	if err != nil && report.Steps != nil {
 		report.Steps = nil
 		report.Notices = append(slices.Clip(report.Notices), "a transcript was too large for Temporal to carry, so its end is missing")
-		return wire.Pack(report, w.Secrets)
+		return protocol.Pack(report, w.Secrets)
 	}
 	return packed, err
 }
 
 // fail makes a call fail, since part of its work is not where the run would look for it. The answer, if any,
 // becomes the failure's text.
-func fail(report *wire.Report, message string) {
+func fail(report *protocol.Report, message string) {
 	report.Notices = append(slices.Clip(report.Notices), message)
 	if report.Failure == nil {
 		report.Result = effect.Result{Failure: &effect.Failure{Kind: effect.KindRequest, Message: message, Text: string(report.Value)}}

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/baton/baton/cmd/internal/remote/wire"
+	"github.com/baton/baton/cmd/internal/remote/protocol"
 	"github.com/baton/baton/runtime/effect"
 )
 
@@ -20,14 +20,14 @@ type host struct {
 	room effect.Limits
 
 	mu     sync.Mutex
-	report wire.Report
+	report protocol.Report
 	// used leaves out the earlier tries, which room allows for already.
 	used effect.Usage
 	// recorded holds the time of each step.
 	recorded []time.Time
 }
 
-func (h *host) note(change func(*wire.Report)) {
+func (h *host) note(change func(*protocol.Report)) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	change(&h.report)
@@ -36,7 +36,7 @@ func (h *host) note(change func(*wire.Report)) {
 func (h *host) ID() string { return h.id }
 
 func (h *host) Read(path, hash string) {
-	h.note(func(r *wire.Report) {
+	h.note(func(r *protocol.Report) {
 		if _, seen := r.Reads[path]; !seen {
 			r.Reads[path] = hash
 		}
@@ -44,13 +44,13 @@ func (h *host) Read(path, hash string) {
 }
 
 func (h *host) Searched(search effect.Search) {
-	h.note(func(r *wire.Report) { r.Searches = append(r.Searches, search) })
+	h.note(func(r *protocol.Report) { r.Searches = append(r.Searches, search) })
 }
 
-func (h *host) Unchecked() { h.note(func(r *wire.Report) { r.Unchecked = true }) }
+func (h *host) Unchecked() { h.note(func(r *protocol.Report) { r.Unchecked = true }) }
 
 func (h *host) BeginWrite(ctx context.Context, _ bool) error {
-	h.note(func(r *wire.Report) { r.Wrote = true })
+	h.note(func(r *protocol.Report) { r.Wrote = true })
 	return context.Cause(ctx)
 }
 
@@ -67,14 +67,14 @@ func (h *host) Reserve(ctx context.Context, _ effect.Usage) (func(effect.Usage),
 		return nil, errOutOfRoom
 	}
 	return func(used effect.Usage) {
-		h.note(func(r *wire.Report) {
-			h.used, r.Total, r.Largest = h.used.Plus(used), r.Total.Plus(used), wire.Larger(r.Largest, used)
+		h.note(func(r *protocol.Report) {
+			h.used, r.Total, r.Largest = h.used.Plus(used), r.Total.Plus(used), protocol.Larger(r.Largest, used)
 		})
 	}, nil
 }
 
 func (h *host) Record(step effect.Step) {
-	h.note(func(r *wire.Report) {
+	h.note(func(r *protocol.Report) {
 		if step.Kind == "branch" {
 			r.Branch = step.Text
 		} else {
@@ -84,7 +84,7 @@ func (h *host) Record(step effect.Step) {
 }
 
 func (h *host) Notice(text string) {
-	h.note(func(r *wire.Report) {
+	h.note(func(r *protocol.Report) {
 		if !slices.Contains(r.Notices, text) {
 			r.Notices = append(r.Notices, text)
 		}
@@ -96,8 +96,8 @@ func (h *host) Delegate(context.Context, effect.Call) (json.RawMessage, error) {
 }
 
 // progress has only the latest steps. Each heartbeat replaces the one before, so a step is in several.
-func (h *host) progress() wire.Progress {
-	const repeatFor, mostBytes = 5 * wire.BeatInterval, 256 << 10
+func (h *host) progress() protocol.Progress {
+	const repeatFor, mostBytes = 5 * protocol.BeatInterval, 256 << 10
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	progress := h.report.Progress

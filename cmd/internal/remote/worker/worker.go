@@ -15,7 +15,7 @@ import (
 
 	"github.com/baton/baton/bindings"
 	"github.com/baton/baton/cmd/internal/remote/checkout"
-	"github.com/baton/baton/cmd/internal/remote/wire"
+	"github.com/baton/baton/cmd/internal/remote/protocol"
 )
 
 // Config sets up a worker.
@@ -39,23 +39,23 @@ type worker struct {
 	repository   *checkout.Repository
 	noRepository error
 
-	mu      sync.Mutex
-	benches map[string]*bench
-	// clearing counts the benches that have yet to be cleared away.
+	mu        sync.Mutex
+	checkouts map[string]*sharedCheckout
+	// clearing counts the shared checkouts that have yet to be cleared away.
 	clearing sync.WaitGroup
 }
 
 // Run performs calls until ctx ends, and then finishes those that it has begun.
 func Run(ctx context.Context, config Config) error {
-	w := &worker{Config: config, benches: map[string]*bench{}}
+	w := &worker{Config: config, checkouts: map[string]*sharedCheckout{}}
 	if err := w.prepare(ctx); err != nil {
 		return err
 	}
-	defer w.clearBenches()
+	defer w.clearCheckouts()
 
 	const drainPatience, mostPollers = 30 * 24 * time.Hour, 8
 	fatal := make(chan error, 2)
-	for _, queue := range []string{wire.PresenceQueue(w.TaskQueue), w.TaskQueue} {
+	for _, queue := range []string{protocol.PresenceQueue(w.TaskQueue), w.TaskQueue} {
 		options := sdk.Options{
 			DisableWorkflowWorker: true, MaxConcurrentActivityExecutionSize: w.Concurrency, MaxConcurrentActivityTaskPollers: 1,
 			WorkerStopTimeout: drainPatience, OnFatalError: func(err error) { fatal <- err },
@@ -64,7 +64,7 @@ func Run(ctx context.Context, config Config) error {
 			options.MaxConcurrentActivityTaskPollers = min(w.Concurrency, mostPollers)
 		}
 		poller := sdk.New(w.Client, queue, options)
-		poller.RegisterActivityWithOptions(w.serve, activity.RegisterOptions{Name: wire.Activity})
+		poller.RegisterActivityWithOptions(w.serve, activity.RegisterOptions{Name: protocol.Activity})
 		if err := poller.Start(); err != nil {
 			return fmt.Errorf("cannot poll the task queue %q: %w", queue, err)
 		}

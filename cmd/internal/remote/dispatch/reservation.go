@@ -2,9 +2,9 @@ package dispatch
 
 import "context"
 
-// A room holds, under the caps, what a worker's next request can use. A worker does not wait for it, so
+// A reservation holds, under the caps, what a worker's next request can use. A worker does not wait for it, so
 // the caps are asked each time it reports more usage, and their refusal cancels the call.
-type room struct {
+type reservation struct {
 	// refused receives the error of a cap that is used up.
 	refused chan error
 	used    chan struct{}
@@ -12,11 +12,11 @@ type room struct {
 	stopped chan struct{}
 }
 
-// holdRoom takes over a reservation, or makes one if release is nil.
-func (c *call) holdRoom(ctx context.Context, release func()) *room {
+// holdReservation takes over a reservation, or makes one if release is nil.
+func (c *call) holdReservation(ctx context.Context, release func()) *reservation {
 	// The request in flight needs its room until the worker has answered a cancellation too.
 	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
-	r := &room{refused: make(chan error, 1), used: make(chan struct{}, 1), stop: stop, stopped: make(chan struct{})}
+	r := &reservation{refused: make(chan error, 1), used: make(chan struct{}, 1), stop: stop, stopped: make(chan struct{})}
 	go func() {
 		defer close(r.stopped)
 		if release == nil {
@@ -45,14 +45,14 @@ func (c *call) holdRoom(ctx context.Context, release func()) *room {
 }
 
 // renew asks the caps again.
-func (r *room) renew() {
+func (r *reservation) renew() {
 	select {
 	case r.used <- struct{}{}:
 	default:
 	}
 }
 
-func (r *room) release() {
+func (r *reservation) release() {
 	r.stop()
 	<-r.stopped
 }

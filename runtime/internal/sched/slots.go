@@ -6,8 +6,8 @@ import (
 	"sync"
 )
 
-// A Lane runs jobs first in, first out, a limited number at once. A waiting job has no goroutine.
-type Lane struct {
+// A Slots runs jobs first in, first out, a limited number at once. A waiting job has no goroutine.
+type Slots struct {
 	mu      sync.Mutex
 	limit   int
 	running int
@@ -16,25 +16,25 @@ type Lane struct {
 }
 
 // SetLimit changes how many jobs may run at once.
-func (l *Lane) SetLimit(limit int) { l.update(func() { l.limit = limit }) }
+func (l *Slots) SetLimit(limit int) { l.update(func() { l.limit = limit }) }
 
 // Go adds a job at the back.
-func (l *Lane) Go(job func()) { l.update(func() { l.waiting.PushBack(job) }) }
+func (l *Slots) Go(job func()) { l.update(func() { l.waiting.PushBack(job) }) }
 
 // GoFirst adds a job at the front, for work that a started job is waiting on.
-func (l *Lane) GoFirst(job func()) { l.update(func() { l.waiting.PushFront(job) }) }
+func (l *Slots) GoFirst(job func()) { l.update(func() { l.waiting.PushFront(job) }) }
 
-// Yield frees the calling job's slot until it calls [Lane.Reclaim], which it must.
-func (l *Lane) Yield() { l.update(func() { l.running-- }) }
+// Yield frees the calling job's slot until it calls [Slots.Reclaim], which it must.
+func (l *Slots) Yield() { l.update(func() { l.running-- }) }
 
 // Reclaim waits, at the front, for a slot.
-func (l *Lane) Reclaim() {
+func (l *Slots) Reclaim() {
 	granted := make(chan struct{})
 	l.update(func() { l.waiting.PushFront(granted) })
 	<-granted
 }
 
-func (l *Lane) update(change func()) {
+func (l *Slots) update(change func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	change()
@@ -44,7 +44,7 @@ func (l *Lane) update(change func()) {
 }
 
 // next gives out free slots until one goes to a new job, which it returns.
-func (l *Lane) next() func() {
+func (l *Slots) next() func() {
 	for l.running < l.limit && l.waiting.Len() > 0 {
 		l.running++
 		switch waiter := l.waiting.Remove(l.waiting.Front()).(type) {
@@ -58,7 +58,7 @@ func (l *Lane) next() func() {
 }
 
 // work keeps its goroutine, whose stack has already grown, for as long as jobs are waiting.
-func (l *Lane) work(job func()) {
+func (l *Slots) work(job func()) {
 	for job != nil {
 		job()
 		l.mu.Lock()

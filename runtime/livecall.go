@@ -12,30 +12,30 @@ import (
 	"github.com/baton/baton/runtime/internal/vm"
 )
 
-// A flight is a live call, from being queued to its end. It belongs to the run, so it can outlast its
+// A live call is a live call, from being queued to its end. It belongs to the run, so it can outlast its
 // attempt. All but the first group of fields is guarded by the run's mutex.
-type flight struct {
+type liveCall struct {
 	*effect.CallInfo
 	run    *Run
 	record *replay.Record
-	parent *flight
-	ctx    context.Context //nolint:containedctx // A flight is one operation, and this is its lifetime.
+	parent *liveCall
+	ctx    context.Context //nolint:containedctx // A live call is one operation, and this is its lifetime.
 	cancel context.CancelFunc
 
 	call *call
-	// adopted is open while no attempt wants the result; inherited says that this has been so.
-	adopted   chan struct{}
+	// detached is open while no attempt wants the result; inherited says that this has been so.
+	detached  chan struct{}
 	inherited bool
 	// done takes the result of a delegated call, or the error that kept it from having one.
 	done func(effect.Result, error)
 	// writing is also true of the supervisors of a call that writes; announced is not.
 	started, writing, announced bool
-	blind, unchecked            bool
+	untrackedWrite, unchecked   bool
 	usage                       effect.Usage
 	reads                       map[string]string
 	searches                    []effect.Search
 	branches                    []string
-	delegations                 cause
+	delegations                 trigger
 
 	// announcing keeps a second write of this call from starting before the first is on disk.
 	announcing sync.Mutex
@@ -44,19 +44,19 @@ type flight struct {
 	delegating int
 }
 
-func (f *flight) root() *flight {
+func (f *liveCall) root() *liveCall {
 	for f.parent != nil {
 		f = f.parent
 	}
 	return f
 }
 
-// startUnserved starts the calls that the journal could not answer. a.mu must be held.
-func (a *attempt) startUnserved(ctx context.Context) {
+// startPending starts the calls that the journal could not answer. a.mu must be held.
+func (a *attempt) startPending(ctx context.Context) {
 	ctx = context.WithoutCancel(ctx)
-	for len(a.unserved) > 0 && a.stop == nil {
-		c := a.unserved[0]
-		a.unserved[0], a.unserved = nil, a.unserved[1:]
+	for len(a.toStart) > 0 && a.stop == nil {
+		c := a.toStart[0]
+		a.toStart[0], a.toStart = nil, a.toStart[1:]
 		switch {
 		case c.id != 0 && a.open[c.id] == nil:
 		case c.Op == askOp:
@@ -69,21 +69,21 @@ func (a *attempt) startUnserved(ctx context.Context) {
 	}
 }
 
-// launch queues a flight for a call. a.mu must be held.
-func (a *attempt) launch(ctx context.Context, c *call, parent *flight) *flight {
-	f := &flight{CallInfo: &c.CallInfo, run: a.Run, record: a.enqueue(c, ""), parent: parent, call: c}
+// launch queues a live call for a call. a.mu must be held.
+func (a *attempt) launch(ctx context.Context, c *call, parent *liveCall) *liveCall {
+	f := &liveCall{CallInfo: &c.CallInfo, run: a.Run, record: a.enqueue(c, ""), parent: parent, call: c}
 	// What a call spent before its share ran out is not there to spend again.
 	for old := f.record.Replaced; old != nil && old.FailureKind == effect.KindLimit; old = old.Replaced {
 		a.meter.Charge(c.budget, 0, old.Usage)
 	}
-	f.delegations = cause{call: f.record.Origin, earlier: c.earlierID()}
+	f.delegations = trigger{call: f.record.Origin, earlier: c.earlierID()}
 	if c.Op == vm.TimerOp || c.Class == effect.File {
 		f.ctx, f.cancel = context.WithCancel(ctx)
 	} else {
 		f.ctx, f.cancel = c.budget.Bound(ctx)
 	}
-	c.flight, a.flights[f.record.ID] = f, f
-	job := func() { f.fly(c) }
+	c.liveCall, a.liveCalls[f.record.ID] = f, f
+	job := func() { f.execute(c) }
 	switch {
 	case c.Op == vm.TimerOp:
 		go job()
@@ -97,22 +97,22 @@ func (a *attempt) launch(ctx context.Context, c *call, parent *flight) *flight {
 	return f
 }
 
-func (r *Run) cancelFlights(matches func(*flight) bool) {
+func (r *Run) cancelLiveCalls(matches func(*liveCall) bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, f := range r.flights {
+	for _, f := range r.liveCalls {
 		if matches(f) {
 			f.cancel()
 		}
 	}
 }
 
-// awaitFlights waits until no flight matches, or until giveUp is closed.
-func (r *Run) awaitFlights(giveUp <-chan struct{}, matches func(*flight) bool) {
+// awaitLiveCalls waits until no live call matches, or until giveUp is closed.
+func (r *Run) awaitLiveCalls(giveUp <-chan struct{}, matches func(*liveCall) bool) {
 	for {
 		r.mu.Lock()
 		remaining := false
-		for _, f := range r.flights {
+		for _, f := range r.liveCalls {
 			if remaining = matches(f); remaining {
 				break
 			}
@@ -129,10 +129,10 @@ func (r *Run) awaitFlights(giveUp <-chan struct{}, matches func(*flight) bool) {
 	}
 }
 
-func (f *flight) fly(c *call) {
+func (f *liveCall) execute(c *call) {
 	defer f.cancel()
 	var value any
-	err := f.takeOff()
+	err := f.checkCanStart()
 	if err == nil {
 		value, err = func() (value any, err error) {
 			defer func() {
@@ -144,16 +144,16 @@ func (f *flight) fly(c *call) {
 		}()
 	}
 	f.run.mu.Lock()
-	blind := f.blind
+	blind := f.untrackedWrite
 	f.run.mu.Unlock()
 	if blind {
-		f.run.lookForChanges(f.record.ID)
+		f.run.scanAfterUntrackedWrite(f.record.ID)
 	}
-	f.land(value, err)
+	f.finish(value, err)
 }
 
-// takeOff refuses a call that reaches the front of its lane too late. An agent starts with its first request.
-func (f *flight) takeOff() error {
+// checkCanStart refuses a call that reaches the front of its lane too late. An agent starts with its first request.
+func (f *liveCall) checkCanStart() error {
 	f.run.mu.Lock()
 	defer f.run.mu.Unlock()
 	if err := f.refusal(); err != nil {
@@ -165,15 +165,15 @@ func (f *flight) takeOff() error {
 	return nil
 }
 
-// refusal says why the flight may not start anything new. The run's mutex must be held.
-func (f *flight) refusal() error {
+// refusal says why the live call may not start anything new. The run's mutex must be held.
+func (f *liveCall) refusal() error {
 	if a := f.run.attempt; a.stop != nil && (a.halted || !f.started) {
 		return a.stop
 	}
 	return f.ctx.Err()
 }
 
-func (f *flight) start() {
+func (f *liveCall) start() {
 	f.started = true
 	if f.Class == effect.Agent {
 		f.run.attempt.outcome.Calls.Live++
@@ -183,14 +183,14 @@ func (f *flight) start() {
 	}
 }
 
-// land records how a flight ended and passes its result on.
-func (f *flight) land(value any, err error) {
+// finish records how a live call ended and passes its result on.
+func (f *liveCall) finish(value any, err error) {
 	r := f.run
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	defer r.signal()
 	a, c := r.attempt, f.call
-	delete(r.flights, f.record.ID)
+	delete(r.liveCalls, f.record.ID)
 	if f.parent != nil {
 		f.parent.usage = f.parent.usage.Plus(f.usage)
 	}
@@ -201,10 +201,10 @@ func (f *flight) land(value any, err error) {
 		err, cancelled = outOfTime, false
 	}
 	if f.announced && f.retriesCommand() && (err == nil || asFailure(err).Kind != f.record.Replaced.FailureKind || f.record.ChangedFiles()) {
-		a.outrunEarlierWork(f)
+		a.invalidateEarlierWork(f)
 	}
 	if stops || cancelled {
-		if stops && !cancelled && f.root().adopted == nil {
+		if stops && !cancelled && f.root().detached == nil {
 			a.halt(err)
 		}
 		if f.started || f.writing {
@@ -230,7 +230,7 @@ func (f *flight) land(value any, err error) {
 	switch {
 	case f.done != nil:
 		f.done(finished.Result, nil)
-	case f.adopted == nil:
+	case f.detached == nil:
 		// An adopted call may have read what the edit changed, so it is checked like a recorded one.
 		heap.Push(&a.ready, &ready{call: c, record: f.record, order: f.record.Order, live: !f.inherited, result: finished.Result})
 	}

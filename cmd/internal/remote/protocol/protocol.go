@@ -1,5 +1,5 @@
-// Package wire is what a run and its workers say to each other through Temporal.
-package wire
+// Package protocol is what a run and its workers say to each other through Temporal.
+package protocol
 
 import (
 	"encoding/json"
