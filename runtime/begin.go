@@ -10,6 +10,7 @@ import (
 
 	"github.com/baton/baton/runtime/effect"
 	"github.com/baton/baton/runtime/internal/journal"
+	"github.com/baton/baton/runtime/internal/observe"
 	"github.com/baton/baton/runtime/internal/replay"
 )
 
@@ -22,7 +23,7 @@ type earlierRun struct {
 }
 
 func (h History) openEarlier(id string) (*earlierRun, error) {
-	reader, err := journal.OpenReader(h.dir(id))
+	reader, err := journal.OpenReader(h.store().Dir(id))
 	if err != nil {
 		return nil, err
 	}
@@ -31,7 +32,7 @@ func (h History) openEarlier(id string) (*earlierRun, error) {
 		return nil, errors.Join(err, reader.Close())
 	}
 	ledger.Borrow()
-	return &earlierRun{id: id, journal: reader, ledger: ledger, size: journal.Size(h.dir(id))}, nil
+	return &earlierRun{id: id, journal: reader, ledger: ledger, size: journal.Size(h.store().Dir(id))}, nil
 }
 
 // begin checks all that can be checked beforehand, then records the start of an attempt.
@@ -50,19 +51,19 @@ func (r *Run) begin(ctx context.Context, workflow *Workflow, options Options) (*
 		return nil, err
 	}
 	if r.journal == nil && !config.Ephemeral {
-		if r.journal, err = r.history.create(r.header); err != nil {
+		if r.journal, err = r.history.Create(r.header); err != nil {
 			return nil, err
 		}
 	}
 	if options.Reuse != "" {
-		if a.earlier, err = r.history.openEarlier(options.Reuse); err != nil {
+		if a.earlier, err = History(r.history).openEarlier(options.Reuse); err != nil {
 			return nil, err
 		}
 	}
 
 	r.mu.Lock()
 	failures := r.failuresToRetry(!a.continuing || options.RetryFailed)
-	r.attempt, r.inputs, a.sweptOrphans = a, newInputs(), len(r.liveCalls) == 0
+	r.attempt, r.inputs, a.sweptOrphans = a, observe.NewInputs(workflow.engine.workspace), len(r.liveCalls) == 0
 	r.tasks.SetLimit(config.Concurrency)
 	if options.CallsPerAttempt {
 		r.meter.Begin(a.limits, 0)
@@ -71,7 +72,7 @@ func (r *Run) begin(ctx context.Context, workflow *Workflow, options Options) (*
 	}
 	r.emit(effect.Event{Type: effect.EventAttempt, Attempt: &effect.Attempt{
 		Run: r.ID(), Number: r.ledger.Attempt.Number + 1, Workflow: workflow.Name, Path: workflow.Path,
-		Workspace: r.history.relative(config.Workspace), Args: args, GivenArgs: options.Args, Phases: workflow.Meta.Phases, Limits: a.limits,
+		Workspace: r.history.Relative(config.Workspace), Args: args, GivenArgs: options.Args, Phases: workflow.Meta.Phases, Limits: a.limits,
 		Offline: config.Offline, Spent: r.ledger.Spent, Reuse: options.Reuse, Settings: options.Settings,
 	}})
 	r.retire(failures, "it failed before")

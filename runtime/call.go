@@ -95,7 +95,7 @@ func (a *attempt) claim(c *call, from *trigger) *ready {
 	for _, warning := range c.request.Warnings {
 		a.notice(warning)
 	}
-	a.inputs.addSources(c.request.Sources)
+	a.inputs.AddSources(c.request.Sources)
 	// Calls of a fan-out then share one copy of their system prompt and context while they wait.
 	for name, value := range c.request.Fields {
 		if last := a.lastFields[name]; bytes.Equal(last, value) {

@@ -39,7 +39,7 @@ func (h *callHost) Read(path, hash string) {
 			f.run.attempt.notice("nothing is rolled back, so " + path + " is read with an earlier attempt's work in it")
 		}
 		f.run.noteHash(path, hash)
-		f.run.inputs.addFile(path, hash)
+		f.run.inputs.AddFile(path, hash)
 	})
 }
 
@@ -48,7 +48,7 @@ func (h *callHost) Searched(search effect.Search) {
 	h.upward(func(f *liveCall) {
 		if !slices.ContainsFunc(f.searches, func(s effect.Search) bool { return replay.SearchKey(s) == key }) {
 			f.searches = append(f.searches, search)
-			f.run.inputs.addSearch(search)
+			f.run.inputs.AddSearch(search)
 		}
 	})
 }
@@ -113,19 +113,26 @@ func (h *callHost) BeginWrite(ctx context.Context, blind bool) error {
 	}
 
 	event := effect.Event{Type: effect.EventWriting, Call: h.record.ID, Blind: blind}
-	if blind {
-		r.scanning.Lock()
-		event.Reads = r.scanBeforeUntrackedWrite(h.record.ID)
+	var offset int64
+	announce := func(byOthers []effect.Change) {
+		if blind {
+			r.untrackedWrites, event.Reads = append(r.untrackedWrites, h.record.ID), map[string]string{}
+		}
+		for _, change := range byOthers {
+			event.Reads[change.Path] = change.After
+		}
+		h.announced, h.untrackedWrite = true, h.untrackedWrite || blind
+		if !(*liveCall)(h).retriesCommand() {
+			r.attempt.invalidateEarlierWork((*liveCall)(h))
+		}
+		offset = r.emit(event)
 	}
-	r.mu.Lock()
-	h.announced, h.untrackedWrite = true, h.untrackedWrite || blind
-	if !(*liveCall)(h).retriesCommand() {
-		r.attempt.invalidateEarlierWork((*liveCall)(h))
-	}
-	offset := r.emit(event)
-	r.mu.Unlock()
 	if blind {
-		r.scanning.Unlock()
+		r.scanFiles(true, announce)
+	} else {
+		r.mu.Lock()
+		announce(nil)
+		r.mu.Unlock()
 	}
 	return r.sync(offset)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/baton/baton/runtime/effect"
 	"github.com/baton/baton/runtime/internal/replay"
+	"github.com/baton/baton/runtime/internal/store"
 	"github.com/baton/baton/runtime/internal/vm"
 )
 
@@ -44,7 +45,7 @@ func (a *attempt) end(ctx context.Context) effect.Outcome {
 	if err := a.sync(offset); err != nil {
 		outcome.Status, outcome.Error = effect.Stopped, &effect.Problem{Kind: effect.KindStorage, Message: err.Error()}
 	} else if a.journal != nil {
-		a.history.saveSummary(summaryOf(a.header, a.Last(), outcome))
+		a.history.SaveSummary(store.SummaryOf(a.header, a.Last(), outcome))
 	}
 	return outcome
 }

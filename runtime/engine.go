@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/internal/observe"
 	"github.com/baton/baton/runtime/internal/script"
 )
 
@@ -67,9 +68,10 @@ type Config struct {
 
 // An Engine loads and runs workflows. It is safe for concurrent use.
 type Engine struct {
-	config  Config
-	loader  script.Loader
-	globals effect.Binding
+	config    Config
+	loader    script.Loader
+	globals   effect.Binding
+	workspace observe.Workspace
 }
 
 // New returns an engine.
@@ -100,7 +102,7 @@ func New(config Config) (*Engine, error) {
 		maps.Copy(globals.Probes, binding.Probes)
 	}
 	loader := script.Loader{Workspace: config.Workspace, Root: config.Root, UserDirs: config.WorkflowDirs, Bundled: config.Bundled}
-	return &Engine{config: config, loader: loader, globals: globals}, nil
+	return &Engine{config: config, loader: loader, globals: globals, workspace: observe.Workspace{Dir: config.Workspace, Probes: globals.Probes}}, nil
 }
 
 // FindRoot returns the nearest folder, from an absolute one upwards, that has a baton.toml or a .git.

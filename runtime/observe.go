@@ -2,132 +2,58 @@ package runtime
 
 import (
 	"context"
-	"io/fs"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/internal/observe"
 	"github.com/baton/baton/runtime/internal/replay"
 )
 
-func (e *Engine) inWorkspace(path string) string {
-	return filepath.Join(e.config.Workspace, filepath.FromSlash(path))
-}
-
-// hashFile returns "" for anything but a readable file.
-func hashFile(file string) string {
-	const neverRead = 256 << 20
-	info, err := os.Stat(file)
-	if err != nil || !info.Mode().IsRegular() {
-		return ""
-	}
-	if info.Size() > neverRead {
-		return "too large"
-	}
-	content, err := os.ReadFile(file)
-	if err != nil {
-		return ""
-	}
-	return effect.Hash(content)
-}
-
-func (e *Engine) probe(ctx context.Context, search effect.Search) string {
-	if probe, ok := e.globals.Probes[search.Probe]; ok {
-		return probe(ctx, search.Input)
-	}
-	return "unknown probe"
-}
-
-// A hashCache observes each file and search once, for a run of checks with no live work between them.
 type hashCache struct {
-	engine *Engine
+	workspace observe.Workspace
 	replay.CurrentHashes
 }
 
-func (a *attempt) newHashCache() *hashCache {
-	return &hashCache{a.engine, replay.CurrentHashes{Files: map[string]string{}, Searches: map[string]string{}}}
+func (a *attempt) newHashCache() *hashCache { return &hashCache{workspace: a.engine.workspace} }
+
+func (c *hashCache) of(ctx context.Context, record *replay.Record) replay.CurrentHashes {
+	c.CurrentHashes = c.workspace.Hash(ctx, c.CurrentHashes, record.Paths(), record.Searches)
+	return c.CurrentHashes
 }
 
-func (s *hashCache) of(ctx context.Context, record *replay.Record) replay.CurrentHashes {
-	for _, path := range record.Paths() {
-		if _, seen := s.Files[path]; !seen {
-			s.Files[path] = hashFile(s.engine.inWorkspace(path))
-		}
-	}
-	for _, search := range record.Searches {
-		if _, seen := s.Searches[replay.SearchKey(search)]; !seen {
-			s.Searches[replay.SearchKey(search)] = s.engine.probe(ctx, search)
-		}
-	}
-	return s.CurrentHashes
-}
-
-// A stamp saves hashing a file again around every command.
-type stamp struct {
-	info fs.FileInfo
-	hash string
-}
-
-// scanFiles returns how the files that the run knows differ from what it last saw. r.scanning must be held.
-func (r *Run) scanFiles() (changes []effect.Change) {
-	// A file this fresh could change again without its time of modification moving.
-	const settledAfter = 2 * time.Second
+// scanFiles passes to record, under the run's mutex, how the known files differ from what the run last saw.
+func (r *Run) scanFiles(before bool, record func([]effect.Change)) {
 	r.mu.Lock()
-	known, engine := maps.Clone(r.ledger.Known), r.attempt.engine
+	workspace := r.attempt.engine.workspace
 	r.mu.Unlock()
-	for _, path := range slices.Sorted(maps.Keys(known)) {
-		file := engine.inWorkspace(path)
-		info, err := os.Stat(file)
-		last, stamped := r.stamps[path]
-		if err != nil || !stamped || !os.SameFile(info, last.info) || !info.ModTime().Equal(last.info.ModTime()) || info.Size() != last.info.Size() {
-			last = stamp{info, hashFile(file)}
-			if delete(r.stamps, path); err == nil && time.Since(info.ModTime()) > settledAfter {
-				r.stamps[path] = last
+	r.scanner.Scan(workspace, func() map[string]string {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if before && len(r.untrackedWrites) > 0 {
+			return nil
+		}
+		return maps.Clone(r.ledger.Known)
+	}, func(changes []effect.Change) {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		record(changes)
+	})
+}
+
+// scanAfterUntrackedWrite records every difference in the known files as the work of a call.
+func (r *Run) scanAfterUntrackedWrite(call int) {
+	r.scanFiles(false, func(changes []effect.Change) {
+		r.untrackedWrites = slices.DeleteFunc(r.untrackedWrites, func(id int) bool { return id == call })
+		changes = slices.DeleteFunc(changes, func(c effect.Change) bool { return r.ledger.Known[c.Path] != c.Before })
+		r.noteChanges(call, changes)
+		for _, change := range changes {
+			// An agent that can run commands is expected to change what it reads.
+			if r.ledger.Record(call).Class == effect.Task {
+				r.attempt.changedDuringCommand = append(r.attempt.changedDuringCommand, change.Path)
 			}
 		}
-		if last.hash != known[path] {
-			changes = append(changes, effect.Change{Path: path, Before: known[path], After: last.hash})
-		}
-	}
-	return changes
-}
-
-// scanBeforeUntrackedWrite returns the files that someone else has changed, so that the write is not taken to
-// have done it. While another blind write is going on, there is no telling. r.scanning must be held.
-func (r *Run) scanBeforeUntrackedWrite(call int) map[string]string {
-	r.mu.Lock()
-	overlapping := len(r.untrackedWrites) > 0
-	r.untrackedWrites = append(r.untrackedWrites, call)
-	r.mu.Unlock()
-	if overlapping {
-		return nil
-	}
-	changed := map[string]string{}
-	for _, change := range r.scanFiles() {
-		changed[change.Path] = change.After
-	}
-	return changed
-}
-
-// scanAfterUntrackedWrite puts down to a blind write whatever has changed.
-func (r *Run) scanAfterUntrackedWrite(call int) {
-	r.scanning.Lock()
-	defer r.scanning.Unlock()
-	changes := r.scanFiles()
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.untrackedWrites = slices.DeleteFunc(r.untrackedWrites, func(id int) bool { return id == call })
-	changes = slices.DeleteFunc(changes, func(c effect.Change) bool { return r.ledger.Known[c.Path] != c.Before })
-	r.noteChanges(call, changes)
-	for _, change := range changes {
-		// An agent that can run commands is expected to change what it reads.
-		if r.ledger.Record(call).Class == effect.Task {
-			r.attempt.changedDuringCommand = append(r.attempt.changedDuringCommand, change.Path)
-		}
-	}
+	})
 }
 
 // noteHash takes in a hash that a call found. While blind writes are going on, a new one is a state that they
@@ -145,11 +71,7 @@ func (r *Run) noteChanges(call int, changes []effect.Change) {
 		return
 	}
 	r.emit(effect.Event{Type: effect.EventChanged, Call: call, Changes: changes})
-	for _, change := range changes {
-		if hash, watched := r.inputs.files[change.Path]; watched && hash == change.Before {
-			r.inputs.files[change.Path] = change.After
-		}
-	}
+	r.inputs.FollowOwnWrites(changes, nil)
 }
 
 // closeCutOffWrites ends the writes that a crash left open, as their live calls would have.
@@ -174,7 +96,7 @@ func (r *Run) rehashSearches(ctx context.Context) {
 	engine := r.attempt.engine
 	r.mu.Unlock()
 	for i := range searches {
-		searches[i].Hash = engine.probe(ctx, searches[i])
+		searches[i].Hash = engine.workspace.Probe(ctx, searches[i])
 	}
 	if !needed || ctx.Err() != nil {
 		return
@@ -182,9 +104,5 @@ func (r *Run) rehashSearches(ctx context.Context) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.emit(effect.Event{Type: effect.EventSettled, Searches: searches})
-	for _, search := range searches {
-		if _, watched := r.inputs.searches[replay.SearchKey(search)]; watched {
-			r.inputs.searches[replay.SearchKey(search)] = search
-		}
-	}
+	r.inputs.FollowOwnWrites(nil, searches)
 }

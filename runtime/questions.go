@@ -171,22 +171,6 @@ func (a *attempt) answer(open *openQuestion, text string) {
 	heap.Push(&a.ready, &ready{call: open.call, record: open.record, order: open.record.Order, live: true, result: result})
 }
 
-// CheckAnswer returns an answer as the script will get it. An option may be given in another letter case.
-func CheckAnswer(question effect.Question, text string) (string, error) {
-	if text = strings.TrimSpace(text); text == "" {
-		return "", errors.New("the answer is empty")
-	}
-	if len(question.Options) == 0 || slices.Contains(question.Options, text) {
-		return text, nil
-	}
-	for _, option := range question.Options {
-		if strings.EqualFold(strings.TrimSpace(option), text) {
-			return option, nil
-		}
-	}
-	return "", fmt.Errorf("%q is not an option%s; answer with one of: %s", text, effect.Suggest(text, question.Options), strings.Join(question.Options, ", "))
-}
-
 // doneBefore reports whether an earlier attempt began a call's deed. If it was with other details, the call
 // claims that record. a.mu must be held.
 func (a *attempt) doneBefore(c *call) bool {

@@ -10,8 +10,10 @@ import (
 
 	"github.com/baton/baton/runtime/effect"
 	"github.com/baton/baton/runtime/internal/journal"
+	"github.com/baton/baton/runtime/internal/observe"
 	"github.com/baton/baton/runtime/internal/replay"
 	"github.com/baton/baton/runtime/internal/sched"
+	"github.com/baton/baton/runtime/internal/store"
 )
 
 // ErrReload is the cause to end an attempt's context with so that its calls stay in flight for the next
@@ -63,7 +65,7 @@ func or[T any](given *T, otherwise T) T {
 
 // A Run is a journal and the attempts that add to it. It holds the run's lock until it is closed.
 type Run struct {
-	history History
+	history store.Runs
 	header  journal.Header
 
 	tasks *sched.Slots
@@ -72,10 +74,8 @@ type Run struct {
 	// shared is the meter of the run's pool, if it has one.
 	shared *sched.Meter
 	// wake tells the attempt's goroutine to look again.
-	wake chan struct{}
-	// scanning keeps one look at the workspace from interleaving with another, and guards stamps.
-	scanning sync.Mutex
-	stamps   map[string]stamp
+	wake    chan struct{}
+	scanner observe.Scanner
 
 	// mu guards what follows, and the parts of the attempt and its live calls that say so.
 	mu sync.Mutex
@@ -85,15 +85,15 @@ type Run struct {
 	ledger    *replay.Ledger
 	attempt   *attempt
 	liveCalls map[int]*liveCall
-	inputs    inputs
+	inputs    *observe.Inputs
 	// untrackedWrites holds the calls that are in the middle of one.
 	untrackedWrites []int
 }
 
 func newRun(history History, header journal.Header) *Run {
 	run := &Run{
-		history: history, header: header, ledger: replay.NewLedger(), tasks: new(sched.Slots),
-		wake: make(chan struct{}, 1), liveCalls: map[int]*liveCall{}, stamps: map[string]stamp{},
+		history: history.store(), header: header, ledger: replay.NewLedger(), tasks: new(sched.Slots),
+		wake: make(chan struct{}, 1), liveCalls: map[int]*liveCall{},
 	}
 	run.files.SetLimit(1)
 	return run
@@ -101,7 +101,7 @@ func newRun(history History, header journal.Header) *Run {
 
 // NewRun returns a run that is stored from its first valid attempt on.
 func (e *Engine) NewRun() *Run {
-	return newRun(e.History(), journal.Header{Run: newRunID(), Created: time.Now().UnixMilli(), Seed: rand.Uint32()})
+	return newRun(e.History(), journal.Header{Run: store.NewID(), Created: time.Now().UnixMilli(), Seed: rand.Uint32()})
 }
 
 // Open locks a stored run to continue it. reference is as for [History.Find].
@@ -110,7 +110,7 @@ func (h History) Open(reference string) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	writer, err := journal.Open(h.dir(id))
+	writer, err := journal.Open(h.store().Dir(id))
 	if err != nil {
 		return nil, err
 	}

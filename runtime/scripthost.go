@@ -106,7 +106,7 @@ func (h *scriptHost) Load(reference string, args json.RawMessage) (*vm.Program, 
 		h.mu.Lock()
 		defer h.mu.Unlock()
 		if workflow != nil {
-			h.inputs.addSources(workflow.Files)
+			h.inputs.AddSources(workflow.Files)
 		}
 		if err != nil {
 			return nil, nil, err

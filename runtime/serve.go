@@ -78,7 +78,7 @@ func (a *attempt) validRecord(ctx context.Context, hit *ready, now *hashCache) (
 	c, record := hit.call, hit.record
 	seen := now.of(ctx, record)
 	a.mu.Lock()
-	a.inputs.addHashes(record, seen)
+	a.inputs.AddObserved(record.Reads, record.Searches, seen)
 	verdict := replay.Verdict{Stale: record.Retired}
 	if record != c.claimed {
 		verdict = replay.CheckExactly(record, seen)
@@ -101,7 +101,7 @@ func (a *attempt) validRecord(ctx context.Context, hit *ready, now *hashCache) (
 		if seen := now.of(ctx, version); replay.CheckExactly(version, seen).Stale == "" {
 			a.mu.Lock()
 			defer a.mu.Unlock()
-			a.inputs.addHashes(version, seen)
+			a.inputs.AddObserved(version.Reads, version.Searches, seen)
 			return version, replay.Verdict{}
 		}
 	}

@@ -1,4 +1,4 @@
-package runtime
+package store
 
 import (
 	"cmp"
@@ -34,41 +34,43 @@ type cachedSummary struct {
 	JournalSize int64 `json:"journalSize"`
 }
 
-func (h History) summaryFile(id string) string { return filepath.Join(h.dir(id), "summary.json") }
+func (s Runs) summaryFile(id string) string { return filepath.Join(s.Dir(id), "summary.json") }
 
-func summaryOf(header journal.Header, attempt effect.Attempt, outcome effect.Outcome) Summary {
+// SummaryOf describes a run whose attempt has just ended.
+func SummaryOf(header journal.Header, attempt effect.Attempt, outcome effect.Outcome) Summary {
 	return Summary{
 		Run: header.Run, Workflow: attempt.Workflow, Status: outcome.Status, Offline: attempt.Offline, Attempts: attempt.Number,
 		Started: time.UnixMilli(header.Created), Updated: time.Now(), Calls: outcome.Calls, Usage: outcome.Usage,
 	}
 }
 
-func (h History) saveSummary(summary Summary) {
+// SaveSummary caches a summary, so that listing runs need not read their journals.
+func (s Runs) SaveSummary(summary Summary) {
 	// Without the cache, the journal is read instead.
-	_ = replaceFile(h.summaryFile(summary.Run), cachedSummary{summary, journal.Size(h.dir(summary.Run))})
+	_ = replaceFile(s.summaryFile(summary.Run), cachedSummary{summary, journal.Size(s.Dir(summary.Run))})
 }
 
 // List returns the runs, the most recently active first.
-func (h History) List() ([]Summary, error) {
-	ids, err := h.ids()
+func (s Runs) List() ([]Summary, error) {
+	ids, err := s.ids()
 	summaries := make([]Summary, len(ids))
 	for i, id := range ids {
-		summaries[i] = h.Summary(id)
+		summaries[i] = s.Summary(id)
 	}
 	slices.SortFunc(summaries, func(a, b Summary) int { return cmp.Or(b.Updated.Compare(a.Updated), cmp.Compare(a.Run, b.Run)) })
 	return summaries, err
 }
 
 // Summary returns the state of one run. A run whose process has died is interrupted.
-func (h History) Summary(id string) Summary {
+func (s Runs) Summary(id string) Summary {
 	var cached cachedSummary
-	if content, err := os.ReadFile(h.summaryFile(id)); err == nil && json.Unmarshal(content, &cached) == nil && cached.JournalSize == journal.Size(h.dir(id)) {
+	if content, err := os.ReadFile(s.summaryFile(id)); err == nil && json.Unmarshal(content, &cached) == nil && cached.JournalSize == journal.Size(s.Dir(id)) {
 		cached.Run = id
 		return cached.Summary
 	}
-	running := h.Running(id)
+	running := s.Running(id)
 	summary := Summary{Run: id, Status: effect.Running}
-	if err := h.readSummary(&summary); err != nil {
+	if err := s.readSummary(&summary); err != nil {
 		summary.Damage = err.Error()
 	}
 	if summary.Status == effect.Running && !running {
@@ -77,8 +79,8 @@ func (h History) Summary(id string) Summary {
 	return summary
 }
 
-func (h History) readSummary(summary *Summary) error {
-	reader, err := journal.OpenReader(h.dir(summary.Run))
+func (s Runs) readSummary(summary *Summary) error {
+	reader, err := journal.OpenReader(s.Dir(summary.Run))
 	if err != nil {
 		return err
 	}
