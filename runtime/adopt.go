@@ -9,18 +9,18 @@ import (
 	"github.com/baton/baton/runtime/internal/vm"
 )
 
-// adopt hands a call the live call that an earlier attempt started for it, if there is one. a.mu must be held.
+// adopt hands a call the live call that an earlier attempt started for it, if there is one. a.run.mu must be held.
 func (a *attempt) adopt(c *call) bool {
 	if c.claimed == nil {
 		return false
 	}
-	f := a.liveCalls[c.claimed.ID]
+	f := a.run.liveCalls[c.claimed.ID]
 	if f == nil || f.detached == nil || f.ctx.Err() != nil {
 		return false
 	}
 	close(f.detached)
 	f.detached, f.call, c.liveCall = nil, c, f
-	a.emit(effect.Event{Type: effect.EventAdopted, Call: f.record.ID, CallInfo: c.CallInfo})
+	a.run.emit(effect.Event{Type: effect.EventAdopted, Call: f.record.ID, CallInfo: c.CallInfo})
 	return true
 }
 
@@ -39,22 +39,22 @@ func (r *Run) orphanLiveCalls() {
 // without slow work. One that followed a call which is running again gets until those first live calls have
 // been handled, unless it holds a slot that they need.
 func (a *attempt) sweepOrphans() {
-	a.mu.Lock()
-	defer a.mu.Unlock()
+	a.run.mu.Lock()
+	defer a.run.mu.Unlock()
 	if a.sweptOrphans || len(a.ready) > 0 {
 		return
 	}
 	firstLive := false
-	gate := cmp.Or(a.firstLiveCallsEndID, a.ledger.NextID())
-	for _, f := range a.liveCalls {
+	gate := cmp.Or(a.firstLiveCallsEndID, a.run.ledger.NextID())
+	for _, f := range a.run.liveCalls {
 		if f.isBrief() {
 			return
 		}
 		firstLive = firstLive || f.parent == nil && !f.inherited && f.Op != vm.TimerOp && f.record.ID < gate
 	}
-	a.firstLiveCallsEndID, a.sweptOrphans = gate, !firstLive || len(a.liveCalls) > a.engine.config.Concurrency
-	for _, f := range a.liveCalls {
-		if f.detached != nil && (a.sweptOrphans || a.ledger.Passed(f.record.After)) {
+	a.firstLiveCallsEndID, a.sweptOrphans = gate, !firstLive || len(a.run.liveCalls) > a.engine.config.Concurrency
+	for _, f := range a.run.liveCalls {
+		if f.detached != nil && (a.sweptOrphans || a.run.ledger.Passed(f.record.After)) {
 			f.cancel()
 		}
 	}

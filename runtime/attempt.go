@@ -14,7 +14,7 @@ import (
 // An attempt is one execution of the script. One goroutine steps the machine; live calls report to it under
 // the run's mutex.
 type attempt struct {
-	*Run
+	run      *Run
 	engine   *Engine
 	workflow *Workflow
 	args     json.RawMessage
@@ -67,7 +67,7 @@ type trigger struct {
 func newAttempt(run *Run, workflow *Workflow, args json.RawMessage, options Options) *attempt {
 	config := &workflow.engine.config
 	a := &attempt{
-		Run: run, engine: workflow.engine, workflow: workflow, args: args,
+		run: run, engine: workflow.engine, workflow: workflow, args: args,
 		limits: options.Caps.over(config.Limits.Lower(workflow.Meta.Limits)),
 		open:   map[int]*call{}, nested: map[string]*Workflow{}, failures: map[int]bool{}, noticed: map[string]bool{},
 		writesToRedo:  map[string]*ready{},
@@ -81,7 +81,7 @@ func newAttempt(run *Run, workflow *Workflow, args json.RawMessage, options Opti
 	return a
 }
 
-func (a *attempt) run(ctx context.Context) effect.Outcome {
+func (a *attempt) execute(ctx context.Context) effect.Outcome {
 	if timeout := a.limits.Timeout; timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, time.Duration(timeout), effect.Stopf(effect.KindLimit,
@@ -90,7 +90,7 @@ func (a *attempt) run(ctx context.Context) effect.Outcome {
 	}
 	config := &a.engine.config
 	a.machine = vm.Start(ctx, a.workflow.program, a.args, vm.Options{
-		Host: (*scriptHost)(a), Prelude: a.engine.globals.Prelude, Seed: uint64(a.header.Seed),
+		Host: &scriptHost{a}, Prelude: a.engine.globals.Prelude, Seed: uint64(a.run.header.Seed),
 		Guard: vm.Guard{Step: config.MaxStep, Memory: config.MaxMemory, Stuck: config.OnStuck},
 	})
 	defer a.machine.Close()
@@ -102,9 +102,9 @@ func (a *attempt) run(ctx context.Context) effect.Outcome {
 
 // over reports whether the script needs, or may have, no further result.
 func (a *attempt) over(ctx context.Context) bool {
-	a.mu.Lock()
+	a.run.mu.Lock()
 	stopped := a.stop != nil
-	a.mu.Unlock()
+	a.run.mu.Unlock()
 	return stopped || ctx.Err() != nil || a.machine.Failed() || a.complete()
 }
 
@@ -129,10 +129,10 @@ func (a *attempt) complete() bool {
 // Results go to the script one at a time, lowest order first, and no live call starts while a recorded
 // result is waiting: that is what makes a script take the same path as before.
 func (a *attempt) advance(ctx context.Context) bool {
-	a.mu.Lock()
+	a.run.mu.Lock()
 	if len(a.ready) == 0 || a.ready[0].live {
 		if a.mustRestore() {
-			a.mu.Unlock()
+			a.run.mu.Unlock()
 			a.restoreWrites(ctx)
 			return true
 		}
@@ -142,14 +142,14 @@ func (a *attempt) advance(ctx context.Context) bool {
 	if len(a.ready) > 0 {
 		next = heap.Pop(&a.ready).(*ready)
 	}
-	a.mu.Unlock()
+	a.run.mu.Unlock()
 
 	switch {
 	case next == nil:
 		return a.wait(ctx)
 	case next.live:
 		a.hashCache = nil
-		if a.sync(next.record.Finished) == nil {
+		if a.run.sync(next.record.Finished) == nil {
 			a.deliver(next)
 		}
 	default:
@@ -186,11 +186,11 @@ func (a *attempt) wait(ctx context.Context) bool {
 	if !a.openQuestions.inPerson() && onlyQuestions {
 		return false
 	}
-	if a.journal != nil {
-		_ = a.journal.Flush() // The next event meets the same error.
+	if a.run.journal != nil {
+		_ = a.run.journal.Flush() // The next event meets the same error.
 	}
 	select {
-	case <-a.wake:
+	case <-a.run.wake:
 	case <-ctx.Done():
 	case <-a.openQuestions.poll():
 	case reply := <-a.openQuestions.replies:
@@ -209,12 +209,12 @@ func (a *attempt) deliver(next *ready) {
 		return
 	}
 	delete(a.open, c.id)
-	a.mu.Lock()
-	a.ledger.Delivered(record)
+	a.run.mu.Lock()
+	a.run.ledger.Delivered(record)
 	if failure := next.result.Failure; failure != nil {
 		a.failures[c.id] = a.countFailure(c, failure)
 	}
-	a.mu.Unlock()
+	a.run.mu.Unlock()
 
 	a.clock = max(a.clock, record.Time)
 	a.delivered = a.delivered.Plus(record.Usage)
@@ -235,7 +235,7 @@ func (a *attempt) countFailure(c *call, failure *effect.Failure) bool {
 	return true
 }
 
-// halt stops the attempt. Only a cap lets the calls under way send further requests. a.mu must be held.
+// halt stops the attempt. Only a cap lets the calls under way send further requests. a.run.mu must be held.
 func (a *attempt) halt(err error) {
 	stop, ok := errors.AsType[*effect.Stop](err)
 	if !ok {
@@ -245,14 +245,14 @@ func (a *attempt) halt(err error) {
 		a.stop = stop
 	}
 	a.halted = a.halted || stop.Kind != effect.KindLimit
-	a.signal()
+	a.run.signal()
 }
 
-// notice tells the user something, unless this attempt already has. a.mu must be held.
+// notice tells the user something, unless this attempt already has. a.run.mu must be held.
 func (a *attempt) notice(text string) {
 	if !a.noticed[text] {
 		a.noticed[text] = true
-		a.emit(effect.Event{Type: effect.EventNotice, Text: text})
+		a.run.emit(effect.Event{Type: effect.EventNotice, Text: text})
 	}
 }
 

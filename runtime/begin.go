@@ -130,9 +130,9 @@ func (r *Run) selectRedo(patterns []string) (calls []int, err error) {
 func (a *attempt) recordSources(workflow *Workflow) {
 	for _, source := range workflow.program.Bundle.Sources {
 		event := effect.Event{Type: effect.EventSource, Path: source.Name, Hash: effect.Hash([]byte(source.Text))}
-		if !a.ledger.Sources[event.Hash] {
+		if !a.run.ledger.Sources[event.Hash] {
 			event.Text = source.Text
 		}
-		a.emit(event)
+		a.run.emit(event)
 	}
 }

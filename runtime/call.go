@@ -90,12 +90,12 @@ func keyOf(op string, fields effect.Fields) string {
 	return effect.Hash(text.Bytes())
 }
 
-// claim gives a call its place and its records, and returns the recorded result to try. a.mu must be held.
+// claim gives a call its place and its records, and returns the recorded result to try. a.run.mu must be held.
 func (a *attempt) claim(c *call, from *trigger) *ready {
 	for _, warning := range c.request.Warnings {
 		a.notice(warning)
 	}
-	a.inputs.AddSources(c.request.Sources)
+	a.run.inputs.AddSources(c.request.Sources)
 	// Calls of a fan-out then share one copy of their system prompt and context while they wait.
 	for name, value := range c.request.Fields {
 		if last := a.lastFields[name]; bytes.Equal(last, value) {
@@ -106,10 +106,10 @@ func (a *attempt) claim(c *call, from *trigger) *ready {
 	if from.made == nil {
 		from.made = map[string]int{}
 	}
-	c.After, c.Nth, c.askedAt = from.call, from.made[c.Key], a.ledger.Tick()
+	c.After, c.Nth, c.askedAt = from.call, from.made[c.Key], a.run.ledger.Tick()
 	from.made[c.Key]++
 
-	c.claimed = a.ledger.Claim(c.CallInfo)
+	c.claimed = a.run.ledger.Claim(c.CallInfo)
 	if a.earlier != nil {
 		// This is claimed even when it is not needed, so that no identical call takes it instead.
 		there := c.CallInfo
@@ -135,12 +135,12 @@ func reusableAcrossRuns(record *replay.Record) bool {
 	return record.Usable() && record.FailureKind == "" && !record.Wrote && !record.Unchecked && record.Op != askOp && record.Op != vm.TimerOp
 }
 
-// explain says why a call that claimed nothing is new. a.mu must be held.
+// explain says why a call that claimed nothing is new. a.run.mu must be held.
 func (a *attempt) explain(c *call) string {
-	ledger, reader := a.ledger, (*journal.Reader)(nil)
+	ledger, reader := a.run.ledger, (*journal.Reader)(nil)
 	switch {
-	case a.ledger.Attempt.Number > 1 && a.journal != nil:
-		reader = a.journal.Reader
+	case a.run.ledger.Attempt.Number > 1 && a.run.journal != nil:
+		reader = a.run.journal.Reader
 	case a.earlier != nil:
 		ledger, reader = a.earlier.ledger, a.earlier.journal
 	default:
@@ -165,9 +165,9 @@ func (a *attempt) explain(c *call) string {
 	return strings.Join(changed, " and ") + " changed"
 }
 
-// enqueue records that a call is to get a new result, and returns its new record. a.mu must be held.
+// enqueue records that a call is to get a new result, and returns its new record. a.run.mu must be held.
 func (a *attempt) enqueue(c *call, from string) *replay.Record {
-	event := effect.Event{Type: effect.EventQueued, Call: a.ledger.NextID(), CallInfo: c.CallInfo, Request: c.request.Fields, Why: c.why, From: from}
+	event := effect.Event{Type: effect.EventQueued, Call: a.run.ledger.NextID(), CallInfo: c.CallInfo, Request: c.request.Fields, Why: c.why, From: from}
 	if c.request.Once != "" {
 		event.Once = effect.Hash([]byte(c.request.Once))
 	}
@@ -176,8 +176,8 @@ func (a *attempt) enqueue(c *call, from string) *replay.Record {
 	} else if c.why == "" && from == "" {
 		event.Why = a.explain(c)
 	}
-	a.emit(event)
-	return a.ledger.Record(event.Call)
+	a.run.emit(event)
+	return a.run.ledger.Record(event.Call)
 }
 
 func builtInHandlers() map[string]effect.Handler {

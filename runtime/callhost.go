@@ -13,13 +13,13 @@ import (
 )
 
 // callHost is a live call as its handler sees it.
-type callHost liveCall
+type callHost struct{ *liveCall }
 
 // upward changes the live call and its supervisors, under the run's mutex.
 func (h *callHost) upward(change func(*liveCall)) {
 	h.run.mu.Lock()
 	defer h.run.mu.Unlock()
-	for f := (*liveCall)(h); f != nil; f = f.parent {
+	for f := h.liveCall; f != nil; f = f.parent {
 		change(f)
 	}
 }
@@ -35,7 +35,7 @@ func (h *callHost) Read(path, hash string) {
 			f.reads = map[string]string{}
 		}
 		f.reads[path] = hash
-		if f == (*liveCall)(h) && f.run.ledger.HoldsLaterWork(path, hash) {
+		if f == h.liveCall && f.run.ledger.HoldsLaterWork(path, hash) {
 			f.run.attempt.notice("nothing is rolled back, so " + path + " is read with an earlier attempt's work in it")
 		}
 		f.run.noteHash(path, hash)
@@ -81,9 +81,9 @@ func (h *callHost) Wrote(change effect.Change) {
 func (h *callHost) lockAdopted(ctx context.Context) error {
 	for {
 		h.run.mu.Lock()
-		adopted := (*liveCall)(h).root().detached
+		adopted := h.liveCall.root().detached
 		// A reload waits for a call that is writing, so that one cannot wait for the reload.
-		if adopted == nil || (*liveCall)(h).root().writing {
+		if adopted == nil || h.liveCall.root().writing {
 			return nil
 		}
 		h.run.mu.Unlock()
@@ -102,9 +102,9 @@ func (h *callHost) BeginWrite(ctx context.Context, blind bool) error {
 	if err := h.lockAdopted(ctx); err != nil {
 		return err
 	}
-	err := (*liveCall)(h).refusal()
+	err := h.liveCall.refusal()
 	begun := h.announced && (h.untrackedWrite || !blind)
-	for f := (*liveCall)(h); f != nil && err == nil; f = f.parent {
+	for f := h.liveCall; f != nil && err == nil; f = f.parent {
 		f.writing = true
 	}
 	r.mu.Unlock()
@@ -122,8 +122,8 @@ func (h *callHost) BeginWrite(ctx context.Context, blind bool) error {
 			event.Reads[change.Path] = change.After
 		}
 		h.announced, h.untrackedWrite = true, h.untrackedWrite || blind
-		if !(*liveCall)(h).retriesCommand() {
-			r.attempt.invalidateEarlierWork((*liveCall)(h))
+		if !h.liveCall.retriesCommand() {
+			r.attempt.invalidateEarlierWork(h.liveCall)
 		}
 		offset = r.emit(event)
 	}
@@ -143,7 +143,7 @@ func (f *liveCall) retriesCommand() bool {
 	return f.Class == effect.Task && f.record.Replaced != nil && f.record.Replaced.FailureKind != ""
 }
 
-// invalidateEarlierWork retires, at the first live write, what that write makes doubtful. a.mu must be held.
+// invalidateEarlierWork retires, at the first live write, what that write makes doubtful. a.run.mu must be held.
 func (a *attempt) invalidateEarlierWork(writer *liveCall) {
 	if old := writer.record.Replaced; old != nil && old.Wrote && old.Finished == 0 {
 		a.notice(fmt.Sprintf("%q was cut off while writing and runs again; part of its work may already be there", writer.Label))
@@ -152,14 +152,14 @@ func (a *attempt) invalidateEarlierWork(writer *liveCall) {
 		return
 	}
 	a.invalidatedByWrite = true
-	a.retire(a.ledger.InvalidatedByWrite(), "a write before it ran again")
-	if files := a.ledger.LeftOver(); len(files) > 0 {
+	a.run.retire(a.run.ledger.InvalidatedByWrite(), "a write before it ran again")
+	if files := a.run.ledger.LeftOver(); len(files) > 0 {
 		a.noticeLeftOver(files)
 	}
 }
 
 func (h *callHost) Reserve(ctx context.Context, most effect.Usage) (func(effect.Usage), error) {
-	r, f := h.run, (*liveCall)(h)
+	r, f := h.run, h.liveCall
 	r.mu.Lock()
 	err, newCall, budget := f.refusal(), !f.started && f.Class == effect.Agent, f.call.budget
 	if most.Unpriced && r.meter.HasCostCap(budget) {
@@ -196,7 +196,7 @@ func (h *callHost) Reserve(ctx context.Context, most effect.Usage) (func(effect.
 }
 
 func (h *callHost) Delegate(ctx context.Context, made effect.Call) (json.RawMessage, error) {
-	r, f := h.run, (*liveCall)(h)
+	r, f := h.run, h.liveCall
 	if err := h.lockAdopted(ctx); err != nil {
 		return nil, err
 	}
@@ -248,7 +248,7 @@ func (h *callHost) awaitDelegate(ctx context.Context, a *attempt, c *call) (resu
 	var landed sync.WaitGroup
 	landed.Add(1)
 	h.run.mu.Lock()
-	a.launch(ctx, c, (*liveCall)(h)).done = func(r effect.Result, e error) {
+	a.launch(ctx, c, h.liveCall).done = func(r effect.Result, e error) {
 		result, err = r, e
 		landed.Done()
 	}

@@ -22,38 +22,38 @@ func (a *attempt) end(ctx context.Context) effect.Outcome {
 	status, result, problem := a.judge(ctx)
 	a.windDown(ctx, status)
 	if ctx.Err() == nil {
-		a.rehashSearches(ctx)
+		a.run.rehashSearches(ctx)
 	}
 	if a.earlier != nil {
 		_ = a.earlier.journal.Close()
 	}
 
-	a.mu.Lock()
-	if files := a.ledger.LeftOver(); len(files) > 0 && (status == effect.Done || status == effect.Incomplete) {
+	a.run.mu.Lock()
+	if files := a.run.ledger.LeftOver(); len(files) > 0 && (status == effect.Done || status == effect.Incomplete) {
 		a.noticeLeftOver(files)
 	}
 	if files := slices.Compact(slices.Sorted(slices.Values(a.changedDuringCommand))); len(files) > 0 {
 		a.notice("what changed in " + listFiles(files) + " during a command is taken as its work; if it was yours, resume with --redo and the label of what read it")
 	}
 	outcome := a.outcome
-	outcome.Status, outcome.Result, outcome.Error, outcome.Usage = status, result, problem, a.ledger.Spent.Bill()
+	outcome.Status, outcome.Result, outcome.Error, outcome.Usage = status, result, problem, a.run.ledger.Spent.Bill()
 	outcome.Questions = append(outcome.Questions, a.openQuestions.questions()...)
 	outcome = *blankStruct(&outcome, a.engine.config.Secrets)
-	offset := a.emit(effect.Event{Type: effect.EventEnd, Outcome: &outcome})
-	a.mu.Unlock()
+	offset := a.run.emit(effect.Event{Type: effect.EventEnd, Outcome: &outcome})
+	a.run.mu.Unlock()
 
-	if err := a.sync(offset); err != nil {
+	if err := a.run.sync(offset); err != nil {
 		outcome.Status, outcome.Error = effect.Stopped, &effect.Problem{Kind: effect.KindStorage, Message: err.Error()}
-	} else if a.journal != nil {
-		a.history.SaveSummary(store.SummaryOf(a.header, a.Last(), outcome))
+	} else if a.run.journal != nil {
+		a.run.history.SaveSummary(store.SummaryOf(a.run.header, a.run.Last(), outcome))
 	}
 	return outcome
 }
 
 func (a *attempt) judge(ctx context.Context) (effect.Status, []byte, *effect.Problem) {
-	a.mu.Lock()
+	a.run.mu.Lock()
 	stop, paid := a.stop, a.outcome.Calls.Live > 0 || a.invalidatedByWrite
-	a.mu.Unlock()
+	a.run.mu.Unlock()
 	if ctx.Err() != nil && stop == nil && !a.complete() {
 		cause := context.Cause(ctx)
 		if errors.Is(cause, ErrReload) {
@@ -97,29 +97,29 @@ func (a *attempt) windDown(ctx context.Context, status effect.Status) {
 	succeeded := status == effect.Done || status == effect.Incomplete
 
 	if !succeeded && ctx.Err() == nil {
-		a.cancelLiveCalls(func(f *liveCall) bool { return !worthKeeping(f) })
+		a.run.cancelLiveCalls(func(f *liveCall) bool { return !worthKeeping(f) })
 		a.noticeLiveCalls(worthKeeping, "waiting for %s in flight; a resume reuses what finishes")
-		a.awaitLiveCalls(ctx.Done(), all)
+		a.run.awaitLiveCalls(ctx.Done(), all)
 	}
 	if errors.Is(context.Cause(ctx), ErrReload) && !succeeded {
-		a.cancelLiveCalls(func(f *liveCall) bool { return !worthKeeping(f) })
-		a.orphanLiveCalls()
+		a.run.cancelLiveCalls(func(f *liveCall) bool { return !worthKeeping(f) })
+		a.run.orphanLiveCalls()
 		a.noticeLiveCalls(func(f *liveCall) bool { return f.writing }, "waiting for %s to finish writing")
-		a.awaitLiveCalls(nil, func(f *liveCall) bool { return f.writing || f.ctx.Err() != nil })
+		a.run.awaitLiveCalls(nil, func(f *liveCall) bool { return f.writing || f.ctx.Err() != nil })
 		return
 	}
 	if succeeded {
 		a.noticeAbandoned()
 	}
-	a.cancelLiveCalls(all)
-	a.awaitLiveCalls(nil, all)
+	a.run.cancelLiveCalls(all)
+	a.run.awaitLiveCalls(nil, all)
 }
 
 func (a *attempt) noticeLiveCalls(matches func(*liveCall) bool, format string) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
+	a.run.mu.Lock()
+	defer a.run.mu.Unlock()
 	count := 0
-	for _, f := range a.liveCalls {
+	for _, f := range a.run.liveCalls {
 		if f.parent == nil && matches(f) {
 			count++
 		}
@@ -134,8 +134,8 @@ func (a *attempt) noticeAbandoned() {
 			count++
 		}
 	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
+	a.run.mu.Lock()
+	defer a.run.mu.Unlock()
 	a.noticeCount("the script returned without waiting for %s, now cancelled", count)
 }
 

@@ -51,7 +51,7 @@ func (f *liveCall) root() *liveCall {
 	return f
 }
 
-// startPending starts the calls that the journal could not answer. a.mu must be held.
+// startPending starts the calls that the journal could not answer. a.run.mu must be held.
 func (a *attempt) startPending(ctx context.Context) {
 	ctx = context.WithoutCancel(ctx)
 	for len(a.toStart) > 0 && a.stop == nil {
@@ -69,12 +69,12 @@ func (a *attempt) startPending(ctx context.Context) {
 	}
 }
 
-// launch queues a live call for a call. a.mu must be held.
+// launch queues a live call for a call. a.run.mu must be held.
 func (a *attempt) launch(ctx context.Context, c *call, parent *liveCall) *liveCall {
-	f := &liveCall{CallInfo: &c.CallInfo, run: a.Run, record: a.enqueue(c, ""), parent: parent, call: c}
+	f := &liveCall{CallInfo: &c.CallInfo, run: a.run, record: a.enqueue(c, ""), parent: parent, call: c}
 	// What a call spent before its share ran out is not there to spend again.
 	for old := f.record.Replaced; old != nil && old.FailureKind == effect.KindLimit; old = old.Replaced {
-		a.meter.Charge(c.budget, 0, old.Usage)
+		a.run.meter.Charge(c.budget, 0, old.Usage)
 	}
 	f.delegations = trigger{call: f.record.Origin, earlier: c.earlierID()}
 	if c.Op == vm.TimerOp || c.Class == effect.File {
@@ -82,17 +82,17 @@ func (a *attempt) launch(ctx context.Context, c *call, parent *liveCall) *liveCa
 	} else {
 		f.ctx, f.cancel = c.budget.Bound(ctx)
 	}
-	c.liveCall, a.liveCalls[f.record.ID] = f, f
+	c.liveCall, a.run.liveCalls[f.record.ID] = f, f
 	job := func() { f.execute(c) }
 	switch {
 	case c.Op == vm.TimerOp:
 		go job()
 	case c.Class == effect.File:
-		a.files.Go(job)
+		a.run.files.Go(job)
 	case parent != nil:
-		a.tasks.GoFirst(job)
+		a.run.tasks.GoFirst(job)
 	default:
-		a.tasks.Go(job)
+		a.run.tasks.Go(job)
 	}
 	return f
 }
@@ -140,7 +140,7 @@ func (f *liveCall) execute(c *call) {
 					err = fmt.Errorf("the handler of %s crashed: %v", f.Op, cause)
 				}
 			}()
-			return c.perform(f.ctx, (*callHost)(f), c.request)
+			return c.perform(f.ctx, &callHost{f}, c.request)
 		}()
 	}
 	f.run.mu.Lock()

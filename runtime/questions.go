@@ -114,29 +114,29 @@ func (a *attempt) extendDeliveredHash(key string, result effect.Result) {
 	a.deliveredHash[1] += binary.BigEndian.Uint64(sum[8:])
 }
 
-// putQuestion records a question as open. One that is still unanswered keeps its ID. a.mu must be held.
+// putQuestion records a question as open. One that is still unanswered keeps its ID. a.run.mu must be held.
 func (a *attempt) putQuestion(c *call) {
 	open := &openQuestion{call: c}
 	_ = c.request.Fields.Decode(&open.Question) // resolveQuestion wrote them.
 	open.Question = *blankStruct(&open.Question, a.engine.config.Secrets)
-	open.ID = fmt.Sprint("q", a.ledger.Questions+1)
+	open.ID = fmt.Sprint("q", a.run.ledger.Questions+1)
 	if old := c.claimed; old != nil && old.Finished == 0 && old.Question != "" {
 		open.ID = old.Question
 	}
 	open.record = a.enqueue(c, "")
-	a.emit(effect.Event{Type: effect.EventAsked, Call: open.record.ID, Question: &open.Question})
+	a.run.emit(effect.Event{Type: effect.EventAsked, Call: open.record.ID, Question: &open.Question})
 	a.openQuestions.waiting = append(a.openQuestions.waiting, open)
 	a.openQuestions.looked = time.Time{}
 }
 
 // collectAnswers takes the answers that other processes have left, and reports whether there were any.
 func (a *attempt) collectAnswers(lastChance bool) (found bool) {
-	if a.journal == nil || len(a.openQuestions.waiting) == 0 || !lastChance && time.Since(a.openQuestions.looked) < inboxInterval {
+	if a.run.journal == nil || len(a.openQuestions.waiting) == 0 || !lastChance && time.Since(a.openQuestions.looked) < inboxInterval {
 		return false
 	}
 	a.openQuestions.looked = time.Now()
 	for _, open := range slices.Clone(a.openQuestions.waiting) {
-		if text, ok := a.history.Answered(a.ID(), open.ID); ok {
+		if text, ok := a.run.history.Answered(a.run.ID(), open.ID); ok {
 			a.answer(open, text)
 			found = true
 		}
@@ -165,17 +165,17 @@ func (a *attempt) answer(open *openQuestion, text string) {
 		a.openQuestions.withdraw()
 	}
 	result := a.resultOf(open.call, text, nil)
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.emit(effect.Event{Type: effect.EventFinished, Call: open.record.ID, Result: result})
+	a.run.mu.Lock()
+	defer a.run.mu.Unlock()
+	a.run.emit(effect.Event{Type: effect.EventFinished, Call: open.record.ID, Result: result})
 	heap.Push(&a.ready, &ready{call: open.call, record: open.record, order: open.record.Order, live: true, result: result})
 }
 
 // doneBefore reports whether an earlier attempt began a call's deed. If it was with other details, the call
-// claims that record. a.mu must be held.
+// claims that record. a.run.mu must be held.
 func (a *attempt) doneBefore(c *call) bool {
 	if c.claimed == nil {
-		if c.claimed = a.ledger.ClaimByOnceKey(effect.Hash([]byte(c.request.Once))); c.claimed != nil {
+		if c.claimed = a.run.ledger.ClaimByOnceKey(effect.Hash([]byte(c.request.Once))); c.claimed != nil {
 			c.why = "its input or options changed"
 		}
 	}
@@ -183,7 +183,7 @@ func (a *attempt) doneBefore(c *call) bool {
 }
 
 // askToRepeat holds back a call marked once, which has been started before, until a person decides.
-// a.mu must be held.
+// a.run.mu must be held.
 func (a *attempt) askToRepeat(c *call) {
 	const run, skip = "run", "skip"
 	input, _ := effect.JSON(effect.Question{
@@ -200,11 +200,11 @@ func (a *attempt) askToRepeat(c *call) {
 		}
 		var result effect.Result
 		if old := c.claimed; old.Finished != 0 && old.FailureKind == "" {
-			finished, _ := a.journal.At(old.Finished)
+			finished, _ := a.run.journal.At(old.Finished)
 			result = finished.Result
 		}
-		a.mu.Lock()
-		defer a.mu.Unlock()
+		a.run.mu.Lock()
+		defer a.run.mu.Unlock()
 		c.why = "a person skipped it"
 		record := a.store(c, effect.Event{Result: result})
 		heap.Push(&a.ready, &ready{call: c, record: record, order: record.Order, live: true, result: result})

@@ -16,9 +16,9 @@ import (
 
 // trackWrite follows the serving of a file operation.
 func (a *attempt) trackWrite(ctx context.Context, hit *ready) {
-	a.mu.Lock()
-	path, state := a.ledger.Displacement(hit.record, a.hashCache.CurrentHashes)
-	a.mu.Unlock()
+	a.run.mu.Lock()
+	path, state := a.run.ledger.Displacement(hit.record, a.hashCache.CurrentHashes)
+	a.run.mu.Unlock()
 	if delete(a.writesToRedo, path); state != replay.InPlace {
 		a.writesToRedo[path] = hit
 	}
@@ -32,16 +32,16 @@ func (a *attempt) mustRestore() bool {
 	return len(a.writesToRedo) > 0 && slices.ContainsFunc(a.toStart, func(c *call) bool { return c.Op != vm.TimerOp })
 }
 
-// restoreWrites makes the displaced writes again. a.mu must not be held.
+// restoreWrites makes the displaced writes again. a.run.mu must not be held.
 func (a *attempt) restoreWrites(ctx context.Context) {
 	for _, path := range slices.Sorted(maps.Keys(a.writesToRedo)) {
 		hit := a.writesToRedo[path]
 		delete(a.writesToRedo, path)
 		a.hashCache = nil
-		if _, err := hit.call.perform(ctx, rewriteHost{run: a.Run, call: hit.record.ID}, hit.call.request); err != nil && ctx.Err() == nil {
-			a.mu.Lock()
+		if _, err := hit.call.perform(ctx, rewriteHost{run: a.run, call: hit.record.ID}, hit.call.request); err != nil && ctx.Err() == nil {
+			a.run.mu.Lock()
 			a.halt(effect.Stopf(effect.KindStorage, "cannot put %s back as the script wrote it: %v", path, err))
-			a.mu.Unlock()
+			a.run.mu.Unlock()
 		}
 	}
 }

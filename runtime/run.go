@@ -159,7 +159,7 @@ func (r *Run) Attempt(ctx context.Context, workflow *Workflow, options Options) 
 	}
 	ctx, release := r.untilStopped(ctx)
 	defer release()
-	return attempt.run(ctx)
+	return attempt.execute(ctx)
 }
 
 // Refused returns the outcome of an attempt that an error kept from starting.

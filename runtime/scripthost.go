@@ -13,14 +13,14 @@ import (
 )
 
 // scriptHost is the attempt as the machine sees it, always on the attempt's goroutine.
-type scriptHost attempt
+type scriptHost struct{ *attempt }
 
 func (h *scriptHost) Request(made vm.Call) error {
-	a := (*attempt)(h)
+	a := h.attempt
 	c, err := a.resolve(made.Call)
 	if _, stops := errors.AsType[*effect.Stop](err); stops {
-		a.mu.Lock()
-		defer a.mu.Unlock()
+		a.run.mu.Lock()
+		defer a.run.mu.Unlock()
 		a.halt(err)
 		return nil
 	}
@@ -36,8 +36,8 @@ func (h *scriptHost) Request(made vm.Call) error {
 		c.Key = keyOf(fmt.Sprint(c.Op, a.deliveredHash), c.request.Fields)
 	}
 	a.open[c.id] = c
-	a.mu.Lock()
-	defer a.mu.Unlock()
+	a.run.mu.Lock()
+	defer a.run.mu.Unlock()
 	a.route(c, &a.trigger)
 	return nil
 }
@@ -54,8 +54,8 @@ func (a *attempt) route(c *call, from *trigger) {
 func (h *scriptHost) Cancel(id int) {
 	c := h.open[id]
 	delete(h.open, id)
-	h.mu.Lock()
-	defer h.mu.Unlock()
+	h.run.mu.Lock()
+	defer h.run.mu.Unlock()
 	if c != nil && c.liveCall != nil {
 		c.liveCall.cancel()
 	}
@@ -75,16 +75,16 @@ func (h *scriptHost) Apply(name string, input json.RawMessage) (json.RawMessage,
 
 func (h *scriptHost) Log(level, text string) {
 	if level == "notice" {
-		h.mu.Lock()
-		defer h.mu.Unlock()
-		(*attempt)(h).notice(text)
+		h.run.mu.Lock()
+		defer h.run.mu.Unlock()
+		h.attempt.notice(text)
 		return
 	}
-	h.emitLocking(effect.Event{Type: effect.EventLog, Level: level, Text: text})
+	h.run.emitLocking(effect.Event{Type: effect.EventLog, Level: level, Text: text})
 }
 
 func (h *scriptHost) Phase(title string) {
-	h.emitLocking(effect.Event{Type: effect.EventPhase, CallInfo: effect.CallInfo{Phase: title}})
+	h.run.emitLocking(effect.Event{Type: effect.EventPhase, CallInfo: effect.CallInfo{Phase: title}})
 }
 
 func (h *scriptHost) Absorb(id int, failure effect.Failure) {
@@ -92,10 +92,10 @@ func (h *scriptHost) Absorb(id int, failure effect.Failure) {
 	if h.failures[id] {
 		return
 	}
-	h.mu.Lock()
-	defer h.mu.Unlock()
+	h.run.mu.Lock()
+	defer h.run.mu.Unlock()
 	h.outcome.Failures = append(h.outcome.Failures, failure)
-	h.emit(effect.Event{Type: effect.EventAbsorbed, Result: effect.Result{Failure: &failure}})
+	h.run.emit(effect.Event{Type: effect.EventAbsorbed, Result: effect.Result{Failure: &failure}})
 }
 
 func (h *scriptHost) Load(reference string, args json.RawMessage) (*vm.Program, json.RawMessage, error) {
@@ -103,16 +103,16 @@ func (h *scriptHost) Load(reference string, args json.RawMessage) (*vm.Program, 
 	if !loaded {
 		var err error
 		workflow, err = h.engine.Load(reference)
-		h.mu.Lock()
-		defer h.mu.Unlock()
+		h.run.mu.Lock()
+		defer h.run.mu.Unlock()
 		if workflow != nil {
-			h.inputs.AddSources(workflow.Files)
+			h.run.inputs.AddSources(workflow.Files)
 		}
 		if err != nil {
 			return nil, nil, err
 		}
 		h.nested[reference] = workflow
-		(*attempt)(h).recordSources(workflow)
+		h.attempt.recordSources(workflow)
 	}
 	bound, err := workflow.admit(args)
 	return workflow.program, bound, err

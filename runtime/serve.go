@@ -24,40 +24,40 @@ func (a *attempt) serve(ctx context.Context, hit *ready, now *hashCache) bool {
 	}
 	finished, err := reader.At(source.Finished)
 	if err != nil {
-		a.mu.Lock()
-		defer a.mu.Unlock()
+		a.run.mu.Lock()
+		defer a.run.mu.Unlock()
 		a.halt(err)
 		return false
 	}
 	hit.result = finished.Result
 
-	if c.request.Repeat && (!a.continuing || from != a.ID()) {
+	if c.request.Repeat && (!a.continuing || from != a.run.ID()) {
 		again := a.performAgain(ctx, c)
 		if ctx.Err() != nil {
 			return false
 		}
 		if again.Failure != nil || !bytes.Equal(again.Value, hit.result.Value) {
 			c.why, hit.result = "its output changed", again
-			a.mu.Lock()
+			a.run.mu.Lock()
 			hit.record = a.store(c, effect.Event{Result: again, Order: hit.order})
-			a.mu.Unlock()
-			return a.sync(hit.record.Finished) == nil
+			a.run.mu.Unlock()
+			return a.run.sync(hit.record.Finished) == nil
 		}
 	}
 
-	a.mu.Lock()
-	defer a.mu.Unlock()
+	a.run.mu.Lock()
+	defer a.run.mu.Unlock()
 	if source != c.claimed {
 		finished.From, finished.Order = from, hit.order
 		hit.record = a.store(c, finished)
 	}
-	a.emit(effect.Event{
+	a.run.emit(effect.Event{
 		Type: effect.EventReused, Call: hit.record.ID, CallInfo: c.CallInfo, Usage: finished.Usage,
 		Unchecked: verdict.Unchecked, Branches: finished.Branches, Result: effect.Result{Failure: hit.result.Failure},
 	})
 	if c.Class == effect.Agent {
 		a.outcome.Calls.Reused++
-		a.meter.Charge(c.budget, source.CallsMade(), source.Usage)
+		a.run.meter.Charge(c.budget, source.CallsMade(), source.Usage)
 	}
 	if verdict.Unchecked {
 		a.outcome.Calls.Unchecked++
@@ -67,7 +67,7 @@ func (a *attempt) serve(ctx context.Context, hit *ready, now *hashCache) bool {
 
 func (a *attempt) journalOf(hit *ready) (*journal.Reader, string) {
 	if hit.record == hit.call.claimed {
-		return a.journal.Reader, a.ID()
+		return a.run.journal.Reader, a.run.ID()
 	}
 	return a.earlier.journal, a.earlier.id
 }
@@ -77,13 +77,13 @@ func (a *attempt) journalOf(hit *ready) (*journal.Reader, string) {
 func (a *attempt) validRecord(ctx context.Context, hit *ready, now *hashCache) (*replay.Record, replay.Verdict) {
 	c, record := hit.call, hit.record
 	seen := now.of(ctx, record)
-	a.mu.Lock()
-	a.inputs.AddObserved(record.Reads, record.Searches, seen)
+	a.run.mu.Lock()
+	a.run.inputs.AddObserved(record.Reads, record.Searches, seen)
 	verdict := replay.Verdict{Stale: record.Retired}
 	if record != c.claimed {
 		verdict = replay.CheckExactly(record, seen)
 	} else if verdict.Stale == "" {
-		verdict = a.ledger.Check(record, c.askedAt, seen)
+		verdict = a.run.ledger.Check(record, c.askedAt, seen)
 	}
 	var older []*replay.Record
 	if verdict.Stale != "" && record.Retired == "" {
@@ -93,26 +93,26 @@ func (a *attempt) validRecord(ctx context.Context, hit *ready, now *hashCache) (
 			}
 		}
 	}
-	a.mu.Unlock()
+	a.run.mu.Unlock()
 	if verdict.Stale == "" {
 		return record, verdict
 	}
 	for _, version := range older {
 		if seen := now.of(ctx, version); replay.CheckExactly(version, seen).Stale == "" {
-			a.mu.Lock()
-			defer a.mu.Unlock()
-			a.inputs.AddObserved(version.Reads, version.Searches, seen)
+			a.run.mu.Lock()
+			defer a.run.mu.Unlock()
+			a.run.inputs.AddObserved(version.Reads, version.Searches, seen)
 			return version, replay.Verdict{}
 		}
 	}
 	return nil, verdict
 }
 
-// store records a result that no live call produced. a.mu must be held.
+// store records a result that no live call produced. a.run.mu must be held.
 func (a *attempt) store(c *call, finished effect.Event) *replay.Record {
 	record := a.enqueue(c, finished.From)
 	finished.Type, finished.Call = effect.EventFinished, record.ID
-	a.emit(finished)
+	a.run.emit(finished)
 	return record
 }
 
