@@ -64,11 +64,11 @@ func (r *Run) begin(ctx context.Context, workflow *Workflow, options Options) (*
 	r.mu.Lock()
 	failures := r.failuresToRetry(!a.continuing || options.RetryFailed)
 	r.attempt, r.inputs, a.sweptOrphans = a, observe.NewInputs(workflow.engine.workspace), len(r.liveCalls) == 0
-	r.tasks.SetLimit(config.Concurrency)
+	r.tasks.setLimit(config.Concurrency)
 	if options.CallsPerAttempt {
-		r.meter.Begin(a.limits, 0)
+		r.meter.begin(a.limits, 0)
 	} else {
-		r.meter.Begin(a.limits, r.ledger.PaidCalls)
+		r.meter.begin(a.limits, r.ledger.PaidCalls)
 	}
 	r.emit(effect.Event{Type: effect.EventAttempt, Attempt: &effect.Attempt{
 		Run: r.ID(), Number: r.ledger.Attempt.Number + 1, Workflow: workflow.Name, Path: workflow.Path,

@@ -10,6 +10,7 @@ import (
 
 	"github.com/baton/baton/runtime/effect"
 	"github.com/baton/baton/runtime/internal/replay"
+	"github.com/baton/baton/runtime/internal/sched"
 )
 
 // callHost is a live call as its handler sees it.
@@ -162,14 +163,14 @@ func (h *callHost) Reserve(ctx context.Context, most effect.Usage) (func(effect.
 	r, f := h.run, h.liveCall
 	r.mu.Lock()
 	err, newCall, budget := f.refusal(), !f.started && f.Class == effect.Agent, f.call.budget
-	if most.Unpriced && r.meter.HasCostCap(budget) {
+	if most.Unpriced && r.meter.room(budget).Cost > 0 {
 		r.attempt.notice(f.Model + " has no price, so the cost cap does not count it; add one under [prices] in baton.toml")
 	}
 	r.mu.Unlock()
 	if err != nil {
 		return nil, err
 	}
-	settle, err := r.meter.ReserveShared(ctx, r.shared, budget, newCall, most)
+	settle, err := r.meter.reserve(ctx, r.shared, sched.Ticket{Share: budget, NewCall: newCall, MaxUsage: most})
 	if err != nil {
 		return nil, err
 	}
@@ -256,14 +257,14 @@ func (h *callHost) awaitDelegate(ctx context.Context, a *attempt, c *call) (resu
 
 	h.yielding.Lock()
 	if h.delegating++; h.delegating == 1 {
-		h.run.tasks.Yield()
+		h.run.tasks.yield()
 	}
 	h.yielding.Unlock()
 	landed.Wait()
 	h.yielding.Lock()
 	defer h.yielding.Unlock()
 	if h.delegating--; h.delegating == 0 {
-		h.run.tasks.Reclaim()
+		h.run.tasks.reclaim()
 	}
 	return result, err
 }

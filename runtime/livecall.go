@@ -74,13 +74,13 @@ func (a *attempt) launch(ctx context.Context, c *call, parent *liveCall) *liveCa
 	f := &liveCall{CallInfo: &c.CallInfo, run: a.run, record: a.enqueue(c, ""), parent: parent, call: c}
 	// What a call spent before its share ran out is not there to spend again.
 	for old := f.record.Replaced; old != nil && old.FailureKind == effect.KindLimit; old = old.Replaced {
-		a.run.meter.Charge(c.budget, 0, old.Usage)
+		a.run.meter.charge(c.budget, 0, old.Usage)
 	}
 	f.delegations = trigger{call: f.record.Origin, earlier: c.earlierID()}
-	if c.Op == vm.TimerOp || c.Class == effect.File {
+	if deadline, failure := c.budget.Deadline(); failure == nil || c.Op == vm.TimerOp || c.Class == effect.File {
 		f.ctx, f.cancel = context.WithCancel(ctx)
 	} else {
-		f.ctx, f.cancel = c.budget.Bound(ctx)
+		f.ctx, f.cancel = context.WithDeadlineCause(ctx, deadline, failure)
 	}
 	c.liveCall, a.run.liveCalls[f.record.ID] = f, f
 	job := func() { f.execute(c) }
@@ -88,11 +88,11 @@ func (a *attempt) launch(ctx context.Context, c *call, parent *liveCall) *liveCa
 	case c.Op == vm.TimerOp:
 		go job()
 	case c.Class == effect.File:
-		a.run.files.Go(job)
+		a.run.files.add(job)
 	case parent != nil:
-		a.run.tasks.GoFirst(job)
+		a.run.tasks.addFirst(job)
 	default:
-		a.run.tasks.Go(job)
+		a.run.tasks.add(job)
 	}
 	return f
 }

@@ -2,20 +2,19 @@ package runtime
 
 import (
 	"github.com/baton/baton/runtime/effect"
-	"github.com/baton/baton/runtime/internal/sched"
 )
 
 // A Pool holds caps and concurrency slots that several runs share. Together they pass a cap by one request
 // at most. Each run's own limits hold as well. It is safe for concurrent use.
 type Pool struct {
-	meter *sched.Meter
-	tasks *sched.Slots
+	meter *meter
+	tasks *workers
 }
 
 // NewPool returns a pool with caps on calls, tokens and cost. For a time limit, end the runs' context.
 func NewPool(limits effect.Limits) Pool {
-	pool := Pool{new(sched.Meter), new(sched.Slots)}
-	pool.meter.Begin(limits, 0)
+	pool := Pool{new(meter), new(workers)}
+	pool.meter.begin(limits, 0)
 	return pool
 }
 
@@ -27,11 +26,11 @@ func (p Pool) NewRun(engine *Engine) *Run {
 }
 
 // WithOwnSlots returns a pool that shares this one's caps, but not its concurrency slots.
-func (p Pool) WithOwnSlots() Pool { return Pool{p.meter, new(sched.Slots)} }
+func (p Pool) WithOwnSlots() Pool { return Pool{p.meter, new(workers)} }
 
 // UsedUp reports whether a cap leaves no room for another call.
 func (p Pool) UsedUp() bool {
-	limit, _ := p.meter.Reached()
+	limit, _ := p.meter.reached()
 	return limit != ""
 }
 

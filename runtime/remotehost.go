@@ -11,10 +11,10 @@ var _ effect.RemoteHost = (*callHost)(nil)
 func (h *callHost) Checkpoint() (effect.Usage, effect.Limits, error) {
 	r := h.run
 	r.mu.Lock()
-	spent, room := h.record.Spent, r.meter.Room(h.call.budget)
+	spent, room := h.record.Spent, r.meter.room(h.call.budget)
 	r.mu.Unlock()
 	if r.shared != nil {
-		room = room.Lower(r.shared.Room(nil))
+		room = room.Lower(r.shared.room(nil))
 	}
 	return spent, room, r.sync(math.MaxInt64)
 }
@@ -28,7 +28,7 @@ func (h *callHost) Rejoin() {
 	}
 	h.started, h.usage = true, h.record.Spent
 	r.attempt.outcome.Calls.Live++
-	r.meter.Charge(h.call.budget, 1, h.record.Spent)
+	r.meter.charge(h.call.budget, 1, h.record.Spent)
 	r.emit(effect.Event{Type: effect.EventStarted, Call: h.record.ID, Replaces: h.record.Origin})
 }
 
@@ -45,8 +45,8 @@ func (h *callHost) Account(total effect.Usage) {
 	})
 	h.usage = h.usage.Plus(used)
 	r.emit(effect.Event{Type: effect.EventSpent, Call: h.record.ID, Usage: &used})
-	r.meter.Spend(h.call.budget, used)
+	r.meter.spend(h.call.budget, used)
 	if r.shared != nil {
-		r.shared.Spend(nil, used)
+		r.shared.spend(nil, used)
 	}
 }

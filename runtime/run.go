@@ -12,7 +12,6 @@ import (
 	"github.com/baton/baton/runtime/internal/journal"
 	"github.com/baton/baton/runtime/internal/observe"
 	"github.com/baton/baton/runtime/internal/replay"
-	"github.com/baton/baton/runtime/internal/sched"
 	"github.com/baton/baton/runtime/internal/store"
 )
 
@@ -68,11 +67,11 @@ type Run struct {
 	history store.Runs
 	header  journal.Header
 
-	tasks *sched.Slots
-	files sched.Slots
-	meter sched.Meter
+	tasks *workers
+	files workers
+	meter meter
 	// shared is the meter of the run's pool, if it has one.
-	shared *sched.Meter
+	shared *meter
 	// wake tells the attempt's goroutine to look again.
 	wake    chan struct{}
 	scanner observe.Scanner
@@ -92,10 +91,10 @@ type Run struct {
 
 func newRun(history History, header journal.Header) *Run {
 	run := &Run{
-		history: history.store(), header: header, ledger: replay.NewLedger(), tasks: new(sched.Slots),
+		history: history.store(), header: header, ledger: replay.NewLedger(), tasks: new(workers),
 		wake: make(chan struct{}, 1), liveCalls: map[int]*liveCall{},
 	}
-	run.files.SetLimit(1)
+	run.files.setLimit(1)
 	return run
 }
 
@@ -122,7 +121,7 @@ func (h History) Open(reference string) (*Run, error) {
 	if err != nil {
 		return nil, errors.Join(err, writer.Close())
 	}
-	run.meter.Carry(run.ledger.Spent)
+	run.meter.spend(nil, run.ledger.Spent)
 	return run, nil
 }
 

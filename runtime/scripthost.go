@@ -120,7 +120,7 @@ func (h *scriptHost) Load(reference string, args json.RawMessage) (*vm.Program, 
 
 func (h *scriptHost) Limit(parent any, limits effect.Limits) any {
 	outer, _ := parent.(*sched.Budget)
-	return sched.NewShare(outer, limits)
+	return sched.NewShare(time.Now(), outer, limits)
 }
 
 func (h *scriptHost) Tokens() (spent, total int64) { return h.delivered.Tokens(), h.limits.Tokens }

@@ -57,7 +57,7 @@ func (a *attempt) serve(ctx context.Context, hit *ready, now *hashCache) bool {
 	})
 	if c.Class == effect.Agent {
 		a.outcome.Calls.Reused++
-		a.run.meter.Charge(c.budget, source.CallsMade(), source.Usage)
+		a.run.meter.charge(c.budget, source.CallsMade(), source.Usage)
 	}
 	if verdict.Unchecked {
 		a.outcome.Calls.Unchecked++

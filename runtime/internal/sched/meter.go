@@ -1,206 +1,147 @@
 package sched
 
-import (
-	"context"
-	"fmt"
-	"sync"
-	"time"
-
-	"github.com/baton/baton/runtime/effect"
-)
-
-// costSlack keeps ten requests of $0.10 from adding up to just under $1.
-const costSlack = 1e-9
-
-// A Budget is a set of caps and what has been counted against them: the run's, or one item's share.
-type Budget struct {
-	parent   *Budget
-	limits   effect.Limits
-	deadline time.Time
-
-	calls int
-	spent effect.Usage
-	// held is the most that the requests in flight can still use.
-	held     effect.Usage
-	inFlight int
-}
-
-// NewShare returns a budget inside parent, which is nil for one directly inside the run's.
-func NewShare(parent *Budget, limits effect.Limits) *Budget {
-	share := &Budget{parent: parent, limits: limits}
-	if limits.Timeout > 0 {
-		share.deadline = time.Now().Add(time.Duration(limits.Timeout))
-	}
-	return share
-}
-
-// Bound ends a context, with a failure as its cause, when the time of a share or of one around it is up.
-func (b *Budget) Bound(ctx context.Context) (context.Context, context.CancelFunc) {
-	var first *Budget
-	for ; b != nil; b = b.parent {
-		if !b.deadline.IsZero() && (first == nil || b.deadline.Before(first.deadline)) {
-			first = b
-		}
-	}
-	if first == nil {
-		return context.WithCancel(ctx)
-	}
-	return context.WithDeadlineCause(ctx, first.deadline, effect.Failf(effect.KindLimit, "this item's limit of %s is used up", first.limits.Timeout))
-}
-
-// reached names the cap that a usage has reached, if any, and the flag that sets it.
-func (b *Budget) reached(usage effect.Usage, newCall bool) (limit, flag string) {
-	switch caps := b.limits; {
-	case caps.Calls < 0:
-		return "0", ""
-	case newCall && caps.Calls > 0 && b.calls >= caps.Calls:
-		return fmt.Sprintf("%d agent calls", caps.Calls), fmt.Sprintf("--max-calls %d", 2*b.calls)
-	case caps.Tokens > 0 && usage.Tokens() >= caps.Tokens:
-		return fmt.Sprintf("%d tokens", caps.Tokens), fmt.Sprintf("--max-tokens %d", max(2*caps.Tokens, usage.Tokens()+caps.Tokens))
-	case caps.Cost > 0 && usage.Cost >= caps.Cost-costSlack:
-		return fmt.Sprintf("$%g", caps.Cost), fmt.Sprintf("--max-cost %.4g", max(2*caps.Cost, usage.Cost+caps.Cost))
-	}
-	return "", ""
-}
+import "github.com/baton/baton/runtime/effect"
 
 // A Meter admits paid requests. It lets one start only while all that is spent, plus the most that those in
-// liveCall can spend, is under every cap, so a cap is passed by one request at most.
+// flight can spend, is under every cap, so a cap is passed by one request at most.
 type Meter struct {
-	mu  sync.Mutex
 	run Budget
-	// settled is closed, and dropped, when waiting requests should look again.
-	settled chan struct{}
-	// underWay counts the waiting requests of calls that have already been paid for in part.
-	underWay int
+	// priorityWaiters counts the waiting tickets that new calls must let go first.
+	priorityWaiters int
 }
 
-// Begin sets the run's caps for an attempt, and what already counts against them.
-func (m *Meter) Begin(limits effect.Limits, calls int) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.run.limits, m.run.calls = limits, calls
-	m.wake()
+// A Ticket is one paid request, from asking for room until it is released.
+type Ticket struct {
+	// Share is the nearest withLimits around the call, or nil.
+	Share *Budget
+	// NewCall says that this is its call's first request.
+	NewCall bool
+	// MaxUsage is the most that the request can use.
+	MaxUsage effect.Usage
+
+	hasPriority bool
 }
 
-// Carry counts what earlier processes spent.
-func (m *Meter) Carry(spent effect.Usage) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.run.spent = spent
+// A Decision is a meter's answer to a ticket.
+type Decision int
+
+// The decisions.
+const (
+	// Granted holds room for the ticket until [Meter.Release] or [Meter.Refund].
+	Granted Decision = iota
+	// Waiting means: ask again when the meter has changed, or call [Meter.Withdraw].
+	Waiting
+	// Refused means that a cap is used up.
+	Refused
+)
+
+// Begin sets the run's caps for an attempt, and the calls that already count against them.
+func (m *Meter) Begin(limits effect.Limits, calls int) { m.run.limits, m.run.calls = limits, calls }
+
+// Ask decides on a ticket. The error of a refusal is an [effect.Failure] for a share, and an [effect.Stop] for the run.
+func (m *Meter) Ask(ticket *Ticket) (Decision, error) {
+	m.Withdraw(ticket)
+	var full *Budget
+	for budget := range m.chain(ticket.Share) {
+		switch limit, flag := budget.reached(budget.spent, ticket.NewCall); {
+		case limit != "" && budget == &m.run:
+			return Refused, effect.Stopf(effect.KindLimit, "the run reached its cap of %s; to go on, resume it with a higher one, such as %s", limit, flag)
+		case limit != "":
+			return Refused, shareUsedUp(limit)
+		}
+		if limit, _ := budget.reached(budget.spent.Plus(budget.held), false); limit != "" && full == nil {
+			full = budget
+		}
+	}
+	// Calls that have been paid for in part go first, so that a cap leaves as few of them half done as it can.
+	if full != nil || ticket.NewCall && m.priorityWaiters > 0 {
+		if ticket.hasPriority = !ticket.NewCall && full == &m.run; ticket.hasPriority {
+			m.priorityWaiters++
+		}
+		return Waiting, nil
+	}
+	for budget := range m.chain(ticket.Share) {
+		budget.held = budget.held.Plus(ticket.MaxUsage)
+		budget.inFlight++
+		if ticket.NewCall {
+			budget.calls++
+		}
+	}
+	return Granted, nil
 }
 
-// Charge counts an earlier attempt's work against a share, so that it runs out where it did the first time.
+// Withdraw ends a ticket's wait.
+func (m *Meter) Withdraw(ticket *Ticket) {
+	if ticket.hasPriority {
+		ticket.hasPriority = false
+		m.priorityWaiters--
+	}
+}
+
+// Release replaces the room that a granted ticket holds with what its request used.
+func (m *Meter) Release(ticket *Ticket, used effect.Usage) {
+	held := ticket.MaxUsage
+	for budget := range m.chain(ticket.Share) {
+		budget.spent = budget.spent.Plus(used)
+		budget.held = budget.held.Plus(effect.Usage{Input: -held.Input, Output: -held.Output, Cost: -held.Cost})
+		// Subtracting costs leaves rounding errors, which could keep a request waiting for nothing.
+		if budget.inFlight--; budget.inFlight == 0 {
+			budget.held = effect.Usage{}
+		}
+	}
+}
+
+// Refund releases a granted ticket whose request was never sent, and does not count its call.
+func (m *Meter) Refund(ticket *Ticket) {
+	m.Release(ticket, effect.Usage{})
+	if ticket.NewCall {
+		for budget := range m.chain(ticket.Share) {
+			budget.calls--
+		}
+	}
+}
+
+// Spend counts usage that has already happened, in an earlier process or on a worker, whatever the caps say.
+func (m *Meter) Spend(share *Budget, used effect.Usage) {
+	for budget := range m.chain(share) {
+		budget.spent = budget.spent.Plus(used)
+	}
+}
+
+// Charge counts an earlier attempt's work against a share, so that the share runs out where it did the first
+// time. The run's own budget has counted that work already.
 func (m *Meter) Charge(share *Budget, calls int, used effect.Usage) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
 	for ; share != nil; share = share.parent {
 		share.calls += calls
 		share.spent = share.spent.Plus(used)
 	}
 }
 
-// HasCostCap reports whether a cost cap applies to the calls of a share.
-func (m *Meter) HasCostCap(share *Budget) bool {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for _, budget := range m.chain(share) {
-		if budget.limits.Cost > 0 {
-			return true
+// Room returns the tokens and cost that a share's calls can still use. A cap that is used up leaves the
+// least that there is, since zero means no cap.
+func (m *Meter) Room(share *Budget) (room effect.Limits) {
+	for budget := range m.chain(share) {
+		if caps := budget.limits; caps.Tokens > 0 {
+			room = room.Lower(effect.Limits{Tokens: max(caps.Tokens-budget.spent.Tokens(), 1)})
+		}
+		if caps := budget.limits; caps.Cost > 0 {
+			room = room.Lower(effect.Limits{Cost: max(caps.Cost-budget.spent.Cost-costSlack, costSlack)})
 		}
 	}
-	return false
+	return room
 }
 
-func (m *Meter) chain(share *Budget) (budgets []*Budget) {
-	for ; share != nil; share = share.parent {
-		budgets = append(budgets, share)
-	}
-	return append(budgets, &m.run)
-}
+// Reached names the cap that leaves no room for a new call, if any, and the flag that sets it.
+func (m *Meter) Reached() (limit, flag string) { return m.run.reached(m.run.spent, true) }
 
-func (m *Meter) wake() {
-	if m.settled != nil {
-		close(m.settled)
-		m.settled = nil
-	}
-}
-
-// Reserve waits for room for a request. A used-up share is an [effect.Failure]; the run's, an [effect.Stop].
-// newCall says that this is its call's first request.
-func (m *Meter) Reserve(ctx context.Context, share *Budget, newCall bool, most effect.Usage) (settle func(used effect.Usage), err error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	budgets := m.chain(share)
-	for {
-		if ctx.Err() != nil {
-			return nil, context.Cause(ctx)
-		}
-		full, err := m.check(budgets, newCall)
-		if err != nil {
-			return nil, err
-		}
-		// Calls under way go first, so that a cap leaves as few of them half done as it can.
-		if full == nil && (!newCall || m.underWay == 0) {
-			break
-		}
-		m.wait(ctx, !newCall && full == &m.run)
-	}
-	for _, budget := range budgets {
-		budget.held = budget.held.Plus(most)
-		budget.inFlight++
-		if newCall {
-			budget.calls++
-		}
-	}
-	return func(used effect.Usage) { m.settle(budgets, most, used) }, nil
-}
-
-// check returns a budget that has no room until a request settles, or the error of one that is used up.
-func (m *Meter) check(budgets []*Budget, newCall bool) (full *Budget, err error) {
-	for _, budget := range budgets {
-		if limit, flag := budget.reached(budget.spent, newCall); limit != "" {
-			if budget == &m.run {
-				return nil, effect.Stopf(effect.KindLimit, "the run reached its cap of %s; to go on, resume it with a higher one, such as %s", limit, flag)
+// chain visits a share, the shares around it, and last the run's budget.
+func (m *Meter) chain(share *Budget) func(yield func(*Budget) bool) {
+	return func(yield func(*Budget) bool) {
+		for budget := share; budget != nil; budget = budget.parent {
+			if !yield(budget) {
+				return
 			}
-			return nil, effect.Failf(effect.KindLimit, "this item's limit of %s is used up", limit)
 		}
-		if limit, _ := budget.reached(budget.spent.Plus(budget.held), false); limit != "" && full == nil {
-			full = budget
-		}
+		yield(&m.run)
 	}
-	return full, nil
-}
-
-func (m *Meter) wait(ctx context.Context, goesFirst bool) {
-	if m.settled == nil {
-		m.settled = make(chan struct{})
-	}
-	settled := m.settled
-	if goesFirst {
-		m.underWay++
-	}
-	m.mu.Unlock()
-	select {
-	case <-settled:
-	case <-ctx.Done():
-	}
-	m.mu.Lock()
-	if goesFirst {
-		if m.underWay--; m.underWay == 0 {
-			m.wake()
-		}
-	}
-}
-
-func (m *Meter) settle(budgets []*Budget, most, used effect.Usage) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for _, budget := range budgets {
-		budget.spent = budget.spent.Plus(used)
-		budget.held = budget.held.Plus(effect.Usage{Input: -most.Input, Output: -most.Output, Cost: -most.Cost})
-		if budget.inFlight--; budget.inFlight == 0 {
-			budget.held = effect.Usage{}
-		}
-	}
-	m.wake()
 }

@@ -1,69 +1,40 @@
-// Package sched decides when calls may run: how many at once, and within which caps.
+// Package sched decides when calls may run: how many at once, and within which caps. It never blocks, locks or
+// reads a clock. Its callers hold a lock around it, and do the waiting.
 package sched
 
-import (
-	"container/list"
-	"sync"
-)
-
-// A Slots runs jobs first in, first out, a limited number at once. A waiting job has no goroutine.
-type Slots struct {
-	mu      sync.Mutex
-	limit   int
-	running int
-	// waiting holds func() jobs, and chan struct{} for jobs that want their slot back.
-	waiting list.List
+// Slots hand a limited number of slots to waiters, first in, first out. The zero value has no slots.
+type Slots[Waiter any] struct {
+	limit, taken int
+	// front is a stack, and is served before the queue back.
+	front, back []Waiter
 }
 
-// SetLimit changes how many jobs may run at once.
-func (l *Slots) SetLimit(limit int) { l.update(func() { l.limit = limit }) }
+// SetLimit changes the number of slots. Those taken beyond a lower limit are not taken back.
+func (s *Slots[Waiter]) SetLimit(limit int) { s.limit = limit }
 
-// Go adds a job at the back.
-func (l *Slots) Go(job func()) { l.update(func() { l.waiting.PushBack(job) }) }
+// Add puts a waiter at the back.
+func (s *Slots[Waiter]) Add(waiter Waiter) { s.back = append(s.back, waiter) }
 
-// GoFirst adds a job at the front, for work that a started job is waiting on.
-func (l *Slots) GoFirst(job func()) { l.update(func() { l.waiting.PushFront(job) }) }
+// AddFirst puts a waiter at the front. It is for work that a started call is waiting on, which would otherwise
+// wait behind every call that has not started.
+func (s *Slots[Waiter]) AddFirst(waiter Waiter) { s.front = append(s.front, waiter) }
 
-// Yield frees the calling job's slot until it calls [Slots.Reclaim], which it must.
-func (l *Slots) Yield() { l.update(func() { l.running-- }) }
+// Release frees a slot.
+func (s *Slots[Waiter]) Release() { s.taken-- }
 
-// Reclaim waits, at the front, for a slot.
-func (l *Slots) Reclaim() {
-	granted := make(chan struct{})
-	l.update(func() { l.waiting.PushFront(granted) })
-	<-granted
-}
-
-func (l *Slots) update(change func()) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	change()
-	for job := l.next(); job != nil; job = l.next() {
-		go l.work(job)
+// Next gives a free slot to the first waiter, if there are both.
+func (s *Slots[Waiter]) Next() (waiter Waiter, granted bool) {
+	var none Waiter
+	switch last := len(s.front) - 1; {
+	case s.taken >= s.limit:
+		return none, false
+	case last >= 0:
+		waiter, s.front[last], s.front = s.front[last], none, s.front[:last]
+	case len(s.back) > 0:
+		waiter, s.back[0], s.back = s.back[0], none, s.back[1:]
+	default:
+		return none, false
 	}
-}
-
-// next gives out free slots until one goes to a new job, which it returns.
-func (l *Slots) next() func() {
-	for l.running < l.limit && l.waiting.Len() > 0 {
-		l.running++
-		switch waiter := l.waiting.Remove(l.waiting.Front()).(type) {
-		case func():
-			return waiter
-		case chan struct{}:
-			close(waiter)
-		}
-	}
-	return nil
-}
-
-// work keeps its goroutine, whose stack has already grown, for as long as jobs are waiting.
-func (l *Slots) work(job func()) {
-	for job != nil {
-		job()
-		l.mu.Lock()
-		l.running--
-		job = l.next()
-		l.mu.Unlock()
-	}
+	s.taken++
+	return waiter, true
 }

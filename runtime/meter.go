@@ -1,0 +1,106 @@
+package runtime
+
+import (
+	"context"
+	"sync"
+
+	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/internal/sched"
+)
+
+// A meter is a [sched.Meter] with a lock, for which requests can wait.
+type meter struct {
+	mu    sync.Mutex
+	rules sched.Meter
+	// changed is closed, and dropped, when waiting requests should ask again.
+	changed chan struct{}
+}
+
+// use calls f with the lock held, and then wakes the waiting requests.
+func (m *meter) use(f func(*sched.Meter)) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	f(&m.rules)
+	m.wake()
+}
+
+func (m *meter) wake() {
+	if m.changed != nil {
+		close(m.changed)
+		m.changed = nil
+	}
+}
+
+// await returns once a ticket is granted or refused, or ctx ends.
+func (m *meter) await(ctx context.Context, ticket *sched.Ticket) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for waited := false; ctx.Err() == nil; waited = true {
+		if decision, err := m.rules.Ask(ticket); decision != sched.Waiting {
+			// New calls may have been waiting only to let this ticket go first.
+			if waited && !ticket.NewCall {
+				m.wake()
+			}
+			return err
+		}
+		if m.changed == nil {
+			m.changed = make(chan struct{})
+		}
+		changed := m.changed
+		m.mu.Unlock()
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+		m.mu.Lock()
+	}
+	m.rules.Withdraw(ticket)
+	m.wake()
+	return context.Cause(ctx)
+}
+
+// reserve waits for room under the run's caps and then under those of its pool, which may be nil. In that order,
+// no run holds the pool's room while it waits for its own.
+func (m *meter) reserve(ctx context.Context, pool *meter, ticket sched.Ticket) (release func(used effect.Usage), err error) {
+	own, shared := &ticket, &sched.Ticket{NewCall: ticket.NewCall, MaxUsage: ticket.MaxUsage}
+	if err := m.await(ctx, own); err != nil {
+		return nil, err
+	}
+	if pool != nil {
+		if err := pool.await(ctx, shared); err != nil {
+			m.use(func(rules *sched.Meter) { rules.Refund(own) })
+			if limit, flag := pool.reached(); ctx.Err() == nil {
+				err = effect.Stopf(effect.KindLimit, "the runs together reached their cap of %s; give them a higher one, such as %s", limit, flag)
+			}
+			return nil, err
+		}
+	}
+	return func(used effect.Usage) {
+		m.use(func(rules *sched.Meter) { rules.Release(own, used) })
+		if pool != nil {
+			pool.use(func(rules *sched.Meter) { rules.Release(shared, used) })
+		}
+	}, nil
+}
+
+func (m *meter) reached() (limit, flag string) {
+	m.use(func(rules *sched.Meter) { limit, flag = rules.Reached() })
+	return limit, flag
+}
+
+func (m *meter) room(share *sched.Budget) (room effect.Limits) {
+	m.use(func(rules *sched.Meter) { room = rules.Room(share) })
+	return room
+}
+
+func (m *meter) begin(limits effect.Limits, calls int) {
+	m.use(func(rules *sched.Meter) { rules.Begin(limits, calls) })
+}
+
+func (m *meter) spend(share *sched.Budget, used effect.Usage) {
+	m.use(func(rules *sched.Meter) { rules.Spend(share, used) })
+}
+
+func (m *meter) charge(share *sched.Budget, calls int, used effect.Usage) {
+	m.use(func(rules *sched.Meter) { rules.Charge(share, calls, used) })
+}
