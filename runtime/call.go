@@ -28,7 +28,7 @@ type call struct {
 	perform func(context.Context, effect.Host, effect.Request) (any, error)
 	budget  *sched.Budget
 	// askedAt is the ledger's tick when the call was made.
-	askedAt int
+	askedAt replay.Moment
 	// claimed is this run's record of the call; earlierRecord, that of the run being reused.
 	claimed, earlierRecord *replay.Record
 	// why says why the call is not served from a record.
@@ -106,7 +106,7 @@ func (a *attempt) claim(c *call, from *trigger) *ready {
 	if from.made == nil {
 		from.made = map[string]int{}
 	}
-	c.After, c.Nth, c.askedAt = from.call, from.made[c.Key], a.run.ledger.Tick()
+	c.After, c.Nth, c.askedAt = from.call, from.made[c.Key], a.run.ledger.Now()
 	from.made[c.Key]++
 
 	c.claimed = a.run.ledger.Claim(c.CallInfo)

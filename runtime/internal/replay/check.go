@@ -42,14 +42,15 @@ type Verdict struct {
 
 // CheckExactly allows a record only if all that it observed is still as it was.
 func CheckExactly(record *Record, now CurrentHashes) Verdict {
-	return NewLedger().Check(record, 0, now)
+	return NewLedger().Check(record, Moment{}, now)
 }
 
-// Check decides whether a usable record may answer a call that the script made at the given tick.
+// Check decides whether a usable record may answer a call that the script made at the given moment.
 //
 // A difference is excused if the run itself made it later, by a write that the script had not yet seen
 // finish when it made the call: the call is served what it would have found at that point.
-func (l *Ledger) Check(record *Record, askedAt int, now CurrentHashes) Verdict {
+func (l *Ledger) Check(record *Record, asked Moment, now CurrentHashes) Verdict {
+	askedAt := asked.tick
 	verdict := Verdict{Unchecked: record.Unchecked}
 	for _, own := range record.changes {
 		if l.undone(own, now.Files[own.Path]) {

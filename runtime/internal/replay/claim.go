@@ -83,8 +83,14 @@ func (l *Ledger) firstClaimable(records []*Record) (first *Record, rest []*Recor
 	return records[i], records[i+1:]
 }
 
-// Tick says how far the attempt's deliveries have come. [Ledger.Check] takes it.
-func (l *Ledger) Tick() int { return l.tick }
+// A Moment is how far an attempt's deliveries have come.
+type Moment struct {
+	// tick counts the deliveries.
+	tick int
+}
+
+// Now returns the present moment. [Ledger.Check] takes the one at which a call was made.
+func (l *Ledger) Now() Moment { return Moment{l.tick} }
 
 // Delivered notes that the script has been given a record's result.
 func (l *Ledger) Delivered(record *Record) {

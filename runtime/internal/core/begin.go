@@ -1,0 +1,103 @@
+package core
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/internal/replay"
+)
+
+// Settings are what the rules need to know about an attempt.
+type Settings struct {
+	// ScriptHash changes when any file of the script does.
+	ScriptHash  string
+	Concurrency int
+	// Secrets are blanked in every result and event.
+	Secrets []string
+	// Reuse is the run to take results from, or nil.
+	Reuse *EarlierRun
+}
+
+// Began starts an attempt.
+type Began struct {
+	Settings
+	// Attempt is journalled, once its Number and Spent have been filled in.
+	Attempt effect.Attempt
+	// Redo comes from [State.SelectRedo].
+	Redo []int
+	// Reload treats an unfinished run like one that has ended. RetryFailed does so for its failures alone.
+	Reload, RetryFailed bool
+}
+
+func (in Began) apply(s *State) Reply {
+	a := &attempt{Settings: in.Settings, continuing: s.ledger.Unfinished() && !in.Reload, noticed: map[string]bool{}, counted: map[int]bool{}}
+	a.writesToRedo, a.adoptionOver = map[string]*Call{}, len(s.live) == 0
+	a.outcome = effect.Outcome{Workflow: in.Attempt.Workflow, Offline: in.Attempt.Offline, Failures: []effect.Failure{}, Questions: []effect.Question{}}
+	failures := s.failuresToRetry(!a.continuing || in.RetryFailed)
+	s.attempt = a
+	in.Attempt.Number, in.Attempt.Spent = s.ledger.Attempt.Number+1, s.ledger.Spent
+	s.emit(effect.Event{Type: effect.EventAttempt, Attempt: &in.Attempt})
+	s.retire(failures, "it failed before")
+	s.retire(in.Redo, "--redo")
+	return Reply{}
+}
+
+// PaidCalls counts the agent calls that all attempts have sent.
+func (s *State) PaidCalls() int { return s.ledger.PaidCalls }
+
+func (s *State) retire(ids []int, why string) {
+	if len(ids) > 0 {
+		s.emit(effect.Event{Type: effect.EventRetired, Calls: ids, Why: why})
+	}
+}
+
+// failuresToRetry lists all failures, or only those of the outage that stopped the last attempt.
+func (s *State) failuresToRetry(all bool) []int {
+	last := s.ledger.Outcome
+	outage := last != nil && last.Error != nil && last.Error.Kind == effect.KindUnavailable
+	return s.ledger.Select(func(record *replay.Record) bool {
+		// A file that was missing is checked like any other read.
+		observed := record.Class == effect.File && len(record.Reads) > 0 && !record.Wrote
+		return record.FailureKind != "" && !observed && (all || outage && record.FailureKind == effect.KindUnavailable)
+	})
+}
+
+// SelectRedo returns the IDs of the results that --redo names by label, role or number.
+func (s *State) SelectRedo(run string, patterns []string) (ids []int, err error) {
+	for _, pattern := range patterns {
+		wanted, err := regexp.Compile("(?s)^" + strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*") + "$")
+		if err != nil {
+			return nil, fmt.Errorf("--redo %q: %w", pattern, err)
+		}
+		var labels []string
+		matched := s.ledger.Select(func(record *replay.Record) bool {
+			labels = append(labels, record.Label)
+			return wanted.MatchString(record.Label) || record.Role != "" && wanted.MatchString(record.Role) || pattern == strconv.Itoa(record.ID)
+		})
+		if len(matched) == 0 {
+			return nil, fmt.Errorf("--redo: no finished call has the label, role or number %q%s; `baton show %s` lists them", pattern, effect.Suggest(pattern, labels), run)
+		}
+		// A supervisor that was reused would never ask for its delegate again, so it is retired too.
+		for _, id := range matched {
+			for ; id != 0; id = s.ledger.Record(id).Parent {
+				ids = append(ids, id)
+			}
+		}
+	}
+	return ids, nil
+}
+
+// Loaded is one file of a script that the attempt runs. Each text is journalled once for the run.
+type Loaded struct{ Path, Hash, Text string }
+
+func (in Loaded) apply(s *State) Reply {
+	event := effect.Event{Type: effect.EventSource, Path: in.Path, Hash: in.Hash}
+	if !s.ledger.Sources[in.Hash] {
+		event.Text = in.Text
+	}
+	s.emit(event)
+	return Reply{}
+}

@@ -1,0 +1,144 @@
+package core
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/internal/replay"
+)
+
+// The calls that the runtime serves itself.
+const (
+	AskOp   = "ask"
+	TimerOp = "sleep"
+)
+
+// A Status is how far a call has come.
+type Status string
+
+// The statuses of a call.
+const (
+	// Made has not been sent to the state yet.
+	Made Status = ""
+	// Checking has a recorded result, which may or may not still be valid.
+	Checking Status = "checking"
+	// Pending needs a new result, and starts when no recorded result is waiting to be delivered.
+	Pending Status = "pending"
+	// Asking waits for a person.
+	Asking Status = "asking"
+	// Running has been given to [Start], or has adopted a call that was.
+	Running Status = "running"
+	// Detached is still running, but its attempt has been replaced, and no newer one has asked for it yet.
+	Detached Status = "detached"
+	// Ready has its result, and waits for its turn to be delivered.
+	Ready Status = "ready"
+	// Done has been delivered, withdrawn, cancelled or adopted.
+	Done Status = "done"
+)
+
+var legalMoves = map[Status][]Status{
+	Made:     {Checking, Pending, Running},
+	Checking: {Ready, Pending, Done},
+	Pending:  {Running, Asking, Done},
+	Asking:   {Ready, Pending},
+	Running:  {Ready, Checking, Detached, Done},
+	Detached: {Done},
+	Ready:    {Done},
+}
+
+// A Call is one request of the script or of a supervisor, within one attempt.
+// Its exported fields must be left alone once it has been sent to the state.
+type Call struct {
+	effect.CallInfo
+	// ScriptID is the script's number for the call, or 0 if the script did not make it.
+	ScriptID int
+	Request  effect.Request
+	// Work is for the runner's own use.
+	Work any
+
+	status  Status
+	askedAt replay.Moment
+	// claimed is this run's record of the call; earlierRecord, that of the run being reused.
+	claimed, earlierRecord *replay.Record
+	// why says why the call is not served from a record.
+	why   string
+	check *check
+	live  *liveCall
+	// consentFor is set on the question whether a call marked once may run again, and consented on that call.
+	consentFor *Call
+	consented  bool
+
+	// order ranks the result for delivery.
+	order  int64
+	record *replay.Record
+	result effect.Result
+	// err is why a delegated call has no result.
+	err    error
+	syncTo int64
+}
+
+// NewCall returns the call for a request. It hashes the request, so call it outside any lock.
+func NewCall(made effect.Call, request effect.Request, delegated bool) *Call {
+	keyed := made.Op
+	if delegated {
+		keyed = "delegated " + keyed
+	}
+	return &Call{Request: request, CallInfo: effect.CallInfo{
+		Op: made.Op, Class: request.Class, Model: request.Model, Phase: made.Phase, Key: keyOf(keyed, request.Fields),
+		Label: cmp.Or(made.Label, request.Label, made.Op), Role: cmp.Or(made.Role, request.Role),
+	}}
+}
+
+// keyOf is part of the journal's format: a change to it would make every stored run pay again.
+func keyOf(op string, fields effect.Fields) string {
+	text := bytes.NewBufferString(op)
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		text.WriteString("\n" + name + "\n")
+		text.Write(fields[name])
+	}
+	return effect.Hash(text.Bytes())
+}
+
+// moveTo panics on a move that the rules should never make: going on could deliver a wrong result.
+func (c *Call) moveTo(next Status) {
+	if !slices.Contains(legalMoves[c.status], next) {
+		panic(fmt.Sprintf("core: the call %q cannot go from %q to %q", c.Label, c.status, next))
+	}
+	c.status = next
+}
+
+// becomeReady gives a call a result that has just been journalled, and so must be synced before it is delivered.
+func (c *Call) becomeReady(record *replay.Record, result effect.Result) {
+	c.moveTo(Ready)
+	c.record, c.result, c.order, c.syncTo = record, result, record.Order, record.Finished
+}
+
+// earlierID is the call's number in the run being reused, or -1, which no call there comes after.
+func (c *Call) earlierID() int {
+	if c.earlierRecord == nil {
+		return -1
+	}
+	return c.earlierRecord.ID
+}
+
+// resultOf turns what a handler returned into what is stored and delivered.
+func (s *State) resultOf(c *Call, value []byte, err error) effect.Result {
+	if err == nil {
+		return effect.Result{Value: blankJSON(value, s.attempt.Secrets)}
+	}
+	failure := asFailure(err)
+	failure.Label, failure.Role, failure.Kind = c.Label, c.Role, cmp.Or(failure.Kind, effect.KindRequest)
+	return effect.Result{Failure: blankStruct(&failure, s.attempt.Secrets)}
+}
+
+func asFailure(err error) effect.Failure {
+	if failure, ok := errors.AsType[*effect.Failure](err); ok {
+		return *failure
+	}
+	return effect.Failure{Message: err.Error()}
+}

@@ -1,0 +1,171 @@
+package core
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+
+	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/internal/replay"
+)
+
+// olderVersions is how far back to look for an answer to files that have been changed back.
+const olderVersions = 8
+
+// An EarlierRun is another run that results may be copied from.
+type EarlierRun struct {
+	ID      string
+	Ledger  *replay.Ledger
+	Journal Reader
+	// Size is above every offset in the journal.
+	Size int64
+}
+
+// A candidate is a recorded result that may answer a call. run is nil for a record of this run.
+type candidate struct {
+	record *replay.Record
+	run    *EarlierRun
+}
+
+// A check goes through a call's candidates until it finds a valid one.
+type check struct {
+	// candidates starts with the one being checked.
+	candidates []candidate
+	// finished is set once that candidate's files and searches have passed, and unchecked with it.
+	finished  *effect.Event
+	unchecked bool
+}
+
+// reusableAcrossRuns reports whether a result depends only on observations that can be repeated.
+func reusableAcrossRuns(record *replay.Record) bool {
+	return record.Usable() && record.FailureKind == "" && !record.Wrote && !record.Unchecked && record.Op != AskOp && record.Op != TimerOp
+}
+
+func (c *Call) beginCheck(order int64, candidates ...candidate) {
+	c.moveTo(Checking)
+	c.order, c.check = order, &check{candidates: candidates}
+}
+
+// checkTask takes a check one step further. It returns nil if that step needed no outside work.
+func (s *State) checkTask(c *Call) Task {
+	if c.check.finished != nil {
+		return Repeat{c}
+	}
+	if len(c.check.candidates) == 0 {
+		c.check = nil
+		c.moveTo(Pending)
+		return nil
+	}
+	record := c.check.candidates[0].record
+	if paths := record.Paths(); len(paths) > 0 || len(record.Searches) > 0 {
+		return Observe{Call: c, Paths: paths, Searches: record.Searches, Reads: record.Reads}
+	}
+	Observed{Call: c}.apply(s)
+	return nil
+}
+
+// Observed is the outcome of an [Observe].
+type Observed struct {
+	Call   *Call
+	Hashes replay.CurrentHashes
+}
+
+func (in Observed) apply(s *State) Reply {
+	c, k := in.Call, in.Call.check
+	source := k.candidates[0]
+	verdict := s.verdict(c, source.record, in.Hashes)
+	if verdict.Stale != "" {
+		c.why, k.candidates = cmp.Or(c.why, verdict.Stale), k.candidates[1:]
+		if source.record == c.claimed || source.record == c.earlierRecord {
+			k.candidates = append(olderVersionsOf(source), k.candidates...)
+		}
+		return Reply{}
+	}
+	journal := Reader(s.log)
+	if source.run != nil {
+		journal = source.run.Journal
+	}
+	finished, err := journal.At(source.record.Finished)
+	if err != nil {
+		s.halt(err)
+		k.candidates = nil
+		return Reply{}
+	}
+	k.finished, k.unchecked, c.why = &finished, verdict.Unchecked, ""
+	// While a run continues, its script must get what it got before, or one that starts with `git diff` or
+	// `date` would pay for everything again after each interruption.
+	if !c.Request.Repeat || s.attempt.continuing && source.run == nil {
+		s.reuse(c)
+		s.trackWrite(c, in.Hashes)
+	}
+	return Reply{}
+}
+
+func (s *State) verdict(c *Call, record *replay.Record, now replay.CurrentHashes) replay.Verdict {
+	switch {
+	case record != c.claimed:
+		return replay.CheckExactly(record, now)
+	case record.Retired != "":
+		return replay.Verdict{Stale: record.Retired}
+	}
+	return s.ledger.Check(record, c.askedAt, now)
+}
+
+// olderVersionsOf lists the results that a stale one replaced: its files may be back as one of those found them.
+func olderVersionsOf(stale candidate) (older []candidate) {
+	if stale.record.Retired != "" {
+		return nil
+	}
+	for version, depth := stale.record.Replaced, 0; version != nil && depth < olderVersions; version, depth = version.Replaced, depth+1 {
+		if reusableAcrossRuns(version) {
+			older = append(older, candidate{version, stale.run})
+		}
+	}
+	return older
+}
+
+// Repeated is the outcome of a [Repeat].
+type Repeated struct {
+	Call  *Call
+	Value json.RawMessage
+	Err   error
+}
+
+func (in Repeated) apply(s *State) Reply {
+	c := in.Call
+	again := s.resultOf(c, in.Value, in.Err)
+	if again.Failure == nil && bytes.Equal(again.Value, c.check.finished.Value) {
+		s.reuse(c)
+		return Reply{}
+	}
+	c.why, c.check = "its output changed", nil
+	c.becomeReady(s.store(c, effect.Event{Result: again, Order: c.order}), again)
+	return Reply{}
+}
+
+// reuse gives a call the result of the candidate that has passed. One that is not the call's own record is
+// copied first, so that the run still has it when the other run has been deleted.
+func (s *State) reuse(c *Call) {
+	a, k := s.attempt, c.check
+	source, finished := k.candidates[0], *k.finished
+	c.moveTo(Ready)
+	c.record, c.result, c.check = source.record, finished.Result, nil
+	if source.record != c.claimed {
+		finished.From, finished.Order = s.ledger.Attempt.Run, c.order
+		if source.run != nil {
+			finished.From = source.run.ID
+		}
+		c.record = s.store(c, finished)
+	}
+	s.emit(effect.Event{
+		Type: effect.EventReused, Call: c.record.ID, CallInfo: c.CallInfo, Usage: finished.Usage,
+		Unchecked: k.unchecked, Branches: finished.Branches, Result: effect.Result{Failure: finished.Failure},
+	})
+	if c.Class == effect.Agent {
+		a.outcome.Calls.Reused++
+		s.do(Charge{c, source.record.CallsMade(), source.record.Usage})
+	}
+	if k.unchecked {
+		a.outcome.Calls.Unchecked++
+	}
+}

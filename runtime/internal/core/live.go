@@ -1,0 +1,179 @@
+package core
+
+import (
+	"bytes"
+	"container/heap"
+	"encoding/json"
+	"errors"
+
+	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/internal/replay"
+)
+
+// errCancelled refuses a call that has been given to [Cancel].
+var errCancelled = errors.New("the call was cancelled")
+
+// A liveCall is the work of getting a new result, from [Start] to [Finished].
+type liveCall struct {
+	// performer is the call that was given to [Start], and that inputs name. owner is the call that gets the
+	// result: the same one, until a later attempt's call adopts the work.
+	performer, owner *Call
+	record           *replay.Record
+	supervisor       *liveCall
+	delegations      trigger
+
+	// started says that an agent has sent its first request, or that any other call has begun.
+	started, cancelled bool
+	// wasDetached says that the call began in an earlier attempt.
+	wasDetached bool
+	// writing is also true of the supervisors of a call that writes. announced says that the call's own writing
+	// event is in the journal.
+	writing, announced, untrackedWrite bool
+
+	usage effect.Usage
+	observations
+}
+
+func (l *liveCall) root() *liveCall {
+	for l.supervisor != nil {
+		l = l.supervisor
+	}
+	return l
+}
+
+// withSupervisors visits the call and those above it.
+func (l *liveCall) withSupervisors(yield func(*liveCall) bool) {
+	for l != nil && yield(l) {
+		l = l.supervisor
+	}
+}
+
+// Owner returns the call that will get the result of a started one: itself, or the call that has adopted it.
+func (s *State) Owner(c *Call) *Call { return c.live.owner }
+
+// Origin returns the ID of a started call or, if it continues unfinished calls, of the first of those.
+func (s *State) Origin(c *Call) int { return c.live.record.Origin }
+
+// SpentBy returns what a started call, and the unfinished ones that it continues, have used.
+func (s *State) SpentBy(c *Call) effect.Usage { return c.live.record.Spent }
+
+func (s *State) start(c *Call, supervisor *liveCall) {
+	record := s.enqueue(c, "")
+	// What a call spent before its share ran out is not there to spend again.
+	for old := record.Replaced; old != nil && old.FailureKind == effect.KindLimit; old = old.Replaced {
+		s.do(Charge{Call: c, Usage: old.Usage})
+	}
+	c.moveTo(Running)
+	c.live = &liveCall{performer: c, owner: c, record: record, supervisor: supervisor, delegations: trigger{call: record.Origin, earlier: c.earlierID()}}
+	s.live[record.ID] = c.live
+	s.do(Start{c})
+}
+
+func (s *State) cancel(l *liveCall) {
+	if !l.cancelled {
+		l.cancelled = true
+		s.do(Cancel{l.performer})
+	}
+}
+
+// refusal says why a call may not begin anything new. After a cap, a call that has started may still ask: the
+// caps decide whether it has room to finish.
+func (s *State) refusal(l *liveCall) error {
+	if a := s.attempt; a.stop != nil && (a.halted || !l.started) {
+		return a.stop
+	}
+	if l.cancelled {
+		return errCancelled
+	}
+	return nil
+}
+
+// Starting is a call that has got its slot. The reply has Err if that came too late, and then the call must
+// finish with that error.
+type Starting struct{ Call *Call }
+
+func (in Starting) apply(s *State) Reply {
+	err := s.refusal(in.Call.live)
+	if err == nil && in.Call.Class != effect.Agent {
+		s.markStarted(in.Call.live)
+	}
+	return Reply{Err: err}
+}
+
+func (s *State) markStarted(l *liveCall) {
+	l.started = true
+	if l.owner.Class == effect.Agent {
+		s.attempt.outcome.Calls.Live++
+	}
+	if l.owner.Op != TimerOp && l.owner.Class != effect.File {
+		s.emit(effect.Event{Type: effect.EventStarted, Call: l.record.ID})
+	}
+}
+
+// Finished is a started call whose handler has returned, or that was refused by [Starting].
+type Finished struct {
+	Call  *Call
+	Value json.RawMessage
+	Err   error
+	// Cancelled says that Err came after the call's context had ended, so it is no result of the request.
+	Cancelled bool
+}
+
+func (in Finished) apply(s *State) Reply {
+	l := in.Call.live
+	delete(s.live, l.record.ID)
+	s.do(Wake{})
+	if l.supervisor != nil {
+		l.supervisor.usage = l.supervisor.usage.Plus(l.usage)
+	}
+	s.finishRetriedCommand(l, in.Err)
+	if _, stops := errors.AsType[*effect.Stop](in.Err); stops || in.Cancelled {
+		s.finishWithoutResult(l, in)
+		return Reply{}
+	}
+
+	c := l.owner
+	finished := effect.Event{
+		Type: effect.EventFinished, Call: l.record.ID, Result: s.resultOf(c, in.Value, in.Err),
+		Reads: l.reads, Searches: l.searches, Unchecked: l.unchecked, Branches: l.branches,
+	}
+	if c.Class == effect.File && in.Err == nil && !bytes.Equal(finished.Value, in.Value) {
+		s.notice(c.Label + " holds a provider key, which the script sees as " + blanked + "; writing that text back would lose the key")
+	}
+	if l.usage != (effect.Usage{}) {
+		finished.Usage = new(l.usage)
+	}
+	s.emit(finished)
+	switch {
+	case c.status == Done:
+	case c.status == Detached:
+		c.moveTo(Done)
+	case l.supervisor != nil:
+		c.becomeReady(l.record, finished.Result)
+	case l.wasDetached:
+		// The call may have read a file before the edit that caused the reload, so check it like a recorded one.
+		c.beginCheck(l.record.Order, candidate{record: l.record})
+		c.syncTo = l.record.Finished
+		heap.Push(&s.attempt.results, c)
+	default:
+		c.becomeReady(l.record, finished.Result)
+		heap.Push(&s.attempt.results, c)
+	}
+	return Reply{}
+}
+
+func (s *State) finishWithoutResult(l *liveCall, in Finished) {
+	// A detached call runs with the settings of an attempt that is over, so its stop says nothing about this one.
+	if !in.Cancelled && !l.isDetached() {
+		s.halt(in.Err)
+	}
+	if l.started || l.writing {
+		s.emit(effect.Event{Type: effect.EventCancelled, Call: l.record.ID})
+	}
+	if c := l.owner; l.supervisor != nil {
+		c.moveTo(Ready)
+		c.record, c.err = l.record, in.Err
+	} else if c.status != Done {
+		c.moveTo(Done)
+	}
+}

@@ -1,0 +1,110 @@
+package core
+
+import (
+	"slices"
+
+	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/internal/replay"
+)
+
+// observations are what a live call's result depends on, and the branches that hold its work. A supervisor has
+// those of its delegates too: its answer is stale when theirs are.
+type observations struct {
+	reads     map[string]string
+	searches  []effect.Search
+	unchecked bool
+	branches  []string
+}
+
+// Read is a file that a call's result depends on. The first hash that a call reports for a file stands.
+type Read struct {
+	Call       *Call
+	Path, Hash string
+}
+
+func (in Read) apply(s *State) Reply {
+	s.addRead(in.Call.live, in.Path, in.Hash)
+	return Reply{}
+}
+
+func (s *State) addRead(reader *liveCall, path, hash string) {
+	if _, seen := reader.reads[path]; seen {
+		return
+	}
+	if s.ledger.HoldsLaterWork(path, hash) {
+		s.notice("nothing is rolled back, so " + path + " is read with an earlier attempt's work in it")
+	}
+	s.noteHash(path, hash)
+	for l := range reader.withSupervisors {
+		if l.reads == nil {
+			l.reads = map[string]string{}
+		}
+		if _, seen := l.reads[path]; !seen {
+			l.reads[path] = hash
+		}
+	}
+}
+
+// Searched is a search that a call's result depends on.
+type Searched struct {
+	Call   *Call
+	Search effect.Search
+}
+
+func (in Searched) apply(s *State) Reply {
+	in.Call.live.addSearch(in.Search)
+	return Reply{}
+}
+
+func (l *liveCall) addSearch(search effect.Search) {
+	key := replay.SearchKey(search)
+	for l := range l.withSupervisors {
+		if !slices.ContainsFunc(l.searches, func(s effect.Search) bool { return replay.SearchKey(s) == key }) {
+			l.searches = append(l.searches, search)
+		}
+	}
+}
+
+// Unchecked says that a call's result depends on something that cannot be observed again.
+type Unchecked struct{ Call *Call }
+
+func (in Unchecked) apply(s *State) Reply {
+	in.Call.live.markUnchecked()
+	return Reply{}
+}
+
+func (l *liveCall) markUnchecked() {
+	for l := range l.withSupervisors {
+		l.unchecked = true
+	}
+}
+
+// inherit makes a supervisor depend on what a reused delegate observed.
+func (s *State) inherit(supervisor *liveCall, delegate *replay.Record) {
+	for path, hash := range delegate.Reads {
+		s.addRead(supervisor, path, hash)
+	}
+	for _, search := range delegate.Searches {
+		supervisor.addSearch(search)
+	}
+	if delegate.Unchecked {
+		supervisor.markUnchecked()
+	}
+	supervisor.usage = supervisor.usage.Plus(delegate.Usage)
+}
+
+// Stepped adds to a call's transcript.
+type Stepped struct {
+	Call *Call
+	Step effect.Step
+}
+
+func (in Stepped) apply(s *State) Reply {
+	if in.Step.Kind == "branch" {
+		for l := range in.Call.live.withSupervisors {
+			l.branches = append(l.branches, in.Step.Text)
+		}
+	}
+	s.emit(effect.Event{Type: effect.EventStep, Call: in.Call.live.record.ID, Step: &in.Step})
+	return Reply{}
+}

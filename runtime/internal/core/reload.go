@@ -1,0 +1,103 @@
+package core
+
+import (
+	"cmp"
+	"encoding/json"
+	"time"
+
+	"github.com/baton/baton/runtime/effect"
+)
+
+// adoption is the part of an attempt that takes over the calls which a reload left running.
+type adoption struct {
+	// firstLiveCallsEndID is above the IDs of the first calls that the attempt started. It is 0 until then.
+	firstLiveCallsEndID int
+	// adoptionOver says that every detached call has been adopted or cancelled.
+	adoptionOver bool
+}
+
+// Reloaded winds an attempt down for a newer one. The calls that are being paid for go on, detached, and the
+// rest are cancelled. Wait until [State.ReadyForReload].
+type Reloaded struct{}
+
+func (Reloaded) apply(s *State) Reply {
+	s.cancelUnpaid()
+	writing := 0
+	for _, l := range s.live {
+		if l.supervisor == nil && l.owner.status == Running {
+			l.owner.moveTo(Detached)
+			l.wasDetached = true
+		}
+		if l.supervisor == nil && l.writing {
+			writing++
+		}
+	}
+	s.noticeCount("waiting for %s to finish writing", writing)
+	return Reply{}
+}
+
+// ReadyForReload reports whether the next attempt may begin. It must not check files that are being written.
+func (s *State) ReadyForReload() bool {
+	for _, l := range s.live {
+		if l.writing || l.root().cancelled {
+			return false
+		}
+	}
+	return true
+}
+
+func (l *liveCall) isDetached() bool { return l.root().owner.status == Detached }
+
+// awaitsAdoption reports whether a call must wait before it writes or delegates, since the new script may not
+// want that done. Do not block a call that is already writing: the reload is waiting for it, so both would hang.
+func (l *liveCall) awaitsAdoption() bool { return l.isDetached() && !l.root().writing }
+
+// AwaitsAdoption reports whether [WantsWrite] and [Delegated] would be told to retry.
+func (s *State) AwaitsAdoption(c *Call) bool { return c.live.awaitsAdoption() }
+
+// adopt gives a call the work that an earlier attempt started for it, and reports whether there was any.
+func (s *State) adopt(c *Call) bool {
+	if c.claimed == nil {
+		return false
+	}
+	l := s.live[c.claimed.ID]
+	if l == nil || l.owner.status != Detached || l.cancelled {
+		return false
+	}
+	l.owner.moveTo(Done)
+	c.moveTo(Running)
+	l.owner, c.live, c.why = c, l, ""
+	s.emit(effect.Event{Type: effect.EventAdopted, Call: l.record.ID, CallInfo: c.CallInfo})
+	s.do(Wake{})
+	return true
+}
+
+// cancelUnwanted cancels the detached calls that the script has not asked for, once it has got as far as it can
+// without slow work. A detached call that came after one which is running again may still be asked for, so it
+// is kept until the attempt's first live calls have finished, unless it holds a slot that they need.
+func (s *State) cancelUnwanted() {
+	a := s.attempt
+	if a.adoptionOver {
+		return
+	}
+	endID, firstAreRunning := cmp.Or(a.firstLiveCallsEndID, s.ledger.NextID()), false
+	for _, l := range s.live {
+		if l.owner.isBrief() {
+			return
+		}
+		firstAreRunning = firstAreRunning || l.supervisor == nil && !l.wasDetached && l.owner.Op != TimerOp && l.record.ID < endID
+	}
+	a.firstLiveCallsEndID, a.adoptionOver = endID, !firstAreRunning || len(s.live) > a.Concurrency
+	s.cancelWhere(func(l *liveCall) bool {
+		return l.owner.status == Detached && (a.adoptionOver || s.ledger.Passed(l.record.After))
+	})
+}
+
+// isBrief reports whether a call will be over in a moment: a file operation, or a timer of a second at most.
+func (c *Call) isBrief() bool {
+	var delay effect.Duration
+	if c.Op == TimerOp && json.Unmarshal(c.Request.Fields["delay"], &delay) == nil {
+		return time.Duration(delay) <= time.Second
+	}
+	return c.Class == effect.File
+}

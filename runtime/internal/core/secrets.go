@@ -1,0 +1,64 @@
+package core
+
+import (
+	"bytes"
+	"encoding/json"
+	"maps"
+	"strings"
+
+	"github.com/baton/baton/runtime/effect"
+)
+
+const blanked = "[secret]"
+
+func blankJSON(value json.RawMessage, secrets []string) json.RawMessage {
+	for _, secret := range secrets {
+		if bytes.Contains(value, []byte(secret)) {
+			value = bytes.ReplaceAll(value, []byte(secret), []byte(blanked))
+		}
+	}
+	return value
+}
+
+func blankText(text string, secrets []string) string {
+	for _, secret := range secrets {
+		text = strings.ReplaceAll(text, secret, blanked)
+	}
+	return text
+}
+
+// blankStruct changes a copy, since the original may be in use elsewhere.
+func blankStruct[T any](value *T, secrets []string) *T {
+	if value == nil || len(secrets) == 0 {
+		return value
+	}
+	encoded, err := effect.JSON(value)
+	clean := blankJSON(encoded, secrets)
+	if err != nil || bytes.Equal(clean, encoded) {
+		return value
+	}
+	copied := new(T)
+	_ = json.Unmarshal(clean, copied) // Only the inside of strings has changed.
+	return copied
+}
+
+func blankSecrets(event *effect.Event, secrets []string) {
+	if len(secrets) == 0 {
+		return
+	}
+	for _, text := range []*string{&event.Label, &event.Phase, &event.Role, &event.Text, &event.Why} {
+		*text = blankText(*text, secrets)
+	}
+	for name, value := range event.Request {
+		if clean := blankJSON(value, secrets); !bytes.Equal(clean, value) {
+			event.Request = maps.Clone(event.Request)
+			event.Request[name] = clean
+		}
+	}
+	event.Value = blankJSON(event.Value, secrets)
+	event.Failure = blankStruct(event.Failure, secrets)
+	event.Step = blankStruct(event.Step, secrets)
+	event.Question = blankStruct(event.Question, secrets)
+	event.Attempt = blankStruct(event.Attempt, secrets)
+	event.Outcome = blankStruct(event.Outcome, secrets)
+}

@@ -1,0 +1,53 @@
+package core
+
+import "github.com/baton/baton/runtime/effect"
+
+// WantsToPay comes before a call asks the caps for room. The reply has Err, or else Proceed if the request
+// would be an agent's first, which counts against the call cap.
+type WantsToPay struct{ Call *Call }
+
+func (in WantsToPay) apply(s *State) Reply {
+	l := in.Call.live
+	return Reply{Err: s.refusal(l), Proceed: !l.started && in.Call.Class == effect.Agent}
+}
+
+// Reserved is a call that has been given room under the caps. If the reply has Err, it must give the room back.
+type Reserved struct{ Call *Call }
+
+func (in Reserved) apply(s *State) Reply {
+	// A cap that later calls ran into does not take back the room that this one was given.
+	if s.attempt.halted {
+		return Reply{Err: s.attempt.stop}
+	}
+	if l := in.Call.live; !l.started {
+		s.markStarted(l)
+	}
+	return Reply{}
+}
+
+// Spent is what one request of a call has used.
+type Spent struct {
+	Call  *Call
+	Usage effect.Usage
+}
+
+func (in Spent) apply(s *State) Reply {
+	l := in.Call.live
+	l.usage = l.usage.Plus(in.Usage)
+	s.emit(effect.Event{Type: effect.EventSpent, Call: l.record.ID, Usage: &in.Usage})
+	return Reply{}
+}
+
+// Rejoined is an agent whose work an earlier attempt has sent to a worker already. No cap refuses it, and the
+// run does not count it as another call.
+type Rejoined struct{ Call *Call }
+
+func (in Rejoined) apply(s *State) Reply {
+	if l := in.Call.live; !l.started {
+		l.started, l.usage = true, l.record.Spent
+		s.attempt.outcome.Calls.Live++
+		s.do(Charge{l.owner, 1, l.record.Spent})
+		s.emit(effect.Event{Type: effect.EventStarted, Call: l.record.ID, Replaces: l.record.Origin})
+	}
+	return Reply{}
+}

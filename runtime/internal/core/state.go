@@ -1,0 +1,204 @@
+// Package core holds the rules of a run as a state machine: which result the script gets next, which recorded
+// results may be reused, when a call starts or is cancelled, and what a reload keeps.
+//
+// It never blocks, locks, starts a goroutine or reads a clock. Package runner tells it what has happened, with
+// [State.Apply], asks what to do, with [State.Next], and does that.
+package core
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/internal/replay"
+)
+
+// A Reader returns the whole event at an offset of a journal.
+type Reader interface {
+	At(offset int64) (effect.Event, error)
+}
+
+// Log is the run's journal. It is called directly, and not through an [Action], because results are ordered by
+// the offsets that it returns. Offsets must be positive and rise.
+type Log interface {
+	Reader
+	Append(effect.Event) (offset int64, err error)
+}
+
+// An Input is one fact about the run. Each type is declared beside the rule that handles it.
+type Input interface{ apply(*State) Reply }
+
+// A Reply answers an [Input]. Each input says which fields it sets.
+type Reply struct {
+	// Err refuses what was asked for.
+	Err error
+	// Retry says that nothing was done: send the input again after the next [Wake].
+	Retry bool
+	// Proceed says that the step which the input asked about is needed.
+	Proceed bool
+	// SyncTo, if not 0, is the offset up to which the journal must be on disk before the sender goes on.
+	SyncTo int64
+}
+
+// An Action is work that follows from an input. None blocks, and they must be done in order, before the next input.
+type Action interface{ isAction() }
+
+type (
+	// Start queues a call for a slot. Once it has one, send [Starting], perform it, and send [Finished].
+	Start struct{ Call *Call }
+	// Cancel ends the context of a call that was given to [Start]. [Finished] must still follow.
+	Cancel struct{ Call *Call }
+	// Charge counts work that is not done again against the call's share of the caps.
+	Charge struct {
+		Call  *Call
+		Calls int
+		Usage effect.Usage
+	}
+	// Wake tells all who wait, after a [Wait], a [Reply.Retry] or a query, to ask again.
+	Wake struct{}
+)
+
+func (Start) isAction()  {}
+func (Cancel) isAction() {}
+func (Charge) isAction() {}
+func (Wake) isAction()   {}
+
+// State is one run. It is not safe for concurrent use.
+type State struct {
+	ledger *replay.Ledger
+	log    Log
+	// attempt is the latest one, or nil before the first.
+	attempt *attempt
+	// live holds the calls that have been started and have not finished, by the IDs of their records. They
+	// belong to the run, so that they can outlast an attempt.
+	live map[int]*liveCall
+	// untrackedWrites holds the IDs of the calls that are in the middle of one.
+	untrackedWrites []int
+
+	now     time.Time
+	actions []Action
+}
+
+// An attempt is one execution of the script from the top.
+type attempt struct {
+	Settings
+	// continuing says that the attempt picks up an unfinished run.
+	continuing bool
+	delivery
+	writes
+	adoption
+	questions []*openQuestion
+
+	// stop ends the attempt. Unless halted is set too, it is a cap, and calls that have begun may go on.
+	stop   *effect.Stop
+	halted bool
+
+	// lastFields are those of the latest request.
+	lastFields effect.Fields
+	noticed    map[string]bool
+	// counted holds the script's numbers for the calls whose failures are in outcome.
+	counted  map[int]bool
+	absorbed bool
+	outcome  effect.Outcome
+}
+
+// New returns the state of a run whose journal so far has been folded into ledger.
+func New(ledger *replay.Ledger, log Log) *State {
+	return &State{ledger: ledger, log: log, live: map[int]*liveCall{}}
+}
+
+// Apply takes one fact. The actions are valid until the next call of any method.
+func (s *State) Apply(now time.Time, input Input) (Reply, []Action) {
+	s.reset(now)
+	return input.apply(s), s.actions
+}
+
+func (s *State) reset(now time.Time) {
+	clear(s.actions)
+	s.now, s.actions = now, s.actions[:0]
+}
+
+func (s *State) do(action Action) { s.actions = append(s.actions, action) }
+
+// LastAttempt returns what the latest attempt was started with. Its Number is 0 before the first.
+func (s *State) LastAttempt() effect.Attempt { return s.ledger.Attempt }
+
+// emit journals an event, folds it into the ledger and returns its offset. If the journal cannot take it, the
+// attempt stops and the offset is 0. The event is still folded, so that the attempt can wind down.
+func (s *State) emit(event effect.Event) int64 {
+	event.Time = s.now.UnixMilli()
+	blankSecrets(&event, s.attempt.Secrets)
+	offset, err := s.log.Append(event)
+	if err != nil {
+		s.halt(err)
+	}
+	s.ledger.Apply(offset, &event)
+	return offset
+}
+
+// Stopped ends the attempt with an error that the script cannot catch.
+type Stopped struct{ Err error }
+
+func (in Stopped) apply(s *State) Reply {
+	s.halt(in.Err)
+	return Reply{}
+}
+
+// halt keeps the first reason to stop, except that any other reason replaces a cap: a person who only raised
+// the cap would run into that reason next.
+func (s *State) halt(err error) {
+	a := s.attempt
+	stop, ok := errors.AsType[*effect.Stop](err)
+	if !ok {
+		stop = effect.Stopf(effect.KindConfig, "%v", err)
+	}
+	if a.stop == nil || !a.halted && stop.Kind != effect.KindLimit {
+		a.stop = stop
+	}
+	a.halted = a.halted || stop.Kind != effect.KindLimit
+	s.do(Wake{})
+}
+
+// Logged journals a line of the script's log, or the start of a phase.
+type Logged struct{ Event effect.Event }
+
+func (in Logged) apply(s *State) Reply {
+	s.emit(in.Event)
+	return Reply{}
+}
+
+// Noticed tells the user something, unless this attempt already has.
+type Noticed struct{ Text string }
+
+func (in Noticed) apply(s *State) Reply {
+	s.notice(in.Text)
+	return Reply{}
+}
+
+func (s *State) notice(text string) {
+	if !s.attempt.noticed[text] {
+		s.attempt.noticed[text] = true
+		s.emit(effect.Event{Type: effect.EventNotice, Text: text})
+	}
+}
+
+func (s *State) noticeCount(format string, calls int) {
+	if calls == 1 {
+		s.notice(fmt.Sprintf(format, "1 call"))
+	} else if calls > 1 {
+		s.notice(fmt.Sprintf(format, fmt.Sprint(calls, " calls")))
+	}
+}
+
+func (s *State) noticeNames(format string, names []string) {
+	const shown = 8
+	list := strings.Join(names[:min(shown, len(names))], ", ")
+	if len(names) > shown {
+		list += fmt.Sprintf(" and %d more", len(names)-shown)
+	}
+	if list != "" {
+		s.notice(fmt.Sprintf(format, list))
+	}
+}
