@@ -11,6 +11,10 @@ linters:
       forbid:
         - pattern: ^(fmt\.Print.*|log\.Print.*|print|println|os\.Std(out|err))$
           msg: libraries emit events and never print
+        - pattern: \.stateLock\b
+          msg: only Run.locked takes the run's lock
+        - pattern: ^time\.(Now|Since|Until|Sleep|After|AfterFunc|Tick|NewTimer|NewTicker)$
+          msg: the rules take the time as an argument
     depguard:
       rules:
         runtime:
@@ -18,6 +22,17 @@ linters:
           deny:
             - { pkg: github.com/baton/baton/bindings, desc: the runtime knows no globals }
             - { pkg: github.com/baton/baton/workflows, desc: the runtime knows no workflows }
+        rules:
+          files: ["${base-path}/runtime/internal/{core,sched,replay}/**", "!$test"]
+          list-mode: lax
+          allow: [github.com/baton/baton/runtime/internal/replay]
+          deny:
+            - { pkg: os, desc: the rules do no I/O }
+            - { pkg: syscall, desc: the rules do no I/O }
+            - { pkg: net, desc: the rules do no I/O }
+            - { pkg: sync, desc: the runner holds the lock around the rules }
+            - { pkg: context, desc: the rules never wait }
+            - { pkg: github.com/baton/baton/runtime/internal, desc: the rules import only effect and replay }
         bindings:
           files: ["${base-path}/bindings/**", "!$test"]
           deny:
@@ -34,6 +49,7 @@ linters:
     presets: [std-error-handling]
     rules:
       - { path: "^(cmd|examples)/|_test\\.go$", linters: [forbidigo] }
+      - { path-except: "^runtime/internal/(core|sched|replay)/", linters: [forbidigo], text: take the time as an argument }
 
 formatters:
   enable: [gofmt]

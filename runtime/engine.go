@@ -16,7 +16,9 @@ import (
 
 	"github.com/baton/baton/runtime/effect"
 	"github.com/baton/baton/runtime/internal/observe"
+	"github.com/baton/baton/runtime/internal/runner"
 	"github.com/baton/baton/runtime/internal/script"
+	"github.com/baton/baton/runtime/internal/vm"
 )
 
 // The defaults for a run.
@@ -70,8 +72,7 @@ type Config struct {
 type Engine struct {
 	config    Config
 	loader    script.Loader
-	globals   effect.Binding
-	workspace observe.Workspace
+	forRunner runner.Engine
 }
 
 // New returns an engine.
@@ -91,7 +92,7 @@ func New(config Config) (*Engine, error) {
 	config.MaxMemory = cmp.Or(config.MaxMemory, 2<<30)
 
 	globals := effect.Binding{
-		Handlers:  builtInHandlers(),
+		Handlers:  runner.BuiltInHandlers(),
 		Functions: map[string]func(json.RawMessage) (any, error){},
 		Probes:    map[string]func(context.Context, json.RawMessage) string{},
 	}
@@ -102,7 +103,11 @@ func New(config Config) (*Engine, error) {
 		maps.Copy(globals.Probes, binding.Probes)
 	}
 	loader := script.Loader{Workspace: config.Workspace, Root: config.Root, UserDirs: config.WorkflowDirs, Bundled: config.Bundled}
-	return &Engine{config: config, loader: loader, globals: globals, workspace: observe.Workspace{Dir: config.Workspace, Probes: globals.Probes}}, nil
+	return &Engine{config: config, loader: loader, forRunner: runner.Engine{
+		Workspace: observe.Workspace{Dir: config.Workspace, Probes: globals.Probes}, Globals: globals, Concurrency: config.Concurrency,
+		Secrets: config.Secrets, Offline: config.Offline, Ephemeral: config.Ephemeral, OnEvent: config.OnEvent, Ask: config.Ask,
+		Guard: vm.Guard{Step: config.MaxStep, Memory: config.MaxMemory, Stuck: config.OnStuck},
+	}}, nil
 }
 
 // FindRoot returns the nearest folder, from an absolute one upwards, that has a baton.toml or a .git.

@@ -2,37 +2,28 @@ package runtime
 
 import (
 	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/internal/runner"
 )
 
 // A Pool holds caps and concurrency slots that several runs share. Together they pass a cap by one request
 // at most. Each run's own limits hold as well. It is safe for concurrent use.
-type Pool struct {
-	meter *meter
-	tasks *workers
-}
+type Pool struct{ shared runner.Pool }
 
 // NewPool returns a pool with caps on calls, tokens and cost. For a time limit, end the runs' context.
-func NewPool(limits effect.Limits) Pool {
-	pool := Pool{new(meter), new(workers)}
-	pool.meter.begin(limits, 0)
-	return pool
-}
+func NewPool(limits effect.Limits) Pool { return Pool{runner.NewPool(limits)} }
 
 // NewRun is [Engine.NewRun] for a run in the pool. The engines of its runs must agree on Concurrency.
 func (p Pool) NewRun(engine *Engine) *Run {
 	run := engine.NewRun()
-	run.shared, run.tasks = p.meter, p.tasks
+	p.shared.Add(run.runner)
 	return run
 }
 
 // WithOwnSlots returns a pool that shares this one's caps, but not its concurrency slots.
-func (p Pool) WithOwnSlots() Pool { return Pool{p.meter, new(workers)} }
+func (p Pool) WithOwnSlots() Pool { return Pool{p.shared.WithOwnSlots()} }
 
 // UsedUp reports whether a cap leaves no room for another call.
-func (p Pool) UsedUp() bool {
-	limit, _ := p.meter.reached()
-	return limit != ""
-}
+func (p Pool) UsedUp() bool { return p.shared.UsedUp() }
 
 // Limits returns the caps that hold for a workflow that declares some limits, run with some overrides.
 func (e *Engine) Limits(declared effect.Limits, caps Caps) effect.Limits {

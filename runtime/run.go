@@ -4,20 +4,16 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"math/rand/v2"
-	"sync"
-	"time"
+	"path/filepath"
+	"sync/atomic"
 
 	"github.com/baton/baton/runtime/effect"
-	"github.com/baton/baton/runtime/internal/journal"
-	"github.com/baton/baton/runtime/internal/observe"
-	"github.com/baton/baton/runtime/internal/replay"
-	"github.com/baton/baton/runtime/internal/store"
+	"github.com/baton/baton/runtime/internal/runner"
 )
 
 // ErrReload is the cause to end an attempt's context with so that its calls stay in flight for the next
 // attempt to adopt. Any other cause cancels them.
-var ErrReload = errors.New("a newer attempt takes over")
+var ErrReload = runner.ErrReload
 
 // Options are the settings of one attempt.
 type Options struct {
@@ -64,44 +60,13 @@ func or[T any](given *T, otherwise T) T {
 
 // A Run is a journal and the attempts that add to it. It holds the run's lock until it is closed.
 type Run struct {
-	history store.Runs
-	header  journal.Header
-
-	tasks *workers
-	files workers
-	meter meter
-	// shared is the meter of the run's pool, if it has one.
-	shared *meter
-	// wake tells the attempt's goroutine to look again.
-	wake    chan struct{}
-	scanner observe.Scanner
-
-	// mu guards what follows, and the parts of the attempt and its live calls that say so.
-	mu sync.Mutex
-	// journal is nil before the first attempt, and for an ephemeral run, whose offsets count events.
-	journal   *journal.Writer
-	events    int64
-	ledger    *replay.Ledger
-	attempt   *attempt
-	liveCalls map[int]*liveCall
-	inputs    *observe.Inputs
-	// untrackedWrites holds the calls that are in the middle of one.
-	untrackedWrites []int
-}
-
-func newRun(history History, header journal.Header) *Run {
-	run := &Run{
-		history: history.store(), header: header, ledger: replay.NewLedger(), tasks: new(workers),
-		wake: make(chan struct{}, 1), liveCalls: map[int]*liveCall{},
-	}
-	run.files.setLimit(1)
-	return run
+	runner *runner.Run
+	// engine is that of the latest attempt.
+	engine atomic.Pointer[Engine]
 }
 
 // NewRun returns a run that is stored from its first valid attempt on.
-func (e *Engine) NewRun() *Run {
-	return newRun(e.History(), journal.Header{Run: store.NewID(), Created: time.Now().UnixMilli(), Seed: rand.Uint32()})
-}
+func (e *Engine) NewRun() *Run { return &Run{runner: runner.New(e.History().store())} }
 
 // Open locks a stored run to continue it. reference is as for [History.Find].
 func (h History) Open(reference string) (*Run, error) {
@@ -109,56 +74,38 @@ func (h History) Open(reference string) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	writer, err := journal.Open(h.store().Dir(id))
+	opened, err := runner.Open(h.store(), id)
 	if err != nil {
 		return nil, err
 	}
-	run := newRun(h, writer.Header)
-	run.header.Run, run.journal = id, writer
-	if run.ledger, err = readLedger(writer.Reader); err == nil && run.ledger.Attempt.Number == 0 {
-		err = effect.Stopf(effect.KindConfig, "run %s ended before it recorded its workflow; start a new run", id)
-	}
-	if err != nil {
-		return nil, errors.Join(err, writer.Close())
-	}
-	run.meter.spend(nil, run.ledger.Spent)
-	return run, nil
-}
-
-func readLedger(reader *journal.Reader) (*replay.Ledger, error) {
-	ledger := replay.NewLedger()
-	_, err := reader.Scan(0, replay.Wants, func(offset int64, entry *journal.Entry) error {
-		ledger.Apply(offset, &entry.Event)
-		return nil
-	})
-	return ledger, err
+	return &Run{runner: opened}, nil
 }
 
 // ID returns the run's id.
-func (r *Run) ID() string { return r.header.Run }
+func (r *Run) ID() string { return r.runner.ID() }
 
 // Last returns what the latest attempt was started with. Its Number is 0 before the first.
-func (r *Run) Last() effect.Attempt {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.ledger.Attempt
-}
+func (r *Run) Last() effect.Attempt { return r.runner.Last() }
 
 // Attempt runs a workflow from the top, serving what it can from the journal. The workflow may be a newer
 // version of the script, from an engine with newer settings. Attempts must not overlap.
 func (r *Run) Attempt(ctx context.Context, workflow *Workflow, options Options) effect.Outcome {
-	attempt, err := r.begin(ctx, workflow, options)
+	engine := workflow.engine
+	r.engine.Store(engine)
+	outcome, err := r.runner.Attempt(ctx, runner.Plan{
+		Engine: &engine.forRunner, Workflow: workflow.forRunner(), Limits: engine.Limits(workflow.Meta.Limits, options.Caps),
+		Load: func(reference string) (runner.Workflow, error) {
+			nested, err := engine.Load(reference)
+			return nested.forRunner(), err
+		},
+		Args: options.Args, Settings: options.Settings, Reuse: options.Reuse, Redo: options.Redo,
+		RetryFailed: options.RetryFailed, Reload: options.Reload, CallsPerAttempt: options.CallsPerAttempt,
+	})
 	if err != nil {
-		outcome := Refused(err)
-		outcome.Workflow, outcome.Offline = workflow.Name, workflow.engine.config.Offline
-		if r.journal != nil {
-			outcome.Run = r.ID()
-		}
-		return outcome
+		outcome = Refused(err)
+		outcome.Run, outcome.Workflow, outcome.Offline = r.runner.StoredID(), workflow.Name, engine.config.Offline
 	}
-	ctx, release := r.untilStopped(ctx)
-	defer release()
-	return attempt.execute(ctx)
+	return outcome
 }
 
 // Refused returns the outcome of an attempt that an error kept from starting.
@@ -176,64 +123,22 @@ func Refused(err error) effect.Outcome {
 
 // Cancel ends the calls in flight, writes too. Use it to interrupt an attempt that is winding down for a
 // reload. It may be called from any goroutine.
-func (r *Run) Cancel() { r.cancelLiveCalls(func(*liveCall) bool { return true }) }
+func (r *Run) Cancel() { r.runner.Cancel() }
 
 // Close cancels the calls that a reload left in flight, and releases the lock.
-func (r *Run) Close() error {
-	r.Cancel()
-	r.awaitLiveCalls(nil, func(*liveCall) bool { return true })
-	if r.journal == nil {
-		return nil
-	}
-	return r.journal.Close()
-}
+func (r *Run) Close() error { return r.runner.Close() }
 
-func (r *Run) signal() {
-	select {
-	case r.wake <- struct{}{}:
-	default:
-	}
-}
+// Inputs returns what the latest attempt has read so far: the absolute paths of files, and globs, relative
+// to the workspace, for what it searched. It may be called from any goroutine.
+func (r *Run) Inputs() (files, scopes []string) { return r.runner.Inputs() }
 
-// emit journals an event, folds it into the ledger, shows it and returns its offset. r.mu must be held.
-// If the journal cannot take it, the attempt stops and the offset is 0; the event is still folded and
-// shown, so that the attempt can wind down.
-func (r *Run) emit(event effect.Event) int64 {
-	config := &r.attempt.engine.config
-	event.Time = time.Now().UnixMilli()
-	blankSecrets(&event, config.Secrets)
-	r.events++
-	offset := r.events
-	if r.journal != nil {
-		var err error
-		if offset, err = r.journal.Append(event); err != nil {
-			r.attempt.halt(err)
-		}
+// ChangedInput names one of the [Run.Inputs] that someone other than the run has changed, or returns "".
+// Only those that the touched paths, which are absolute, can affect are looked at; a folder stands for all
+// that it holds. While the run is writing there is no telling, so known is false: ask again later.
+// It may be called from any goroutine.
+func (r *Run) ChangedInput(ctx context.Context, touched []string) (name string, known bool) {
+	if name, known = r.runner.ChangedInput(ctx, touched); filepath.IsAbs(name) {
+		name = r.engine.Load().loader.Name(name)
 	}
-	r.ledger.Apply(offset, &event)
-	if config.OnEvent != nil {
-		config.OnEvent(event)
-	}
-	return offset
-}
-
-func (r *Run) emitLocking(event effect.Event) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.emit(event)
-}
-
-// sync returns once the event at an offset is on disk. If it cannot be, the attempt stops.
-// r.mu must not be held.
-func (r *Run) sync(offset int64) error {
-	if r.journal == nil {
-		return nil
-	}
-	err := r.journal.Sync(offset)
-	if err != nil {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.attempt.halt(err)
-	}
-	return err
+	return name, known
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/internal/runner"
 	"github.com/baton/baton/runtime/internal/script"
 	"github.com/baton/baton/runtime/internal/vm"
 )
@@ -116,4 +117,12 @@ func (w *Workflow) admit(args json.RawMessage) (json.RawMessage, error) {
 		return nil, effect.Stopf(effect.KindConfig, "%s: %v", w.Name, err)
 	}
 	return bound, nil
+}
+
+// forRunner may be called on nil, which stands for a workflow that was not found.
+func (w *Workflow) forRunner() runner.Workflow {
+	if w == nil {
+		return runner.Workflow{}
+	}
+	return runner.Workflow{Name: w.Name, Path: w.Path, Files: w.Files, Program: w.program, Admit: w.admit}
 }

@@ -78,14 +78,14 @@ func (m *Machine) call(args goja.FunctionCall) goja.Value {
 		m.pending[call.ID] = pendingCall{resolve: resolve, recover: recoverer, site: call.Site}
 	}
 	value := m.js.ToValue(promise).(*goja.Object)
-	if call.Op == TimerOp {
+	if call.Op == timerOp {
 		_ = value.SetSymbol(callSymbol, call.ID)
 	}
 	return value
 }
 
-// TimerOp is the one kind of call that host.cancel can withdraw.
-const TimerOp = "sleep"
+// timerOp is the one kind of call that host.cancel can withdraw.
+const timerOp = "sleep"
 
 func isGiven(value goja.Value) bool {
 	return value != nil && !goja.IsUndefined(value) && !goja.IsNull(value)

@@ -1,0 +1,191 @@
+package runner
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/internal/core"
+	"github.com/baton/baton/runtime/internal/observe"
+	"github.com/baton/baton/runtime/internal/replay"
+	"github.com/baton/baton/runtime/internal/vm"
+)
+
+// pollInterval is how often a running attempt looks for answers and stop requests from other processes.
+const pollInterval = 200 * time.Millisecond
+
+// An attempt is one execution of the script.
+type attempt struct {
+	run     *Run
+	plan    Plan
+	args    json.RawMessage
+	inputs  *observe.Inputs
+	earlier *earlierRuns
+
+	// The rest belongs to the script's goroutine.
+	machine *vm.Machine
+	// open holds the script's calls that have had no result yet, by the machine's number for them.
+	open   map[int]*core.Call
+	nested map[string]Workflow
+	// clock and tokens are the script's view of the time and of its usage. They follow the results delivered.
+	clock, tokens int64
+	hashCache     replay.CurrentHashes
+	person        *person
+}
+
+func (a *attempt) execute(ctx context.Context) effect.Outcome {
+	if timeout := a.plan.Limits.Timeout; timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, time.Duration(timeout), effect.Stopf(effect.KindLimit,
+			"the attempt reached its time limit of %s; to go on, resume it, or give it longer with --timeout %s", timeout, 2*timeout))
+		defer cancel()
+	}
+	engine := a.plan.Engine
+	a.machine = vm.Start(ctx, a.plan.Workflow.Program, a.args, vm.Options{
+		Host: scriptHost{a, context.WithoutCancel(ctx)}, Prelude: engine.Globals.Prelude, Seed: uint64(a.run.header.Seed), Guard: engine.Guard,
+	})
+	defer a.machine.Close()
+	for more := true; more && ctx.Err() == nil && !a.machine.Failed(); {
+		if a.complete() {
+			a.run.apply(core.Returned{})
+		}
+		more = a.doNextTask(ctx)
+	}
+	return a.end(ctx)
+}
+
+// complete reports whether the script has returned and left nothing that should still happen. A call that
+// it merely forgot to await does happen; one that lost a race, or whose sibling failed, does not.
+func (a *attempt) complete() bool {
+	returned, withValue := a.machine.Returned()
+	if !returned {
+		return false
+	}
+	for id, open := range a.open {
+		dropped := a.machine.Abandoned(id) && open.Class != effect.File || withValue && open.Op == core.TimerOp
+		if !dropped {
+			return false
+		}
+	}
+	return true
+}
+
+// doNextTask reports false if the script can get no further result.
+func (a *attempt) doNextTask(ctx context.Context) bool {
+	var task core.Task
+	var woken <-chan struct{}
+	a.run.locked(func(s *core.State) (actions []core.Action) {
+		task, actions = s.Next(time.Now())
+		if _, waits := task.(core.Wait); waits {
+			woken = a.run.nextWake()
+		}
+		return actions
+	})
+	switch task := task.(type) {
+	case core.Deliver:
+		a.deliver(task)
+	case core.RedoWrites:
+		a.redoWrites(context.WithoutCancel(ctx), task.Calls)
+	case core.Wait:
+		return a.wait(ctx, task, woken)
+	case core.End:
+		return false
+	default:
+		a.check(ctx, task, &a.hashCache)
+	}
+	return true
+}
+
+func (a *attempt) deliver(task core.Deliver) {
+	if task.SyncTo != 0 {
+		// A new result means that live work has been going on, which may have changed any file.
+		a.hashCache = replay.CurrentHashes{}
+	}
+	if a.run.sync(task.SyncTo) == nil {
+		delete(a.open, task.Call.ScriptID)
+		a.clock, a.tokens = max(a.clock, task.Time), a.tokens+task.Tokens
+		a.machine.Deliver(task.Call.ScriptID, task.Result)
+	}
+}
+
+// check does the outside work of checking a recorded result. It sends nothing once ctx has ended, since a search
+// or a command that was cut short would make a good result look stale.
+func (a *attempt) check(ctx context.Context, task core.Task, cache *replay.CurrentHashes) {
+	var found core.Input
+	switch task := task.(type) {
+	case core.Observe:
+		*cache = a.plan.Engine.Workspace.Hash(ctx, *cache, task.Paths, task.Searches)
+		a.inputs.AddObserved(task.Reads, task.Searches, *cache)
+		found = core.Observed{Call: task.Call, Hashes: *cache}
+	case core.Repeat:
+		value, err := workOf(task.Call).perform(ctx, repeatHost{})
+		found = core.Repeated{Call: task.Call, Value: value, Err: err}
+	}
+	if ctx.Err() == nil {
+		a.run.apply(found)
+	}
+}
+
+func (a *attempt) redoWrites(ctx context.Context, calls []*core.Call) {
+	a.hashCache = replay.CurrentHashes{}
+	for _, c := range calls {
+		if _, err := workOf(c).perform(ctx, redoHost{run: a.run, call: c}); err != nil {
+			a.run.apply(core.Stopped{Err: effect.Stopf(effect.KindStorage, "cannot put %s back as the script wrote it: %v", c.Label, err)})
+		}
+	}
+}
+
+// wait reports false if nothing can come: only questions are open, and nobody is there to answer.
+func (a *attempt) wait(ctx context.Context, task core.Wait, woken <-chan struct{}) bool {
+	a.hashCache = replay.CurrentHashes{}
+	if a.collectAnswers(task) {
+		return true
+	}
+	if !a.person.attend(task.Questions) && task.OnlyQuestions {
+		return false
+	}
+	if journal := a.run.log.journal; journal != nil {
+		_ = journal.Flush() // The next event meets the same error.
+	}
+	var poll <-chan time.Time
+	if len(task.Questions) > 0 {
+		poll = time.After(pollInterval)
+	}
+	select {
+	case <-woken:
+	case <-ctx.Done():
+	case <-poll:
+	case reply := <-a.person.replies:
+		if answer, ok := a.person.take(reply); ok {
+			a.run.apply(answer)
+		}
+	}
+	return true
+}
+
+// untilStopped returns a context that a stop request from another process ends. Call release when the attempt is over.
+func (a *attempt) untilStopped(ctx context.Context) (_ context.Context, release func()) {
+	r := a.run
+	if r.log.journal == nil {
+		return ctx, func() {}
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	number := r.Last().Number
+	go func() {
+		ticks := time.NewTicker(pollInterval)
+		defer ticks.Stop()
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-ticks.C:
+				if r.runs.TakeStop(r.ID(), number) {
+					cancel(errors.New("it was asked to stop"))
+				}
+			}
+		}
+	}()
+	return ctx, func() { cancel(nil) }
+}

@@ -1,0 +1,122 @@
+package runner
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/internal/core"
+	"github.com/baton/baton/runtime/internal/observe"
+	"github.com/baton/baton/runtime/internal/vm"
+)
+
+// ErrReload is the cause of an attempt's end that leaves its calls running for the next attempt.
+var ErrReload = errors.New("a newer attempt takes over")
+
+// An Engine is what an attempt takes from its engine's settings. Package runtime documents the fields.
+type Engine struct {
+	Workspace          observe.Workspace
+	Globals            effect.Binding
+	Concurrency        int
+	Secrets            []string
+	Offline, Ephemeral bool
+	OnEvent            func(effect.Event)
+	Ask                func(context.Context, effect.Question) (string, error)
+	Guard              vm.Guard
+}
+
+// A Workflow is a loaded script.
+type Workflow struct {
+	Name, Path string
+	// Files are the absolute paths whose change or appearance would change the workflow.
+	Files   []string
+	Program *vm.Program
+	// Admit checks that the workflow may run with some arguments, and returns those as the script will see them.
+	Admit func(args json.RawMessage) (json.RawMessage, error)
+}
+
+// A Plan describes one attempt. Package runtime documents the options.
+type Plan struct {
+	Engine   *Engine
+	Workflow Workflow
+	// Load loads a nested workflow. With an error, only the workflow's Files are of use.
+	Load   func(reference string) (Workflow, error)
+	Limits effect.Limits
+
+	Args, Settings                       json.RawMessage
+	Reuse                                string
+	Redo                                 []string
+	RetryFailed, Reload, CallsPerAttempt bool
+}
+
+// Attempt runs a workflow from the top. The error says why the attempt could not begin.
+func (r *Run) Attempt(ctx context.Context, plan Plan) (effect.Outcome, error) {
+	a, err := r.begin(plan)
+	if err != nil {
+		return effect.Outcome{}, err
+	}
+	defer a.earlier.close()
+	a.recoverFromCrash(ctx)
+	ctx, release := a.untilStopped(ctx)
+	defer release()
+	return a.execute(ctx), nil
+}
+
+// begin checks all that can be checked beforehand, so that a refused attempt stores nothing, and then journals
+// the start of the attempt.
+func (r *Run) begin(plan Plan) (*attempt, error) {
+	engine, workflow := plan.Engine, plan.Workflow
+	args, err := workflow.Admit(plan.Args)
+	if err != nil {
+		return nil, err
+	}
+	began := core.Began{Reload: plan.Reload, RetryFailed: plan.RetryFailed}
+	r.locked(func(s *core.State) []core.Action {
+		began.Redo, err = s.SelectRedo(r.ID(), plan.Redo)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	a := &attempt{
+		run: r, plan: plan, args: args, inputs: observe.NewInputs(engine.Workspace), earlier: &earlierRuns{runs: r.runs},
+		open: map[int]*core.Call{}, nested: map[string]Workflow{}, clock: r.header.Created, person: newPerson(engine.Ask),
+	}
+	began.Settings = core.Settings{ScriptHash: workflow.Program.Bundle.Hash(), Concurrency: engine.Concurrency, Secrets: engine.Secrets}
+	began.Attempt = effect.Attempt{
+		Run: r.ID(), Workflow: workflow.Name, Path: workflow.Path, Workspace: r.runs.Relative(engine.Workspace.Dir), Args: args, GivenArgs: plan.Args,
+		Phases: workflow.Program.Meta.Phases, Limits: plan.Limits, Offline: engine.Offline, Reuse: plan.Reuse, Settings: plan.Settings,
+	}
+	if plan.Reuse != "" {
+		if began.Reuse, err = a.earlier.open(plan.Reuse); err != nil {
+			return nil, err
+		}
+	}
+	if r.log.journal == nil && !engine.Ephemeral {
+		if r.log.journal, err = r.runs.Create(r.header); err != nil {
+			a.earlier.close()
+			return nil, err
+		}
+	}
+	r.tasks.setLimit(engine.Concurrency)
+	r.locked(func(s *core.State) []core.Action {
+		r.attempt, r.log.onEvent, r.log.inputs = a, engine.OnEvent, a.inputs
+		if plan.CallsPerAttempt {
+			r.meter.begin(plan.Limits, 0)
+		} else {
+			r.meter.begin(plan.Limits, s.PaidCalls())
+		}
+		_, actions := s.Apply(time.Now(), began)
+		return actions
+	})
+	a.journalSources(workflow)
+	return a, nil
+}
+
+func (a *attempt) journalSources(workflow Workflow) {
+	for _, source := range workflow.Program.Bundle.Sources {
+		a.run.apply(core.Loaded{Path: source.Name, Hash: effect.Hash([]byte(source.Text)), Text: source.Text})
+	}
+}

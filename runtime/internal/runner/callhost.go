@@ -1,0 +1,153 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/internal/core"
+	"github.com/baton/baton/runtime/internal/sched"
+)
+
+// A callHost is the run as the handler of one live call sees it.
+type callHost struct {
+	run  *Run
+	work *work
+
+	// announcing keeps a second write of the call from starting before the first one's event is on disk.
+	announcing     sync.Mutex
+	untrackedWrite atomic.Bool
+	// idling guards idlers, the number of the call's goroutines that are inside idle.
+	idling sync.Mutex
+	idlers int
+}
+
+var _ effect.RemoteHost = (*callHost)(nil)
+
+// ask applies an input that begins something new, which a call whose context has ended may not do.
+func (h *callHost) ask(input core.Input) core.Reply {
+	if err := h.work.ctx.Err(); err != nil {
+		return core.Reply{Err: err}
+	}
+	reply := h.run.apply(input)
+	if reply.Err != nil {
+		reply.Err = cmp.Or(h.work.ctx.Err(), reply.Err)
+	}
+	return reply
+}
+
+// share is that of the call's owner, so an adopted call counts against the new script's withLimits.
+func (h *callHost) share() *sched.Budget {
+	return query(h.run, func(s *core.State) *sched.Budget { return workOf(s.Owner(h.work.call)).share })
+}
+
+func (h *callHost) ID() string {
+	return fmt.Sprintf("%s-%d", h.run.ID(), query(h.run, func(s *core.State) int { return s.Origin(h.work.call) }))
+}
+
+func (h *callHost) Read(path, hash string) {
+	h.run.locked(func(s *core.State) []core.Action {
+		h.run.attempt.inputs.AddFile(path, hash)
+		_, actions := s.Apply(time.Now(), core.Read{Call: h.work.call, Path: path, Hash: hash})
+		return actions
+	})
+}
+
+func (h *callHost) Searched(search effect.Search) {
+	h.run.latest().inputs.AddSearch(search)
+	h.run.apply(core.Searched{Call: h.work.call, Search: search})
+}
+
+func (h *callHost) Unchecked() { h.run.apply(core.Unchecked{Call: h.work.call}) }
+
+func (h *callHost) Record(step effect.Step) { h.run.apply(core.Stepped{Call: h.work.call, Step: step}) }
+
+func (h *callHost) Notice(text string) { h.run.apply(core.Noticed{Text: text}) }
+
+func (h *callHost) Wrote(change effect.Change) {
+	h.run.apply(core.Wrote{Call: h.work.call, Change: change})
+}
+
+func (h *callHost) BeginWrite(ctx context.Context, untracked bool) error {
+	r, c := h.run, h.work.call
+	h.announcing.Lock()
+	defer h.announcing.Unlock()
+	reply := core.Reply{Retry: true}
+	for reply.Retry {
+		if err := r.awaitAdoption(ctx, c); err != nil {
+			return err
+		}
+		reply = h.ask(core.WantsWrite{Call: c, Untracked: untracked})
+	}
+	if !reply.Proceed {
+		return reply.Err
+	}
+	if untracked {
+		h.untrackedWrite.Store(true)
+		reply = r.scan((*core.State).FilesToScanBeforeWrite, func(changes []effect.Change) core.Input {
+			return core.Writing{Call: c, Untracked: true, ByOthers: changes}
+		})
+	} else {
+		reply = r.apply(core.Writing{Call: c})
+	}
+	return r.sync(max(reply.SyncTo, 1)) // Without an offset, this still finds the journal's error.
+}
+
+func (h *callHost) Reserve(ctx context.Context, maxUsage effect.Usage) (func(effect.Usage), error) {
+	r, c, share := h.run, h.work.call, h.share()
+	if maxUsage.Unpriced && r.meter.room(share).Cost > 0 {
+		h.Notice(c.Model + " has no price, so the cost cap does not count it; add one under [prices] in baton.toml")
+	}
+	reply := h.ask(core.WantsToPay{Call: c})
+	if reply.Err != nil {
+		return nil, reply.Err
+	}
+	release, err := r.meter.reserve(ctx, r.poolMeter, sched.Ticket{Share: share, NewCall: reply.Proceed, MaxUsage: maxUsage})
+	if err != nil {
+		return nil, err
+	}
+	if err := r.apply(core.Reserved{Call: c}).Err; err != nil {
+		release(effect.Usage{})
+		return nil, err
+	}
+	return func(used effect.Usage) {
+		if used != (effect.Usage{}) {
+			r.apply(core.Spent{Call: c, Usage: used})
+		}
+		release(used)
+	}, nil
+}
+
+func (h *callHost) Checkpoint() (effect.Usage, effect.Limits, error) {
+	r := h.run
+	room := r.meter.room(h.share())
+	if r.poolMeter != nil {
+		room = room.Lower(r.poolMeter.room(nil))
+	}
+	return query(r, func(s *core.State) effect.Usage { return s.SpentBy(h.work.call) }), room, r.sync(math.MaxInt64)
+}
+
+func (h *callHost) Rejoin() { h.run.apply(core.Rejoined{Call: h.work.call}) }
+
+func (h *callHost) Account(total effect.Usage) {
+	r, c := h.run, h.work.call
+	r.locked(func(s *core.State) []core.Action {
+		counted := s.SpentBy(c)
+		if total.Tokens() <= counted.Tokens() {
+			return nil
+		}
+		used := total.Plus(effect.Usage{
+			Input: -counted.Input, Output: -counted.Output, CacheRead: -counted.CacheRead, CacheWrite: -counted.CacheWrite, Cost: -counted.Cost,
+		})
+		if r.meter.spend(workOf(s.Owner(c)).share, used); r.poolMeter != nil {
+			r.poolMeter.spend(nil, used)
+		}
+		_, actions := s.Apply(time.Now(), core.Spent{Call: c, Usage: used})
+		return actions
+	})
+}

@@ -1,0 +1,205 @@
+// Package runner does what package core decides. It owns the goroutines, the lock around the state, the journal
+// file and the script's machine, and implements the hosts that scripts and handlers see.
+package runner
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/internal/core"
+	"github.com/baton/baton/runtime/internal/journal"
+	"github.com/baton/baton/runtime/internal/observe"
+	"github.com/baton/baton/runtime/internal/replay"
+	"github.com/baton/baton/runtime/internal/store"
+)
+
+// A Run is a journal and the attempts that add to it. It holds the journal's file lock until it is closed.
+type Run struct {
+	runs   store.Runs
+	header journal.Header
+
+	tasks *workers
+	files workers
+	meter meter
+	// poolMeter is nil unless the run is in a pool.
+	poolMeter *meter
+	scanner   observe.Scanner
+
+	// stateLock guards the fields below it. Only [Run.locked] takes it.
+	stateLock sync.Mutex
+	state     *core.State
+	log       eventLog
+	attempt   *attempt
+	// woken is closed, and dropped, at a [core.Wake].
+	woken chan struct{}
+}
+
+func newRun(runs store.Runs, header journal.Header, ledger *replay.Ledger) *Run {
+	r := &Run{runs: runs, header: header, tasks: new(workers)}
+	r.state = core.New(ledger, &r.log)
+	r.files.setLimit(1)
+	r.meter.spend(nil, ledger.Spent)
+	return r
+}
+
+// New returns a run that is stored from its first valid attempt on.
+func New(runs store.Runs) *Run {
+	return newRun(runs, journal.Header{Run: store.NewID(), Created: time.Now().UnixMilli(), Seed: rand.Uint32()}, replay.NewLedger())
+}
+
+// Open locks a stored run to continue it.
+func Open(runs store.Runs, id string) (*Run, error) {
+	writer, err := journal.Open(runs.Dir(id))
+	if err != nil {
+		return nil, err
+	}
+	ledger, err := readLedger(writer.Reader)
+	if err == nil && ledger.Attempt.Number == 0 {
+		err = effect.Stopf(effect.KindConfig, "run %s ended before it recorded its workflow; start a new run", id)
+	}
+	if err != nil {
+		return nil, errors.Join(err, writer.Close())
+	}
+	r := newRun(runs, writer.Header, ledger)
+	r.header.Run, r.log.journal = id, writer
+	return r, nil
+}
+
+func readLedger(reader *journal.Reader) (*replay.Ledger, error) {
+	ledger := replay.NewLedger()
+	_, err := reader.Scan(0, replay.Wants, func(offset int64, entry *journal.Entry) error {
+		ledger.Apply(offset, &entry.Event)
+		return nil
+	})
+	return ledger, err
+}
+
+// ID returns the run's id.
+func (r *Run) ID() string { return r.header.Run }
+
+// StoredID returns the run's id if it has a journal on disk, and otherwise "".
+func (r *Run) StoredID() string {
+	if r.log.journal == nil {
+		return ""
+	}
+	return r.ID()
+}
+
+// Last returns what the latest attempt was started with.
+func (r *Run) Last() effect.Attempt { return query(r, (*core.State).LastAttempt) }
+
+// Cancel ends the live calls, writes too.
+func (r *Run) Cancel() { r.apply(core.CancelledAll{}) }
+
+// Close cancels the calls that a reload left running, and releases the file lock.
+func (r *Run) Close() error {
+	r.Cancel()
+	r.awaitState(nil, (*core.State).Idle)
+	r.log.show()
+	if r.log.journal == nil {
+		return nil
+	}
+	return r.log.journal.Close()
+}
+
+// locked calls f with the state, and does the actions that f returns. It then shows the events that f caused,
+// outside the lock, so that a slow listener holds up only the goroutines that have something to show.
+func (r *Run) locked(f func(*core.State) []core.Action) {
+	emitted := func() bool {
+		r.stateLock.Lock()         //nolint:forbidigo // This is the one place.
+		defer r.stateLock.Unlock() //nolint:forbidigo // As above.
+		before := r.log.appended
+		for _, action := range f(r.state) {
+			r.act(action)
+		}
+		return r.log.appended != before
+	}()
+	if emitted {
+		r.log.show()
+	}
+}
+
+func (r *Run) act(action core.Action) {
+	switch action := action.(type) {
+	case core.Start:
+		r.start(workOf(action.Call))
+	case core.Cancel:
+		workOf(action.Call).cancel()
+	case core.Charge:
+		r.meter.charge(workOf(action.Call).share, action.Calls, action.Usage)
+	case core.Wake:
+		if r.woken != nil {
+			close(r.woken)
+			r.woken = nil
+		}
+	}
+}
+
+// nextWake returns a channel that the next [core.Wake] closes. Call it inside [Run.locked], together with the
+// question whose answer is to wait: a wake between the two would be missed.
+func (r *Run) nextWake() <-chan struct{} {
+	if r.woken == nil {
+		r.woken = make(chan struct{})
+	}
+	return r.woken
+}
+
+func query[T any](r *Run, ask func(*core.State) T) (answer T) {
+	r.locked(func(s *core.State) []core.Action {
+		answer = ask(s)
+		return nil
+	})
+	return answer
+}
+
+func (r *Run) apply(input core.Input) (reply core.Reply) {
+	r.locked(func(s *core.State) (actions []core.Action) {
+		reply, actions = s.Apply(time.Now(), input)
+		return actions
+	})
+	return reply
+}
+
+// awaitState waits until something holds, and reports false if giveUp was closed first.
+func (r *Run) awaitState(giveUp <-chan struct{}, holds func(*core.State) bool) bool {
+	for {
+		woken := query(r, func(s *core.State) <-chan struct{} {
+			if holds(s) {
+				return nil
+			}
+			return r.nextWake()
+		})
+		if woken == nil {
+			return true
+		}
+		select {
+		case <-woken:
+		case <-giveUp:
+			return false
+		}
+	}
+}
+
+// awaitAdoption waits until a call may write or delegate.
+func (r *Run) awaitAdoption(ctx context.Context, c *core.Call) error {
+	if !r.awaitState(ctx.Done(), func(s *core.State) bool { return !s.AwaitsAdoption(c) }) {
+		return ctx.Err()
+	}
+	return nil
+}
+
+// sync returns once the event at an offset is on disk. If it cannot be, the attempt stops.
+func (r *Run) sync(offset int64) error {
+	if r.log.journal == nil || offset == 0 {
+		return nil
+	}
+	err := r.log.journal.Sync(offset)
+	if err != nil {
+		r.apply(core.Stopped{Err: err})
+	}
+	return err
+}

@@ -1,0 +1,137 @@
+package runner
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/internal/core"
+	"github.com/baton/baton/runtime/internal/sched"
+)
+
+// work is what the runner keeps for each call.
+type work struct {
+	call    *core.Call
+	handler func(context.Context, effect.Host, effect.Request) (any, error)
+	// share is the nearest withLimits around the call, or nil.
+	share *sched.Budget
+	// ctx is the context that the call is made in until it starts, and its own from then on.
+	ctx    context.Context //nolint:containedctx // A call is one operation, and this is its lifetime.
+	cancel context.CancelFunc
+	// finished is closed when a delegated call has finished. It is nil for a call of the script's.
+	finished chan struct{}
+}
+
+func workOf(c *core.Call) *work { return c.Work.(*work) }
+
+// resolve turns what a script or a supervisor asked for into a call.
+func (a *attempt) resolve(ctx context.Context, made effect.Call, delegated bool) (*work, error) {
+	handler, ok := a.plan.Engine.Globals.Handlers[made.Op]
+	if !ok {
+		return nil, fmt.Errorf("no binding handles %q", made.Op)
+	}
+	if made.Input == nil {
+		made.Input = json.RawMessage("null")
+	}
+	request := effect.Request{Fields: effect.Fields{"input": made.Input}}
+	if handler.Resolve != nil {
+		var err error
+		if request, err = handler.Resolve(made); err != nil {
+			return nil, err
+		}
+	}
+	a.inputs.AddSources(request.Sources)
+	w := &work{call: core.NewCall(made, request, delegated), handler: handler.Perform, ctx: ctx}
+	w.call.Work = w
+	return w, nil
+}
+
+// start queues a call for a slot. File operations have one slot of their own, which keeps them in order.
+func (r *Run) start(w *work) {
+	c := w.call
+	if deadline, failure := w.share.Deadline(); failure != nil && c.Op != core.TimerOp && c.Class != effect.File {
+		w.ctx, w.cancel = context.WithDeadlineCause(w.ctx, deadline, failure)
+	} else {
+		w.ctx, w.cancel = context.WithCancel(w.ctx)
+	}
+	job := func() { r.execute(w) }
+	switch {
+	case c.Op == core.TimerOp:
+		go job()
+	case c.Class == effect.File:
+		r.files.add(job)
+	case w.finished != nil:
+		r.tasks.addFirst(job)
+	default:
+		r.tasks.add(job)
+	}
+}
+
+// execute performs a call that has got its slot, and reports how it ended.
+func (r *Run) execute(w *work) {
+	defer w.cancel()
+	host := &callHost{run: r, work: w}
+	finished := core.Finished{Call: w.call}
+	if finished.Err = host.ask(core.Starting{Call: w.call}).Err; finished.Err == nil {
+		finished.Value, finished.Err = w.perform(w.ctx, host)
+	}
+	if host.untrackedWrite.Load() {
+		r.scan((*core.State).KnownFiles, func(changes []effect.Change) core.Input { return core.Scanned{Call: w.call, Changes: changes} })
+	}
+	if finished.Err != nil && w.ctx.Err() != nil {
+		// A share whose time is up is a result that the script can catch. Any other end of the context is not.
+		if outOfTime, ok := errors.AsType[*effect.Failure](context.Cause(w.ctx)); ok {
+			finished.Err = outOfTime
+		} else {
+			finished.Cancelled = true
+		}
+	}
+	r.apply(finished)
+	if w.finished != nil {
+		close(w.finished)
+	}
+}
+
+// perform runs the call's handler. A panic in it fails the call, and not the process.
+func (w *work) perform(ctx context.Context, host effect.Host) (_ json.RawMessage, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("the handler of %s crashed: %v", w.call.Op, cause)
+		}
+	}()
+	value, err := w.handler(ctx, host, w.call.Request)
+	if err != nil || value == nil {
+		return nil, err
+	}
+	return effect.JSON(value)
+}
+
+// BuiltInHandlers returns the handlers of the calls that the runtime serves itself.
+func BuiltInHandlers() map[string]effect.Handler {
+	return map[string]effect.Handler{
+		core.AskOp:   {Resolve: core.ResolveQuestion},
+		core.TimerOp: {Resolve: resolveTimer, Perform: performTimer},
+	}
+}
+
+func resolveTimer(made effect.Call) (effect.Request, error) {
+	var delay effect.Duration
+	if err := json.Unmarshal(made.Input, &delay); err != nil {
+		return effect.Request{}, errors.New("sleep: " + err.Error())
+	}
+	return effect.Request{Fields: effect.Fields{"delay": made.Input}, Label: "sleep " + delay.String()}, nil
+}
+
+func performTimer(ctx context.Context, _ effect.Host, request effect.Request) (any, error) {
+	var delay effect.Duration
+	_ = json.Unmarshal(request.Fields["delay"], &delay) // resolveTimer has read it.
+	select {
+	case <-time.After(time.Duration(delay)):
+		return nil, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}

@@ -1,0 +1,72 @@
+package runner
+
+import (
+	"context"
+
+	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/internal/core"
+)
+
+// scan compares the files that known lists with the workspace, and applies the input made from the differences.
+func (r *Run) scan(known func(*core.State) map[string]string, input func([]effect.Change) core.Input) (reply core.Reply) {
+	r.scanner.Scan(r.latest().plan.Engine.Workspace,
+		func() map[string]string { return query(r, known) },
+		func(changes []effect.Change) { reply = r.apply(input(changes)) })
+	return reply
+}
+
+func (r *Run) latest() *attempt { return query(r, func(*core.State) *attempt { return r.attempt }) }
+
+// recoverFromCrash does the bookkeeping that the attempt before had no time for, if it was killed or interrupted.
+func (a *attempt) recoverFromCrash(ctx context.Context) {
+	if query(a.run, (*core.State).HasCutOffWrites) {
+		a.run.scan((*core.State).KnownFiles, func(changes []effect.Change) core.Input { return core.Recovered{Changes: changes} })
+	}
+	a.rehashSearches(ctx)
+}
+
+func (r *Run) searchesToRehash() (searches []effect.Search, needed bool) {
+	r.locked(func(s *core.State) []core.Action {
+		searches, needed = s.SearchesToRehash()
+		return nil
+	})
+	return searches, needed
+}
+
+// rehashSearches journals what the searches that the run's writes may have changed find now.
+func (a *attempt) rehashSearches(ctx context.Context) {
+	if ctx.Err() != nil {
+		return
+	}
+	searches, needed := a.run.searchesToRehash()
+	for i := range searches {
+		searches[i].Hash = a.plan.Engine.Workspace.Probe(ctx, searches[i])
+	}
+	if needed && ctx.Err() == nil {
+		a.run.apply(core.Rehashed{Searches: searches})
+	}
+}
+
+// Inputs returns the absolute paths of the files that the latest attempt has read, and the scopes of its searches.
+func (r *Run) Inputs() (files, scopes []string) {
+	if a := r.latest(); a != nil {
+		return a.inputs.List()
+	}
+	return nil, nil
+}
+
+// ChangedInput is [observe.Inputs.Changed] for the latest attempt. known is also false if the run wrote
+// meanwhile, since the difference may then be its own.
+func (r *Run) ChangedInput(ctx context.Context, touched []string) (name string, known bool) {
+	a := r.latest()
+	if a == nil {
+		return "", true
+	}
+	before := query(r, (*core.State).LastWrite)
+	notRehashed, _ := r.searchesToRehash()
+	name, known = a.inputs.Changed(ctx, touched, notRehashed)
+	if name != "" && query(r, func(s *core.State) bool { return r.attempt != a || s.LastWrite() != before || s.IsWriting() }) {
+		return "", false
+	}
+	return name, known
+}
