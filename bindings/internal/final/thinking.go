@@ -31,7 +31,7 @@ func thinkingBlocks(text, opening, closing string) (blocks []span) {
 	at := 0
 	// Some servers put the opening tag in the prompt, so that a reply has only the closing one.
 	if before, after, found := strings.Cut(text, closing); found && !strings.Contains(before, opening) {
-		if opensLine(text, len(before)) || isBlank(firstLine(after)) && !isBlank(after) {
+		if (opensLine(text, len(before)) || isBlank(firstLine(after)) && !isBlank(after)) && !inCodeBlock(text, len(before)) {
 			at = len(before) + len(closing)
 			blocks = append(blocks, span{0, at})
 		}
@@ -53,6 +53,31 @@ func thinkingBlocks(text, opening, closing string) (blocks []span) {
 			at = start + len(opening)
 		}
 	}
+}
+
+// SplitThinking takes the reasoning off the start of a reply. Some chat templates supply the opening tag
+// themselves, and then the closing one stands on a line of its own, outside any code block.
+func SplitThinking(reply string) (thinking, text string) {
+	for _, tags := range [][2]string{{"<think>", "</think>"}, {"<thought>", "</thought>"}, {"[THINK]", "[/THINK]"}} {
+		if rest, opened := strings.CutPrefix(strings.TrimSpace(reply), tags[0]); opened {
+			thinking, text, _ = strings.Cut(rest, tags[1])
+			return strings.TrimSpace(thinking), strings.TrimSpace(text)
+		}
+	}
+	thinking, text, closed := strings.Cut(reply, "\n</think>\n")
+	if !closed || strings.Contains(thinking, "<think>") || inCodeBlock(reply, len(thinking)+1) {
+		return "", reply
+	}
+	return strings.TrimSpace(thinking), strings.TrimSpace(text)
+}
+
+func inCodeBlock(text string, at int) bool {
+	for l := range lines(text) {
+		if at <= l.start+len(l.text) {
+			return l.fenced
+		}
+	}
+	return false
 }
 
 func opensLine(text string, at int) bool {

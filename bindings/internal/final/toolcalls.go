@@ -1,0 +1,74 @@
+package final
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/tidwall/gjson"
+)
+
+// callMarkup matches the start of a tool call in the chat templates of Hermes, Qwen, GLM, Granite, Phi,
+// MiniMax, Claude, Llama, Mistral, DeepSeek, Kimi, Gemma and gpt-oss.
+var callMarkup = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)<(\w+:)?(tool_?calls?|tool_use|tool_code|function_?calls?)>|<function[= >]|<(\w+:)?invoke name=` +
+		`|<[|｜]+(dsml|python_tag|tool[_▁]call)|\[tool_(calls|request)\]|<start_function_call>|\bfunctools\[|\bto=functions\.`)
+})
+
+var inlineCode = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("`[^`\n]+`") })
+
+// WrittenToolCall reports whether a reply tries to call a tool in its text, which runs nothing. Markup that
+// is quoted as code, or mentioned in a sentence without the name of one of the tools, is part of an answer.
+func WrittenToolCall(reply string, tools []string) bool {
+	const nameWithin = 120
+	if isCallOf(unfenced(strings.TrimSpace(reply)), tools) {
+		return true
+	}
+	if !strings.ContainsAny(reply, "<[=") && !strings.Contains(reply, "```tool_") && !strings.Contains(reply, `"name"`) {
+		return false
+	}
+	for l := range lines(reply) {
+		if _, info := cutFence(strings.TrimSpace(l.text)); info == "tool_code" || info == "tool_call" {
+			return true
+		}
+		if l.fenced || l.quoted {
+			continue
+		}
+		// A call on a line of its own, after a sentence that announces it.
+		if strings.HasPrefix(l.text, `{"name"`) && isCallOf(l.text, tools) {
+			return true
+		}
+		visible := inlineCode().ReplaceAllStringFunc(l.text, func(code string) string { return strings.Repeat("'", len(code)) })
+		found := callMarkup().FindStringIndex(visible)
+		if found == nil {
+			continue
+		}
+		at := l.start + found[0]
+		after := reply[l.start+found[1] : min(len(reply), l.start+found[1]+nameWithin)]
+		isSentence := strings.HasPrefix(after, " ") && !strings.HasPrefix(after, " {") && !strings.HasPrefix(after, " [")
+		if !isSentence && (opensLine(reply, at) || slices.ContainsFunc(tools, func(tool string) bool { return strings.Contains(after, tool) })) {
+			return true
+		}
+	}
+	return false
+}
+
+// isCallOf reports whether the whole text is a call of one of the tools, as JSON, as Python or as an element.
+func isCallOf(text string, tools []string) bool {
+	if gjson.Valid(text) {
+		call := gjson.Parse(text)
+		for _, path := range []string{"tool_calls", "tool_call", "0", "function"} {
+			if inner := call.Get(path); inner.Type == gjson.JSON {
+				call = inner
+			}
+		}
+		hasInput := slices.ContainsFunc([]string{"arguments", "parameters", "input", "args"}, func(key string) bool { return call.Get(key).Exists() })
+		return hasInput && (slices.Contains(tools, call.Get("name").Str) || slices.Contains(tools, call.Get("tool").Str))
+	}
+	return slices.ContainsFunc(tools, func(tool string) bool {
+		python := strings.Trim(text, "[]")
+		return strings.HasPrefix(python, tool+"(") && strings.HasSuffix(python, ")") && strings.ContainsAny(python, "={") ||
+			strings.HasPrefix(text, "<"+tool+">") && strings.HasSuffix(text, "</"+tool+">")
+	})
+}
