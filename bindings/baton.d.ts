@@ -77,8 +77,8 @@ export interface AgentOptions {
   keepText?: boolean
   /** Resolves to the result with what was done, what was not, the evidence and the doubts. */
   handoff?: boolean
-  /** provider/model, or an alias. */
-  model?: string
+  /** provider/model, or an alias. Of a list, each is tried when those before it are unavailable, out of quota or unknown. */
+  model?: string | readonly string[]
   effort?: 'low' | 'medium' | 'high' | 'xhigh' | 'max'
   temperature?: number
   /** The most that one reply may hold. Default: 32,000. */

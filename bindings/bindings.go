@@ -68,7 +68,7 @@ func New(config Config) (*Standard, error) {
 	}
 	agents, err := agent.New(agent.Config{
 		Workspace: config.Workspace, Root: config.Root, Env: config.Env,
-		Model: config.Model, DefaultModel: config.DefaultModel, KeyModel: config.KeyModel,
+		Model: config.Model, DefaultModel: config.DefaultModel, KeyModel: config.KeyModel, Families: config.Families, ReplyTokens: config.ReplyTokens,
 		Aliases: config.Aliases, Providers: config.Providers, Prices: config.Prices, RequirePrice: config.RequirePrice,
 		Offline: config.Offline, DryRun: config.DryRun, Remote: config.Remote, RoleRules: config.RoleRules, Tools: box, Redact: blanker(secrets),
 	})
@@ -109,6 +109,9 @@ func (s *Standard) Missing(permissions []string) (missing []string, err error) {
 func (s *Standard) Most(request effect.Request, largest effect.Usage) effect.Usage {
 	return s.agents.Most(request, largest)
 }
+
+// Providers returns the names of the providers that may answer an agent call.
+func Providers(request effect.Request) []string { return agent.Providers(request) }
 
 // KeyModel returns the model that is used when nothing names one, or "" if there is no key.
 func (s *Standard) KeyModel() string { return s.agents.KeyModel() }

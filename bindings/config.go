@@ -1,6 +1,9 @@
 package bindings
 
 import (
+	"strings"
+
+	"github.com/baton/baton/bindings/internal/models"
 	"github.com/baton/baton/bindings/internal/roles"
 	"github.com/baton/baton/bindings/llm"
 )
@@ -10,6 +13,15 @@ const (
 	FirstRoleRules  = int(roles.LiteralNames)
 	LatestRoleRules = int(roles.Latest)
 )
+
+// Families returns the models that the built-in aliases, such as sonnet, mean for a new run.
+func Families() map[string]string { return models.Families() }
+
+// FirstFamilies returns the [Config.Families] of a run that was stored without them.
+func FirstFamilies() map[string]string { return models.FirstFamilies() }
+
+// ModelList returns a name for several models, of which each is tried when those before it are unavailable.
+func ModelList(names ...string) string { return strings.Join(names, models.ListSeparator) }
 
 // Config sets up the standard globals. Only Workspace is required.
 type Config struct {
@@ -28,7 +40,12 @@ type Config struct {
 	// KeyModel is what [Standard.KeyModel] gave at the run's last attempt. It beats the keys in Env, so that
 	// a key added since then does not make the run pay again on another model.
 	KeyModel string
-	// Aliases map short names to provider/model.
+	// Families is what [Families] gave when the run began. Keep it with a run and give it again on resume, since
+	// a release in which sonnet means a newer model would make the run pay again.
+	Families map[string]string
+	// ReplyTokens is the output limit of a call without maxTokens. Default: 32,000.
+	ReplyTokens int64
+	// Aliases map short names to provider/model. Here and in the fields above, [ModelList] names several.
 	Aliases map[string]string
 	// Providers add to the built-in ones, or change them.
 	Providers map[string]llm.Provider

@@ -25,6 +25,8 @@ type Request struct {
 	Prompt  string
 	Turns   []Turn
 	Tools   []Tool
+	// Format, if set, is a JSON Schema that the server is asked to hold the reply to. It goes without Tools.
+	Format json.RawMessage
 
 	MaxTokens   int64
 	Temperature *float64
@@ -35,8 +37,13 @@ type Request struct {
 
 // A Turn is one reply of the model, and the answer to it.
 type Turn struct {
-	// Reply is [Response.Replay].
+	// Reply is [Response.Replay]. If it is nil, the reply is sent as Said and Calls, without its reasoning.
 	Reply []json.RawMessage
+	Said  string
+	Calls []ToolCall
+	// By and InputTokens are [Response.By] and the input that was counted for the reply.
+	By          string
+	InputTokens int64
 	// Results answer each tool call of the reply. Text answers a reply that had none.
 	Results []ToolResult
 	Text    string
@@ -72,6 +79,10 @@ type Response struct {
 	// Replay is the reply in the API's own form, reasoning included, to be sent back unchanged.
 	Replay []json.RawMessage
 	Usage  Usage
+	// By names the model and API that can take Replay back.
+	By string
+	// Server holds the names that the server gave itself, in headers and in the reply.
+	Server string
 }
 
 // Ending says why a reply ended.
@@ -84,6 +95,10 @@ const (
 	Refused   Ending = "refused"
 	// Paused is an unfinished reply that the model continues when it is sent back.
 	Paused Ending = "paused"
+	// Overflowed is a reply that filled the context window.
+	Overflowed Ending = "overflowed"
+	// Unstated is a reply whose stream was closed in order, but with no word on why.
+	Unstated Ending = "unstated"
 )
 
 // Usage is what a server reported for one request. It is zero if the server did not say.
@@ -108,6 +123,20 @@ const (
 	MaxTokensName Parameter = "max_tokens"
 	// MaxTokensValue is an output limit above what the model can give.
 	MaxTokensValue Parameter = "maxTokens"
+	// ChatAPI is Chat Completions, for a model that needs the Responses API.
+	ChatAPI Parameter = "chat/completions"
+	// ToolCalling is any tool at all.
+	ToolCalling Parameter = "tools"
+	// FullSchemas are the keywords of JSON Schema beyond types, properties and lists of words.
+	FullSchemas Parameter = "schema keywords"
+	// Grammar is [Request.Format].
+	Grammar Parameter = "response_format"
+	// Replays are the model's earlier replies as it sent them, with their ids and reasoning.
+	Replays Parameter = "replays"
+	// CallsWithoutReasoning and CallsWithoutSignature are earlier tool calls that lack the field
+	// reasoning_content, or a thought signature.
+	CallsWithoutReasoning Parameter = "calls without reasoning"
+	CallsWithoutSignature Parameter = "calls without a signature"
 )
 
 // Cause says what can be done about an [Error].
@@ -127,6 +156,10 @@ const (
 	Blocked
 	BadKey
 	NoCredit
+	// UnknownModel is a model that the server lacks, or does not give to this account.
+	UnknownModel
+	// Misconfigured will fail for every request until a person changes a setting.
+	Misconfigured
 )
 
 // An Error is a request that got no complete reply.
@@ -139,6 +172,12 @@ type Error struct {
 	RetryAfter *time.Duration
 	// Unbilled says that the model never started work.
 	Unbilled bool
+	// Hint says what a person can do about it.
+	Hint string
+	// OutputLimit and Window are the most output, and the context window, that the server states, in tokens.
+	OutputLimit, Window int64
+	// Excess is the number of tokens by which this one request passes a rate limit.
+	Excess int64
 }
 
 func (e *Error) Error() string { return e.Message }

@@ -9,7 +9,18 @@ type Provider struct {
 	KeyEnv string `toml:"key_env"`
 	// Tools is false for a server without tool calling. Default: true.
 	Tools *bool `toml:"tools"`
+	// Headers go with each request. Default: none. It is a pointer so that providers can be compared.
+	Headers *Headers `toml:"headers"`
+	// Concurrency is the most requests that a run has open at once. Default: no limit of its own.
+	Concurrency int `toml:"concurrency"`
+	// Context is the context window of its models, in tokens. Default: what the server or the catalogue says.
+	Context int64 `toml:"context"`
+	// Grammar says whether the server can hold a reply to a JSON Schema. Default: true for llama.cpp and Ollama.
+	Grammar *bool `toml:"grammar"`
 }
+
+// Headers map names to values, in which $NAME is a variable of the environment.
+type Headers map[string]string
 
 // A Price is in US dollars for a million tokens.
 type Price struct {

@@ -14,7 +14,7 @@ func (r *resolver) applyType(o *options) error {
 	if o.agentType == "" {
 		return nil
 	}
-	role, err := r.types.get(o.agentType, func() (roles.Role, error) { return r.roles.Find(o.agentType) })
+	role, err := r.types.Get(o.agentType, func() (roles.Role, error) { return r.roles.Find(o.agentType) })
 	if role.Path != "" {
 		r.sources = append(r.sources, role.Path)
 	}

@@ -23,8 +23,8 @@ func turnsFailure(turns int64) *effect.Failure {
 	return effect.Failf(effect.KindTurns, "no answer within maxTurns (%d); raise it, or split the task", turns)
 }
 
-func (s *server) refusalFailure(text string) *effect.Failure {
-	return effect.Failf(effect.KindRefusal, "%s refused to answer: %s", s.model, cmp.Or(wire.Excerpt(text), "it gave no reason"))
+func (j *job) refusalFailure(text string) *effect.Failure {
+	return effect.Failf(effect.KindRefusal, "%s refused to answer: %s", j.model, cmp.Or(wire.Excerpt(text), "it gave no reason"))
 }
 
 // withText adds what the model did say to a failure. A cap's failure is the runtime's, and stays as it is.

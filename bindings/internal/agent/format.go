@@ -61,8 +61,10 @@ func (s *Service) formatOf(call spec) (format, error) {
 }
 
 func (s *Service) compile(raw json.RawMessage) (*schema.Schema, error) {
-	return s.schemas.get(string(raw), func() (*schema.Schema, error) { return schema.Compile(raw) })
+	return s.schemas.Get(string(raw), func() (*schema.Schema, error) { return schema.Compile(raw) })
 }
+
+func (f format) isText() bool { return f.schema == nil && f.contract == nil }
 
 // instructions tells a model how to answer. tool is the one that takes a structured answer, if there is one.
 func (f format) instructions(tool string) string {

@@ -12,5 +12,9 @@ func ReadAnswer(request effect.Request, text string) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	// What a person wrote as an answer is not mended as a model's is, so that a mistake in it shows.
+	if format.schema != nil {
+		return format.schema.FromExactText(text)
+	}
 	return format.parse(text)
 }

@@ -2,30 +2,40 @@ package agent
 
 import (
 	"cmp"
-	"context"
+	"strings"
 
+	"github.com/baton/baton/bindings/internal/provider"
 	"github.com/baton/baton/runtime/effect"
 )
 
 // Most bounds the first request of a call that another machine will perform, as that machine would if the
 // largest request it had seen were the one given.
-func (s *Service) Most(request effect.Request, largest effect.Usage) effect.Usage {
+func (s *Service) Most(request effect.Request, largest effect.Usage) (most effect.Usage) {
 	// These cover the description of one tool, and the instructions for a format.
 	const toolBytes, instructionBytes = 1500, 2000
-	call, _, _ := decode(request)            // Resolve made the request,
-	model, _ := s.catalog.Lookup(call.Model) // and found its model.
-	there := &server{model: model}
-	there.measured, there.markMeasured = context.WithCancel(context.Background())
-	defer there.markMeasured()
-	if largest.Tokens() > 0 {
-		there.learn(largest)
-	}
-	input := int64(instructionBytes + toolPreamble + toolBytes*len(call.Tools))
+	call, tuned, _ := decode(request) // Resolve made the request, and found its models.
+	input := int64(instructionBytes + provider.ToolPreamble + toolBytes*len(call.Tools))
 	for _, field := range request.Fields {
 		input += int64(len(field))
 	}
-	if model.IsProgram() {
-		input = unknownInput
+	for _, name := range call.models() {
+		model, _ := s.catalog.Lookup(name)
+		if model.IsProgram() {
+			input = provider.UnknownInput
+		}
+		if usage := provider.MaxUsage(model, largest, input, cmp.Or(call.MaxTokens, tuned.ReplyTokens, provider.DefaultMaxTokens)); usage.Cost >= most.Cost {
+			most = usage
+		}
 	}
-	return there.most(input, cmp.Or(call.MaxTokens, defaultMaxTokens))
+	return most
+}
+
+// Providers returns the names of the providers that may answer a request.
+func Providers(request effect.Request) (names []string) {
+	call, _, _ := decode(request) // Resolve made the request.
+	for _, model := range call.models() {
+		name, _, _ := strings.Cut(model, "/")
+		names = append(names, name)
+	}
+	return names
 }

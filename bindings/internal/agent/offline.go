@@ -1,12 +1,15 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
 	"strings"
 
 	"github.com/baton/baton/bindings/internal/final"
+	"github.com/baton/baton/bindings/internal/models"
+	"github.com/baton/baton/bindings/internal/provider"
 	"github.com/baton/baton/bindings/internal/standin"
 	"github.com/baton/baton/runtime/effect"
 )
@@ -17,7 +20,7 @@ const guessedOutput = 1000
 // standIn answers without a model. It still reserves, so that it counts as a live call.
 func (j *job) standIn(ctx context.Context) (any, error) {
 	var used effect.Usage
-	if j.config.DryRun {
+	if j.service.config.DryRun {
 		var err error
 		if used, err = j.estimate(ctx); err != nil {
 			return nil, err
@@ -29,7 +32,7 @@ func (j *job) standIn(ctx context.Context) (any, error) {
 	}
 	settle(used)
 	// A dry run shows each role's model and cost. How often a supervisor uses one is up to the model.
-	for i := 0; i < len(j.Agents) && j.config.DryRun; i++ {
+	for i := 0; i < len(j.Agents) && j.service.config.DryRun; i++ {
 		if _, err := j.delegate(ctx, i, j.Prompt); err != nil {
 			return nil, unwrapHalt(err)
 		}
@@ -37,7 +40,7 @@ func (j *job) standIn(ctx context.Context) (any, error) {
 
 	shape := j.format.schema
 	if contract := j.format.contract; contract != nil && !contract.IsZero() {
-		if shape, err = j.compile(contract.Schema()); err != nil {
+		if shape, err = j.service.compile(contract.Schema()); err != nil {
 			return nil, err
 		}
 	}
@@ -47,7 +50,7 @@ func (j *job) standIn(ctx context.Context) (any, error) {
 	if shape == nil {
 		return standin.Text, nil
 	}
-	value, err := j.standIns.get(shape, func() (json.RawMessage, error) { return standin.Value(shape) })
+	value, err := j.service.standIns.Get(shape, func() (json.RawMessage, error) { return standin.Value(shape) })
 	if err != nil {
 		return nil, effect.Failf(effect.KindFormat, "%s", err)
 	}
@@ -66,13 +69,13 @@ func (j *job) estimate(ctx context.Context) (effect.Usage, error) {
 	if err != nil {
 		return effect.Usage{}, err
 	}
-	used := effect.Usage{Output: guessedOutput, Estimated: true}
-	if j.MaxTokens > 0 {
-		used.Output = min(used.Output, j.MaxTokens)
+	var model models.Model
+	if j.Model != "" {
+		if model, err = j.service.catalog.Lookup(j.Model); err != nil {
+			return effect.Usage{}, err
+		}
 	}
-	used.Input = estimateTokens(c.request.System) + estimateTokens(c.request.Context) + estimateTokens(c.request.Prompt)
-	for _, tool := range c.request.Tools {
-		used.Input += estimateTokens(tool.Name + tool.Description + string(tool.Schema))
-	}
-	return j.model.Price.Charge(used), nil
+	request, _ := c.request(!model.NoTools, false)
+	output := min(guessedOutput, cmp.Or(j.MaxTokens, j.tuning.ReplyTokens, guessedOutput))
+	return model.Price.Charge(effect.Usage{Input: provider.EstimateInput(request), Output: output, Estimated: true}), nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/baton/baton/bindings/internal/backend/wire"
+	"github.com/baton/baton/bindings/internal/models"
 	"github.com/baton/baton/runtime/effect"
 )
 
@@ -63,7 +64,7 @@ func (o *options) set(name string, value gjson.Result) (expected string) {
 	case "system":
 		return setText(&o.System, value)
 	case "model":
-		return setText(&o.Model, value)
+		return o.setModel(value)
 	case "agentType":
 		return setText(&o.agentType, value)
 	case "name":
@@ -110,6 +111,17 @@ func (o *options) set(name string, value gjson.Result) (expected string) {
 		}
 	}
 	return ""
+}
+
+func (o *options) setModel(value gjson.Result) (expected string) {
+	var names []string
+	valid := value.Raw != "[]"
+	for _, name := range value.Array() {
+		names = append(names, name.Str)
+		valid = valid && name.Type == gjson.String && (name.Str != "" || !value.IsArray())
+	}
+	o.Model = strings.Join(names, models.ListSeparator)
+	return unless(valid, "a string such as 'provider/model', or a list of them to try in order")
 }
 
 func (o *options) setTools(value gjson.Result) (expected string) {

@@ -10,21 +10,25 @@ import (
 	"strings"
 	"time"
 
+	"github.com/baton/baton/bindings/internal/provider"
 	"github.com/baton/baton/bindings/internal/worktree"
 	"github.com/baton/baton/runtime/effect"
 )
 
 // A job is one request being performed.
 type job struct {
-	*Service
-	*server
 	spec
-	tuning
-	host   effect.Host
-	format format
-	label  string
-	// roomForOutput, unless zero, is the output limit that fits in the context window beside this call.
-	roomForOutput int64
+	service *Service
+	tuning  tuning
+	host    effect.Host
+	format  format
+	label   string
+
+	// model is the one that is answering, and hasFallback says that another comes after it.
+	model       *provider.Model
+	hasFallback bool
+	// said is a model's latest text, for a failure to carry.
+	said string
 }
 
 func (s *Service) perform(ctx context.Context, host effect.Host, request effect.Request) (any, error) {
@@ -35,11 +39,11 @@ func (s *Service) perform(ctx context.Context, host effect.Host, request effect.
 	if j.Offline {
 		return j.standIn(ctx)
 	}
-	if j.Timeout == 0 {
+	if j.tuning.Timeout == 0 {
 		return j.work(ctx)
 	}
-	late := effect.Failf(effect.KindTimeout, "no answer within the call's timeout of %s", j.Timeout)
-	ctx, cancel := context.WithTimeoutCause(ctx, time.Duration(j.Timeout), late)
+	late := effect.Failf(effect.KindTimeout, "no answer within the call's timeout of %s", j.tuning.Timeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, time.Duration(j.tuning.Timeout), late)
 	defer cancel()
 	answer, err := j.work(ctx)
 	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() != nil {
@@ -49,7 +53,7 @@ func (s *Service) perform(ctx context.Context, host effect.Host, request effect.
 }
 
 func (s *Service) newJob(host effect.Host, request effect.Request) (j *job, err error) {
-	j = &job{Service: s, server: &server{}, host: host}
+	j = &job{service: s, host: host}
 	if j.spec, j.tuning, err = decode(request); err != nil {
 		return nil, err
 	}
@@ -59,11 +63,6 @@ func (s *Service) newJob(host effect.Host, request effect.Request) (j *job, err 
 	}
 	if j.format, err = s.formatOf(j.spec); err != nil {
 		return nil, err
-	}
-	if j.Model != "" && (!j.Offline || s.config.DryRun) {
-		if j.server, err = s.serverFor(j.Model); err != nil {
-			return nil, err
-		}
 	}
 	// The request may come from a machine that allows more than this one.
 	j.Tools = slices.DeleteFunc(j.Tools, func(name string) bool {
@@ -81,9 +80,10 @@ func (j *job) work(ctx context.Context) (any, error) {
 	if j.Isolation == "" {
 		return j.answer(ctx, "")
 	}
+	config := j.service.config
 	tree, err := worktree.Create(ctx, worktree.Config{
-		Workspace: j.config.Workspace, StateDir: filepath.Join(cmp.Or(j.config.Root, j.config.Workspace), ".baton"),
-		Env: j.envWithKeys(nil), Label: j.label, Notice: j.host.Notice,
+		Workspace: config.Workspace, StateDir: filepath.Join(cmp.Or(config.Root, config.Workspace), ".baton"),
+		Env: j.service.envWithKeys(nil), Label: j.label, Notice: j.host.Notice,
 	})
 	if err != nil {
 		return nil, err
@@ -98,14 +98,6 @@ func (j *job) work(ctx context.Context) (any, error) {
 		j.host.Notice(finishErr.Error())
 	}
 	return answer, err
-}
-
-// answer gets the answer with dir, unless it is empty, in place of the workspace.
-func (j *job) answer(ctx context.Context, dir string) (any, error) {
-	if j.model.IsProgram() {
-		return j.runProgram(ctx, dir)
-	}
-	return j.converse(ctx, dir)
 }
 
 func (j *job) record(kind, text string) {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/baton/baton/bindings/internal/backend/coding"
 	"github.com/baton/baton/bindings/internal/models"
-	"github.com/baton/baton/bindings/internal/retry"
+	"github.com/baton/baton/bindings/internal/provider"
 	"github.com/baton/baton/bindings/internal/worktree"
 	"github.com/baton/baton/bindings/llm"
 	"github.com/baton/baton/runtime/effect"
@@ -21,8 +21,8 @@ func (j *job) runProgram(ctx context.Context, dir string) (any, error) {
 	program := programs[j.model.API]
 	prompt := joinSections(contextSection(j.Context), j.Prompt)
 	task := coding.Task{
-		Model: j.model.ID, Family: j.claudeFamily(), Effort: j.Effort, Prompt: prompt, Tools: j.Tools, MaxTurns: j.maxTurns(), MaxTokens: j.MaxTokens,
-		Dir: cmp.Or(dir, j.config.Workspace), Env: j.envWithKeys(models.ProgramKeys[j.model.API]), Record: j.host.Record,
+		Model: j.model.ID, Family: j.claudeFamily(), Effort: j.Effort, Prompt: prompt, Tools: j.Tools, MaxTurns: j.tuning.maxTurns(), MaxTokens: j.MaxTokens,
+		Dir: cmp.Or(dir, j.service.config.Workspace), Env: j.service.envWithKeys(models.ProgramKeys[j.model.API]), Record: j.host.Record,
 	}
 	if dir != "" {
 		task.Env = worktree.Env(task.Env)
@@ -70,7 +70,7 @@ func (j *job) runProgram(ctx context.Context, dir string) (any, error) {
 // claudeFamily returns the short name that means the job's model. The request holds only the id that it led to.
 func (j *job) claudeFamily() string {
 	for _, family := range []string{"haiku", "sonnet", "opus", "fable"} {
-		if named, err := j.catalog.Lookup(models.ClaudeCode + "/" + family); err == nil && named.ID == j.model.ID {
+		if named, err := j.service.catalog.Lookup(models.ClaudeCode + "/" + family); err == nil && named.ID == j.model.ID {
 			return family
 		}
 	}
@@ -80,7 +80,7 @@ func (j *job) claudeFamily() string {
 func (j *job) checkResult(result coding.Result) error {
 	switch {
 	case result.OutOfTurns:
-		return turnsFailure(j.maxTurns())
+		return turnsFailure(j.tuning.maxTurns())
 	case result.Ending == llm.Truncated:
 		return truncatedFailure()
 	case result.Ending == llm.Refused:
@@ -89,47 +89,28 @@ func (j *job) checkResult(result coding.Result) error {
 	return nil
 }
 
-// runOnce runs the program under one reservation. Nothing bounds what a session uses, so it reserves a
-// whole context window, or the largest session so far.
-func (j *job) runOnce(ctx context.Context, program coding.Program, task coding.Task) (coding.Result, error) {
-	settle, err := j.reserve(ctx, func() effect.Usage { return j.most(unknownInput, cmp.Or(j.MaxTokens, defaultMaxTokens)) })
-	if err != nil {
-		return coding.Result{}, err
-	}
-	j.host.Unchecked()
-	if coding.MayWrite(task.Tools) {
-		if err := j.host.BeginWrite(ctx, true); err != nil {
-			j.gate.Leave()
-			settle(effect.Usage{})
-			return coding.Result{}, err
+// runOnce runs the program under one reservation.
+func (j *job) runOnce(ctx context.Context, program coding.Program, task coding.Task) (result coding.Result, err error) {
+	prepare := func() error {
+		if j.host.Unchecked(); coding.MayWrite(task.Tools) {
+			return j.host.BeginWrite(ctx, true)
 		}
+		return nil
 	}
-
 	worked := false
 	task.Record = func(step effect.Step) {
 		worked = worked || step.Kind != "retry"
-		step.Text = j.config.Redact(step.Text)
+		step.Text = j.service.config.Redact(step.Text)
 		j.host.Record(step)
 	}
-	ctx, alive, stop := j.watchSilence(ctx)
-	defer stop()
-	task.Alive = alive
-	result, err := program.Run(ctx, task)
-	if err != nil && ctx.Err() != nil {
-		err, worked = context.Cause(ctx), true
+	do := func(ctx context.Context, alive func()) (_ effect.Usage, err error) {
+		task.Alive = alive
+		if result, err = program.Run(ctx, task); err != nil && ctx.Err() != nil {
+			err, worked = context.Cause(ctx), true
+		}
+		return j.usedByProgram(task, result, worked || err == nil), err
 	}
-
-	used := j.usedByProgram(task, result, worked || err == nil)
-	tries := retry.Call{Gate: j.gate, Model: j.Model, KeyHint: program.Login}
-	if refusal, ok := errors.AsType[*llm.Error](err); ok {
-		err = tries.GaveUp(refusal)
-	} else if err != nil {
-		j.gate.Leave()
-	} else {
-		tries.Succeeded()
-	}
-	j.learn(used)
-	settle(used)
+	err = j.model.Run(ctx, j.providerCall(), provider.Run{KeyHint: program.Login, Prepare: prepare, Do: do})
 	return result, err
 }
 
@@ -142,14 +123,14 @@ func (j *job) usedByProgram(task coding.Task, result coding.Result, worked bool)
 		return effect.Usage{}
 	}
 	if used.Input == 0 {
-		used = effect.Usage{Input: (result.Requests + 1) * (ownPrompt + estimateTokens(task.System+task.Prompt)), Output: estimateTokens(result.Text), Estimated: true}
+		used = effect.Usage{Input: (result.Requests + 1) * (ownPrompt + provider.EstimateTokens(task.System+task.Prompt)), Output: provider.EstimateTokens(result.Text), Estimated: true}
 		result.Usage.Cost = nil
 	}
 	price := j.model.Price
 	if result.Model != "" && price == nil {
-		if answered, err := j.catalog.Lookup(j.model.Name + "/" + result.Model); err == nil {
+		if answered, err := j.service.catalog.Lookup(j.model.Name + "/" + result.Model); err == nil {
 			price = answered.Price
 		}
 	}
-	return charge(price, used, result.Usage.Cost)
+	return provider.Charge(price, used, result.Usage.Cost)
 }

@@ -11,9 +11,8 @@ import (
 )
 
 const (
-	defaultMaxTokens = 32_000
-	defaultMaxTurns  = 50
-	defaultStall     = 5 * time.Minute
+	defaultMaxTurns = 50
+	defaultStall    = 5 * time.Minute
 )
 
 // A spec is all that decides an answer: the fields of an [effect.Request].
@@ -21,6 +20,7 @@ type spec struct {
 	Offline     bool            `json:"offline,omitempty"`
 	Model       string          `json:"model,omitempty"`
 	Backend     string          `json:"backend,omitempty"`
+	Fallbacks   []fallback      `json:"fallbacks,omitempty"`
 	System      string          `json:"system,omitempty"`
 	Prompt      string          `json:"prompt,omitempty"`
 	Context     json.RawMessage `json:"context,omitempty"`
@@ -36,6 +36,21 @@ type spec struct {
 	Isolation   string          `json:"isolation,omitempty"`
 }
 
+// A fallback is a model to try when those before it cannot serve the call.
+type fallback struct {
+	Model   string `json:"model"`
+	Backend string `json:"backend"`
+}
+
+// models lists the call's models, in the order in which they are tried.
+func (s *spec) models() []string {
+	names := []string{s.Model}
+	for _, next := range s.Fallbacks {
+		names = append(names, next.Model)
+	}
+	return names
+}
+
 // A member is one of a supervisor's roles, resolved so that any change to it changes the supervisor.
 type member struct {
 	Name        string `json:"name"`
@@ -48,6 +63,8 @@ type tuning struct {
 	MaxTurns int64           `json:"maxTurns,omitempty"`
 	Timeout  effect.Duration `json:"timeout,omitempty"`
 	Stall    effect.Duration `json:"stallMs,omitempty"`
+	// ReplyTokens is the output limit of a call without maxTokens. A reply that reaches it fails, so it is no part of the key.
+	ReplyTokens int64 `json:"replyTokens,omitempty"`
 	// Members holds the options of each of Agents as the script gave them, to delegate with.
 	Members  []json.RawMessage `json:"members,omitempty"`
 	Defaults *effect.Defaults  `json:"defaults,omitempty"`
@@ -63,6 +80,7 @@ func (s *spec) each(visit func(name string, field any, set bool)) {
 	visit("offline", &s.Offline, s.Offline)
 	visit("model", &s.Model, s.Model != "")
 	visit("backend", &s.Backend, s.Backend != "")
+	visit("fallbacks", &s.Fallbacks, len(s.Fallbacks) > 0)
 	visit("system", &s.System, s.System != "")
 	visit("prompt", &s.Prompt, s.Prompt != "")
 	visit("context", &s.Context, s.Context != nil)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/baton/baton/bindings/internal/backend/wire"
 	"github.com/baton/baton/bindings/internal/models"
+	"github.com/baton/baton/bindings/internal/provider"
 	"github.com/baton/baton/runtime/effect"
 )
 
@@ -35,7 +36,7 @@ func (s *Service) resolve(call effect.Call) (effect.Request, error) {
 		return request, fmt.Errorf("agent: %w", err)
 	}
 	request.Fields, request.Label, request.Role, request.Model = o.fields(), label(o.Prompt), o.agentType, o.Model
-	if o.MaxTurns != 0 || o.Timeout != 0 || o.Stall != 0 || o.Members != nil {
+	if o.ReplyTokens = s.config.ReplyTokens; o.ReplyTokens != 0 || o.MaxTurns != 0 || o.Timeout != 0 || o.Stall != 0 || o.Members != nil {
 		request.Tuning = wire.Raw(o.tuning)
 	}
 	return request, nil
@@ -57,12 +58,17 @@ func (r *resolver) resolve(input gjson.Result) (*options, error) {
 	if o.Tools, err = r.toolsFor(o.Tools); err != nil {
 		return nil, err
 	}
-	model, err := r.chooseModel(o)
+	chosen, err := r.chooseModels(o)
 	if err != nil {
 		return nil, err
 	}
-	if err := r.fitProvider(o, model, askedForTools); err != nil {
-		return nil, err
+	for _, model := range chosen {
+		if err := r.checkProvider(o, model, askedForTools); err != nil {
+			return nil, err
+		}
+	}
+	if len(chosen) == 1 {
+		r.fitProvider(o, chosen[0])
 	}
 	return o, r.resolveMembers(o)
 }
@@ -75,38 +81,37 @@ func (r *resolver) toolsFor(listed []string) ([]string, error) {
 	return r.config.Tools.Resolve(listed)
 }
 
-// A choice is a model and what the user should know about how it was picked.
+// A choice is the models for a call, and how its request names them.
 type choice struct {
-	models.Model
-	backend, notice string
+	models.Choice
+	named []fallback
 }
 
-// chooseModel replaces the model's name in the options with the one that will answer. Plain offline calls
-// get none, and so does a dry run that has none.
-func (r *resolver) chooseModel(o *options) (models.Model, error) {
+// chooseModels replaces the names in the options with the models that may answer. Plain offline calls get
+// none, and so does a dry run that has none.
+func (r *resolver) chooseModels(o *options) ([]models.Model, error) {
 	named := o.Model
 	o.Model, o.Offline = "", r.config.Offline || r.config.DryRun
 	if o.Offline && !r.config.DryRun {
-		return models.Model{}, nil
+		return nil, nil
 	}
-	chosen, err := r.choices.get([2]string{named, r.defaults.Model}, func() (choice, error) {
-		model, notice, err := r.catalog.Choose(named, r.defaults.Model)
-		if errors.Is(err, models.ErrNoModel) && r.config.DryRun {
-			return choice{}, nil
+	chosen, err := r.choices.Get([2]string{named, r.defaults.Model}, func() (chosen choice, err error) {
+		if chosen.Choice, err = r.catalog.Choose(named, r.defaults.Model); errors.Is(err, models.ErrNoModel) && r.config.DryRun {
+			return choice{named: []fallback{{}}}, nil
 		}
-		if err == nil {
-			err = r.checkUsable(model, !r.config.Remote)
+		for _, model := range chosen.Models {
+			chosen.named, err = append(chosen.named, fallback{model.String(), model.Backend()}), cmp.Or(err, r.checkUsable(model, !r.config.Remote))
 		}
-		return choice{model, model.Backend(), notice}, err
+		return chosen, err
 	})
 	if err != nil {
-		return models.Model{}, effect.Stopf(effect.KindConfig, "%s", err)
+		return nil, effect.Stopf(effect.KindConfig, "%s", err)
 	}
-	if chosen.notice != "" {
-		r.warnings = append(r.warnings, chosen.notice)
+	if chosen.Notice != "" {
+		r.warnings = append(r.warnings, chosen.Notice)
 	}
-	o.Model, o.Backend = chosen.String(), chosen.backend
-	return chosen.Model, nil
+	o.Model, o.Backend, o.Fallbacks = chosen.named[0].Model, chosen.named[0].Backend, chosen.named[1:]
+	return chosen.Models, nil
 }
 
 func (s *Service) checkUsable(model models.Model, needsKey bool) error {
@@ -119,14 +124,12 @@ func (s *Service) checkUsable(model models.Model, needsKey bool) error {
 	return nil
 }
 
-// fitProvider takes out what the provider cannot do. What the call itself asked for is an error instead,
-// since an agent without its tools would make its answer up.
-func (r *resolver) fitProvider(o *options, model models.Model, askedForTools bool) error {
+// checkProvider refuses what a call asks for and a provider cannot do, since an agent without its tools would
+// make its answer up.
+func (r *resolver) checkProvider(o *options, model models.Model, askedForTools bool) error {
 	switch {
 	case model.NoTools && askedForTools:
 		return fmt.Errorf("%s has tools = false in baton.toml, so this call cannot have tools or agents; remove them, or use another model", model)
-	case model.NoTools:
-		o.Tools = nil
 	case model.IsProgram() && len(o.agents) > 0:
 		return fmt.Errorf("%s cannot be a supervisor; give this call a model that is reached through an API (its roles may still use %s)", model, model.Name)
 	case model.IsProgram():
@@ -135,12 +138,19 @@ func (r *resolver) fitProvider(o *options, model models.Model, askedForTools boo
 				return fmt.Errorf("%s cannot be given %s; remove it from tools, or use a model that is reached through an API", model, tool)
 			}
 		}
-		if o.Temperature != nil {
-			o.Temperature = nil
-			r.warnings = append(r.warnings, droppedTemperature(model))
-		}
 	}
 	return nil
+}
+
+// fitProvider takes out of a request what its only model would not use.
+func (r *resolver) fitProvider(o *options, model models.Model) {
+	if model.NoTools {
+		o.Tools = nil
+	}
+	if model.IsProgram() && o.Temperature != nil {
+		o.Temperature = nil
+		r.warnings = append(r.warnings, provider.DroppedTemperature(model))
+	}
 }
 
 // label returns the start of a prompt, on one line.

@@ -47,7 +47,7 @@ func TestErrorsThatAreNotRetried(t *testing.T) {
 			reply llmtest.Reply
 			kind  string
 		}{
-			{llmtest.Reply{Status: 404, ErrorMessage: "no such model"}, effect.KindRequest},
+			{llmtest.Reply{Status: 400, ErrorMessage: "no such field"}, effect.KindRequest},
 			{llmtest.Reply{Status: 500, Header: http.Header{"X-Should-Retry": {"false"}}}, effect.KindRequest},
 			{llmtest.Reply{Status: 400, ErrorMessage: "prompt is too long: 9 tokens > 8 maximum"}, effect.KindContext},
 			{llmtest.Reply{ErrorCode: "context_length_exceeded"}, effect.KindContext},
@@ -68,6 +68,8 @@ func TestNothingIsSentAfterAStop(t *testing.T) {
 		}{
 			{llmtest.Reply{Status: 401}, effect.KindAuth, "TEST_KEY"},
 			{llmtest.Reply{Status: 400, Raw: `[{"error":{"code":400,"message":"API key not valid."}}]`}, effect.KindAuth, "TEST_KEY"},
+			{llmtest.Reply{Status: 404}, effect.KindConfig, "check its name"},
+			{llmtest.Reply{Status: 403, Raw: "<style>a{}</style><h1>Blocked by IT</h1>"}, effect.KindAuth, "(HTTP 403: Blocked by IT); a proxy"},
 			{llmtest.Reply{Status: 402}, effect.KindQuota, "credit"},
 			{llmtest.Reply{Status: 429, ErrorCode: "insufficient_quota"}, effect.KindQuota, "credit"},
 			{llmtest.Reply{Status: 429, ErrorCode: "enforced_spend_limit_reached"}, effect.KindQuota, "credit"},

@@ -9,10 +9,10 @@ import (
 	"encoding/json"
 	"os"
 	"strings"
-	"sync"
 
+	"github.com/baton/baton/bindings/internal/memo"
 	"github.com/baton/baton/bindings/internal/models"
-	"github.com/baton/baton/bindings/internal/retry"
+	"github.com/baton/baton/bindings/internal/provider"
 	"github.com/baton/baton/bindings/internal/roles"
 	"github.com/baton/baton/bindings/internal/schema"
 	"github.com/baton/baton/bindings/internal/tools"
@@ -30,6 +30,8 @@ type Config struct {
 	Env                 []string
 	Model, DefaultModel string
 	KeyModel            string
+	Families            map[string]string
+	ReplyTokens         int64
 	Aliases             map[string]string
 	Providers           map[string]llm.Provider
 	Prices              map[string]llm.Price
@@ -49,13 +51,14 @@ type Service struct {
 	catalog *models.Catalog
 	roles   *roles.Library
 
-	choices  memo[[2]string, choice]
-	types    memo[string, roles.Role]
-	schemas  memo[string, *schema.Schema]
-	standIns memo[*schema.Schema, json.RawMessage]
-	gates    memo[string, *retry.Gate]
-	servers  memo[string, *server]
-	prefixes prefixes
+	pool *provider.Pool
+
+	choices  memo.Map[[2]string, choice]
+	usable   memo.Map[string, *provider.Model]
+	types    memo.Map[string, roles.Role]
+	schemas  memo.Map[string, *schema.Schema]
+	inputs   memo.Map[string, *schema.Input]
+	standIns memo.Map[*schema.Schema, json.RawMessage]
 }
 
 // New checks the providers, aliases and prices. It reads no file and sends nothing.
@@ -72,7 +75,7 @@ func New(config Config) (*Service, error) {
 		env[name] = value
 	}
 	catalog, err := models.New(models.Config{
-		Env: env, Model: config.Model, DefaultModel: config.DefaultModel, KeyModel: config.KeyModel,
+		Env: env, Model: config.Model, DefaultModel: config.DefaultModel, KeyModel: config.KeyModel, Families: config.Families,
 		Aliases: config.Aliases, Providers: config.Providers, Prices: config.Prices,
 	})
 	if err != nil {
@@ -80,7 +83,7 @@ func New(config Config) (*Service, error) {
 	}
 	rules := cmp.Or(roles.Rules(config.RoleRules), roles.Latest)
 	library := roles.NewLibrary(config.Workspace, cmp.Or(config.Root, config.Workspace), cmp.Or(env["HOME"], env["USERPROFILE"]), rules)
-	return &Service{config: config, catalog: catalog, roles: library}, nil
+	return &Service{config: config, catalog: catalog, roles: library, pool: &provider.Pool{Env: config.Env}}, nil
 }
 
 // Handler returns the handler for [Op].
@@ -94,22 +97,8 @@ func (s *Service) KeyModel() string { return s.catalog.KeyModel() }
 // KeyNames returns the names of all environment variables that hold a provider's key.
 func KeyNames(providers map[string]llm.Provider) []string { return models.KeyNames(providers) }
 
-// A memo computes each of its values once.
-type memo[K comparable, V any] struct {
-	mu     sync.Mutex
-	values map[K]func() (V, error)
-}
-
-func (m *memo[K, V]) get(key K, compute func() (V, error)) (V, error) {
-	m.mu.Lock()
-	value, ok := m.values[key]
-	if !ok {
-		if m.values == nil {
-			m.values = map[K]func() (V, error){}
-		}
-		value = sync.OnceValues(compute)
-		m.values[key] = value
-	}
-	m.mu.Unlock()
-	return value()
+// inputOf returns the forms of a tool's schema.
+func (s *Service) inputOf(raw json.RawMessage) *schema.Input {
+	input, _ := s.inputs.Get(string(raw), func() (*schema.Input, error) { return schema.NewInput(raw), nil })
+	return input
 }

@@ -58,12 +58,12 @@ func (c *conversation) offerMembers() {
 	for i, role := range c.Agents {
 		name := cmp.Or(strings.Trim(notInToolName.ReplaceAllString(role.Name, "_"), "_"), "agent")
 		name = name[:min(len(name), longestName)]
-		for base, n := name, 2; slices.ContainsFunc(c.request.Tools, func(tool llm.Tool) bool { return tool.Name == name }); n++ {
+		for base, n := name, 2; name == submitTool || slices.Contains(toolNames(c.offered), name); n++ {
 			name = fmt.Sprintf("%s_%d", base, n)
 		}
 		c.members[name] = i
 		description := fmt.Sprintf("Gives a task to the agent %q and returns its answer. %s", role.Name, role.Description)
-		c.request.Tools = append(c.request.Tools, llm.Tool{Name: name, Description: strings.TrimSpace(description), Schema: taskSchema})
+		c.offered = append(c.offered, llm.Tool{Name: name, Description: strings.TrimSpace(description), Schema: taskSchema})
 	}
 }
 
@@ -72,13 +72,13 @@ func (j *job) delegate(ctx context.Context, index int, task string) (string, err
 	if strings.TrimSpace(task) == "" {
 		return "", errors.New(`give the task as text, in "task"`)
 	}
-	role := gjson.ParseBytes(j.Members[index])
+	role := gjson.ParseBytes(j.tuning.Members[index])
 	var input wire.Object
 	input.Merge(role)
 	input.Set("task", joinSections(role.Get("task").Str, task))
 	value, err := j.host.Delegate(ctx, effect.Call{
 		Op: Op, Input: wire.Raw(&input), Role: j.Agents[index].Name, Label: role.Get("label").Str,
-		Defaults: *cmp.Or(j.Defaults, &effect.Defaults{}),
+		Defaults: *cmp.Or(j.tuning.Defaults, &effect.Defaults{}),
 	})
 	if failure, ok := errors.AsType[*effect.Failure](err); ok {
 		return failure.Text, fmt.Errorf("the agent failed (%s): %s", failure.Kind, failure.Message)

@@ -11,7 +11,6 @@ import (
 	"github.com/tidwall/gjson"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/baton/baton/bindings/internal/backend/wire"
 	"github.com/baton/baton/bindings/internal/tools"
 	"github.com/baton/baton/bindings/llm"
 	"github.com/baton/baton/runtime/effect"
@@ -20,14 +19,17 @@ import (
 // useTools runs the calls of one turn: delegations all at once, and the others in order. It returns the
 // answer too, if one of them submitted it.
 func (c *conversation) useTools(ctx context.Context, calls []llm.ToolCall) (answer any, results []llm.ToolResult, err error) {
-	results = make([]llm.ToolResult, len(calls))
+	results, calls = make([]llm.ToolResult, len(calls)), slices.Clone(calls)
+	for i, call := range calls {
+		calls[i].Name = c.meantTool(call.Name)
+	}
 	answer, submitted, err := c.readSubmissions(calls, results)
 	if err != nil {
 		return nil, nil, err
 	}
 	if answer == nil && (submitted < len(calls) || len(calls) == 0) {
-		if c.turns++; c.turns >= c.maxTurns() {
-			return nil, nil, turnsFailure(c.turns)
+		if c.toolTurns++; c.toolTurns >= c.tuning.maxTurns() {
+			return nil, nil, turnsFailure(c.toolTurns)
 		}
 	}
 
@@ -60,8 +62,21 @@ func (c *conversation) useTools(ctx context.Context, calls []llm.ToolCall) (answ
 	return answer, results, nil
 }
 
+// meantTool finds the tool for a name in another letter case, with a namespace before it, or with a token of
+// the chat template after it.
+func (c *conversation) meantTool(name string) string {
+	names := append(toolNames(c.offered), submitTool)
+	bare, _, _ := strings.Cut(name, "<")
+	bare = strings.TrimSpace(bare[strings.LastIndexAny(bare, ".:/")+1:])
+	at := slices.IndexFunc(names, func(known string) bool { return strings.EqualFold(known, bare) })
+	if at < 0 || slices.Contains(names, name) {
+		return name
+	}
+	return names[at]
+}
+
 func (c *conversation) submits(call llm.ToolCall) bool {
-	return c.submit != "" && call.Name == c.submit
+	return c.format.schema != nil && call.Name == submitTool
 }
 
 // countRejection keeps a model that always answers beside a failing tool call from going on for ever.
@@ -109,7 +124,11 @@ func (c *conversation) useTool(ctx context.Context, call llm.ToolCall, result *l
 	if err != nil {
 		text = joinSections(err.Error(), text)
 	}
-	*result = llm.ToolResult{ID: call.ID, Text: cmp.Or(c.config.Redact(text), "(no output)"), Error: err != nil}
+	// Strict servers refuse a blank result.
+	if strings.TrimSpace(text) == "" {
+		text = "(no output)"
+	}
+	*result = llm.ToolResult{ID: call.ID, Text: c.service.config.Redact(text), Error: err != nil}
 	c.host.Record(effect.Step{Kind: "tool_result", Tool: call.Name, Text: result.Text, Error: result.Error})
 	return nil
 }
@@ -125,19 +144,21 @@ func unwrapHalt(err error) error {
 }
 
 func (c *conversation) runTool(ctx context.Context, call llm.ToolCall) (string, error) {
-	input := cmp.Or(strings.TrimSpace(call.Input), "{}")
-	if !wire.IsObject(input) {
+	member, delegates := c.members[call.Name]
+	index := slices.IndexFunc(c.tools, func(tool tools.Tool) bool { return tool.Name == call.Name })
+	written := taskSchema
+	if index >= 0 {
+		written = c.tools[index].Schema
+	} else if !delegates {
+		request, _ := c.nextRequest()
+		return "", fmt.Errorf("there is no tool named %q; the tools are: %s", call.Name, cmp.Or(strings.Join(toolNames(request.Tools), ", "), "none"))
+	}
+	input, ok := c.service.inputOf(written).Decode(call.Input)
+	if !ok {
 		return "", fmt.Errorf("the input of %s is not a valid JSON object; call it again", call.Name)
 	}
-	if index, ok := c.members[call.Name]; ok {
-		return c.delegate(ctx, index, gjson.Get(input, "task").Str)
+	if delegates {
+		return c.delegate(ctx, member, gjson.GetBytes(input, "task").Str)
 	}
-	if index := slices.IndexFunc(c.tools, func(tool tools.Tool) bool { return tool.Name == call.Name }); index >= 0 {
-		return c.tools[index].Run(ctx, c.host, []byte(input))
-	}
-	var offered []string
-	for _, tool := range c.request.Tools {
-		offered = append(offered, tool.Name)
-	}
-	return "", fmt.Errorf("there is no tool named %q; the tools are: %s", call.Name, cmp.Or(strings.Join(offered, ", "), "none"))
+	return c.tools[index].Run(ctx, c.host, input)
 }

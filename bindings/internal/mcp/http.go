@@ -1,19 +1,16 @@
 package mcp
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
 	"net/url"
-	"strings"
 	"sync/atomic"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
-	"golang.org/x/net/http/httpproxy"
 
-	"github.com/baton/baton/bindings/internal/process"
+	"github.com/baton/baton/bindings/internal/network"
 )
 
 // An httpLink reaches a server over streamable HTTP, and adds the configured headers to its requests.
@@ -30,23 +27,12 @@ func newHTTPLink(server Server, env []string) (link, error) {
 	if err != nil {
 		return nil, errors.New("its url is not valid")
 	}
-	l := &httpLink{origin: origin, transport: &http.Transport{Proxy: proxyIn(env), ForceAttemptHTTP2: true}}
+	l := &httpLink{origin: origin, transport: network.Client(env).Transport.(*http.Transport).Clone()}
 	if l.headers, err = expand(server.Headers, env); err != nil {
 		return nil, err
 	}
 	l.Endpoint, l.HTTPClient, l.DisableStandaloneSSE = server.URL, &http.Client{Transport: l}, true
 	return l, nil
-}
-
-// proxyIn differs from [http.ProxyFromEnvironment] in that env holds the variables of .env too.
-func proxyIn(env []string) func(*http.Request) (*url.URL, error) {
-	variable := func(name string) string {
-		upper, _ := process.Getenv(env, name)
-		lower, _ := process.Getenv(env, strings.ToLower(name))
-		return cmp.Or(upper, lower)
-	}
-	proxy := (&httpproxy.Config{HTTPProxy: variable("HTTP_PROXY"), HTTPSProxy: variable("HTTPS_PROXY"), NoProxy: variable("NO_PROXY")}).ProxyFunc()
-	return func(request *http.Request) (*url.URL, error) { return proxy(request.URL) }
 }
 
 // undeliveredKey marks an *atomic.Bool in a call's context. It is set if the server cannot have begun the call.

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -30,6 +31,14 @@ type Provider struct {
 	// Official says that BaseURL is the provider's own.
 	Official bool
 	NoTools  bool
+	Server   Server
+	// Header, Concurrency, Context and Grammar are the user's settings.
+	Header      http.Header
+	Concurrency int
+	Context     int64
+	Grammar     *bool
+	// headerErr matters only if the provider is used.
+	headerErr error
 }
 
 // IsProgram reports whether the provider is a coding agent.
@@ -37,6 +46,10 @@ func (p Provider) IsProgram() bool { return p.API == ClaudeCode || p.API == Code
 
 // Backend identifies what answers, without any secret that the URL holds.
 func (p Provider) Backend() string {
+	// A cloud gives the same model in every region.
+	if p.Server.Cloud {
+		return p.Name
+	}
 	address, err := url.Parse(p.BaseURL)
 	if err != nil || p.BaseURL == "" {
 		return p.API
@@ -45,30 +58,24 @@ func (p Provider) Backend() string {
 	return p.API + " " + address.String()
 }
 
-type preset struct{ api, baseURL, keyEnv, baseURLEnv string }
-
-var presets = map[string]preset{
-	"anthropic":  {Anthropic, "https://api.anthropic.com", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL"},
-	"openai":     {Responses, "https://api.openai.com/v1", "OPENAI_API_KEY", "OPENAI_BASE_URL"},
-	"ollama":     {Chat, "http://localhost:11434/v1", "", ""},
-	"openrouter": {Chat, "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", ""},
-	"gemini":     {Chat, "https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY", ""},
-}
+// cloudKeys name the variables with a cloud's key for models. Commands keep the rest of a cloud's credentials,
+// which their own work may need.
+var cloudKeys = []string{"AWS_BEARER_TOKEN_BEDROCK", "AZURE_OPENAI_API_KEY", "AZURE_OPENAI_AD_TOKEN", "ANTHROPIC_FOUNDRY_API_KEY"}
 
 // ProgramKeys names the variables that each coding agent may take its credentials from.
 var ProgramKeys = map[string][]string{
-	ClaudeCode: {"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"},
-	Codex:      {"OPENAI_API_KEY", "CODEX_API_KEY"},
+	ClaudeCode: {"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "AWS_BEARER_TOKEN_BEDROCK", "ANTHROPIC_FOUNDRY_API_KEY"},
+	Codex:      {"OPENAI_API_KEY", "CODEX_API_KEY", "AWS_BEARER_TOKEN_BEDROCK", "AZURE_OPENAI_API_KEY"},
 }
 
 // KeyNames returns, sorted, the names of the environment variables that hold a provider's key.
 func KeyNames(configured map[string]llm.Provider) []string {
-	names := slices.Concat(ProgramKeys[ClaudeCode], ProgramKeys[Codex], []string{"OPENAI_ADMIN_KEY"})
-	for _, p := range presets {
+	names := slices.Concat(ProgramKeys[ClaudeCode], ProgramKeys[Codex], cloudKeys, []string{"OPENAI_ADMIN_KEY"})
+	for _, p := range servers {
 		names = append(names, p.keyEnv)
 	}
 	for _, p := range configured {
-		names = append(names, p.KeyEnv)
+		names = append(append(names, p.KeyEnv), headerKeys(p.Headers)...)
 	}
 	slices.Sort(names)
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
@@ -79,6 +86,7 @@ type Config struct {
 	Env                 map[string]string
 	Model, DefaultModel string
 	KeyModel            string
+	Families            map[string]string
 	Aliases             map[string]string
 	Providers           map[string]llm.Provider
 	Prices              map[string]llm.Price
@@ -96,7 +104,13 @@ func New(config Config) (*Catalog, error) {
 		ClaudeCode: {Name: ClaudeCode, API: ClaudeCode, BaseURL: config.Env["ANTHROPIC_BASE_URL"]},
 		Codex:      {Name: Codex, API: Codex, BaseURL: config.Env["OPENAI_BASE_URL"]},
 	}}
-	for _, name := range slices.Concat(slices.Sorted(maps.Keys(presets)), slices.Sorted(maps.Keys(config.Providers))) {
+	var names []string
+	for _, server := range servers {
+		if server.Name != "" {
+			names = append(names, server.Name)
+		}
+	}
+	for _, name := range append(names, slices.Sorted(maps.Keys(config.Providers))...) {
 		if c.providers[name].IsProgram() {
 			return nil, fmt.Errorf("[providers.%s]: that name belongs to a coding agent, which has its own settings; choose another", name)
 		}
@@ -120,14 +134,19 @@ func New(config Config) (*Catalog, error) {
 }
 
 func newProvider(name string, given llm.Provider, env map[string]string) (Provider, error) {
-	base := presets[name]
+	base := builtIn(name)
+	if base.Cloud && isOwnServer(given) {
+		base = Server{}
+	}
 	p := Provider{
 		Name:    name,
 		BaseURL: strings.TrimRight(cmp.Or(given.BaseURL, strings.TrimSpace(env[base.baseURLEnv]), base.baseURL), "/"),
 		KeyEnv:  cmp.Or(given.KeyEnv, base.keyEnv),
 		API:     cmp.Or(given.API, base.api, Chat),
 		NoTools: given.Tools != nil && !*given.Tools,
+		Server:  base, Concurrency: given.Concurrency, Context: given.Context, Grammar: given.Grammar,
 	}
+	p.Header, p.headerErr = headersFor(name, given.Headers, env)
 	if p.API == Anthropic {
 		p.BaseURL = strings.TrimSuffix(p.BaseURL, "/v1")
 	}
@@ -138,6 +157,7 @@ func newProvider(name string, given llm.Provider, env map[string]string) (Provid
 
 	address, err := url.Parse(p.BaseURL)
 	badURL := err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https"
+	badURL = badURL && (!base.Cloud || p.BaseURL != "")
 	switch apis := []string{Chat, Responses, Anthropic}; {
 	case name == "" || strings.Contains(name, "/"):
 		return p, fmt.Errorf("[providers.%q]: a provider's name is the part of provider/model before the slash", name)
@@ -147,10 +167,18 @@ func newProvider(name string, given llm.Provider, env map[string]string) (Provid
 		return p, fmt.Errorf("%s must be a URL such as %s", base.baseURLEnv, base.baseURL)
 	case badURL:
 		return p, fmt.Errorf(`[providers.%s]: base_url must be a URL such as "http://127.0.0.1:8000/v1"`, name)
+	case given.Concurrency < 0 || given.Context < 0:
+		return p, fmt.Errorf("[providers.%s]: concurrency and context must be above 0; leave them out for their defaults", name)
 	case strings.ContainsAny(p.KeyEnv, "-= $"):
 		return p, fmt.Errorf("[providers.%s]: key_env takes the name of an environment variable, such as LOCAL_KEY, not the key itself", name)
 	}
 	return p, nil
+}
+
+// isOwnServer reports whether settings under a cloud's name describe an ordinary server, such as a gateway.
+func isOwnServer(given llm.Provider) bool {
+	address := strings.TrimRight(given.BaseURL, "/")
+	return address != "" && (given.API != "" || given.KeyEnv != "" || strings.HasSuffix(address, "/v1") && !strings.HasSuffix(address, "/openai/v1"))
 }
 
 func (c *Catalog) provider(name string) (Provider, error) {

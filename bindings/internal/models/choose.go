@@ -28,40 +28,51 @@ var ErrNoModel = errors.New(`no model is set. Do one of these:
 
 const defaultOpenAI = "gpt-6.1-sol"
 
-var claudeFamilies = map[string]string{
-	"haiku":  "claude-haiku-5-5",
-	"sonnet": "claude-sonnet-5-6",
-	"opus":   "claude-opus-5-6",
-	"fable":  "claude-fable-5-2",
+// ListSeparator stands between the models of a fallback list. A comma alone may be part of a model's id.
+const ListSeparator = ", "
+
+// Families returns what the built-in aliases mean for a new run.
+func Families() map[string]string { return FirstFamilies() }
+
+// FirstFamilies returns what they meant for the runs that were stored without them. It must never change.
+func FirstFamilies() map[string]string {
+	return map[string]string{"haiku": "claude-haiku-5-5", "sonnet": "claude-sonnet-5-6", "opus": "claude-opus-5-6", "fable": "claude-fable-5-2"}
 }
 
 // claudeID returns the id of the Claude model that a bare name means, or "".
-func claudeID(name string) string {
+func (c *Catalog) claudeID(name string) string {
 	// Claude Code writes a context size after the name.
 	name = strings.TrimSuffix(strings.ToLower(name), "[1m]")
 	if strings.HasPrefix(name, "claude-") {
 		return name
 	}
-	return claudeFamilies[name]
+	return cmp.Or(c.config.Families[name], Families()[name])
 }
 
-// Choose returns the model for a call that names the given one, or none, in a workflow with the given
-// meta.model. The notice, if any, says that a name was replaced.
-func (c *Catalog) Choose(named, meta string) (model Model, notice string, err error) {
-	runModel := func() (Model, string, error) {
+// A Choice is the models for a call, in the order in which they are tried.
+type Choice struct {
+	Models []Model
+	// Notice, if any, says that a name was replaced.
+	Notice string
+}
+
+// Choose returns the models for a call that names the given ones, or none, in a workflow with the given
+// meta.model.
+func (c *Catalog) Choose(named, meta string) (Choice, error) {
+	runModel := func() (Choice, error) {
 		if given := cmp.Or(c.config.Model, c.config.Env["BATON_MODEL"]); given != "" {
 			return c.exact(given)
 		}
-		return c.relative(meta, c.fallback)
+		return c.relative(meta, c.defaultModel)
 	}
 	return c.relative(named, runModel)
 }
 
-func (c *Catalog) fallback() (Model, string, error) {
+func (c *Catalog) defaultModel() (Choice, error) {
 	if name := cmp.Or(c.config.DefaultModel, c.KeyModel()); name != "" {
 		return c.exact(name)
 	}
-	return Model{}, "", ErrNoModel
+	return Choice{}, ErrNoModel
 }
 
 // KeyModel returns the model to use when nothing names one, or "" if there is no key. The one that the run
@@ -74,38 +85,61 @@ func (c *Catalog) KeyModel() string {
 	case earlier != "":
 		return earlier
 	case c.providers["anthropic"].Key != "":
-		return "anthropic/" + claudeFamilies["sonnet"]
+		return "anthropic/" + c.claudeID("sonnet")
 	case c.providers["openai"].Key != "":
 		return "openai/" + cmp.Or(named, defaultOpenAI)
 	}
 	return ""
 }
 
-// exact resolves a name that the user chose for the run, which nothing else may stand in for.
-func (c *Catalog) exact(name string) (Model, string, error) {
-	name = c.unalias(name)
-	if !c.isQualified(name) && claudeID(name) != "" {
-		name = "anthropic/" + name
+// each resolves every name of a list, after aliases, and keeps the first of each model.
+func (c *Catalog) each(list string, resolve func(name string) (Choice, error)) (all Choice, err error) {
+	names, err := c.unalias(list, nil)
+	for _, name := range names {
+		choice, err := resolve(name)
+		if err != nil {
+			return Choice{}, err
+		}
+		for _, model := range choice.Models {
+			if !slices.ContainsFunc(all.Models, func(earlier Model) bool { return earlier.String() == model.String() }) {
+				all.Models = append(all.Models, model)
+			}
+		}
+		all.Notice = cmp.Or(all.Notice, choice.Notice)
 	}
-	model, err := c.Lookup(name)
-	return model, "", err
+	return all, err
 }
 
-// relative resolves a name from a script, which may have been written for another provider than base's.
-func (c *Catalog) relative(name string, base func() (Model, string, error)) (Model, string, error) {
-	name = c.unalias(name)
-	if c.isQualified(name) {
-		return c.exact(name)
-	}
-	model, notice, err := base()
-	if err != nil || name == "" || name == "inherit" || name == model.ID {
-		return model, notice, err
-	}
-	servesClaude := model.Name == "anthropic" || model.Name == ClaudeCode || strings.HasPrefix(model.ID, "claude-")
-	if id := claudeID(name); id != "" && servesClaude {
-		return c.exact(model.Name + "/" + id)
-	}
-	return model, fmt.Sprintf("model %q is not mapped, so the run's model, %s, is used; map it under [aliases] in baton.toml, or write provider/model", name, model), nil
+// exact resolves names that the user chose for the run, which nothing else may stand in for.
+func (c *Catalog) exact(list string) (Choice, error) {
+	return c.each(list, func(name string) (Choice, error) {
+		if !c.isQualified(name) && c.claudeID(name) != "" {
+			name = "anthropic/" + name
+		}
+		model, err := c.Lookup(name)
+		return Choice{Models: []Model{model}}, err
+	})
+}
+
+// relative resolves names from a script, which may have been written for another provider than base's.
+func (c *Catalog) relative(list string, base func() (Choice, error)) (Choice, error) {
+	return c.each(list, func(name string) (Choice, error) {
+		if c.isQualified(name) {
+			return c.exact(name)
+		}
+		choice, err := base()
+		if err != nil || name == "" || name == "inherit" || name == choice.Models[0].ID {
+			return choice, err
+		}
+		model := choice.Models[0]
+		servesClaude := model.Name == "anthropic" || model.Name == ClaudeCode || strings.HasPrefix(model.ID, "claude-") ||
+			model.Server.Cloud && strings.Contains(model.ID, "claude-")
+		if id := c.claudeID(name); id != "" && servesClaude {
+			return c.exact(model.Name + "/" + id)
+		}
+		choice.Notice = fmt.Sprintf("model %q is not mapped, so the run's model, %s, is used; map it under [aliases] in baton.toml, or write provider/model", name, model)
+		return choice, nil
+	})
 }
 
 func (c *Catalog) isQualified(name string) bool {
@@ -113,27 +147,30 @@ func (c *Catalog) isQualified(name string) bool {
 	return isProvider || strings.Contains(name, "/")
 }
 
-// unalias follows aliases. [New] has checked that they end.
-func (c *Catalog) unalias(name string) string {
-	name = strings.TrimSpace(name)
-	for c.config.Aliases[name] != "" {
-		name = c.config.Aliases[name]
+// unalias splits a list and follows its aliases. within holds those that led here.
+func (c *Catalog) unalias(list string, within []string) (names []string, err error) {
+	for name := range strings.SplitSeq(list, ListSeparator) {
+		name = strings.TrimSpace(name)
+		targets := []string{name}
+		if slices.Contains(within, name) {
+			return nil, errors.New("the aliases form a loop; end them at a provider/model")
+		} else if target := c.config.Aliases[name]; target != "" {
+			if targets, err = c.unalias(target, append(slices.Clip(within), name)); err != nil {
+				return nil, err
+			}
+		}
+		names = append(names, targets...)
 	}
-	return name
+	return names, nil
 }
 
 func (c *Catalog) checkAlias(name string) error {
-	var seen []string
-	for target, ok := c.config.Aliases[name]; ok; target, ok = c.config.Aliases[name] {
-		if slices.Contains(seen, name) {
-			return errors.New("the aliases form a loop; end them at a provider/model")
+	_, err := c.each(name, func(target string) (Choice, error) {
+		if target == "inherit" {
+			return Choice{}, nil
 		}
-		seen, name = append(seen, name), target
-	}
-	if name == "inherit" {
-		return nil
-	}
-	_, _, err := c.exact(name)
+		return c.exact(target)
+	})
 	return err
 }
 
@@ -150,15 +187,18 @@ func (c *Catalog) Lookup(name string) (Model, error) {
 	if id == "" && !provider.IsProgram() {
 		return Model{}, fmt.Errorf("model %q names only a provider; write %s/MODEL", name, providerName)
 	}
-	if providerName == "anthropic" || providerName == ClaudeCode {
-		id = cmp.Or(claudeID(id), id)
+	if providerName == "anthropic" || providerName == ClaudeCode || provider.Server.Cloud && !strings.Contains(id, "-") {
+		id = cmp.Or(c.claudeID(id), id)
+	}
+	if provider.Server.Cloud && providerName == "bedrock" && strings.HasPrefix(id, "claude-") {
+		id = "anthropic." + id
 	}
 	model := Model{Provider: provider, ID: id}
 	model.Price = c.price(model)
 	return model, nil
 }
 
-// CheckKey returns an error if the provider needs a key that is missing or cannot be sent.
+// CheckKey returns an error if the provider needs a key or a header that is missing or cannot be sent.
 func (m Model) CheckKey() error {
 	switch {
 	case m.KeyEnv != "" && m.Key == "":
@@ -166,7 +206,7 @@ func (m Model) CheckKey() error {
 	case strings.ContainsFunc(m.Key, func(r rune) bool { return r < ' ' || r > '~' }):
 		return fmt.Errorf("%s holds a line break or another character that no key has; copy it again", m.KeyEnv)
 	}
-	return nil
+	return m.headerErr
 }
 
 // KeyHint says what to do when the provider refuses the key.

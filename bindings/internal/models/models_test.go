@@ -48,12 +48,21 @@ func TestChoose(t *testing.T) {
 		{config: models.Config{Env: claude}, named: "gpt-x", want: "anthropic/claude-sonnet-5-6", noticed: true},
 		{config: models.Config{DefaultModel: "ollama/file"}, meta: "sonnet", want: "ollama/file", noticed: true},
 		{config: models.Config{Env: claude, Aliases: table{"haiku": "cheap", "cheap": "ollama/q"}}, named: "haiku", want: "ollama/q"},
+		{config: models.Config{Aliases: table{"strong": "ollama/a, cheap", "cheap": "ollama/b, ollama/a"}}, named: "strong, codex", want: "ollama/a ollama/b codex"},
+		{config: models.Config{Model: "ollama/a, ollama/b"}, named: "inherit", want: "ollama/a ollama/b"},
+		{named: "anthropic/router,vendor/m", want: "anthropic/router,vendor/m"},
+		{config: models.Config{Env: claude, Families: table{"sonnet": "claude-earlier"}}, named: "sonnet", want: "anthropic/claude-earlier"},
+		{config: models.Config{Families: table{"sonnet": "claude-earlier"}, Aliases: table{"sonnet": "ollama/mine"}}, named: "sonnet", want: "ollama/mine"},
+		{config: models.Config{Model: "bedrock/sonnet"}, named: "haiku", want: "bedrock/anthropic.claude-haiku-5-5"},
+		{config: models.Config{Model: "vertex/claude-opus-5-6@20261221"}, named: "haiku", want: "vertex/claude-haiku-5-5"},
+		{named: "azure/Claude-Team", want: "azure/Claude-Team"},
 		{named: "sonnet", want: "no model is set"},
 		{config: models.Config{Env: openai, Model: "gpt-y"}, want: `model "gpt-y" names no provider`},
 		{named: "ollama", want: `model "ollama" names only a provider`},
 	} {
-		model, notice, err := catalog(t, test.config).Choose(test.named, test.meta)
-		if err == nil && model.String() != test.want || err != nil && !strings.HasPrefix(err.Error(), test.want) || (notice != "") != test.noticed {
+		choice, err := catalog(t, test.config).Choose(test.named, test.meta)
+		model, notice := strings.Trim(fmt.Sprint(choice.Models), "[]"), choice.Notice
+		if err == nil && model != test.want || err != nil && !strings.HasPrefix(err.Error(), test.want) || (notice != "") != test.noticed {
 			t.Errorf("%+v: got %s, %q, %v", test, model, notice, err)
 		}
 	}
@@ -70,6 +79,9 @@ func TestBackends(t *testing.T) {
 		{models.Config{Env: gateway}, "openai/m", "chat http://127.0.0.1:1/v1 false"},
 		{models.Config{Env: gateway, Providers: map[string]llm.Provider{"openai": {API: "responses"}}}, "openai/m", "responses http://127.0.0.1:1/v1 false"},
 		{models.Config{Env: gateway}, "anthropic/m", "anthropic http://127.0.0.1:2 false"},
+		{models.Config{Env: table{"AWS_REGION": "us-east-1"}}, "bedrock/m", "bedrock true"},
+		{models.Config{Providers: map[string]llm.Provider{"azure": {BaseURL: "https://a.test/openai/v1", KeyEnv: "K"}}}, "azure/m", "chat https://a.test/openai/v1 false"},
+		{models.Config{Providers: map[string]llm.Provider{"bedrock": {BaseURL: "http://127.0.0.1:1/v1"}}}, "bedrock/m", "chat http://127.0.0.1:1/v1 false"},
 		{models.Config{Env: gateway}, "ollama/m", "chat http://localhost:11434/v1 true"},
 	} {
 		model, err := catalog(t, test.config).Lookup(test.model)
@@ -87,7 +99,8 @@ func TestBadSettings(t *testing.T) {
 		`did you mean "responses"`:      {Providers: map[string]llm.Provider{"a": {BaseURL: url, API: "response"}}},
 		"not the key itself":            {Providers: map[string]llm.Provider{"a": {BaseURL: url, KeyEnv: "sk-123"}}},
 		"belongs to a coding agent":     {Providers: map[string]llm.Provider{"codex": {BaseURL: url}}},
-		"form a loop":                   {Aliases: table{"a": "b", "b": "a"}},
+		"form a loop":                   {Aliases: table{"a": "b", "b": "ollama/m, a"}},
+		"must be above 0":               {Providers: map[string]llm.Provider{"a": {BaseURL: url, Context: -1}}},
 		"unknown provider":              {Aliases: table{"a": "nowhere/m"}},
 		"names no provider":             {Prices: map[string]llm.Price{"qwen": {}}},
 		"zero or more":                  {Prices: map[string]llm.Price{"ollama/q": {CacheRead: new(math.NaN())}}},

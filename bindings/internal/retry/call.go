@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"math/rand/v2"
+	"strings"
 	"time"
 
 	"github.com/baton/baton/bindings/llm"
@@ -13,10 +14,14 @@ import (
 const (
 	// A request is tried this many times after faults, and this many times while nothing gets through.
 	faultTries, throttledTries = 5, 8
-	// exhaustedCalls in a row show that the provider is down, rather than one call unlucky.
+	// exhaustedCalls in a row show that the model is down, rather than one call unlucky.
 	exhaustedCalls = 5
 
-	firstWait, longestWait = 500 * time.Millisecond, 8 * time.Second
+	// With another model to go to, a request is tried this many times in all while nothing gets through.
+	triesBeforeFallback = 3
+
+	// The waits of throttledTries add up to over a minute, after which most rate limits start afresh.
+	firstWait, longestWait = 500 * time.Millisecond, 32 * time.Second
 	// longestPause is the longest Retry-After that is waited for. Beyond it, a later resume serves better.
 	longestPause = 5 * time.Minute
 )
@@ -26,6 +31,8 @@ type Call struct {
 	Gate *Gate
 	// Model is for messages, and KeyHint says what to do about a refused key.
 	Model, KeyHint string
+	// HasFallback says that another model can take over.
+	HasFallback bool
 
 	faults, throttles int
 	// successes is the gate's count when this call was last throttled.
@@ -65,7 +72,8 @@ func (c *Call) Failed(err *llm.Error) (time.Duration, error) {
 		c.throttles++
 	}
 
-	if c.faults >= faultTries || err.Cause == llm.Throttled && max(c.throttles, g.pauses) >= throttledTries && g.active == 1 {
+	if c.faults >= faultTries || err.Cause == llm.Throttled && max(c.throttles, g.pauses) >= throttledTries && g.active == 1 ||
+		c.HasFallback && c.faults+c.throttles >= triesBeforeFallback {
 		if g.exhausted++; g.exhausted >= exhaustedCalls {
 			return 0, c.end(effect.Stopf(effect.KindUnavailable, "%s is unavailable: %d calls in a row ran out of retries (%s); resume the run when it is back", c.Model, exhaustedCalls, err))
 		}
@@ -79,7 +87,7 @@ func (c *Call) Failed(err *llm.Error) (time.Duration, error) {
 		tries = c.throttles
 	}
 	wait := min(firstWait<<min(tries-1, throttledTries), longestWait)
-	return wait - rand.N(wait/4), nil
+	return wait + rand.N(wait/4), nil
 }
 
 // GaveUp is [Call.Failed] for a request that has been retried elsewhere.
@@ -104,12 +112,21 @@ func (c *Call) final(err *llm.Error) error {
 	case llm.BadKey:
 		return effect.Stopf(effect.KindAuth, "%s refused the key or login (%s); %s, then resume the run", model, err, c.KeyHint)
 	case llm.NoCredit:
-		return effect.Stopf(effect.KindQuota, "the account for %s is out of credit or at its spending limit (%s); add credit, then resume the run", model, err)
+		return effect.Stopf(effect.KindQuota, "the account for %s is out of credit or at a spending or usage limit (%s); add credit or wait for the limit to reset, then resume the run", model, err)
+	case llm.UnknownModel:
+		return effect.Stopf(effect.KindConfig, "%s is not a model that its server gives (%s); check its name and the base URL, or pull it, then resume the run", model, err)
+	case llm.Misconfigured:
+		return effect.Stopf(effect.KindAuth, "%s refuses every request (%s); %s, then resume the run", model, err, err.Hint)
 	case llm.Overflow:
-		return effect.Failf(effect.KindContext, "the conversation is too long for %s (%s); send less context, or split the task", model, err)
+		return ContextFailure(model, err)
 	case llm.Blocked:
 		return effect.Failf(effect.KindRefusal, "%s refused the prompt: %s", model, err)
 	default:
-		return effect.Failf(effect.KindRequest, "%s: %s", model, err)
+		return effect.Failf(effect.KindRequest, "%s: %s", model, strings.TrimSuffix(err.Message+"; "+err.Hint, "; "))
 	}
+}
+
+// ContextFailure is the failure for a conversation that does not fit a model.
+func ContextFailure(model string, err *llm.Error) *effect.Failure {
+	return effect.Failf(effect.KindContext, "the conversation is too long for %s (%s); %s", model, err, cmp.Or(err.Hint, "send less context, or split the task"))
 }

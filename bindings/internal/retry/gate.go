@@ -1,4 +1,4 @@
-// Package retry paces the requests that a run sends to one provider, and decides when to give up.
+// Package retry paces the requests that a run sends to one model, and decides when to give up.
 package retry
 
 import (
@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// A Gate admits requests to one provider. It has no limit until the provider pushes back. Then it lets
+// A Gate admits requests to one model. It has no limit until the provider pushes back. Then it lets
 // through only as many as were getting through, and more again once things have been quiet.
 // The zero value is ready to use.
 type Gate struct {

@@ -124,3 +124,19 @@ func TestAProviderThatLetsNothingThroughStopsTheRun(t *testing.T) {
 		})
 	}
 }
+
+func TestTriesOutlastALimitForTheMinute(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var gate retry.Gate
+		start := time.Now()
+		err := call(t.Context(), &gate, func() *llm.Error {
+			if time.Since(start) <= time.Minute {
+				return &llm.Error{Cause: llm.Throttled}
+			}
+			return nil
+		})
+		if err != nil {
+			t.Errorf("it gave up after %s: %v", time.Since(start), err)
+		}
+	})
+}

@@ -4,110 +4,106 @@ import (
 	"encoding/json"
 	"errors"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 )
 
-// ToolInput returns the schema of a tool that takes the answer. Every API wants a plain object there.
-func (s *Schema) ToolInput() json.RawMessage { return s.input }
-
-func asToolInput(root gjson.Result) (input json.RawMessage, wrapped bool) {
-	combines := slices.ContainsFunc([]string{"anyOf", "oneOf", "allOf", "enum", "const", "not", "$ref"},
-		func(keyword string) bool { return Keyword(root, keyword).Exists() })
-	if root.Get("type").Str != "object" || combines {
-		return nest(root, "", `"result"`), true
-	}
-	members := membersWithout(root, "$schema")
-	if !root.Get("properties").Exists() {
-		members = append(members, `"properties":{}`)
-	}
-	return json.RawMessage("{" + strings.Join(members, ",") + "}"), false
-}
+// ToolInput returns the schema of a tool that takes the answer.
+func (s *Schema) ToolInput() json.RawMessage { return s.input.Sent }
 
 // Handoff returns the schema of a hand-over whose result follows the given schema, or is text.
 func Handoff(result json.RawMessage) json.RawMessage {
 	if result == nil {
 		result = json.RawMessage(`{"type":"string","description":"The result of the task, in full"}`)
 	}
-	list := func(name, description string) string {
+	texts := func(name, description string) string {
 		return `,"` + name + `":{"type":"array","items":{"type":"string"},"description":"` + description + `"}`
 	}
-	return nest(gjson.ParseBytes(result),
-		list("done", "What you did")+
-			list("notDone", "What was asked but not done, and why")+
-			list("evidence", "What supports the result, so that another agent can check it: sources, paths and lines, quotations, command output")+
-			list("lowConfidence", "What you are unsure of, or assumed"),
+	return nest(gjson.ParseBytes(result), "result",
+		texts("done", "What you did")+
+			texts("notDone", "What was asked but not done, and why")+
+			texts("evidence", "What supports the result, so that another agent can check it: sources, paths and lines, quotations, command output")+
+			texts("lowConfidence", "What you are unsure of, or assumed"),
 		`"result","done","notDone","evidence","lowConfidence"`)
 }
 
 var localRef = regexp.MustCompile(`"\$ref":\s*"#(/[^"/]*|")`)
 
-// nest returns the schema of an object whose property "result" follows root, with further properties.
+// nest returns the schema of an object whose property of the given name follows root, with further ones.
 // Definitions stay at the top, and other local references follow root to its new place.
-func nest(root gjson.Result, properties, required string) json.RawMessage {
+func nest(root gjson.Result, name, properties, required string) json.RawMessage {
 	root = gjson.Parse(localRef.ReplaceAllStringFunc(root.Raw, func(ref string) string {
 		if strings.HasSuffix(ref, "#/$defs") || strings.HasSuffix(ref, "#/definitions") {
 			return ref
 		}
-		return strings.Replace(ref, "#", "#/properties/result", 1)
+		return strings.Replace(ref, "#", "#/properties/"+name, 1)
 	}))
 	inner, definitions := root.Raw, ""
-	if root.IsObject() {
-		inner = "{" + strings.Join(membersWithout(root, "$schema", "$id", "$defs", "definitions"), ",") + "}"
+	if o := objectOf(root); root.IsObject() {
+		o.remove("$schema", "$id", "$defs", "definitions")
+		inner = o.String()
 	}
 	for _, keyword := range []string{"$defs", "definitions"} {
 		if held := Keyword(root, keyword); held.Exists() {
 			definitions += `,"` + keyword + `":` + held.Raw
 		}
 	}
-	return json.RawMessage(`{"type":"object","properties":{"result":` + inner + properties + `},"required":[` + required + `]` + definitions + `}`)
-}
-
-func membersWithout(object gjson.Result, names ...string) (members []string) {
-	for key, value := range object.ForEach {
-		if !slices.Contains(names, key.Str) {
-			members = append(members, key.Raw+":"+value.Raw)
-		}
-	}
-	return members
+	return json.RawMessage(`{"type":"object","properties":{` + quote(name) + `:` + inner + properties + `},"required":[` + required + `]` + definitions + `}`)
 }
 
 // FromToolInput returns the answer in a call of the tool that [Schema.ToolInput] describes.
 func (s *Schema) FromToolInput(input string) (json.RawMessage, error) {
-	if s.wrapped && gjson.Valid(input) {
-		result := Keyword(gjson.Parse(input), "result")
-		if !result.Exists() {
-			return nil, errors.New(`the answer belongs in the property "result"`)
-		}
-		input = result.Raw
+	value, ok := looseJSON(input)
+	if !ok {
+		return nil, s.Check(input)
 	}
-	return s.accept(input)
+	// A tool's input is an object, so a string is one that was encoded twice.
+	if inner, ok := looseJSON(value.Str); ok && inner.IsObject() {
+		value = inner
+	}
+	if s.input.wrapper == "" {
+		return s.accept(value, true)
+	}
+	if result := Keyword(value, s.input.wrapper); result.Exists() {
+		return s.accept(result, true)
+	}
+	if answer, err := s.accept(value, true); err == nil && len(objectOf(value)) > 0 {
+		return answer, nil
+	}
+	return nil, errors.New(`the answer belongs in the property "result"`)
 }
 
 var fence = regexp.MustCompile("(?ms)^[ \t]*```[a-zA-Z0-9]*\\s(.*?)```[ \t\r]*$")
 
 // FromText returns the answer in a reply that is JSON, or that holds one fenced block of it.
-func (s *Schema) FromText(text string) (json.RawMessage, error) {
-	if !gjson.Valid(text) {
-		if blocks := fence.FindAllStringSubmatch(text, 2); len(blocks) == 1 {
-			text = blocks[0][1]
-		}
+func (s *Schema) FromText(text string) (json.RawMessage, error) { return s.fromText(text, true) }
+
+// FromExactText is [Schema.FromText] for a value whose parts must have their types as they stand.
+func (s *Schema) FromExactText(text string) (json.RawMessage, error) { return s.fromText(text, false) }
+
+func (s *Schema) fromText(text string, repairs bool) (json.RawMessage, error) {
+	value, ok := looseJSON(text)
+	if !ok {
+		return nil, s.Check(text)
 	}
-	value, err := s.accept(text)
-	if err != nil && s.wrapped {
-		// The model may have written the tool's input as its reply.
-		if unwrapped, err := s.FromToolInput(text); err == nil {
-			return unwrapped, nil
-		}
-	}
-	return value, err
+	return s.accept(value, repairs)
 }
 
-func (s *Schema) accept(text string) (json.RawMessage, error) {
-	if err := s.Check(text); err != nil {
-		return nil, err
+// accept returns a value as it is if it matches, and otherwise the first reading of it that does.
+func (s *Schema) accept(value gjson.Result, repairs bool) (json.RawMessage, error) {
+	err := s.Check(value.Raw)
+	if err == nil {
+		return json.RawMessage(value.Raw), nil
 	}
-	return json.RawMessage(strings.TrimSpace(text)), nil
+	if repaired := repair(s.Root, []gjson.Result{s.Root}, value); repairs && repaired != value.Raw {
+		// The faults that remain are those that the model must hear of.
+		if err = s.Check(repaired); err == nil {
+			return json.RawMessage(repaired), nil
+		}
+	}
+	if inner, wrapped := unwrap(s.Root, value); wrapped {
+		return s.accept(inner, repairs)
+	}
+	return nil, err
 }

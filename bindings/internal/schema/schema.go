@@ -25,9 +25,8 @@ type Schema struct {
 	Root gjson.Result
 	// resolved is nil if the schema has to be compiled for each value: see [Schema.compile].
 	resolved *jsonschema.Resolved
-	// input is the schema as a tool's input, which holds the value under "result" if wrapped.
-	input   json.RawMessage
-	wrapped bool
+	// input is the schema as the input of the tool that takes an answer.
+	input *Input
 }
 
 // Compile reads draft 2020-12 or draft-07. It refuses a schema that no value can match, where that is plain.
@@ -49,16 +48,17 @@ func Compile(raw json.RawMessage) (*Schema, error) {
 	if !perValue {
 		s.resolved = resolved
 	}
-	s.input, s.wrapped = asToolInput(s.Root)
+	s.input = newInput(s.Root, "result")
 	return s, nil
 }
 
 // compile prepares the part of the schema at a JSON pointer for validating a value. It reports whether the
-// result holds for that value alone, as it does when a pattern needs JavaScript's regular expressions.
+// result holds for that value alone, as a [translation] may.
 func (s *Schema) compile(pointer string, value any) (resolved *jsonschema.Resolved, perValue bool, err error) {
-	text, perValue, err := translatePatterns(s.Root.Raw, value)
-	if err != nil {
-		return nil, false, err
+	translated := translation{value: value}
+	text := rewrite(s.Root, translated.edit)
+	if translated.err != nil {
+		return nil, false, translated.err
 	}
 	var root jsonschema.Schema
 	if err := json.Unmarshal([]byte(text), &root); err != nil {
@@ -80,7 +80,7 @@ func (s *Schema) compile(pointer string, value any) (resolved *jsonschema.Resolv
 		start, options.BaseURI = &jsonschema.Schema{Schema: root.Schema, Ref: rootURI + "#" + (&url.URL{Fragment: pointer}).EscapedFragment()}, ""
 	}
 	resolved, err = start.Resolve(options)
-	return resolved, perValue, err
+	return resolved, translated.perValue, err
 }
 
 var olderDraft = regexp.MustCompile(`"\$schema":\s*"[^"]*draft-0|"items":\s*\[|"dependencies":\s*\{\s*"[^"]*":\s*\[`)
@@ -120,19 +120,21 @@ func (s *Schema) validate(pointer string, value any) error {
 }
 
 // Follow returns the schema that a node's $ref points to, if there is one.
-func (s *Schema) Follow(node gjson.Result) gjson.Result {
+func (s *Schema) Follow(node gjson.Result) gjson.Result { return follow(s.Root, node) }
+
+func follow(root, node gjson.Result) gjson.Result {
 	ref := Keyword(node, "$ref")
 	if ref.Type != gjson.String {
 		return gjson.Result{}
 	}
 	id, fragment, _ := strings.Cut(ref.Str, "#")
 	fragment, _ = url.PathUnescape(fragment) // A bad escape is reported when the schema is compiled.
-	target := s.Root
+	target := root
 	if id != "" {
-		target = s.find(func(n gjson.Result) bool { return strings.HasSuffix(Keyword(n, "$id").Str, id) })
+		target = find(root, func(n gjson.Result) bool { return strings.HasSuffix(Keyword(n, "$id").Str, id) })
 	}
 	if fragment != "" && fragment[0] != '/' {
-		return s.find(func(n gjson.Result) bool {
+		return find(root, func(n gjson.Result) bool {
 			return Keyword(n, "$anchor").Str == fragment || Keyword(n, "$id").Str == "#"+fragment
 		})
 	}
@@ -142,8 +144,8 @@ func (s *Schema) Follow(node gjson.Result) gjson.Result {
 	return target
 }
 
-func (s *Schema) find(wanted func(gjson.Result) bool) (found gjson.Result) {
-	walk(s.Root, func(node gjson.Result) {
+func find(root gjson.Result, wanted func(gjson.Result) bool) (found gjson.Result) {
+	walk(root, func(node gjson.Result) {
 		if wanted(node) {
 			found = node
 		}
@@ -157,25 +159,4 @@ func Keyword(node gjson.Result, name string) gjson.Result {
 		return gjson.Result{}
 	}
 	return node.Get(gjson.Escape(name))
-}
-
-// walk visits a schema and every schema inside it.
-func walk(node gjson.Result, visit func(gjson.Result)) {
-	if !node.IsObject() {
-		return
-	}
-	visit(node)
-	for key, value := range node.ForEach {
-		switch key.Str {
-		case "properties", "patternProperties", "$defs", "definitions", "dependentSchemas", "dependencies":
-			for _, child := range value.ForEach {
-				walk(child, visit)
-			}
-		case "items", "prefixItems", "additionalItems", "unevaluatedItems", "contains", "additionalProperties",
-			"unevaluatedProperties", "propertyNames", "allOf", "anyOf", "oneOf", "not", "if", "then", "else":
-			for _, child := range value.Array() {
-				walk(child, visit)
-			}
-		}
-	}
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/baton/baton/cmd/internal/config"
 	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/runtime/effect"
 )
@@ -14,7 +15,7 @@ func (r *Runner) Workflows() ([]runtime.Listing, error) {
 	if err != nil {
 		return nil, err
 	}
-	listings := slices.DeleteFunc(catalog.List(), func(listing runtime.Listing) bool { return listing.HiddenBy != "" })
+	listings := slices.DeleteFunc(config.WithoutHelpers(catalog.List()), func(listing runtime.Listing) bool { return listing.HiddenBy != "" })
 	slices.SortStableFunc(listings, func(a, b runtime.Listing) int { return strings.Compare(a.Name, b.Name) })
 	return listings, nil
 }

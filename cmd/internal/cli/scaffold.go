@@ -87,7 +87,7 @@ func createWorkflow(place config.Place, file scaffold.File, name string) error {
 	taken := func(path string) error {
 		return fmt.Errorf("%s already exists; edit it, or choose another name", path)
 	}
-	for _, listing := range catalog.List() {
+	for _, listing := range config.WithoutHelpers(catalog.List()) {
 		inProject := !strings.HasPrefix(listing.Path, "bundled:") && !filepath.IsAbs(listing.Path)
 		if inProject && strings.EqualFold(listing.Name, name) {
 			return taken(listing.Path)

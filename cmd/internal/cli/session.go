@@ -115,6 +115,9 @@ func (s *session) load() (*runtime.Workflow, error) {
 	if err != nil {
 		return nil, err
 	}
+	for _, warning := range project.Warnings {
+		s.display.Print("note: " + warning + "\n")
+	}
 	engine, err := project.Engine(s.settings, s.connect)
 	if err != nil {
 		return nil, err

@@ -21,19 +21,49 @@ import (
 // FileName is the name of a project's settings.
 const FileName = "baton.toml"
 
-// File is baton.toml. docs/configuration.md describes each key.
+// File is baton.toml. docs/cli.md describes each key.
 type File struct {
-	Model       string                        `toml:"model"`
+	// Model and each alias is a name, or a list of names.
+	Model       any                           `toml:"model"`
 	Allow       []string                      `toml:"allow"`
 	Concurrency int                           `toml:"concurrency"`
 	Limits      Limits                        `toml:"limits"`
-	Aliases     map[string]string             `toml:"aliases"`
+	Aliases     map[string]any                `toml:"aliases"`
+	ReplyTokens int64                         `toml:"reply_tokens"`
 	Providers   map[string]llm.Provider       `toml:"providers"`
 	Prices      map[string]llm.Price          `toml:"prices"`
 	MCP         map[string]bindings.MCPServer `toml:"mcp"`
 	Fetch       struct {
 		AllowHosts []string `toml:"allow_hosts"`
 	} `toml:"fetch"`
+}
+
+// models returns the default model and the aliases, as bindings take them.
+func (f File) models() (model string, aliases map[string]string, err error) {
+	name := func(key string, value any) string {
+		list, isList := value.([]any)
+		if !isList {
+			list = []any{value}
+		}
+		var names []string
+		for _, item := range list {
+			if text, ok := item.(string); ok && (text != "" || !isList) {
+				names = append(names, text)
+			}
+		}
+		if len(names) == 0 || len(names) < len(list) {
+			err = fmt.Errorf(`%s must be text in quotes, such as "provider/model", or a list of models to try in order`, key)
+		}
+		return bindings.ModelList(names...)
+	}
+	aliases = map[string]string{}
+	for alias, value := range f.Aliases {
+		aliases[alias] = name("aliases."+alias, value)
+	}
+	if f.Model != nil {
+		model = name("model", f.Model)
+	}
+	return model, aliases, err
 }
 
 // Limits is the [limits] table.
@@ -89,8 +119,14 @@ func Parse(text string) (File, error) {
 	if err == nil {
 		_, err = file.Limits.parse()
 	}
+	if err == nil {
+		_, _, err = file.models()
+	}
 	if err == nil && file.Concurrency < 0 {
 		err = errors.New("concurrency must be 1 or more")
+	}
+	if err == nil && file.ReplyTokens < 0 {
+		err = errors.New("reply_tokens must be 1 or more")
 	}
 	if err != nil {
 		problem.Message = FileName + ": " + strings.TrimPrefix(err.Error(), "toml: ")

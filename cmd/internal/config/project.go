@@ -114,12 +114,14 @@ type Settings struct {
 	Remote map[string]string `json:"remote,omitempty"`
 	// RoleRules is the [bindings.Config.RoleRules] that the run began with, or 0 for a new run.
 	RoleRules int `json:"roleRules,omitempty"`
+	// Families is the [bindings.Config.Families] that the run began with, or nil for a new run.
+	Families map[string]string `json:"families,omitempty"`
 }
 
-// UnmarshalJSON reads the settings of a stored run. One that names no rules for roles was made under the first.
+// UnmarshalJSON reads the settings of a stored run. One that names no rules for roles, or no families, had the first.
 func (s *Settings) UnmarshalJSON(stored []byte) error {
 	type fields Settings
-	s.RoleRules = bindings.FirstRoleRules
+	s.RoleRules, s.Families = bindings.FirstRoleRules, bindings.FirstFamilies()
 	return json.Unmarshal(stored, (*fields)(s))
 }
 
@@ -146,10 +148,18 @@ func (p *Project) Engine(settings Settings, adjust func(*runtime.Config)) (*Engi
 	}
 	settings.EnvModel = cmp.Or(p.Getenv("BATON_MODEL"), settings.EnvModel)
 	settings.RoleRules = cmp.Or(settings.RoleRules, bindings.LatestRoleRules)
+	if settings.Families == nil {
+		settings.Families = bindings.Families()
+	}
+	model, aliases, err := p.File.models()
+	if err != nil {
+		return nil, err
+	}
 	globals, release, err := p.globals(&settings, bindings.Config{
 		Workspace: p.Workspace, Root: p.Root, Env: p.Env,
-		Model: cmp.Or(settings.Model, settings.EnvModel), DefaultModel: p.File.Model, KeyModel: settings.KeyModel,
-		Aliases: p.File.Aliases, Providers: p.File.Providers, Prices: p.File.Prices, RequirePrice: costCap > 0,
+		Model: cmp.Or(settings.Model, settings.EnvModel), DefaultModel: model, KeyModel: settings.KeyModel,
+		Families: settings.Families, ReplyTokens: p.File.ReplyTokens,
+		Aliases: aliases, Providers: p.File.Providers, Prices: p.File.Prices, RequirePrice: costCap > 0,
 		Allow: slices.Concat(p.File.Allow, settings.Allow), FetchHosts: p.File.Fetch.AllowHosts, MCP: p.File.MCP,
 		Offline: settings.Offline, DryRun: settings.DryRun, RoleRules: settings.RoleRules,
 	})

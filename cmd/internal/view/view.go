@@ -2,6 +2,7 @@
 package view
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 
@@ -161,6 +162,10 @@ func (r *Run) place(event effect.Event) {
 		call = &Call{ID: event.Call, State: Queued, QueuedAt: event.Time, Why: event.Why, From: event.From}
 		r.byID[call.ID] = call
 	}
+	// A reused call keeps the model of its list that answered.
+	if event.Type == effect.EventReused {
+		event.Model = cmp.Or(call.Model, event.Model)
+	}
 	if call.CallInfo = event.CallInfo; call.Attempt != r.Attempt.Number {
 		call.Attempt, call.Reused = r.Attempt.Number, false
 		r.Calls = append(r.Calls, call)
@@ -198,6 +203,9 @@ func (r *Run) advance(call *Call, event effect.Event) {
 	case effect.EventStep:
 		if call.Tool = ""; event.Step.Kind == "tool_call" {
 			call.Tool = event.Step.Tool
+		}
+		if event.Step.Kind == "model" {
+			call.Model = event.Step.Text
 		}
 		if event.Step.Kind == "branch" {
 			r.Branches = append(r.Branches, event.Step.Text)

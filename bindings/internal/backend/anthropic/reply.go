@@ -25,7 +25,7 @@ type reader struct {
 type block struct {
 	wire.Object
 	index int64
-	input strings.Builder
+	input wire.Text
 }
 
 func (r *reader) Event(event gjson.Result) (bool, error) {
@@ -39,9 +39,6 @@ func (r *reader) Event(event gjson.Result) (bool, error) {
 	case "message_delta":
 		r.readEnding(event.Get("delta"))
 		r.readUsage(event.Get("usage"))
-		if r.stopReason == "schema_enforcement_failed" {
-			return true, &llm.Error{Cause: llm.Transient, Message: "the model could not keep to a schema"}
-		}
 	case "message_stop":
 		return true, nil
 	default:
@@ -77,15 +74,19 @@ func (r *reader) extend(index int64, delta gjson.Result) {
 			target = candidate
 		}
 	}
-	if target == nil {
+	// Some gateways leave out the start of a text block.
+	if target == nil && delta.Get("text").Exists() {
+		r.open(index, gjson.Parse(`{"type":"text"}`))
+		target = r.blocks[len(r.blocks)-1]
+	} else if target == nil {
 		return
 	}
 	for key, value := range delta.ForEach {
 		switch key.Str {
 		case "text", "thinking", "signature":
-			target.Append(key.Str, value.Str)
+			target.Append(key.Str, value)
 		case "partial_json":
-			target.input.WriteString(value.Str)
+			target.input.Add(value)
 		default:
 			continue
 		}
@@ -107,15 +108,15 @@ func (r *reader) readUsage(usage gjson.Result) {
 	r.usage.Input = r.uncached + r.usage.CacheRead + r.usage.CacheWrite
 }
 
-var endings = map[string]llm.Ending{
-	"max_tokens":                    llm.Truncated,
-	"model_context_window_exceeded": llm.Truncated,
-	"refusal":                       llm.Refused,
-	"pause_turn":                    llm.Paused,
-}
-
-func (r *reader) Response() llm.Response {
-	response := llm.Response{Ending: endings[r.stopReason], Usage: r.usage}
+func (r *reader) Response(ids *wire.CallIDs) (llm.Response, error) {
+	calls := 0
+	for _, b := range r.blocks {
+		if b.Text("type") == "tool_use" {
+			calls++
+		}
+	}
+	ending, err := wire.Ending(r.stopReason, "", calls)
+	response := llm.Response{Ending: ending, Usage: r.usage}
 	var text, thinking strings.Builder
 	for _, b := range r.blocks {
 		switch b.Text("type") {
@@ -128,22 +129,22 @@ func (r *reader) Response() llm.Response {
 		case "thinking":
 			thinking.WriteString(b.Text("thinking"))
 		case "tool_use":
-			response.ToolCalls = append(response.ToolCalls, b.finishCall(response.Ending))
+			response.ToolCalls = append(response.ToolCalls, b.finishCall(ending, ids))
 		}
 		response.Replay = append(response.Replay, b.Raw())
 	}
 	response.Text, response.Thinking = cmp.Or(text.String(), r.explanation), thinking.String()
-	return response
+	return response, err
 }
 
-func (b *block) finishCall(ending llm.Ending) llm.ToolCall {
-	input := b.input.String()
+func (b *block) finishCall(ending llm.Ending, ids *wire.CallIDs) llm.ToolCall {
+	call := llm.ToolCall{ID: ids.Take(wire.Name(b.Text("id"))), Name: b.Text("name"), Input: b.input.String()}
 	// A block opens with an empty input, which stands unless the reply was cut off before any more came.
-	if input == "" && ending != llm.Truncated {
-		input = b.Text("input")
+	if call.Input == "" && ending != llm.Truncated && ending != llm.Overflowed {
+		call.Input = b.Text("input")
 	}
-	if wire.IsObject(input) {
-		b.Set("input", json.RawMessage(input))
-	}
-	return llm.ToolCall{ID: b.Text("id"), Name: b.Text("name"), Input: input}
+	b.Set("id", call.ID)
+	b.Set("name", wire.Name(call.Name))
+	b.Set("input", json.RawMessage(wire.Arguments(call.Input)))
+	return call
 }

@@ -5,59 +5,45 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
+	"strings"
 
-	sdk "github.com/anthropics/anthropic-sdk-go/v2"
-	"github.com/anthropics/anthropic-sdk-go/v2/option"
 	"github.com/tidwall/gjson"
 
 	"github.com/baton/baton/bindings/internal/backend/wire"
 	"github.com/baton/baton/bindings/llm"
-	"github.com/baton/baton/runtime/effect"
 )
 
-// firstVersion is the API version that gateways know, and the last in which a model may take a temperature.
-var firstVersion = option.WithHeader("anthropic-version", "2023-06-01")
+// The versions of the API.
+const (
+	// Current is for Anthropic's own server.
+	Current = "2026-10-21"
+	// First is the one that gateways know, and the last in which a model may take a temperature.
+	First = "2023-06-01"
+	// Vertex goes in the body, and takes the model's id to the URL.
+	Vertex = "vertex-2023-10-16"
+)
 
 type model struct {
-	id string
-	// options stand in for an sdk.Client, a field of which type would link every service of the SDK.
-	options []option.RequestOption
+	endpoint    wire.Endpoint
+	id, version string
 }
 
-// New returns the model of the given id at an endpoint.
-func New(endpoint wire.Endpoint, id string) llm.Model {
-	options := []option.RequestOption{
-		option.WithBaseURL(endpoint.BaseURL),
-		option.WithHTTPClient(wire.Client()),
-		option.WithMaxRetries(0),
-		option.WithoutOpenTelemetry(),
-	}
-	if endpoint.Key != "" {
-		options = append(options, option.WithAPIKey(endpoint.Key))
-	}
-	if !endpoint.Official {
-		options = append(options, firstVersion)
-	}
-	if !endpoint.Official && endpoint.Key != "" {
-		// The SDK sends a bearer token, and many gateways read only this header.
-		options = append(options, option.WithHeader("X-Api-Key", endpoint.Key))
-	}
-	// NewClient would add credentials and headers from the process's environment.
-	return &model{id, options}
-}
+// New returns the model of the given id at an endpoint, which speaks one version of the API.
+func New(endpoint wire.Endpoint, id, version string) llm.Model { return &model{endpoint, id, version} }
 
 func (m *model) Send(ctx context.Context, body []byte, alive func()) (llm.Response, error) {
-	var options []option.RequestOption
-	if gjson.GetBytes(body, "temperature").Exists() {
-		options = append(options, firstVersion)
+	path, header := "v1/messages", http.Header{"Anthropic-Version": {m.version}}
+	if m.version == Vertex {
+		path, header = "publishers/anthropic/models/"+m.id+":streamRawPredict", nil
+	} else if m.version == Current && gjson.GetBytes(body, "temperature").Exists() {
+		header.Set("Anthropic-Version", First)
 	}
-	var response *http.Response
-	err := (&sdk.Client{Options: m.options}).Post(ctx, "v1/messages", body, &response, options...)
-	return wire.Receive(response, err, &reader{}, alive)
+	return m.endpoint.Post(ctx, path, header, body, &reader{}, alive)
 }
 
 type body struct {
-	Model        string        `json:"model"`
+	Model        string        `json:"model,omitempty"`
+	Version      string        `json:"anthropic_version,omitempty"`
 	MaxTokens    int64         `json:"max_tokens"`
 	Stream       bool          `json:"stream"`
 	Temperature  *float64      `json:"temperature,omitempty"`
@@ -93,6 +79,13 @@ type textBlock struct {
 	CacheControl *cacheControl `json:"cache_control,omitempty"`
 }
 
+type callBlock struct {
+	Type  string          `json:"type"`
+	ID    string          `json:"id"`
+	Name  string          `json:"name"`
+	Input json.RawMessage `json:"input"`
+}
+
 type resultBlock struct {
 	Type      string `json:"type"`
 	ToolUseID string `json:"tool_use_id"`
@@ -102,6 +95,9 @@ type resultBlock struct {
 
 func (m *model) Encode(request llm.Request) ([]byte, error) {
 	out := body{Model: m.id, MaxTokens: request.MaxTokens, Stream: true, Temperature: request.Temperature, OutputConfig: outputConfig{request.Effort}}
+	if m.version == Vertex {
+		out.Model, out.Version = "", Vertex
+	}
 	// A mark goes at the end of each part that other calls may share, if all up to there is enough to cache.
 	prefix := 0
 	markAfter := func(text string) *cacheControl {
@@ -129,12 +125,24 @@ func (m *model) Encode(request llm.Request) ([]byte, error) {
 	if len(request.Turns) > 0 && !request.Without[llm.CacheMarks] {
 		out.CacheControl = &cacheControl{"ephemeral"}
 	}
-	return effect.JSON(out)
+	return wire.Body(out)
 }
 
 func appendTurn(messages []message, turn llm.Turn) []message {
-	if len(turn.Reply) > 0 {
-		messages = append(messages, message{"assistant", turn.Reply})
+	var reply []any
+	for _, block := range turn.Reply {
+		reply = append(reply, block)
+	}
+	if turn.Reply == nil {
+		if strings.TrimSpace(turn.Said) != "" {
+			reply = append(reply, textBlock{Type: "text", Text: turn.Said})
+		}
+		for _, call := range turn.Calls {
+			reply = append(reply, callBlock{"tool_use", call.ID, wire.Name(call.Name), json.RawMessage(wire.Arguments(call.Input))})
+		}
+	}
+	if len(reply) > 0 {
+		messages = append(messages, message{"assistant", reply})
 	}
 	var answer []any
 	for _, result := range turn.Results {

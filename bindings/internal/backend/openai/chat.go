@@ -5,16 +5,15 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
-	"strings"
 	"sync/atomic"
 
 	"github.com/baton/baton/bindings/internal/backend/wire"
 	"github.com/baton/baton/bindings/llm"
-	"github.com/baton/baton/runtime/effect"
 )
 
 type chat struct {
-	*client
+	endpoint wire.Endpoint
+	id       string
 	// lastTools saves encoding the same tools, most of a short request, for every call of a fan-out.
 	lastTools *atomic.Pointer[encodedTools]
 }
@@ -27,11 +26,11 @@ type encodedTools struct {
 
 // NewChat returns the model of the given id, reached through Chat Completions.
 func NewChat(endpoint wire.Endpoint, id string) llm.Model {
-	return chat{newClient(endpoint, id), new(atomic.Pointer[encodedTools])}
+	return chat{endpoint, id, new(atomic.Pointer[encodedTools])}
 }
 
 func (m chat) Send(ctx context.Context, body []byte, alive func()) (llm.Response, error) {
-	return m.post(ctx, "chat/completions", body, &chatReader{}, alive)
+	return m.endpoint.Post(ctx, "chat/completions", nil, body, &chatReader{}, alive)
 }
 
 type chatBody struct {
@@ -42,7 +41,16 @@ type chatBody struct {
 	StreamOptions       streamOptions `json:"stream_options,omitzero"`
 	Temperature         *float64      `json:"temperature,omitempty"`
 	ReasoningEffort     string        `json:"reasoning_effort,omitempty"`
+	ResponseFormat      *format       `json:"response_format,omitempty"`
 	Messages            []any         `json:"messages"`
+}
+
+type format struct {
+	Type       string `json:"type"`
+	JSONSchema struct {
+		Name   string          `json:"name"`
+		Schema json.RawMessage `json:"schema"`
+	} `json:"json_schema"`
 }
 
 type streamOptions struct {
@@ -62,22 +70,12 @@ func (m chat) Encode(request llm.Request) ([]byte, error) {
 	if request.Without[llm.MaxTokensName] {
 		out.MaxTokens, out.MaxCompletionTokens = 0, request.MaxTokens
 	}
-	if request.System != "" {
-		out.Messages = append(out.Messages, message{Role: "system", Content: m.content(request, request.System, "")})
+	if request.Format != nil {
+		out.ResponseFormat = &format{Type: "json_schema"}
+		out.ResponseFormat.JSONSchema.Name, out.ResponseFormat.JSONSchema.Schema = "answer", request.Format
 	}
-	out.Messages = append(out.Messages, message{Role: "user", Content: m.content(request, request.Context, request.Prompt)})
-	for _, turn := range request.Turns {
-		for _, item := range turn.Reply {
-			out.Messages = append(out.Messages, item)
-		}
-		for _, result := range turn.Results {
-			out.Messages = append(out.Messages, message{"tool", resultText(result), result.ID})
-		}
-		if turn.Text != "" {
-			out.Messages = append(out.Messages, message{Role: "user", Content: turn.Text})
-		}
-	}
-	body, err := effect.JSON(out)
+	out.Messages = chatMessages(request)
+	body, err := wire.Body(out)
 	if err != nil || len(request.Tools) == 0 {
 		return body, err
 	}
@@ -96,33 +94,11 @@ func (m chat) endingWith(tools []llm.Tool) ([]byte, error) {
 	for _, t := range tools {
 		list = append(list, chatTool{"function", function{t.Name, t.Description, t.Schema}})
 	}
-	encoded, err := effect.JSON(list)
+	encoded, err := wire.Body(list)
 	if err != nil {
 		return nil, err
 	}
 	ending := slices.Concat([]byte(`,"tools":`), encoded, []byte("}"))
 	m.lastTools.Store(&encodedTools{slices.Clone(tools), ending})
 	return ending, nil
-}
-
-type textPart struct {
-	Type         string          `json:"type"`
-	Text         string          `json:"text"`
-	CacheControl json.RawMessage `json:"cache_control,omitempty"`
-}
-
-// content joins text that other calls may share to this call's own. It is a plain string, which every
-// server takes, except for Claude on OpenRouter, which caches only what is marked.
-func (m chat) content(request llm.Request, shared, own string) any {
-	if m.Provider == "openrouter" && strings.HasPrefix(m.id, "anthropic/") && len(shared) >= wire.CacheableBytes && !request.Without[llm.CacheMarks] {
-		parts := []textPart{{"text", shared, json.RawMessage(`{"type":"ephemeral"}`)}}
-		if own != "" {
-			parts = append(parts, textPart{Type: "text", Text: own})
-		}
-		return parts
-	}
-	if shared == "" || own == "" {
-		return shared + own
-	}
-	return shared + "\n\n" + own
 }

@@ -1,7 +1,7 @@
 package openai
 
 import (
-	"crypto/rand"
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/baton/baton/bindings/internal/backend/wire"
+	"github.com/baton/baton/bindings/internal/final"
 	"github.com/baton/baton/bindings/llm"
 )
 
@@ -19,10 +20,12 @@ type chatReader struct {
 	message wire.Object
 	calls   []*chatCall
 	details []*wire.Object
-	finish  string
-	refused bool
-	size    int
-	usage   llm.Usage
+	// native is the finish reason of the server behind a gateway.
+	finish, native string
+	fingerprint    string
+	refused        bool
+	size           int
+	usage          llm.Usage
 }
 
 type chatCall struct {
@@ -42,14 +45,13 @@ func (r *chatReader) Event(chunk gjson.Result) (bool, error) {
 			if err := r.readChoice(value.Get("0")); err != nil {
 				return true, err
 			}
-		case key.Str == "error":
+		case key.Str == "system_fingerprint":
+			r.fingerprint = value.Str
+		case key.Str == "error" || key.Str == "object" && value.Str == "error":
 			if err := wire.EventError(chunk); err != nil {
 				return true, err
 			}
 		}
-	}
-	if r.finish == "error" {
-		return true, &llm.Error{Cause: llm.Transient, Message: "the server reports that the reply failed"}
 	}
 	return false, nil
 }
@@ -66,10 +68,20 @@ func (r *chatReader) Size() int { return r.size }
 func (r *chatReader) readChoice(choice gjson.Result) error {
 	for key, value := range choice.ForEach {
 		switch {
-		case key.Str == "delta" || key.Str == "message":
+		case key.Str == "delta":
+			r.readDelta(value)
+		// Beside deltas, a message repeats them.
+		case key.Str == "message" && r.size == 0 && !choice.Get("delta.content").Exists():
 			r.readDelta(value)
 		case key.Str == "finish_reason" && value.Str != "":
-			r.finish = value.Str
+			// A gateway may add a "stop" of its own after the server's word for a reply that is not whole.
+			if earlier, err := wire.Ending(r.finish, "", 1); err == nil && (earlier == llm.Unstated || earlier == llm.Finished) {
+				r.finish = value.Str
+			}
+		case key.Str == "native_finish_reason":
+			r.native = cmp.Or(value.Str, r.native)
+		case key.Str == "provider_specific_fields":
+			r.native = cmp.Or(value.Get("native_finish_reason").Str, r.native)
 		case key.Str == "error" && value.IsObject():
 			return wire.EventError(choice)
 		}
@@ -91,6 +103,10 @@ func (r *chatReader) readDelta(delta gjson.Result) {
 			for _, piece := range value.Array() {
 				r.readCall(piece)
 			}
+		case "function_call":
+			if value.IsObject() {
+				r.readCall(gjson.Parse(`{"function":` + value.Raw + `}`))
+			}
 		case "reasoning_details":
 			for _, piece := range value.Array() {
 				r.readDetail(piece)
@@ -105,8 +121,9 @@ func (r *chatReader) appendText(field string, value gjson.Result) {
 			r.appendText(field, part.Get("text"))
 		}
 	}
-	if value.Str != "" {
-		r.message.Append(field, value.Str)
+	// DeepSeek and Kimi want even an empty reasoning_content back.
+	if value.Str != "" || value.Type == gjson.String && field == "reasoning_content" {
+		r.message.Append(field, value)
 		r.size += len(value.Str)
 	}
 }
@@ -121,24 +138,49 @@ func (r *chatReader) readCall(piece gjson.Result) {
 	if name := function.Get("name").Str; name != "" {
 		call.function.Set("name", name)
 	}
-	arguments := function.Get("arguments").String()
+	arguments := function.Get("arguments")
+	if call.function.Len("arguments") <= 2*len(arguments.Raw) && call.restatedBy(arguments.String()) {
+		call.function.Set("arguments", "")
+	}
 	call.function.Append("arguments", arguments)
-	r.size += len(arguments) + 1
+	r.size += len(arguments.Raw) + 1
 }
 
-// callFor finds the call that a piece continues, or starts one. Indexes and ids may be missing or repeated.
+// restatedBy reports whether a piece holds the arguments from their start again. Some servers open with {}
+// as a placeholder, some send all that there is so far each time, and some repeat the whole at the end.
+func (c *chatCall) restatedBy(piece string) bool {
+	if !strings.HasPrefix(piece, "{") {
+		return false
+	}
+	// What ends with a colon or a bracket goes on with a nested object.
+	earlier := strings.TrimSpace(c.function.Text("arguments"))
+	return earlier == "{}" || strings.HasPrefix(piece, earlier) && (wire.IsObject(piece) || !strings.ContainsAny(earlier[max(0, len(earlier)-1):], ":[,"))
+}
+
+// callFor finds the call that a piece continues, or starts one. Indexes and ids may be missing or repeated,
+// and an id may come with a new index for each piece.
 func (r *chatReader) callFor(piece gjson.Result) *chatCall {
-	index, id, named := piece.Get("index"), piece.Get("id").Str, piece.Get("function.name").Str != ""
+	index, id, name := piece.Get("index"), piece.Get("id").Str, piece.Get("function.name").Str
+	arguments := piece.Get("function.arguments").String()
 	for _, call := range slices.Backward(r.calls) {
-		if call.index.Raw != index.Raw && index.Exists() {
+		sameID := id != "" && id == call.Text("id")
+		if index.Exists() && call.index.Raw != index.Raw && (name != "" || !sameID) || !index.Exists() && name == "" && id != "" && !sameID {
 			continue
 		}
-		another := named && (id != "" && id != call.Text("id") && call.function.Text("name") != "" ||
-			wire.IsObject(call.function.Text("arguments")) && piece.Get("function.arguments").String() != "")
-		if !another {
+		if name == "" || call.function.Text("name") == "" {
+			return call
+		}
+		earlier := call.function.Text("arguments")
+		whole := wire.IsObject(earlier)
+		repeats := sameID && (earlier == "{}" || earlier == arguments)
+		if name == call.function.Text("name") && (repeats || (id == "" || sameID) && (!whole || arguments == "")) {
 			return call
 		}
 		break
+	}
+	// A piece without a name cannot start a call.
+	if name == "" && len(r.calls) > 0 && arguments != "" && !wire.IsObject(r.calls[len(r.calls)-1].function.Text("arguments")) {
+		return r.calls[len(r.calls)-1]
 	}
 	r.calls = append(r.calls, &chatCall{index: index})
 	return r.calls[len(r.calls)-1]
@@ -154,61 +196,45 @@ func (r *chatReader) readDetail(piece gjson.Result) {
 	r.size += len(piece.Get("data").Str)
 }
 
-func (r *chatReader) Response() llm.Response {
+func (r *chatReader) Response(ids *wire.CallIDs) (llm.Response, error) {
 	content := r.message.Text("content")
-	response := llm.Response{Usage: r.usage}
-	response.Thinking, response.Text = splitThinking(content)
-	for _, field := range []string{"reasoning", "reasoning_content"} {
-		if text := r.message.Text(field); text != "" {
-			response.Thinking = text
-		}
-	}
-	switch {
-	case r.refused || r.finish == "content_filter":
-		response.Ending = llm.Refused
-	case r.finish == "length" || r.finish == "max_tokens" || r.finish == "model_length":
-		response.Ending = llm.Truncated
+	response := llm.Response{Usage: r.usage, Server: r.fingerprint, Text: content}
+	// A server that sends the reasoning apart has taken it out of the content.
+	if response.Thinking = cmp.Or(r.message.Text("reasoning_content"), r.message.Text("reasoning")); response.Thinking == "" {
+		response.Thinking, response.Text = final.SplitThinking(content)
 	}
 
 	var calls []*wire.Object
 	for _, call := range r.calls {
-		response.ToolCalls = append(response.ToolCalls, call.finish())
-		calls = append(calls, &call.Object)
+		// Some servers add a call with nothing in it to a reply that has none.
+		if call.function.Text("name")+call.function.Text("arguments") != "" {
+			response.ToolCalls = append(response.ToolCalls, call.finish(ids))
+			calls = append(calls, &call.Object)
+		}
 	}
+	r.message.Set("role", "assistant")
+	r.message.Set("content", assistantContent(content))
 	if len(calls) > 0 {
 		r.message.Set("tool_calls", calls)
 	}
 	if len(r.details) > 0 {
 		r.message.Set("reasoning_details", r.details)
 	}
-	r.message.Set("role", "assistant")
-	r.message.Set("content", content)
 	response.Replay = []json.RawMessage{r.message.Raw()}
-	return response
+
+	var err error
+	if response.Ending, err = wire.Ending(r.finish, r.native, len(calls)); r.refused {
+		response.Ending, err = llm.Refused, nil
+	}
+	return response, err
 }
 
-func (c *chatCall) finish() llm.ToolCall {
-	if c.Text("id") == "" {
-		c.Set("id", "call_"+rand.Text())
-	}
-	call := llm.ToolCall{ID: c.Text("id"), Name: c.function.Text("name"), Input: c.function.Text("arguments")}
-	// Servers parse the arguments that they are sent back, and refuse the whole request if they cannot.
-	if !wire.IsObject(call.Input) {
-		c.function.Set("arguments", "{}")
-	}
+func (c *chatCall) finish(ids *wire.CallIDs) llm.ToolCall {
+	call := llm.ToolCall{ID: ids.Take(c.Text("id")), Name: c.function.Text("name"), Input: c.function.Text("arguments")}
+	c.function.Set("name", wire.Name(call.Name))
+	c.function.Set("arguments", wire.Arguments(call.Input))
+	c.Set("id", call.ID)
 	c.Set("type", "function")
 	c.Set("function", &c.function)
 	return call
-}
-
-// splitThinking takes a leading <think> section off a reply. Some chat templates supply the opening tag
-// themselves, and then the closing one stands on a line of its own.
-func splitThinking(content string) (thinking, text string) {
-	rest, opened := strings.CutPrefix(strings.TrimSpace(content), "<think>")
-	thinking, text, closed := strings.Cut(rest, "</think>")
-	implied := closed && !strings.Contains(thinking, "<think>") && strings.HasSuffix(thinking, "\n") && strings.HasPrefix(text, "\n")
-	if !opened && !implied {
-		return "", content
-	}
-	return strings.TrimSpace(thinking), strings.TrimSpace(text)
 }

@@ -1,27 +1,26 @@
 package openai
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
-	"strings"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/baton/baton/bindings/internal/backend/wire"
 	"github.com/baton/baton/bindings/llm"
 	"github.com/baton/baton/runtime/effect"
 )
 
-type responses struct{ *client }
+type responses struct {
+	endpoint wire.Endpoint
+	id       string
+}
 
 // NewResponses returns the model of the given id, reached through the Responses API.
 func NewResponses(endpoint wire.Endpoint, id string) llm.Model {
-	return responses{newClient(endpoint, id)}
+	return responses{endpoint, id}
 }
 
 func (m responses) Send(ctx context.Context, body []byte, alive func()) (llm.Response, error) {
-	return m.post(ctx, "responses", body, &responsesReader{}, alive)
+	return m.endpoint.Post(ctx, "responses", nil, body, &responsesReader{}, alive)
 }
 
 type responsesBody struct {
@@ -52,6 +51,13 @@ type inputText struct {
 	Type       string          `json:"type"`
 	Text       string          `json:"text"`
 	Breakpoint json.RawMessage `json:"prompt_cache_breakpoint,omitempty"`
+}
+
+type callItem struct {
+	Type      string `json:"type"`
+	CallID    string `json:"call_id"`
+	Name      string `json:"name"`
+	Arguments string `json:"arguments"`
 }
 
 type callOutput struct {
@@ -95,6 +101,14 @@ func (m responses) Encode(request llm.Request) ([]byte, error) {
 		for _, item := range turn.Reply {
 			out.Input = append(out.Input, item)
 		}
+		if turn.Reply == nil {
+			if turn.Said != "" {
+				out.Input = append(out.Input, message{Role: "assistant", Content: turn.Said})
+			}
+			for _, call := range turn.Calls {
+				out.Input = append(out.Input, callItem{"function_call", call.ID, wire.Name(call.Name), wire.Arguments(call.Input)})
+			}
+		}
 		for _, result := range turn.Results {
 			out.Input = append(out.Input, callOutput{"function_call_output", result.ID, resultText(result)})
 		}
@@ -102,95 +116,5 @@ func (m responses) Encode(request llm.Request) ([]byte, error) {
 			out.Input = append(out.Input, message{Role: "user", Content: turn.Text})
 		}
 	}
-	return effect.JSON(out)
-}
-
-// A responsesReader gathers the finished items of one response.
-type responsesReader struct {
-	items []gjson.Result
-	// pending is the text of the item that is still arriving.
-	pending strings.Builder
-	size    int
-	ending  llm.Ending
-	usage   llm.Usage
-}
-
-func (r *responsesReader) Event(event gjson.Result) (bool, error) {
-	switch kind := event.Get("type").Str; kind {
-	case "response.output_text.delta":
-		r.pending.WriteString(event.Get("delta").Str)
-	case "response.output_item.done":
-		r.add(event.Get("item"))
-	case "response.completed", "response.incomplete":
-		r.finish(event.Get("response"), strings.TrimPrefix(kind, "response."))
-		return true, nil
-	case "response.failed":
-		response := event.Get("response")
-		r.usage = readUsage(response.Get("usage"), "input_tokens", "output_tokens")
-		return true, cmp.Or[error](wire.EventError(response), &llm.Error{Cause: llm.Transient, Message: "the server reports that the response failed"})
-	default:
-		return false, wire.EventError(event)
-	}
-	return false, nil
-}
-
-func (r *responsesReader) Whole(response gjson.Result) bool {
-	status := response.Get("status").Str
-	r.finish(response, status)
-	return status == "completed" || status == "incomplete"
-}
-
-func (r *responsesReader) Complete() bool { return false }
-
-func (r *responsesReader) Size() int { return r.size + r.pending.Len() }
-
-func (r *responsesReader) add(item gjson.Result) {
-	r.items = append(r.items, item)
-	r.size += len(item.Raw)
-	r.pending.Reset()
-}
-
-func (r *responsesReader) finish(response gjson.Result, status string) {
-	if len(r.items) == 0 {
-		for _, item := range response.Get("output").Array() {
-			r.add(item)
-		}
-	}
-	r.usage = readUsage(response.Get("usage"), "input_tokens", "output_tokens")
-	switch {
-	case response.Get("incomplete_details.reason").Str == "content_filter":
-		r.ending = llm.Refused
-	case status == "incomplete":
-		r.ending = llm.Truncated
-	}
-}
-
-func (r *responsesReader) Response() llm.Response {
-	response := llm.Response{Ending: r.ending, Usage: r.usage}
-	commentary := ""
-	for _, item := range r.items {
-		response.Replay = append(response.Replay, json.RawMessage(item.Raw))
-		switch item.Get("type").Str {
-		case "message":
-			text := &response.Text
-			if item.Get("phase").Str == "commentary" {
-				text = &commentary
-			}
-			for _, part := range item.Get("content").Array() {
-				*text += part.Get("text").Str + part.Get("refusal").Str
-				if part.Get("type").Str == "refusal" {
-					response.Ending = llm.Refused
-				}
-			}
-		case "reasoning":
-			for _, part := range item.Get("summary").Array() {
-				response.Thinking += part.Get("text").Str
-			}
-		case "function_call":
-			response.ToolCalls = append(response.ToolCalls,
-				llm.ToolCall{ID: item.Get("call_id").Str, Name: item.Get("name").Str, Input: item.Get("arguments").String()})
-		}
-	}
-	response.Text = cmp.Or(response.Text+r.pending.String(), commentary)
-	return response
+	return wire.Body(out)
 }

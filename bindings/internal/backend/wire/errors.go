@@ -8,23 +8,22 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
+	"golang.org/x/net/html"
 
 	"github.com/baton/baton/bindings/llm"
 )
 
-const statusOverloaded = 529
-
-var dialer = net.Dialer{Timeout: 30 * time.Second}
-
 func connectionError(err error) *llm.Error {
-	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok || errors.Is(err, http.ErrSchemeMismatch) {
-		return &llm.Error{Message: err.Error(), Unbilled: true}
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return &llm.Error{Unbilled: true, Message: err.Error() + "; if a proxy signs for this server, name its certificate in SSL_CERT_FILE"}
+	}
+	if errors.Is(err, http.ErrSchemeMismatch) {
+		return &llm.Error{Unbilled: true, Message: err.Error()}
 	}
 	if failed, ok := errors.AsType[*net.OpError](err); ok && (failed.Op == "dial" || failed.Op == "proxyconnect") {
 		return &llm.Error{Cause: llm.Transient, Unbilled: true, Message: "cannot connect (" + failed.Error() + "); check that the server is up and its base URL is right"}
@@ -34,21 +33,29 @@ func connectionError(err error) *llm.Error {
 
 func statusError(response *http.Response) *llm.Error {
 	const longestBody = 1 << 20
-	body, _ := io.ReadAll(io.LimitReader(response.Body, longestBody)) // The status alone is enough to go on.
-	message, codes := string(body), ""
-	if gjson.ValidBytes(body) {
-		message, codes = describe(gjson.ParseBytes(body))
+	read, _ := io.ReadAll(io.LimitReader(response.Body, longestBody)) // The status alone is enough to go on.
+	// Some servers frame even an error as an event.
+	body := strings.TrimPrefix(strings.TrimSpace(string(read)), "data:")
+	message, codes := pageText(body), ""
+	isPage := message != body
+	if gjson.Valid(body) {
+		message, codes = describe(gjson.Parse(body))
 	}
 	if target := response.Header.Get("Location"); target != "" {
 		message = "the server redirects to " + target + "; correct the base URL"
 	}
-	err := Classify(response.StatusCode, codes, cmp.Or(strings.TrimSpace(message), http.StatusText(response.StatusCode)))
+	err := Classify(response.StatusCode, codes+response.Header.Get("X-Amzn-Errortype"), cmp.Or(strings.TrimSpace(message), http.StatusText(response.StatusCode)))
 	err.Message = fmt.Sprintf("HTTP %d: %s", response.StatusCode, err.Message)
-	err.RetryAfter, err.Unbilled = retryAfter(response.Header), true
+	err.RetryAfter = cmp.Or(retryAfter(response.Header), err.RetryAfter)
+	if limit := count(cmp.Or(response.Header.Get("X-Ratelimit-Limit-Tokens-Minute"), response.Header.Get("X-Ratelimit-Limit-Tokens"))); err.Cause == llm.Throttled {
+		err.OutputLimit = cmp.Or(err.OutputLimit, limit/2)
+	}
 	switch should := response.Header.Get("X-Should-Retry"); {
+	case isPage && response.StatusCode == http.StatusForbidden:
+		err.Cause, err.Hint = llm.Misconfigured, "a proxy or firewall sent this page in place of the API's answer; check the base URL and the proxy's rules"
 	case should == "true" && err.Cause == llm.BadRequest:
 		err.Cause = llm.Transient
-	case should == "false" && (err.Cause == llm.Transient || err.Cause == llm.Throttled):
+	case should == "false" && err.Unbilled && (err.Cause == llm.Transient || err.Cause == llm.Throttled):
 		err.Cause = llm.BadRequest
 	}
 	return err
@@ -57,84 +64,61 @@ func statusError(response *http.Response) *llm.Error {
 // EventError returns the error that an event or a body reports after HTTP 200, or nil.
 func EventError(event gjson.Result) error {
 	reported := event.Get("error")
-	if !reported.IsObject() && reported.Str == "" && event.Get("type").Str != "error" {
+	isError := reported.IsObject() && reported.Raw != "{}" || reported.Str != "" || event.Get("type").Str == "error" || event.Get("object").Str == "error"
+	if !isError {
 		return nil
 	}
 	message, codes := describe(event)
-	return Classify(int(reported.Get("code").Int()), codes, message)
-}
-
-// describe finds the message and the codes in the many shapes that an error body takes.
-func describe(body gjson.Result) (message, codes string) {
-	if body.IsArray() {
-		body = body.Get("0")
+	status := cmp.Or(reported.Get("status_code").Int(), reported.Get("code").Int(), event.Get("code").Int())
+	if status < http.StatusBadRequest || status > 599 {
+		status = 0
 	}
-	if inner := body.Get("error"); inner.IsObject() {
-		body = inner
-	}
-	for _, path := range []string{"type", "code", "status", "param", "details.error_code"} {
-		codes += body.Get(path).String() + " "
-	}
-	return cmp.Or(body.Get("message").Str, body.Get("error").Str, body.Get("detail").String(), body.Raw), codes
-}
-
-// Classify sorts an error by what the server said as well as by its status, which is 0 if there was none.
-func Classify(status int, codes, message string) *llm.Error {
-	said := strings.ToLower(codes + " " + message)
-	err := &llm.Error{Cause: cause(status, said), Message: Excerpt(message)}
-	if err.Cause == llm.BadRequest || err.Cause == llm.Overflow {
-		err.Parameter = refusedParameter(said)
-	}
+	err := Classify(int(status), codes, message)
+	err.Unbilled = false
 	return err
 }
 
-func cause(status int, said string) llm.Cause {
-	switch {
-	case status == http.StatusPaymentRequired || mentions(said, "insufficient_quota", "billing_error", "spend_limit_reached",
-		"spend_limit_exceeded", "credit_balance_exhausted", "organization_usage_limit_exceeded", "credit balance is too low",
-		"reached your specified api usage limits", "reached your specified workspace api usage limits", "organization_on_hold"):
-		return llm.NoCredit
-	case status == http.StatusUnauthorized || mentions(said, "authentication_error", "invalid_api_key", "api key not valid", "valid api key"):
-		return llm.BadKey
-	case status == http.StatusTooManyRequests || status == statusOverloaded || status == http.StatusServiceUnavailable:
-		return llm.Throttled
-	case status == http.StatusRequestEntityTooLarge || mentions(said, "prompt is too long", "context_length_exceeded", "context length",
-		"context window", "context limit", "exceed_context_size", "exceeds the maximum number of tokens"):
-		return llm.Overflow
-	case status < http.StatusInternalServerError && mentions(said, "moderation", "content_filter", "content_policy", "flagged"):
-		return llm.Blocked
-	case status == http.StatusForbidden:
-		return llm.BadKey
-	case status == http.StatusRequestTimeout || status == http.StatusConflict || status >= http.StatusInternalServerError:
-		return llm.Transient
-	case status != 0 || mentions(said, "invalid_request", "invalid_prompt", "not_found"):
-		return llm.BadRequest
-	case mentions(said, "rate_limit", "overloaded", "slow_down"):
-		return llm.Throttled
+// describe finds the message and the codes in the many shapes that an error body takes. A gateway's own
+// message comes first, and then that of the server behind it.
+func describe(body gjson.Result) (message, codes string) {
+	for _, path := range []string{"0", "error", "errors.0"} {
+		if inner := body.Get(path); inner.IsObject() {
+			body = inner
+		}
 	}
-	return llm.Transient
+	for _, path := range []string{"type", "code", "status", "param", "details.error_code", "innererror.code", "details.#.reason", "details.#.violations.#.quotaId"} {
+		codes += body.Get(path).String() + " "
+	}
+	for _, delay := range body.Get("details.#.retryDelay").Array() {
+		codes += "retryDelay=" + delay.Str + " "
+	}
+	message = cmp.Or(body.Get("message").String(), body.Get("Message").Str, body.Get("error").Str, body.Get("detail").String(), body.Raw)
+	if behind := body.Get("metadata.raw").String(); behind != "" {
+		if gjson.Valid(behind) && gjson.Parse(behind).Type == gjson.JSON {
+			var more string
+			behind, more = describe(gjson.Parse(behind))
+			codes += more
+		}
+		message += ": " + pageText(behind)
+	}
+	return message, codes
 }
 
-func refusedParameter(said string) llm.Parameter {
-	switch {
-	case mentions(said, "temperature"):
-		return llm.Temperature
-	case mentions(said, "effort", "output_config", "does not support thinking", "'reasoning'"):
-		return llm.Effort
-	case mentions(said, "cache_control", "prompt_cache"):
-		return llm.CacheMarks
-	case mentions(said, "stream_options"):
-		return llm.StreamUsage
-	case mentions(said, "max_completion_tokens") && mentions(said, "instead"):
-		return llm.MaxTokensName
-	case mentions(said, "max_tokens", "max_completion_tokens", "max_output_tokens", "in the completion", "in the output", "output tokens"):
-		return llm.MaxTokensValue
+// pageText returns the words of an HTML page, and any other text as it is.
+func pageText(body string) string {
+	if !strings.HasPrefix(strings.TrimSpace(body), "<") {
+		return body
 	}
-	return ""
-}
-
-func mentions(text string, phrases ...string) bool {
-	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
+	var words []string
+	hidden := false
+	for tokens := html.NewTokenizer(strings.NewReader(body)); tokens.Next() != html.ErrorToken; {
+		token := tokens.Token()
+		if token.Type == html.TextToken && !hidden {
+			words = append(words, strings.Fields(token.Data)...)
+		}
+		hidden = token.Type == html.StartTagToken && (token.Data == "style" || token.Data == "script" || token.Data == "noscript")
+	}
+	return strings.Join(words, " ")
 }
 
 func retryAfter(header http.Header) *time.Duration {

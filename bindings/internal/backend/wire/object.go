@@ -1,9 +1,13 @@
 package wire
 
 import (
+	"bytes"
 	"encoding/json"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
+	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
@@ -20,7 +24,7 @@ type Object struct {
 func (o *Object) Merge(piece gjson.Result, joined ...string) {
 	for key, value := range piece.ForEach {
 		if slices.Contains(joined, key.Str) {
-			o.Append(key.Str, value.Str)
+			o.Append(key.Str, value)
 		} else if value.Type != gjson.Null {
 			o.Set(key.Str, json.RawMessage(value.Raw))
 		}
@@ -35,21 +39,31 @@ func (o *Object) Set(name string, value any) {
 	o.fields[name] = value
 }
 
-// Append adds to a string field.
-func (o *Object) Append(name, text string) {
-	builder, ok := o.fields[name].(*textField)
+// Append adds a piece to a string field. Any other value is added as its JSON.
+func (o *Object) Append(name string, piece gjson.Result) {
+	field, ok := o.fields[name].(*Text)
 	if !ok {
-		builder = &textField{}
-		builder.WriteString(o.Text(name))
-		o.Set(name, builder)
+		field = &Text{}
+		if earlier, ok := o.fields[name].(json.RawMessage); ok {
+			field.Add(gjson.ParseBytes(earlier))
+		}
+		o.Set(name, field)
 	}
-	builder.WriteString(text)
+	field.Add(piece)
+}
+
+// Len returns the size of the pieces of a string field, without decoding them.
+func (o *Object) Len(name string) int {
+	if field, ok := o.fields[name].(*Text); ok {
+		return field.Len()
+	}
+	return 0
 }
 
 // Text returns a string field, or the JSON of any other.
 func (o *Object) Text(name string) string {
 	switch value := o.fields[name].(type) {
-	case *textField:
+	case *Text:
 		return value.String()
 	case json.RawMessage:
 		return gjson.ParseBytes(value).String()
@@ -65,9 +79,62 @@ func (o *Object) MarshalJSON() ([]byte, error) { return effect.JSON(o.fields) }
 // Raw returns the object as JSON.
 func (o *Object) Raw() json.RawMessage { return Raw(o.fields) }
 
-type textField struct{ strings.Builder }
+// A Text is a string that arrives in pieces. They are joined before they are decoded, because a server may
+// split one character, as bytes or as a surrogate pair, between two events.
+type Text struct{ escaped strings.Builder }
 
-func (t *textField) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
+// Add appends a string, or the JSON of any other value but null.
+func (t *Text) Add(piece gjson.Result) {
+	quoted := piece.Raw
+	if piece.Type == gjson.Null {
+		return
+	} else if piece.Type != gjson.String {
+		quoted = string(Raw(piece.Raw))
+	}
+	t.escaped.WriteString(quoted[1 : len(quoted)-1])
+}
+
+// Len is the size of the pieces so far, in bytes.
+func (t *Text) Len() int { return t.escaped.Len() }
+
+func (t *Text) String() string {
+	text := t.escaped.String()
+	if strings.Contains(text, `\`) {
+		text = gjson.Parse(`"` + wellFormed(text) + `"`).Str
+	}
+	return strings.ToValidUTF8(text, "\ufffd")
+}
+
+// MarshalText lets a Text be a field of an [Object].
+func (t *Text) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
+
+var escapes = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)\\\\|\\ud[89ab]..\\ud[c-f]..|\\ud[89a-f]..`)
+})
+
+// wellFormed replaces each half of a surrogate pair that stands alone in JSON text. Servers refuse a whole
+// request for one, and cutting a JavaScript string in the middle of an emoji makes one.
+func wellFormed(text string) string {
+	const half = len(`\ud83d`)
+	if !strings.Contains(text, `\ud`) && !strings.Contains(text, `\uD`) {
+		return text
+	}
+	return escapes().ReplaceAllStringFunc(text, func(escape string) string {
+		if len(escape) == half {
+			return `\ufffd`
+		}
+		return escape
+	})
+}
+
+// Body encodes a request as JSON that every parser takes.
+func Body(request any) ([]byte, error) {
+	body, err := effect.JSON(request)
+	if !utf8.Valid(body) || bytes.Contains(body, []byte(`\ud`)) || bytes.Contains(body, []byte(`\uD`)) {
+		body = []byte(wellFormed(strings.ToValidUTF8(string(body), "\ufffd")))
+	}
+	return body, err
+}
 
 // Raw encodes a value that is made of strings and valid JSON, which cannot fail.
 func Raw(value any) json.RawMessage {

@@ -1,7 +1,3 @@
-// Package wire holds what the HTTP back ends share: the transport, reading a stream, and sorting errors.
-//
-// The back ends send requests through the official SDKs, but build and read the JSON themselves. That
-// keeps fields which an SDK does not know, and avoids its reflection on every event.
 package wire
 
 import (
@@ -10,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"strings"
 	"sync"
 	"time"
@@ -31,33 +26,6 @@ const (
 	CacheableBytes = 2048
 )
 
-// An Endpoint is a server and the key for it.
-type Endpoint struct {
-	BaseURL string
-	Key     string
-	// Provider is its name in provider/model.
-	Provider string
-	// Official says that BaseURL is the provider's own, rather than a gateway or a compatible server.
-	Official bool
-}
-
-// Client returns the one HTTP client, which keeps a connection for each of hundreds of concurrent requests.
-// It follows no redirect, since that would hand the key to another address.
-var Client = sync.OnceValue(func() *http.Client {
-	const idleConnections = 1024
-	return &http.Client{
-		Transport: &http.Transport{
-			Proxy:               http.ProxyFromEnvironment,
-			DialContext:         dialer.DialContext,
-			ForceAttemptHTTP2:   true,
-			MaxIdleConnsPerHost: idleConnections,
-			IdleConnTimeout:     90 * time.Second,
-			TLSHandshakeTimeout: 30 * time.Second,
-		},
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}
-})
-
 // ErrTooLarge ends a reply that passes [MaxReply].
 var ErrTooLarge = &llm.Error{Message: fmt.Sprintf("the reply is larger than %d MB; ask for less in one call", MaxReply>>20)}
 
@@ -71,20 +39,8 @@ type Reader interface {
 	Complete() bool
 	// Size is the number of bytes of content so far.
 	Size() int
-	Response() llm.Response
-}
-
-// Receive turns what an SDK returned for a request into a reply, and closes the response.
-func Receive(response *http.Response, sendErr error, reader Reader, alive func()) (llm.Response, error) {
-	if response == nil {
-		return llm.Response{}, connectionError(sendErr)
-	}
-	defer func() { _ = response.Body.Close() }()
-	if response.StatusCode >= http.StatusMultipleChoices {
-		return llm.Response{}, statusError(response)
-	}
-	err := readEvents(response.Body, reader, alive)
-	return reader.Response(), err
+	// Response returns what has arrived. The error is for an ending that makes it no answer.
+	Response(ids *CallIDs) (llm.Response, error)
 }
 
 func readEvents(body io.ReadCloser, reader Reader, alive func()) error {
@@ -96,7 +52,7 @@ func readEvents(body io.ReadCloser, reader Reader, alive func()) error {
 	data, other := room[usualEvent:usualEvent], []byte(nil)
 	for more := true; more; {
 		more = lines.Scan()
-		line := lines.Bytes()
+		line := bytes.TrimPrefix(lines.Bytes(), []byte("\ufeff"))
 		if value, ok := bytes.CutPrefix(line, []byte("data:")); ok && more {
 			data = append(append(data, value...), '\n')
 		} else if len(line) > 0 && more && line[0] != ':' && !bytes.HasPrefix(line, []byte("event:")) {
@@ -158,8 +114,12 @@ func endOfBody(reader Reader, other []byte, readErr error) error {
 		if reader.Whole(body) {
 			return nil
 		}
+		// A gateway whose upstream failed sends a completion with no choices.
+		if body.Get("choices").Exists() {
+			return &llm.Error{Cause: llm.Transient, Message: "the reply holds no message"}
+		}
 	}
-	return &llm.Error{Unbilled: true, Message: "the server did not answer in this API's format; check the provider's base_url and api. It sent: " + Excerpt(string(other))}
+	return &llm.Error{Unbilled: true, Message: "the server did not answer in this API's format; check the provider's base_url and api. It sent: " + Excerpt(pageText(string(other)))}
 }
 
 // drain reads a finished stream to its end, so that the connection can be used again.

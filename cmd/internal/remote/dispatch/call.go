@@ -65,7 +65,7 @@ func (c *call) rejoin(ctx context.Context) (any, error) {
 
 // send starts a new activity, once the caps allow it.
 func (c *call) send(ctx context.Context) (any, error) {
-	task := protocol.Task{Attempt: c.attempt, Request: c.request, Prices: c.pricesFor(c.request.Model)}
+	task := protocol.Task{Attempt: c.attempt, Request: c.request, Prices: c.pricesFor(c.request)}
 	if protocol.NeedsFiles(c.request) {
 		snapshot, err := c.files.snapshot(ctx, c.host, protocol.Isolated(c.request))
 		if err != nil {

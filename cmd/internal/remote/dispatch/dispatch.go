@@ -5,6 +5,7 @@ package dispatch
 import (
 	"context"
 	"crypto/rand"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -105,11 +106,11 @@ func (d *Dispatcher) learn(model string, used effect.Usage) {
 }
 
 // pricesFor leaves out the providers that a worker need not know. Coding agents are priced as their makers'.
-func (d *Dispatcher) pricesFor(model string) map[string]llm.Price {
-	wanted, _, _ := strings.Cut(model, "/")
+func (d *Dispatcher) pricesFor(request effect.Request) map[string]llm.Price {
+	wanted := append(bindings.Providers(request), "anthropic", "openai")
 	prices := map[string]llm.Price{}
 	for name, price := range d.config.Project.File.Prices {
-		if provider, _, _ := strings.Cut(name, "/"); provider == wanted || provider == "anthropic" || provider == "openai" {
+		if provider, _, _ := strings.Cut(name, "/"); slices.Contains(wanted, provider) {
 			prices[name] = price
 		}
 	}

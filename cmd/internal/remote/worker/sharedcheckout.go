@@ -32,8 +32,7 @@ type sharedCheckout struct {
 
 // takeCheckout returns the shared checkout for a task, which may not be ready yet. Call leave when done with it.
 func (w *worker) takeCheckout(ctx context.Context, task protocol.Task) (shared *sharedCheckout, leave func()) {
-	provider, _, _ := strings.Cut(task.Request.Model, "/")
-	key := task.Attempt + " " + provider
+	key := task.Attempt + " " + strings.Join(bindings.Providers(task.Request), " ")
 	if task.Files != nil {
 		key += " " + task.Files.ID()
 	}

@@ -1,0 +1,77 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/baton/baton/bindings/internal/provider"
+	"github.com/baton/baton/runtime/effect"
+)
+
+// answer gets the answer from the first of the call's models that can serve it, with dir, unless it is empty,
+// in place of the workspace. A conversation goes on with the next model, and a coding agent starts afresh.
+func (j *job) answer(ctx context.Context, dir string) (answer any, err error) {
+	var c *conversation
+	for i, name := range j.models() {
+		if j.model, err = j.service.modelFor(ctx, name); err != nil {
+			return nil, err
+		}
+		if j.hasFallback = i < len(j.Fallbacks); j.hasFallback && j.model.RecentlyOut() {
+			continue
+		}
+		if len(j.Fallbacks) > 0 {
+			j.host.Record(effect.Step{Kind: "model", Text: name})
+		}
+		if j.model.IsProgram() {
+			answer, err = j.runProgram(ctx, dir)
+		} else {
+			if c == nil {
+				if c, err = j.newConversation(ctx, dir); err != nil {
+					return nil, err
+				}
+			}
+			answer, err = c.run(ctx)
+		}
+		outage, ok := errors.AsType[*provider.Outage](err)
+		if !ok {
+			break
+		}
+		if err = outage.Err; j.hasFallback {
+			j.record("retry", outage.Error())
+			j.host.Notice(fmt.Sprintf("%s is %s, so %s answers in its place", name, outageWord(err), j.Fallbacks[i].Model))
+		}
+	}
+	return answer, withText(err, j.said)
+}
+
+func outageWord(err error) string {
+	if stop, ok := errors.AsType[*effect.Stop](err); ok && stop.Kind == effect.KindQuota {
+		return "out of quota"
+	} else if ok && stop.Kind == effect.KindConfig {
+		return "unknown to its server"
+	}
+	return "unavailable"
+}
+
+// modelFor takes the address and key from this machine's settings, never from a request.
+func (s *Service) modelFor(ctx context.Context, name string) (*provider.Model, error) {
+	return s.usable.Get(name, func() (*provider.Model, error) {
+		model, err := s.catalog.Lookup(name)
+		if err == nil {
+			err = s.checkUsable(model, true)
+		}
+		if err != nil {
+			return nil, effect.Stopf(effect.KindConfig, "%s", err)
+		}
+		return s.pool.Model(ctx, model)
+	})
+}
+
+// providerCall returns what the job's model needs to know of the call.
+func (j *job) providerCall() provider.Call {
+	return provider.Call{
+		Host: j.host, MaxTokens: j.MaxTokens, DefaultTokens: j.tuning.ReplyTokens, Temperature: j.Temperature, Effort: j.Effort,
+		Stall: j.tuning.stall(), HasFallback: j.hasFallback,
+	}
+}

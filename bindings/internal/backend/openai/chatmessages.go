@@ -1,0 +1,128 @@
+package openai
+
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/baton/baton/bindings/internal/backend/wire"
+	"github.com/baton/baton/bindings/llm"
+)
+
+type textPart struct {
+	Type         string          `json:"type"`
+	Text         string          `json:"text"`
+	CacheControl json.RawMessage `json:"cache_control,omitempty"`
+}
+
+// A transcript is the messages of a Chat Completions request.
+type transcript struct {
+	messages []any
+	// marks says that the server caches only what is marked.
+	marks bool
+	// size is the number of bytes of text so far.
+	size int
+	// last is the newest message, unless that is the model's.
+	last *message
+}
+
+func chatMessages(request llm.Request) []any {
+	t := transcript{marks: !request.Without[llm.CacheMarks]}
+	if request.System != "" {
+		t.add("system", "", request.System)
+		t.mark()
+	}
+	if request.Context != "" {
+		t.add("user", "", request.Context)
+		t.mark()
+	}
+	t.add("user", "", request.Prompt)
+	for _, turn := range request.Turns {
+		t.addReply(turn, request.Without)
+		for _, result := range turn.Results {
+			t.add("tool", result.ID, resultText(result))
+		}
+		if turn.Text != "" {
+			t.add("user", "", turn.Text)
+		}
+	}
+	// A conversation that has had a second turn is likely to have a third, which reads all of this again.
+	if len(request.Turns) > 0 {
+		t.mark()
+	}
+	return t.messages
+}
+
+// add appends a message. The user's text joins a message of the user or of a tool that comes just before it,
+// because many chat templates refuse roles that do not alternate.
+func (t *transcript) add(role, callID, text string) {
+	t.size += len(text)
+	if role != "user" || t.last == nil || t.last.Role == "system" {
+		t.last = &message{role, text, callID}
+		t.messages = append(t.messages, t.last)
+		return
+	}
+	switch content := t.last.Content.(type) {
+	case string:
+		t.last.Content = content + "\n\n" + text
+	case []textPart:
+		t.last.Content = append(content, textPart{Type: "text", Text: text})
+	}
+}
+
+// mark asks for all that is there so far to be cached. Unmarked content is a string, which every server takes.
+func (t *transcript) mark() {
+	if !t.marks || t.last == nil || t.size < wire.CacheableBytes {
+		return
+	}
+	parts, ok := t.last.Content.([]textPart)
+	if !ok {
+		parts = []textPart{{Type: "text", Text: t.last.Content.(string)}}
+	}
+	parts[len(parts)-1].CacheControl = json.RawMessage(`{"type":"ephemeral"}`)
+	t.last.Content = parts
+}
+
+func (t *transcript) addReply(turn llm.Turn, without map[llm.Parameter]bool) {
+	replies := turn.Reply
+	if replies == nil && (turn.Said != "" || len(turn.Calls) > 0) {
+		replies = []json.RawMessage{plainReply(turn, without[llm.CallsWithoutSignature])}
+	}
+	for _, reply := range replies {
+		if len(turn.Calls) > 0 && without[llm.CallsWithoutReasoning] && gjson.GetBytes(reply, "reasoning_content").Str == "" {
+			var filled wire.Object
+			filled.Merge(gjson.ParseBytes(reply))
+			filled.Set("reasoning_content", " ")
+			reply = filled.Raw()
+		}
+		t.messages, t.last = append(t.messages, reply), nil
+		t.size += len(reply)
+	}
+}
+
+func plainReply(turn llm.Turn, signed bool) json.RawMessage {
+	reply := map[string]any{"role": "assistant", "content": assistantContent(turn.Said)}
+	var calls []map[string]any
+	for _, call := range turn.Calls {
+		calls = append(calls, map[string]any{
+			"id": call.ID, "type": "function", "function": map[string]string{"name": wire.Name(call.Name), "arguments": wire.Arguments(call.Input)},
+		})
+	}
+	if len(calls) > 0 {
+		reply["tool_calls"] = calls
+		if signed {
+			// Google documents this value for calls that another model made.
+			calls[0]["extra_content"] = json.RawMessage(`{"google":{"thought_signature":"skip_thought_signature_validator"}}`)
+		}
+	}
+	return wire.Raw(reply)
+}
+
+// assistantContent is null for a reply that only calls tools, because strict servers refuse blank text.
+func assistantContent(text string) any {
+	if strings.TrimSpace(text) == "" {
+		return nil
+	}
+	return text
+}

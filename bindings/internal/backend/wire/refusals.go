@@ -1,0 +1,148 @@
+package wire
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/baton/baton/bindings/llm"
+)
+
+// A refusal is one thing that servers say when they give no reply. It applies if the status is one of
+// statuses, or if the codes and message, in lower case, match says.
+type refusal struct {
+	statuses  []int
+	says      string
+	cause     llm.Cause
+	parameter llm.Parameter
+	hint      string
+	// billed marks a fault that the server finds after the model has worked.
+	billed bool
+}
+
+// refusals is all that is known of how servers refuse. The first row that applies holds.
+var refusals = []refusal{
+	{cause: llm.NoCredit, statuses: []int{402}, says: `insufficient[ _](quota|balance|credits)|billing_(error|not_active|hard_limit)` +
+		`|spend_limit_(reached|exceeded)|credit_balance_exhausted|usage_limit_(exceeded|reached)|credit balance is too low` +
+		`|reached your specified .*usage limits|organization_on_hold|budget_exceeded|budget has been exceeded|exceeded_current_quota` +
+		`|used all available credits|key limit exceeded|spending cap|arrearage` +
+		// A quota for the day is empty until tomorrow, although Gemini suggests a wait of seconds.
+		`|perday|models-per-day`},
+	{cause: llm.Misconfigured, says: `anthropic-workspace-id`,
+		hint: "set ANTHROPIC_WORKSPACE_ID, or give the header anthropic-workspace-id under the provider's headers in baton.toml"},
+	{cause: llm.Misconfigured, says: `unsupported_country|location is not supported`, hint: "use a provider that serves your region"},
+	{cause: llm.UnknownModel, says: `data retention|organization must be verified|(don't|not) have access to (the )?model|allowed to access model`},
+	{cause: llm.BadKey, statuses: []int{401}, says: `authentication_error|invalid_api_key|api key (not valid|expired)|(valid|incorrect) api key|expiredtoken`},
+	{cause: llm.Blocked, says: `policy_?violation|(cyber|bio)_policy|content management policy|data_inspection_failed|content exists risk|content filtering policy`},
+	{cause: llm.Transient, billed: true, says: `tool_use_failed|output_parse_failed|json_validate_failed|failed to call a function` +
+		`|tool call validation failed|error parsing tool call|malformed_function_call`},
+
+	{parameter: llm.ChatAPI, says: `(use|in|via) (the )?(/?v1/responses|responses api)|not accessible via the /chat/completions`},
+	{parameter: llm.ToolCalling, says: `support (tool|function call)|tool choice|--jinja|(tools|tool use|tool calling|function calling).{0,8} not (supported|enabled)`},
+	{parameter: llm.Grammar, says: `response_format|json schema in format|schema conversion failed|parse grammar`},
+	{parameter: llm.CallsWithoutReasoning, says: `reasoning_content.*(missing|passed back)|missing .?reasoning_content`},
+	{parameter: llm.CallsWithoutSignature, says: `missing a .?thought_signature`},
+	{parameter: llm.Replays, says: `items are not persisted|encrypted.content|invalid .?signature|corrupted thought|without its required` +
+		`|tool.call.id|tool_calls\[\d+\]\.id|tool_use\.id|tool_use. ids|\]\.call_id` +
+		`|messages\S*[. '"]+(reasoning|extra_content)|reasoning_(content|details)|property .reasoning.|unknown parameter: .input\[`},
+	{parameter: llm.FullSchemas, says: `function_?declarations?|json schema|input_schema|schema for function|function\.parameters|invalid_function_parameters|tools\[\d+\]\.parameters`},
+
+	{cause: llm.UnknownModel, statuses: []int{404}, says: `model_not_found|not_found_error|deploymentnotfound|invalid[ _]model|unknown[ _]model|not a valid model` +
+		`|model \S* ?(is )?(not found|not exist|does not exist)|model identifier is invalid|model_decommissioned|no such model`},
+	{cause: llm.Throttled, statuses: []int{429, 498, 503, 529}},
+	{cause: llm.Overflow, statuses: []int{413}, says: `(prompt|input) is too long|context.?(length|window|limit|size)|maximum (prompt|model) length` +
+		`|exceeds the maximum number of tokens|reduce the length of the messages|exceeded model token limit|prompt token count|range of input length|max_new_tokens. must be <=`},
+	{cause: llm.Throttled, says: `rate.?limit|overloaded|slow_down|throttling|resource_exhausted`},
+	{cause: llm.Transient, statuses: []int{408, 409, anyServerError}},
+	{cause: llm.Blocked, says: `moderation|content_filter|content_policy|flagged`},
+	{cause: llm.BadKey, statuses: []int{403}},
+	{cause: llm.Misconfigured, statuses: []int{407}, hint: "check the credentials in HTTPS_PROXY"},
+	{cause: llm.BadRequest, statuses: []int{anyStatus}, says: `invalid_(request|prompt|image|argument)|not_found`},
+	{cause: llm.Transient, statuses: []int{0}},
+}
+
+// parameters name the part of a bad or overlong request that the server objects to. The first row that
+// applies holds.
+var parameters = []refusal{
+	{parameter: llm.Temperature, says: `temperature`},
+	{parameter: llm.Effort, says: `effort|output_config|does not support thinking|'reasoning'|think value`},
+	{parameter: llm.CacheMarks, says: `cache_control|prompt_cache`},
+	{parameter: llm.StreamUsage, says: `stream_options`},
+	{parameter: llm.MaxTokensName, says: `max_completion_tokens.*instead|instead.*max_completion_tokens`},
+	{parameter: llm.MaxTokensValue, says: `max_?(completion_|output_?|new_)?tokens|in the (completion|output)|output tokens|maximum tokens you requested|messages or completion`},
+}
+
+const anyServerError, anyStatus = -5, -1
+
+// The numbers that refusals state.
+const (
+	overRateLimit = `limit:? ([\d,]+),(?: used:? [\d,]+,)? requested:? ~?([\d,]+)`
+	outputLimit   = `(?:can only afford ([\d,]+)|([\d,]+) output tokens per minute)`
+	window        = `(?:maximum (?:context|prompt|model) length (?:is|of) (?:only )?(\d+)|> (\d+) maximum|context size \((\d+)|tokens allowed \((\d+))`
+	statedWait    = `(?:try again|retry) (?:in|after) ((?:[\d.]+ ?(?:ms|milliseconds?|h|hours?|m|minutes?|s|seconds?) ?)+)\b|retrydelay=([\d.]+s)`
+)
+
+// patterns holds each expression once it has been needed, which spares every start of the program.
+var patterns sync.Map
+
+// match returns the groups of a pattern that are not empty, or nil if it does not match.
+func match(pattern, text string) []string {
+	compiled, ok := patterns.Load(pattern)
+	if !ok {
+		compiled, _ = patterns.LoadOrStore(pattern, regexp.MustCompile(pattern))
+	}
+	groups := compiled.(*regexp.Regexp).FindStringSubmatch(text)
+	if groups == nil {
+		return nil
+	}
+	return slices.DeleteFunc(groups[1:], func(group string) bool { return group == "" })
+}
+
+func firstRefusal(rows []refusal, status int, said string) refusal {
+	for _, row := range rows {
+		hasStatus := slices.ContainsFunc(row.statuses, func(listed int) bool {
+			return listed == status || listed == anyServerError && status >= 500 || listed == anyStatus && status != 0
+		})
+		if hasStatus || row.says != "" && match(row.says, said) != nil {
+			return row
+		}
+	}
+	return refusal{}
+}
+
+// Classify sorts an error by what the server said as well as by its status, which is 0 if there was none.
+func Classify(status int, codes, message string) *llm.Error {
+	const longest = 4000
+	said := strings.ToLower(strings.Join(strings.Fields(codes+" "+message[:min(len(message), longest)]), " "))
+	row := firstRefusal(refusals, status, said)
+	err := &llm.Error{Cause: row.cause, Parameter: row.parameter, Hint: row.hint, Message: Excerpt(message), Unbilled: status != 0 && !row.billed}
+	if err.Parameter == "" && (err.Cause == llm.BadRequest || err.Cause == llm.Overflow) {
+		err.Parameter = firstRefusal(parameters, status, said).parameter
+	}
+	if stated := match(window, said); stated != nil && err.Cause == llm.Overflow {
+		err.Window = count(stated[0])
+	}
+	if stated := match(outputLimit, said); stated != nil {
+		err.OutputLimit = count(stated[0])
+	}
+	if stated := match(overRateLimit, said); stated != nil && count(stated[1]) > count(stated[0]) && match(`token|tpm`, said) != nil {
+		// No wait helps a request that is larger than the limit. Half of the limit leaves room for the next.
+		err.Cause, err.Excess, err.OutputLimit = llm.Overflow, count(stated[1])-count(stated[0]), count(stated[0])/2
+		err.Hint = "the request is larger than the account's limit on tokens a minute; send less context, lower maxTokens, or have the limit raised"
+	}
+	if stated := match(statedWait, said); stated != nil {
+		units := strings.NewReplacer(" ", "", "milliseconds", "ms", "millisecond", "ms", "seconds", "s", "second", "s", "minutes", "m", "minute", "m", "hours", "h", "hour", "h")
+		if wait, parseErr := time.ParseDuration(units.Replace(stated[0])); parseErr == nil {
+			err.RetryAfter = &wait
+		}
+	}
+	return err
+}
+
+func count(digits string) int64 {
+	n, _ := strconv.ParseInt(strings.ReplaceAll(digits, ",", ""), 10, 64) // What is no number states no limit.
+	return n
+}

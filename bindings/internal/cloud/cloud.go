@@ -1,0 +1,87 @@
+// Package cloud finds the address and the credentials for a model on Bedrock, Vertex or Azure, from the
+// variables that each cloud's own tools use. Each cloud's own library finds and renews the credentials.
+package cloud
+
+import (
+	"context"
+	"net/http"
+	"strings"
+
+	"github.com/baton/baton/bindings/internal/backend/anthropic"
+	"github.com/baton/baton/bindings/internal/backend/wire"
+	"github.com/baton/baton/bindings/internal/models"
+	"github.com/baton/baton/bindings/internal/process"
+	"github.com/baton/baton/bindings/llm"
+)
+
+// A Route is the way to one model.
+type Route struct {
+	API, BaseURL, ID string
+	// Version is that of Anthropic's API.
+	Version string
+	// Sign adds the credentials to a request. Its error is an [*llm.Error].
+	Sign func(request *http.Request, body []byte) error
+	// KeyHint says what to do if they are refused.
+	KeyHint string
+}
+
+// settings are what a route is found from. The libraries read only the process's own variables, so those
+// that may come from .env are handed to them.
+type settings struct {
+	models.Model
+	env    []string
+	client *http.Client
+}
+
+var routes = map[string]func(context.Context, settings) (Route, error){"bedrock": bedrock, "vertex": vertex, "azure": azure}
+
+// Find returns the route to a model of a cloud. The error says which setting is missing.
+func Find(ctx context.Context, model models.Model, env []string, client *http.Client) (Route, error) {
+	route, err := routes[model.Name](ctx, settings{model, env, client})
+	if route.Version == "" {
+		route.Version = anthropic.First
+	}
+	return route, err
+}
+
+// first returns the first of the variables that is set.
+func (s settings) first(names ...string) string {
+	for _, name := range names {
+		if value, _ := process.Getenv(s.env, name); strings.TrimSpace(value) != "" {
+			return strings.TrimSpace(value)
+		}
+	}
+	return ""
+}
+
+func (s settings) isClaude() bool { return strings.Contains(strings.ToLower(s.ID), "claude") }
+
+// root takes the API's part off an address, which people give with or without it.
+func root(address string) string {
+	for _, suffix := range []string{"/", "/v1", "/openai", "/anthropic"} {
+		address = strings.TrimSuffix(address, suffix)
+	}
+	return address
+}
+
+func withHeader(name, value string) func(*http.Request, []byte) error {
+	return func(request *http.Request, _ []byte) error {
+		request.Header.Set(name, value)
+		return nil
+	}
+}
+
+func withToken(token func(context.Context) (string, error)) func(*http.Request, []byte) error {
+	return func(request *http.Request, _ []byte) error {
+		value, err := token(request.Context())
+		if err != nil {
+			return credentialError(err)
+		}
+		request.Header.Set("Authorization", "Bearer "+value)
+		return nil
+	}
+}
+
+func credentialError(err error) error {
+	return &llm.Error{Cause: llm.BadKey, Unbilled: true, Message: "no credentials: " + wire.Excerpt(err.Error())}
+}

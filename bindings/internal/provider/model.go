@@ -1,0 +1,216 @@
+// Package provider gets replies from models. It paces and retries requests, reserves and prices their usage,
+// and fits each to what its server has shown that it takes.
+package provider
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tidwall/gjson"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/baton/baton/bindings/internal/backend/anthropic"
+	"github.com/baton/baton/bindings/internal/backend/openai"
+	"github.com/baton/baton/bindings/internal/backend/wire"
+	"github.com/baton/baton/bindings/internal/cloud"
+	"github.com/baton/baton/bindings/internal/memo"
+	"github.com/baton/baton/bindings/internal/models"
+	"github.com/baton/baton/bindings/internal/network"
+	"github.com/baton/baton/bindings/internal/retry"
+	"github.com/baton/baton/bindings/llm"
+	"github.com/baton/baton/runtime/effect"
+)
+
+// DefaultMaxTokens is the output limit of a call that has none, unless the settings give another.
+const DefaultMaxTokens = 32_000
+
+// A Pool holds the models of one attempt, whose calls share what it learns of each.
+type Pool struct {
+	// Env has the variables for proxies, certificates and clouds.
+	Env []string
+
+	models    memo.Map[string, *Model]
+	providers memo.Map[string, *shared]
+	// plainSchemas maps a tool's schema to its plain form.
+	plainSchemas memo.Map[string, []byte]
+	prefixes     prefixes
+}
+
+// shared is what the models of one provider have in common.
+type shared struct {
+	// slots is nil if the provider has no concurrency of its own.
+	slots *semaphore.Weighted
+	queue queue
+}
+
+// A Model is one model, and what this attempt has learnt of it.
+type Model struct {
+	models.Model
+	name    string
+	pool    *Pool
+	shared  *shared
+	gate    retry.Gate
+	keyHint string
+
+	// endpoint and wireID, the id that it knows the model by, are unset for a coding agent.
+	endpoint wire.Endpoint
+	wireID   string
+
+	// measured ends once the model has completed a request.
+	measured             context.Context //nolint:containedctx // It is a signal that context.AfterFunc can wait on.
+	markMeasured         context.CancelFunc
+	askStatus, warnOfCut sync.Once
+
+	mu    sync.Mutex
+	state modelState
+}
+
+// A modelState is what a server has shown. Its maps are replaced, never changed, so a copy needs no lock.
+type modelState struct {
+	server  models.Server
+	api     llm.Model
+	apiName string
+	// largest holds the most input, output and cost that any one request has used.
+	largest effect.Usage
+	// window is the context window that the server has stated, or 0.
+	window       int64
+	ignoresTools bool
+	statedEnding bool
+	// skipUntil keeps calls that have another model from waiting through the same outage one after another.
+	skipUntil time.Time
+
+	// The rest is what the server has refused.
+	without      map[llm.Parameter]bool
+	temperatures map[float64]bool
+	efforts      map[string]bool
+	outputLimit  int64
+}
+
+// A Call is the part of an agent call that shapes its requests.
+type Call struct {
+	Host effect.Host
+	// MaxTokens is the call's own limit, which is never lowered. If it is 0, DefaultTokens may be.
+	MaxTokens, DefaultTokens int64
+	Temperature              *float64
+	Effort                   string
+	Stall                    time.Duration
+	// HasFallback says that another model can take over, so that this one is given up sooner.
+	HasFallback bool
+}
+
+// Model returns the state of a model. The error is an [effect.Stop].
+func (p *Pool) Model(ctx context.Context, model models.Model) (*Model, error) {
+	return p.models.Get(model.String(), func() (*Model, error) {
+		m := &Model{Model: model, name: model.String(), pool: p, keyHint: model.KeyHint(), state: modelState{server: model.Server}}
+		m.measured, m.markMeasured = context.WithCancel(context.Background())
+		m.shared, _ = p.providers.Get(model.Name, func() (*shared, error) {
+			if model.Concurrency == 0 {
+				return &shared{}, nil
+			}
+			return &shared{slots: semaphore.NewWeighted(int64(model.Concurrency))}, nil
+		})
+		if model.IsProgram() {
+			return m, nil
+		}
+		// A cloud's library renews its credentials under this context, long after the first call has ended.
+		if err := m.connect(context.WithoutCancel(ctx)); err != nil {
+			return nil, effect.Stopf(effect.KindConfig, "%s: %s", model, err)
+		}
+		return m, nil
+	})
+}
+
+func (m *Model) connect(ctx context.Context) (err error) {
+	m.endpoint.Client = network.Client(m.pool.Env)
+	route := cloud.Route{API: m.API, BaseURL: m.BaseURL, ID: m.ID, Version: anthropic.First, KeyHint: m.keyHint}
+	m.endpoint.Header = http.Header{}
+	switch {
+	case m.Server.Cloud:
+		route, err = cloud.Find(ctx, m.Model, m.pool.Env, m.endpoint.Client)
+	case m.Official:
+		route.Version = anthropic.Current
+	case m.API == models.Anthropic && m.Key != "":
+		// Many gateways read only this header.
+		m.endpoint.Header.Set("X-Api-Key", m.Key)
+	}
+	if err != nil {
+		return err
+	}
+	if m.Key != "" && route.Sign == nil {
+		m.endpoint.Header.Set("Authorization", "Bearer "+m.Key)
+	}
+	for name, values := range m.Header {
+		m.endpoint.Header[name] = values
+	}
+	if m.endpoint.Base, err = url.Parse(route.BaseURL); err != nil || m.endpoint.Base.Host == "" {
+		return fmt.Errorf("its address must be a URL that starts with https://; %s", route.KeyHint)
+	}
+	m.endpoint.Sign, m.wireID, m.keyHint, m.state.apiName = route.Sign, route.ID, route.KeyHint, route.API
+	switch route.API {
+	case models.Anthropic:
+		m.state.api = anthropic.New(m.endpoint, route.ID, route.Version)
+	case models.Responses:
+		m.state.api = openai.NewResponses(m.endpoint, route.ID)
+	default:
+		m.state.api = openai.NewChat(m.endpoint, route.ID)
+	}
+	return nil
+}
+
+func (m *Model) known() modelState {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.state
+}
+
+func (m *Model) update(change func(*modelState)) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	change(&m.state)
+}
+
+// hosted reports whether the model is at a provider's own address, where nothing queues or cuts a prompt.
+func (m *Model) hosted() bool { return m.Official && m.Server.Hosted }
+
+// HasGrammar reports whether [llm.Request.Format] is enforced.
+func (m *Model) HasGrammar() bool {
+	state := m.known()
+	has := state.server.Grammar
+	if m.Grammar != nil {
+		has = *m.Grammar
+	}
+	return has && state.apiName == models.Chat && !state.without[llm.Grammar]
+}
+
+// identify learns which server this is from the names in a reply, and then asks it for its context window.
+// Nothing is asked of a server that has not named itself.
+func (m *Model) identify(ctx context.Context, names string, answered bool) {
+	const patience = 5 * time.Second
+	server, ok := models.Identify(names)
+	if !ok || m.hosted() {
+		return
+	}
+	m.update(func(s *modelState) { s.server = server })
+	if server.StatusPath == "" || !answered {
+		return
+	}
+	m.askStatus.Do(func() {
+		ctx, cancel := context.WithTimeout(ctx, patience)
+		defer cancel()
+		path := server.StatusPath
+		if strings.HasSuffix(m.endpoint.Base.Path, "/v1") {
+			path = "../" + path
+		}
+		window, ignoresTools := server.ReadStatus(gjson.ParseBytes(m.endpoint.Get(ctx, path)), m.wireID)
+		m.update(func(s *modelState) { s.window, s.ignoresTools = cmp.Or(window, s.window), ignoresTools })
+	})
+}
+
+// SwallowsCalls reports whether the server sends an empty reply in place of a tool call that it cannot parse.
+func (m *Model) SwallowsCalls() bool { return m.known().server.SwallowsCalls }

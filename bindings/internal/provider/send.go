@@ -1,0 +1,152 @@
+package provider
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/baton/baton/bindings/internal/retry"
+	"github.com/baton/baton/bindings/llm"
+	"github.com/baton/baton/runtime/effect"
+)
+
+// Send gets one whole reply, through as many requests as that takes. With an error, the response holds the
+// text that had arrived. A reply to a prompt that the server cut short is a failure of kind context.
+func (m *Model) Send(ctx context.Context, call Call, conversation llm.Request) (llm.Response, error) {
+	if err := m.checkFits(conversation); err != nil {
+		return llm.Response{}, err
+	}
+	warmed := m.pool.prefixes.await(ctx, m.name, conversation)
+	defer warmed()
+	s := sending{model: m, call: call, tries: m.newTries(call, m.keyHint)}
+	for {
+		state := m.known()
+		request := s.fit(conversation, state)
+		body, err := state.api.Encode(request)
+		if err != nil {
+			return llm.Response{}, err
+		}
+		input := int64(len(body))
+		if len(request.Tools) > 0 {
+			input += ToolPreamble
+		}
+		settle, err := m.reserve(ctx, call.Host, input, request.MaxTokens)
+		if err != nil {
+			return llm.Response{}, err
+		}
+
+		response, err := s.sendWatched(ctx, state.api, body, warmed)
+		response.By = m.replayable(state)
+		m.identify(ctx, response.Server, err == nil)
+		if err == nil {
+			err = m.checkEnding(call.Host, response.Ending)
+		}
+		used := m.used(body, response, err)
+		if err == nil {
+			m.noteUsage(used)
+			settle(used)
+			s.tries.Succeeded()
+			s.reportChanges(request)
+			return response, m.checkWindow(call.Host, conversation, &response, s.limitedByWindow)
+		}
+		// The gate hears first, so that nothing which settling lets through is sent to an empty account.
+		wait, err := s.afterFailure(request, state, err)
+		settle(used)
+		if err == nil {
+			err = sleep(ctx, wait)
+		}
+		if err != nil {
+			return response, err
+		}
+	}
+}
+
+// A sending follows the tries of one request.
+type sending struct {
+	model *Model
+	call  Call
+	tries retry.Call
+	// room, unless zero, is an output limit that was lowered for this request's sake alone.
+	room int64
+	// limitedByWindow says that the last try had less room for output than the call allows.
+	limitedByWindow bool
+}
+
+// sendWatched makes one request, and drops it if the server falls silent.
+func (s *sending) sendWatched(ctx context.Context, api llm.Model, body []byte, started func()) (llm.Response, error) {
+	ctx, alive, stop := s.model.watchSilence(ctx, s.call.Stall)
+	defer stop()
+	response, err := api.Send(ctx, body, func() {
+		alive()
+		started()
+	})
+	if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	return response, err
+}
+
+// checkEnding decides on a reply with no finish reason. It is broken if this server is known to give them.
+func (m *Model) checkEnding(host effect.Host, ending llm.Ending) error {
+	state := m.known()
+	switch {
+	case ending != llm.Unstated && !state.statedEnding:
+		m.update(func(s *modelState) { s.statedEnding = true })
+	case ending != llm.Unstated:
+	case state.statedEnding || state.server.StatesEnding || m.hosted():
+		return &llm.Error{Cause: llm.Transient, Message: "the reply ended without a finish reason, so it may not be whole"}
+	default:
+		host.Notice(m.name + " gives no finish reason, so a reply that it cuts off cannot be told from a whole one")
+	}
+	return nil
+}
+
+// afterFailure gives up the request's turn at the gate. It returns the wait before the next try, or the
+// error that ends the call.
+func (s *sending) afterFailure(request llm.Request, sentIn modelState, err error) (time.Duration, error) {
+	const noticeableWait = 15 * time.Second
+	m, host := s.model, s.call.Host
+	refusal, ok := errors.AsType[*llm.Error](err)
+	if !ok {
+		m.gate.Leave()
+		return 0, err
+	}
+	if s.dropRejectedParam(request, sentIn, refusal) {
+		m.gate.Leave()
+		host.Record(effect.Step{Kind: "retry", Text: refusal.Message})
+		return 0, nil
+	}
+	wait, err := s.tries.Failed(m.withHint(refusal))
+	if err != nil {
+		return 0, m.markOutage(err)
+	}
+	host.Record(effect.Step{Kind: "retry", Text: fmt.Sprintf("%s; trying again in %s", refusal, wait.Round(time.Millisecond))})
+	if wait >= noticeableWait {
+		host.Notice(m.Name + " is limiting the rate of requests, so calls wait")
+	}
+	return wait, nil
+}
+
+// withHint adds the advice that depends on this provider's settings.
+func (m *Model) withHint(refusal *llm.Error) *llm.Error {
+	hinted := *refusal
+	if refusal.Parameter == llm.ToolCalling {
+		hinted.Hint = m.noToolsHint()
+	} else if refusal.Cause == llm.Overflow && refusal.Hint == "" {
+		hinted.Hint = m.windowHint()
+	}
+	return &hinted
+}
+
+func (m *Model) noToolsHint() string {
+	return fmt.Sprintf("for a model without tool calling, set tools = false under [providers.%s] in baton.toml", m.Name)
+}
+
+func sleep(ctx context.Context, wait time.Duration) error {
+	select {
+	case <-time.After(wait):
+	case <-ctx.Done():
+	}
+	return context.Cause(ctx)
+}
