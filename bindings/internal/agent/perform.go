@@ -5,13 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/baton/baton/bindings/internal/provider"
-	"github.com/baton/baton/bindings/internal/worktree"
 	"github.com/baton/baton/runtime/effect"
 )
 
@@ -73,31 +71,6 @@ func (s *Service) newJob(host effect.Host, request effect.Request) (j *job, err 
 		return !allowed
 	})
 	return j, nil
-}
-
-// work gets the answer, in a worktree if the call asks for one.
-func (j *job) work(ctx context.Context) (any, error) {
-	if j.Isolation == "" {
-		return j.answer(ctx, "")
-	}
-	config := j.service.config
-	tree, err := worktree.Create(ctx, worktree.Config{
-		Workspace: config.Workspace, StateDir: filepath.Join(cmp.Or(config.Root, config.Workspace), ".baton"),
-		Env: j.service.envWithKeys(nil), Label: j.label, Notice: j.host.Notice,
-	})
-	if err != nil {
-		return nil, err
-	}
-	answer, err := j.answer(ctx, tree.Dir)
-	branch, finishErr := tree.Finish(ctx)
-	if branch != "" {
-		j.host.Record(effect.Step{Kind: "branch", Text: branch})
-	}
-	// The answer is paid for and the work is still on disk, so the call stands.
-	if finishErr != nil {
-		j.host.Notice(finishErr.Error())
-	}
-	return answer, err
 }
 
 func (j *job) record(kind, text string) {
