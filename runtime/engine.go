@@ -64,7 +64,8 @@ type Config struct {
 	// MaxMemory is the size of the process's heap, in bytes, at which a script is ended. Default: 2 GB.
 	MaxMemory uint64
 	// OnStuck is called, on another goroutine, if a script past one of those limits cannot be interrupted.
-	// The only remedy is to end the process.
+	// The attempt has been recorded as failed by then, and OnEvent has had its end. The only remedy is to
+	// end the process.
 	OnStuck func(*effect.Problem)
 }
 

@@ -75,6 +75,17 @@ func (s step) racesWith(other step) bool {
 
 func (s step) name() string { return fmt.Sprint("s", s.number) }
 
+func (s step) String() string {
+	text := fmt.Sprintf("%s(%s-%d", s.kind, s.name(), s.word)
+	if s.chained {
+		text += "+"
+	}
+	if strings.Contains(stepKinds[s.kind], "F") {
+		text += " " + s.file
+	}
+	return text + ")"
+}
+
 func (p plan) stages() (stages []plan) {
 	for _, s := range p {
 		if last := len(stages) - 1; last >= 0 && s.beside && !slices.ContainsFunc(stages[last], s.racesWith) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/baton/baton/runtime/effect"
 	"github.com/baton/baton/runtime/internal/runner"
+	"github.com/baton/baton/runtime/internal/script"
 )
 
 // ErrReload is the cause to end an attempt's context with so that its calls stay in flight for the next
@@ -23,6 +24,9 @@ type Options struct {
 	Caps Caps
 	// Reuse is the ID of an earlier run to take still-valid answers from.
 	Reuse string
+	// AlsoReuse lists older runs, the newest first, to search for the answers that the run in Reuse lacks.
+	// The runs that it could draw on itself are searched in any case.
+	AlsoReuse []string
 	// Redo retires the results of the calls with these labels, roles or numbers. * matches any text.
 	Redo []string
 	// RetryFailed retries failed calls even though the run is unfinished.
@@ -89,23 +93,40 @@ func (r *Run) Last() effect.Attempt { return r.runner.Last() }
 
 // Attempt runs a workflow from the top, serving what it can from the journal. The workflow may be a newer
 // version of the script, from an engine with newer settings. Attempts must not overlap.
+//
+// A bundled workflow runs as the run first stored it, so that a release with better prompts costs no finished call.
 func (r *Run) Attempt(ctx context.Context, workflow *Workflow, options Options) effect.Outcome {
-	engine := workflow.engine
+	outcome, err := r.attempt(ctx, workflow, options)
+	if err != nil {
+		outcome = Refused(err)
+		outcome.Run, outcome.Workflow, outcome.Offline = r.runner.StoredID(), workflow.Name, workflow.engine.config.Offline
+	}
+	return outcome
+}
+
+func (r *Run) attempt(ctx context.Context, workflow *Workflow, options Options) (effect.Outcome, error) {
+	stored, err := r.runner.StoredSources(script.BundledPrefix)
+	if err != nil {
+		return effect.Outcome{}, err
+	}
+	engine, notice := new(*workflow.engine), ""
+	engine.loader.Stored = stored
+	if workflow.differsFrom(stored) {
+		notice = workflow.Name + " runs as it was when this run began; a new run uses this release's version"
+		if workflow, err = engine.compile(workflow.Path); err != nil {
+			return effect.Outcome{}, err
+		}
+	}
 	r.engine.Store(engine)
-	outcome, err := r.runner.Attempt(ctx, runner.Plan{
-		Engine: &engine.forRunner, Workflow: workflow.forRunner(), Limits: engine.Limits(workflow.Meta.Limits, options.Caps),
+	return r.runner.Attempt(ctx, runner.Plan{
+		Engine: &engine.forRunner, Workflow: workflow.forRunner(), Limits: engine.Limits(workflow.Meta.Limits, options.Caps), Notice: notice,
 		Load: func(reference string) (runner.Workflow, error) {
 			nested, err := engine.Load(reference)
 			return nested.forRunner(), err
 		},
-		Args: options.Args, Settings: options.Settings, Reuse: options.Reuse, Redo: options.Redo,
+		Args: options.Args, Settings: options.Settings, Reuse: options.Reuse, AlsoReuse: options.AlsoReuse, Redo: options.Redo,
 		RetryFailed: options.RetryFailed, Reload: options.Reload, CallsPerAttempt: options.CallsPerAttempt,
 	})
-	if err != nil {
-		outcome = Refused(err)
-		outcome.Run, outcome.Workflow, outcome.Offline = r.runner.StoredID(), workflow.Name, engine.config.Offline
-	}
-	return outcome
 }
 
 // Refused returns the outcome of an attempt that an error kept from starting.

@@ -126,3 +126,11 @@ func (w *Workflow) forRunner() runner.Workflow {
 	}
 	return runner.Workflow{Name: w.Name, Path: w.Path, Files: w.Files, Program: w.program, Admit: w.admit}
 }
+
+// differsFrom reports whether a file of the workflow has another text among some stored ones, by path.
+func (w *Workflow) differsFrom(stored map[string]string) bool {
+	return w.program != nil && slices.ContainsFunc(w.program.Bundle.Sources, func(source script.Source) bool {
+		text, ok := stored[source.Path]
+		return ok && text != source.Text
+	})
+}

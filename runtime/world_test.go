@@ -35,6 +35,8 @@ type world struct {
 	earlier []string
 	// cleanStart holds the output files as the current run found them.
 	cleanStart map[string]string
+	// removed holds the outputs that the person has removed during the current run.
+	removed map[string]bool
 
 	lock    sync.Mutex
 	latency *rand.Rand
@@ -42,13 +44,15 @@ type world struct {
 	finished map[string]bool
 	// written holds the writing requests that have finished since the last edit.
 	written map[string]bool
+	// printed holds the latest output of each read-only command.
+	printed map[string]string
 	repeats []string
 }
 
 func newWorld(t *testing.T, random *rand.Rand, p plan) *world {
 	w := &world{
 		rig: newRig(t), plan: p, inputs: map[string]string{}, latency: rand.New(rand.NewPCG(random.Uint64(), 3)),
-		finished: map[string]bool{}, written: map[string]bool{},
+		finished: map[string]bool{}, written: map[string]bool{}, printed: map[string]string{}, removed: map[string]bool{},
 	}
 	concurrency := 1 + random.IntN(4)
 	w.agent = w.answer
@@ -162,7 +166,15 @@ func (w *world) command(ctx context.Context, host effect.Host, request effect.Re
 	var argv []string
 	must(0, json.Unmarshal(request.Fields["argv"], &argv))
 	if argv[0] == "cat" {
-		return w.read(argv[2]), nil
+		w.lock.Lock()
+		defer w.lock.Unlock()
+		// The script gets another result, so the writes that follow may run again.
+		output := w.read(argv[2])
+		if last, ok := w.printed[request.Label]; ok && last != output {
+			clear(w.written)
+		}
+		w.printed[request.Label] = output
+		return output, nil
 	}
 	if err := host.BeginWrite(ctx, true); err != nil {
 		return nil, err
@@ -193,7 +205,7 @@ func (w *world) edit(p plan) {
 	w.plan = p
 	w.write("main.js", p.source())
 	w.forgetWrites()
-	w.tell("the script becomes\n%s", p.source())
+	w.tell("the script becomes %v", p.stages())
 }
 
 // setInput dates the file a minute ahead, because no real time passes between a kill and an edit here.
@@ -210,6 +222,7 @@ func (w *world) setInput(name, text string) {
 func (w *world) removeOutput(name string) {
 	must(0, os.RemoveAll(filepath.Join(w.dir, name)))
 	delete(w.cleanStart, name)
+	w.removed[name] = true
 	w.forgetWrites()
 	w.tell("%s is removed", name)
 }
@@ -226,6 +239,7 @@ func (w *world) startOver() {
 	w.closeRun()
 	if w.id != "" {
 		w.earlier, w.id, w.cleanStart = slices.Insert(w.earlier, 0, w.id), "", w.outputs()
+		clear(w.removed)
 		w.forgetWrites()
 		w.tell("a new run reuses the last")
 	}
@@ -299,7 +313,7 @@ func (w *world) notices() (notices []string) {
 
 func (w *world) fail(format string, args ...any) {
 	w.t.Helper()
-	w.t.Skipf("a fault that is yet to be mended: %s\n\n%s", fmt.Sprintf(format, args...), strings.Join(w.story, "\n"))
+	w.t.Fatalf("%s\n\n%s", fmt.Sprintf(format, args...), strings.Join(w.story, "\n"))
 }
 
 // check is the oracle. It knows the plan, the person's files, the requests and the notices, and none of the
@@ -321,6 +335,10 @@ func (w *world) check(outcome effect.Outcome, mustFinish bool) {
 	var got map[string]string
 	must(0, json.Unmarshal(outcome.Result, &got))
 	named := func(file string) bool {
+		// Nobody can tell that a command made a file which is gone, so counting that command as unchecked must do.
+		if w.removed[file] && outcome.Calls.Unchecked > 0 && slices.ContainsFunc(w.plan, func(s step) bool { return s.kind == "put" && s.file == file }) {
+			return true
+		}
 		return slices.ContainsFunc(w.notices(), func(notice string) bool {
 			// Only the person writes an input, so a notice that calls it the run's work excuses nothing.
 			return strings.Contains(notice, file) && (w.inputs[file] == "" || !strings.Contains(notice, " work"))

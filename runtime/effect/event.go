@@ -49,6 +49,8 @@ type Event struct {
 	Once string `json:"once,omitempty"`
 	// From is the run that a result was copied from.
 	From string `json:"from,omitempty"`
+	// CopyOf names the call that first got a copied result, as RUN-CALL.
+	CopyOf string `json:"copyOf,omitempty"`
 
 	Result
 	Usage *Usage `json:"usage,omitempty"`
@@ -111,6 +113,8 @@ type Attempt struct {
 	Spent Usage `json:"spent"`
 	// Reuse is the earlier run that answers may be taken from.
 	Reuse string `json:"reuse,omitempty"`
+	// AlsoReuse lists the older runs that are searched for the answers which that one lacks.
+	AlsoReuse []string `json:"alsoReuse,omitempty"`
 	// Settings belong to the program that started the attempt. The command line keeps its flags here.
 	Settings json.RawMessage `json:"settings,omitempty"`
 }

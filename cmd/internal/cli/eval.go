@@ -90,6 +90,7 @@ func showProgress(evaluation *eval.Evaluation, count int, quiet bool) {
 	}
 	evaluation.OnNotice = func(text string) { fmt.Fprintln(os.Stderr, "note: "+plain.Text(text)) }
 	evaluation.OnStuck = exitStuck
+	outliveClosedPipes()
 }
 
 // exitStuck ends the process, which is all that stops a script that cannot be interrupted.

@@ -167,3 +167,7 @@ func interruptible() (context.Context, func()) {
 	}()
 	return ctx, func() { signal.Stop(signals) }
 }
+
+// outliveClosedPipes makes a write to a closed stdout or stderr fail, where it would end the process and lose the
+// calls that are being paid for. Ignoring the signal instead would be inherited by the script's commands.
+func outliveClosedPipes() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) }

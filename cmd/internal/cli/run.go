@@ -5,14 +5,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton/cmd/internal/config"
 	"github.com/baton/baton/runtime"
-	"github.com/baton/baton/runtime/effect"
 )
 
 // printsOutcome annotates the commands whose --json prints an outcome even for bad usage.
@@ -47,7 +45,7 @@ func (a *app) runCommand() *cobra.Command {
 	settings.register(command)
 	s.register(command)
 	command.Flags().BoolVar(&s.dryRun, "dry-run", false, "estimate calls and cost by phase; call no model and write nothing")
-	command.Flags().StringVar(&s.reuse, "reuse", "", "take still-valid answers from an earlier `RUN`; last is this workflow's last one")
+	command.Flags().StringVar(&s.reuse, "reuse", "", "take still-valid answers from an earlier `RUN`; last is this workflow's earlier ones")
 	return command
 }
 
@@ -79,9 +77,7 @@ its flags unless they are given again. RUN is an id, the start of one, or last.`
 			s.place.Workspace = filepath.Join(s.place.Root, filepath.FromSlash(last.Workspace))
 			s.reference, s.settings = last.Path, settings.over(s.settings)
 			s.options.Args = last.GivenArgs
-			if _, err := s.place.History().Find(last.Reuse); err == nil {
-				s.options.Reuse = last.Reuse
-			}
+			s.options.Reuse, s.options.AlsoReuse = stillStored(s.place.History(), last)
 			return s.execute(command.Context())
 		},
 	}
@@ -90,28 +86,6 @@ its flags unless they are given again. RUN is an id, the start of one, or last.`
 	command.Flags().StringArrayVar(&s.options.Redo, "redo", nil, "run again the calls with this `LABEL`, role or number; * matches any text")
 	command.Flags().BoolVar(&s.options.RetryFailed, "retry-failed", false, "retry the failed calls of an unfinished run too")
 	return command
-}
-
-// findReuse returns the run that --reuse names, or "" if there is no last one.
-func (s *session) findReuse(workflow *runtime.Workflow) (string, error) {
-	history := s.place.History()
-	if !strings.EqualFold(s.reuse, "last") {
-		return history.Find(s.reuse)
-	}
-	runs, err := history.List()
-	runs = slices.DeleteFunc(runs, func(run runtime.Summary) bool {
-		return run.Workflow != workflow.Name || run.Offline != s.settings.Offline || run.Status == effect.Invalid || run.Damage != ""
-	})
-	if len(runs) == 0 {
-		s.display.Print("note: this workflow has no earlier run to reuse\n")
-		return "", err
-	}
-	return runs[max(0, slices.IndexFunc(runs, isWorthReusing))].Run, err
-}
-
-// isWorthReusing is false for a run that broke off before it paid for anything: the one before has more.
-func isWorthReusing(run runtime.Summary) bool {
-	return run.Status == effect.Done || run.Status == effect.Incomplete || run.Usage.InputTokens+run.Usage.OutputTokens > 0
 }
 
 func (a *app) answerCommand() *cobra.Command {

@@ -100,8 +100,9 @@ func (a *app) cleanCommand() *cobra.Command {
 		Use:   "clean [RUN ...]",
 		Short: "Delete stored runs",
 		Long: `Delete the runs that are named. With none, delete the runs that have ended, but
-keep each workflow's latest, which --reuse last needs. Runs that are waiting,
-stopped or interrupted go only by name or with --all. A running one never goes.`,
+keep what --reuse last needs: each workflow's latest finished run, and the runs
+that a failed or narrower one has reused. Runs that are waiting, stopped or
+interrupted go only by name or with --all. A running one never goes.`,
 		Example:           "  baton clean\n  baton clean --older-than 30d --keep 5\n  baton clean --all",
 		ValidArgsFunction: a.completeRun,
 		RunE: func(command *cobra.Command, words []string) error {
@@ -147,21 +148,25 @@ func (f cleanFlags) choose(history runtime.History, runs []runtime.Summary, name
 		slices.Sort(ids)
 		return slices.Compact(ids), nil
 	}
-	// An offline or barren run must not take the place of the one that was paid for.
+	// An offline or unfinished run must not take the place of the one that has all the answers.
 	type group struct {
-		workflow        string
-		offline, barren bool
+		workflow                        string
+		offline, finished, worthReusing bool
 	}
-	newer := map[group]int{}
+	newer, deleted := map[group]int{}, map[string]bool{}
 	for _, run := range runs {
-		kind := group{run.Workflow, run.Offline, !isWorthReusing(run)}
+		kind := group{run.Workflow, run.Offline, isFinished(run), isWorthReusing(run)}
 		newer[kind]++
 		ended := slices.Contains([]effect.Status{effect.Done, effect.Failed, effect.Incomplete, effect.Invalid}, run.Status)
 		if (ended || f.all) && (newer[kind] > f.keep || run.Status == effect.Invalid) && time.Since(run.Updated) >= f.olderThan && !history.Running(run.Run) {
-			ids = append(ids, run.Run)
+			ids, deleted[run.Run] = append(ids, run.Run), true
 		}
 	}
-	return ids, nil
+	if f.all || f.olderThan > 0 {
+		return ids, nil
+	}
+	needed := neededForReuse(history, runs, deleted)
+	return slices.DeleteFunc(ids, func(id string) bool { return needed[id] }), nil
 }
 
 func (f cleanFlags) remove(history runtime.History, ids []string, total int) error {

@@ -2,9 +2,12 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
+	"sync/atomic"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -30,6 +33,8 @@ type session struct {
 	asJSON, quiet, watch bool
 	eventsPath           string
 	display              progress.Display
+	// stdoutClosed says that nobody reads the results any more.
+	stdoutClosed bool
 	// listeners get every event after the display.
 	listeners []func(effect.Event)
 	// engines are kept open for as long as one of their calls may be in flight.
@@ -51,6 +56,7 @@ func (s *session) execute(ctx context.Context) error {
 		}
 		s.closeEngines(0)
 	}()
+	outliveClosedPipes()
 	s.display = s.newDisplay()
 	if s.eventsPath != "" {
 		file, err := s.logEvents()
@@ -124,7 +130,7 @@ func (s *session) load() (*runtime.Workflow, error) {
 	}
 	workflow, err := engine.Load(s.reference)
 	if err == nil && s.reuse != "" {
-		s.options.Reuse, err = s.findReuse(workflow)
+		s.options.Reuse, s.options.AlsoReuse, err = s.findReuse(workflow)
 	}
 	if err != nil {
 		engine.Close()
@@ -141,17 +147,19 @@ func (s *session) load() (*runtime.Workflow, error) {
 
 func (s *session) connect(engine *runtime.Config) {
 	engine.Ask = s.display.Ask
+	var ended atomic.Pointer[effect.Outcome]
 	engine.OnEvent = func(event effect.Event) {
+		if event.Type == effect.EventEnd {
+			ended.Store(event.Outcome)
+		}
 		s.display.Event(event)
 		for _, listener := range s.listeners {
 			listener(event)
 		}
 	}
-	engine.OnStuck = func(problem *effect.Problem) {
-		outcome := s.refused(nil, problem)
-		outcome.Status = effect.Failed
-		_ = s.report(outcome)
-		os.Exit(exitCodes[outcome.Status])
+	engine.OnStuck = func(*effect.Problem) {
+		_ = s.report(*ended.Load())
+		os.Exit(exitCodes[effect.Failed])
 	}
 }
 
@@ -184,6 +192,7 @@ func (s *session) report(outcome effect.Outcome) error {
 	} else {
 		err = printResult(outcome.Result)
 	}
+	s.stdoutClosed = errors.Is(err, syscall.EPIPE)
 	if err != nil && outcome.Status == effect.Done {
 		s.display.Print(fmt.Sprintf("baton: cannot print the result: %v; `%s show %s` has it\n", err, s.command(), outcome.Run))
 		return exitWith(effect.Failed)

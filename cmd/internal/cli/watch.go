@@ -55,7 +55,9 @@ func (s *session) watchAndRun(ctx context.Context) error {
 			r.stopAttempt(ctx, nil)
 			return exitWith(effect.Interrupted)
 		case outcome := <-r.ended:
-			r.finish(outcome)
+			if r.finish(outcome); s.stdoutClosed {
+				return exitWith(effect.Interrupted)
+			}
 			s.closeEngines(1)
 			s.display.Print("Watching for changes. Ctrl-C ends.\n")
 		case touched = <-watcher.Touched:

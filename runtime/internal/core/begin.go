@@ -10,6 +10,9 @@ import (
 	"github.com/baton/baton/runtime/internal/replay"
 )
 
+// redoReason is why a result is retired when the user wants a fresh one.
+const redoReason = "--redo"
+
 // Settings are what the rules need to know about an attempt.
 type Settings struct {
 	// ScriptHash changes when any file of the script does.
@@ -35,13 +38,14 @@ type Began struct {
 func (in Began) apply(s *State) Reply {
 	a := &attempt{Settings: in.Settings, continuing: s.ledger.Unfinished() && !in.Reload, noticed: map[string]bool{}, counted: map[int]bool{}}
 	a.writesToRedo, a.adoptionOver = map[string]*Call{}, len(s.live) == 0
+	a.laterWorkSeen, a.laterWorkNamed = map[string]bool{}, map[string]bool{}
 	a.outcome = effect.Outcome{Workflow: in.Attempt.Workflow, Offline: in.Attempt.Offline, Failures: []effect.Failure{}, Questions: []effect.Question{}}
 	failures := s.failuresToRetry(!a.continuing || in.RetryFailed)
 	s.attempt = a
 	in.Attempt.Number, in.Attempt.Spent = s.ledger.Attempt.Number+1, s.ledger.Spent
 	s.emit(effect.Event{Type: effect.EventAttempt, Attempt: &in.Attempt})
 	s.retire(failures, "it failed before")
-	s.retire(in.Redo, "--redo")
+	s.retire(in.Redo, redoReason)
 	return Reply{}
 }
 
@@ -95,9 +99,24 @@ type Loaded struct{ Path, Hash, Text string }
 
 func (in Loaded) apply(s *State) Reply {
 	event := effect.Event{Type: effect.EventSource, Path: in.Path, Hash: in.Hash}
-	if !s.ledger.Sources[in.Hash] {
+	if s.ledger.Sources[in.Hash] == 0 {
 		event.Text = in.Text
 	}
 	s.emit(event)
 	return Reply{}
+}
+
+// StoredSources returns, by path, the latest text of each script file that has been loaded from under a prefix.
+func (s *State) StoredSources(prefix string) (map[string]string, error) {
+	texts := map[string]string{}
+	for path, hash := range s.ledger.SourceHashes {
+		if strings.HasPrefix(path, prefix) {
+			event, err := s.log.At(s.ledger.Sources[hash])
+			if err != nil {
+				return nil, err
+			}
+			texts[path] = event.Text
+		}
+	}
+	return texts, nil
 }

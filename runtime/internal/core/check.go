@@ -12,15 +12,6 @@ import (
 // olderVersions is how far back to look for an answer to files that have been changed back.
 const olderVersions = 8
 
-// An EarlierRun is another run that results may be copied from.
-type EarlierRun struct {
-	ID      string
-	Ledger  *replay.Ledger
-	Journal Reader
-	// Size is above every offset in the journal.
-	Size int64
-}
-
 // A candidate is a recorded result that may answer a call. run is nil for a record of this run.
 type candidate struct {
 	record *replay.Record
@@ -34,6 +25,8 @@ type check struct {
 	// finished is set once that candidate's files and searches have passed, and unchecked with it.
 	finished  *effect.Event
 	unchecked bool
+	// triedOlderRuns says that the candidates of those have been added.
+	triedOlderRuns bool
 }
 
 // reusableAcrossRuns reports whether a result depends only on observations that can be repeated.
@@ -51,13 +44,20 @@ func (s *State) checkTask(c *Call) Task {
 	if c.check.finished != nil {
 		return Repeat{c}
 	}
+	if k := c.check; len(k.candidates) == 0 && !k.triedOlderRuns && s.mayUseOlderRuns(c) {
+		if !s.attempt.olderRunsOpen && len(s.ledger.Attempt.AlsoReuse) > 0 {
+			return OpenOlderRuns{}
+		}
+		k.candidates, k.triedOlderRuns = s.candidatesInOlderRuns(c), true
+		return nil
+	}
 	if len(c.check.candidates) == 0 {
 		c.check = nil
 		c.moveTo(Pending)
 		return nil
 	}
 	record := c.check.candidates[0].record
-	if paths := record.Paths(); len(paths) > 0 || len(record.Searches) > 0 {
+	if paths := s.ledger.PathsToCheck(record, c.askedAt); len(paths) > 0 || len(record.Searches) > 0 {
 		return Observe{Call: c, Paths: paths, Searches: record.Searches, Reads: record.Reads}
 	}
 	Observed{Call: c}.apply(s)
@@ -73,10 +73,20 @@ type Observed struct {
 func (in Observed) apply(s *State) Reply {
 	c, k := in.Call, in.Call.check
 	source := k.candidates[0]
+	if source.run != nil && s.ledger.HasCopyOf(s.answerID(source)) {
+		// An identical request has this answer already, and each is a separate vote.
+		k.candidates = k.candidates[1:]
+		return Reply{}
+	}
 	verdict := s.verdict(c, source.record, in.Hashes)
+	if verdict.Stale != "" && c.ScriptID != 0 && s.searchedFileToRedo(source.record) {
+		// The search may differ only by a version that the script has not reached, so redo that and check again.
+		s.attempt.redoDue = true
+		return Reply{}
+	}
 	if verdict.Stale != "" {
 		c.why, k.candidates = cmp.Or(c.why, verdict.Stale), k.candidates[1:]
-		if source.record == c.claimed || source.record == c.earlierRecord {
+		if !k.triedOlderRuns && (source.record == c.claimed || source.record == c.earlierRecord) {
 			k.candidates = append(olderVersionsOf(source), k.candidates...)
 		}
 		return Reply{}
@@ -94,7 +104,10 @@ func (in Observed) apply(s *State) Reply {
 	k.finished, k.unchecked, c.why = &finished, verdict.Unchecked, ""
 	// While a run continues, its script must get what it got before, or one that starts with `git diff` or
 	// `date` would pay for everything again after each interruption.
-	if !c.Request.Repeat || s.attempt.continuing && source.run == nil {
+	if c.Request.Repeat && s.attempt.continuing && source.run == nil {
+		k.unchecked, s.attempt.notRepeated = true, append(s.attempt.notRepeated, c.Label)
+		s.reuse(c)
+	} else if !c.Request.Repeat {
 		s.reuse(c)
 		s.trackWrite(c, in.Hashes)
 	}
@@ -104,19 +117,23 @@ func (in Observed) apply(s *State) Reply {
 func (s *State) verdict(c *Call, record *replay.Record, now replay.CurrentHashes) replay.Verdict {
 	switch {
 	case record != c.claimed:
-		return replay.CheckExactly(record, now)
+		return s.ledger.CheckExactly(record, now)
 	case record.Retired != "":
 		return replay.Verdict{Stale: record.Retired}
 	}
 	return s.ledger.Check(record, c.askedAt, now)
 }
 
-// olderVersionsOf lists the results that a stale one replaced: its files may be back as one of those found them.
+// olderVersionsOf lists the results that a stale or unfinished call replaced: its files may be back as one of
+// those found them.
 func olderVersionsOf(stale candidate) (older []candidate) {
 	if stale.record.Retired != "" {
 		return nil
 	}
 	for version, depth := stale.record.Replaced, 0; version != nil && depth < olderVersions; version, depth = version.Replaced, depth+1 {
+		if version.Retired == redoReason {
+			break
+		}
 		if reusableAcrossRuns(version) {
 			older = append(older, candidate{version, stale.run})
 		}
@@ -151,10 +168,7 @@ func (s *State) reuse(c *Call) {
 	c.moveTo(Ready)
 	c.record, c.result, c.check = source.record, finished.Result, nil
 	if source.record != c.claimed {
-		finished.From, finished.Order = s.ledger.Attempt.Run, c.order
-		if source.run != nil {
-			finished.From = source.run.ID
-		}
+		finished.From, finished.CopyOf, finished.Order = s.runOf(source), s.answerID(source), c.order
 		c.record = s.store(c, finished)
 	}
 	s.emit(effect.Event{

@@ -81,9 +81,9 @@ type harness struct {
 	earlier []*sliceLog
 	files   map[string]string
 	// calls holds the latest call of each name, and started those that were given to Start.
-	calls, started map[string]*Call
-	shown          int
-	out            []string
+	calls, started  map[string]*Call
+	shown, requests int
+	out             []string
 }
 
 func (h *harness) newRun() {
@@ -156,7 +156,7 @@ func (h *harness) begin(flags []string) {
 		h.state = New(h.log.ledger(), h.log)
 	}
 	if len(h.earlier) > 0 {
-		began.Reuse = h.earlierRuns()[0]
+		began.Reuse, began.Attempt.AlsoReuse = h.earlierRuns()[0], make([]string, len(h.earlier)-1)
 	}
 	if i := slices.Index(flags, "redo"); i >= 0 {
 		began.Redo, _ = h.state.SelectRedo("", flags[i+1:])
@@ -206,7 +206,8 @@ func (h *harness) apply(words []string) {
 	case "request":
 		for _, name := range args {
 			c := h.newCall(name, false)
-			c.ScriptID = len(h.calls)
+			h.requests++
+			c.ScriptID = h.requests
 			h.send(Requested{c})
 		}
 		h.drain(nil, nil)
@@ -317,6 +318,9 @@ func (h *harness) drain(supervisor, delegate *Call) {
 		switch h.report(actions); task := task.(type) {
 		case Observe:
 			h.send(Observed{task.Call, replay.CurrentHashes{Files: h.files}})
+		case OpenOlderRuns:
+			h.say("open")
+			h.send(Opened{h.earlierRuns()[1:]})
 		case Repeat:
 			h.say("repeat", task.Call.Label)
 			h.send(Repeated{Call: task.Call, Value: []byte(h.files[strings.TrimPrefix(task.Call.Label, "cat:")])})

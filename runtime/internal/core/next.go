@@ -24,6 +24,8 @@ type (
 	}
 	// Repeat performs a harmless request again for a check. Send [Repeated].
 	Repeat struct{ Call *Call }
+	// OpenOlderRuns reads the journals of the attempt's AlsoReuse. Send [Opened].
+	OpenOlderRuns struct{}
 	// RedoWrites performs recorded file writes again. Send [Rewrote] for each change.
 	RedoWrites struct{ Calls []*Call }
 	// Deliver hands a result to the script or the supervisor, once the journal is on disk up to SyncTo.
@@ -46,12 +48,13 @@ type (
 	End struct{}
 )
 
-func (Observe) isTask()    {}
-func (Repeat) isTask()     {}
-func (RedoWrites) isTask() {}
-func (Deliver) isTask()    {}
-func (Wait) isTask()       {}
-func (End) isTask()        {}
+func (Observe) isTask()       {}
+func (OpenOlderRuns) isTask() {}
+func (Repeat) isTask()        {}
+func (RedoWrites) isTask()    {}
+func (Deliver) isTask()       {}
+func (Wait) isTask()          {}
+func (End) isTask()           {}
 
 // delivery is the part of an attempt that decides the order of results.
 type delivery struct {
@@ -143,6 +146,8 @@ func (c *Call) delivery() Deliver {
 
 func (s *State) startPending() {
 	a := s.attempt
+	// A call whose check failed was added late. It must not be overtaken: file operations run in the order made.
+	slices.SortStableFunc(a.toStart, func(x, y *Call) int { return x.ScriptID - y.ScriptID })
 	for len(a.toStart) > 0 && a.stop == nil {
 		c := a.toStart[0]
 		a.toStart[0], a.toStart = nil, a.toStart[1:]
@@ -165,6 +170,9 @@ func (s *State) deliverToScript(c *Call) Task {
 		return nil
 	}
 	a.undelivered--
+	for _, name := range s.ledger.LaterWorkSeen(c.record, c.record.Unchecked || c.Request.Repeat) {
+		a.laterWorkSeen[name] = true
+	}
 	s.ledger.Delivered(c.record)
 	if s.countFailure(c) {
 		a.counted[c.ScriptID] = true

@@ -33,6 +33,7 @@ func (s *State) addRead(reader *liveCall, path, hash string) {
 	}
 	if s.ledger.HoldsLaterWork(path, hash) {
 		s.notice("nothing is rolled back, so " + path + " is read with an earlier attempt's work in it")
+		s.attempt.laterWorkNamed[path] = true
 	}
 	s.noteHash(path, hash)
 	for l := range reader.withSupervisors {

@@ -33,7 +33,23 @@ func (s *State) startNeedsRedo() bool {
 
 // checkNeedsRedo reports whether a call's check could find the wrong version of a file.
 func (s *State) checkNeedsRedo(c *Call) bool {
-	return len(s.attempt.writesToRedo) > 0 && c.check.finished != nil
+	k, toRedo := c.check, s.attempt.writesToRedo
+	if len(toRedo) == 0 || len(k.candidates) == 0 {
+		return false
+	}
+	if k.finished != nil {
+		return true // A read-only command is about to be repeated, and it may read any file.
+	}
+	record := k.candidates[0].record
+	if record != c.claimed {
+		return s.searchedFileToRedo(record)
+	}
+	// If the script has written what it had then, the call's own search can be checked without touching the files.
+	return slices.ContainsFunc(s.ledger.OtherVersions(record, c.askedAt), func(path string) bool { return toRedo[path] != nil && record.Searched(path) })
+}
+
+func (s *State) searchedFileToRedo(record *replay.Record) bool {
+	return len(record.Searches) > 0 && slices.ContainsFunc(slices.Collect(maps.Keys(s.attempt.writesToRedo)), record.Searched)
 }
 
 func (s *State) takeWritesToRedo() Task {

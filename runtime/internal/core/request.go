@@ -110,11 +110,17 @@ func (s *State) claim(c *Call, after *trigger) {
 		c.beginCheck(own.Order, candidate{record: own})
 	case own != nil:
 		c.why = cmp.Or(own.Retired, "it had not finished")
+		if older := olderVersionsOf(candidate{record: own}); len(older) > 0 && s.live[own.ID] == nil {
+			c.beginCheck(older[0].record.Order, older...)
+		}
 	case earlier != nil && reusableAcrossRuns(earlier):
 		// The order is below all of this run's own, so later attempts deliver the result at the same point.
 		c.beginCheck(earlier.Order-a.Reuse.Size-1, candidate{earlier, a.Reuse})
 	case earlier != nil:
 		c.why = "the earlier run has no result that can be checked"
+	}
+	if c.status == Made && s.mayUseOlderRuns(c) {
+		c.beginCheck(olderRunOrder)
 	}
 }
 

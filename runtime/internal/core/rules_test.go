@@ -19,6 +19,9 @@ func TestDeliveryOrder(t *testing.T) {
 		{"an unfinished call does not take its neighbour's answer", `
 			begin; request vote1 vote2; finish vote2 no
 			begin; request vote1 vote2 -> deliver vote2 no, start vote1`},
+		{"a call whose result is stale keeps its place among those that start", `
+			file f=x; begin; run read:f
+			file f=y; begin; request read:f write:f=z -> start read:f, start write:f=z`},
 		{"a withdrawn timer is cancelled, and not delivered even if it fires", `
 			begin; request sleep; withdraw sleep; finish sleep -> start sleep, cancel sleep`},
 	})
@@ -50,6 +53,26 @@ func TestChecks(t *testing.T) {
 		{"another run lends answers, but no writes, failures or people's answers", `
 			begin; run a edit:f=x; request b; fail b; request ask; answer q1 yes
 			begin reuse; request a edit:f=x b ask -> deliver a, ask q1, start edit:f=x, start b`},
+		{"an unfinished run does not repeat it, but counts it and says so", `
+			file f=x; begin; run cat:f
+			file f=y; begin; run cat:f; return -> unchecked cat:f, deliver cat:f x, notice …output of cat:f unchecked…`},
+		{"a file changed back finds its old answer after an interrupted call too", `
+			file f=x; begin; run look:f
+			file f=y; begin; request look:f
+			file f=x; begin; request look:f -> deliver look:f x`},
+		{"but not one from before a --redo", `
+			begin; run a
+			begin redo a; request a
+			begin; request a -> start a`},
+		{"older runs are opened only for a call that the last one cannot answer", `
+			begin; run a b
+			begin reuse; run a
+			begin reuse; run a -> deliver a
+			run b c -> open, deliver b, start c, deliver c`},
+		{"two votes never share an answer that two runs hold", `
+			begin; request vote1 vote2; finish vote1 yes; finish vote2 no
+			begin reuse; request vote1
+			begin reuse; request vote1 vote2 -> deliver vote1 yes, open, deliver vote2 no`},
 	})
 }
 
@@ -126,6 +149,19 @@ func TestWrites(t *testing.T) {
 		{"files are left as the script last wrote them", `
 			begin; run write:f=x write:f=y
 			begin; run write:f=x; return -> deliver write:f=x, redo write:f=x`},
+		{"a read of a version whose write has been removed is stale", `
+			begin; run write:f=x write:f=y read:f
+			begin; run write:f=x read:f -> deliver write:f=x, redo write:f=x, start read:f, deliver read:f x`},
+		{"so is a command that ran on that version", `
+			begin; run write:f=x write:f=y exec:test
+			begin; run write:f=x; request exec:test -> deliver write:f=x, redo write:f=x, start exec:test`},
+		{"a command that has been moved after a write runs again", `
+			begin; run exec:test write:f=x
+			begin; run write:f=x; request exec:test -> deliver write:f=x, start exec:test`},
+		{"a read that has been moved before an agent's write is reported", `
+			begin; run edit:f=x read:f
+			begin; run read:f edit:f=x
+			return -> notice …may depend on an earlier attempt's work, through f`},
 		{"an edit made before a command is not its work", `
 			file f=x; begin; run read:f; file f=y; run exec:test
 			begin; request read:f -> start read:f`},

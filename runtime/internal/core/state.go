@@ -90,6 +90,11 @@ type attempt struct {
 	writes
 	adoption
 	questions []*openQuestion
+	// olderRuns are those of the attempt's AlsoReuse, once olderRunsOpen is set.
+	olderRuns     []*EarlierRun
+	olderRunsOpen bool
+	// notRepeated holds the labels of the read-only commands that were reused without being run again.
+	notRepeated []string
 
 	// stop ends the attempt. Unless halted is set too, it is a cap, and calls that have begun may go on.
 	stop   *effect.Stop

@@ -16,6 +16,9 @@ type writes struct {
 	invalidatedByWrite bool
 	// changedDuringCommand holds the known files whose changes were taken for a command's work.
 	changedDuringCommand []string
+	// laterWorkSeen holds the files and searches through which results may depend on writes that the script has not
+	// made. laterWorkNamed holds those that a notice has named already.
+	laterWorkSeen, laterWorkNamed map[string]bool
 	// writesToRedo holds, by path, the reused file writes whose version is not the one on disk.
 	writesToRedo map[string]*Call
 	// redoDue says that they must be performed again before anything else happens.
@@ -106,7 +109,17 @@ func (s *State) invalidateLaterWork(writer *liveCall) {
 }
 
 func (s *State) noticeLeftOver() {
-	s.noticeNames("nothing is rolled back, so an earlier attempt's work is already in %s", s.ledger.LeftOver())
+	paths := s.ledger.LeftOver()
+	s.noticeNames("nothing is rolled back, so an earlier attempt's work is already in %s", paths)
+	for _, path := range paths {
+		s.attempt.laterWorkNamed[path] = true
+	}
+}
+
+func (s *State) noticeLaterWorkSeen() {
+	a := s.attempt
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(a.laterWorkSeen)), func(name string) bool { return a.laterWorkNamed[name] })
+	s.noticeNames("nothing is rolled back, so results may depend on an earlier attempt's work, through %s", names)
 }
 
 // Wrote is a file that a call has changed.
@@ -171,7 +184,8 @@ func (s *State) cutOffWrites() []*replay.Record {
 	return slices.DeleteFunc(s.ledger.CutOff(), func(w *replay.Record) bool { return s.live[w.ID] != nil })
 }
 
-// Recovered ends the writes that a crash left open. Changes are the differences in [State.KnownFiles].
+// Recovered ends the writes that a crash left open. Changes are the differences in [State.KnownFiles]
+// that are no newer than the crash.
 type Recovered struct{ Changes []effect.Change }
 
 func (in Recovered) apply(s *State) Reply {

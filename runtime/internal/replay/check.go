@@ -18,11 +18,14 @@ type CurrentHashes struct {
 // SearchKey identifies a search apart from what it found.
 func SearchKey(search effect.Search) string { return search.Probe + string(search.Input) }
 
-// Paths lists the files that must be in the [CurrentHashes] for a record's check.
-func (r *Record) Paths() []string {
-	paths := slices.Collect(maps.Keys(r.Reads))
-	for _, own := range r.changes {
+// PathsToCheck lists the files that must be in the [CurrentHashes] for a record's check.
+func (l *Ledger) PathsToCheck(record *Record, asked Moment) []string {
+	paths := slices.Collect(maps.Keys(record.Reads))
+	for _, own := range record.changes {
 		paths = append(paths, own.Path)
+	}
+	if record.Unchecked {
+		paths = append(paths, l.OtherVersions(record, asked)...)
 	}
 	return paths
 }
@@ -40,9 +43,19 @@ type Verdict struct {
 	Unchecked bool
 }
 
-// CheckExactly allows a record only if all that it observed is still as it was.
-func CheckExactly(record *Record, now CurrentHashes) Verdict {
-	return NewLedger().Check(record, Moment{}, now)
+// CheckExactly allows a record, which may be another run's, only if all that it observed is as the script has it now.
+func (l *Ledger) CheckExactly(record *Record, now CurrentHashes) Verdict {
+	for _, path := range slices.Sorted(maps.Keys(record.Reads)) {
+		if record.Reads[path] != l.scriptVersion(path, now) {
+			return Verdict{Stale: path + " changed"}
+		}
+	}
+	for _, search := range record.Searches {
+		if now.Searches[SearchKey(search)] != search.Hash {
+			return Verdict{Stale: search.Title + " changed"}
+		}
+	}
+	return Verdict{}
 }
 
 // Check decides whether a usable record may answer a call that the script made at the given moment.
@@ -57,12 +70,19 @@ func (l *Ledger) Check(record *Record, asked Moment, now CurrentHashes) Verdict 
 			return Verdict{Stale: own.Path + " was removed or reverted"}
 		}
 	}
+	if stale := l.checkOrder(record, asked, now); stale != "" {
+		return Verdict{Stale: stale}
+	}
 	for _, path := range slices.Sorted(maps.Keys(record.Reads)) {
-		seen := record.Reads[path]
-		if seen == now.Files[path] || record.Changed(path) {
+		seen, current := record.Reads[path], l.scriptVersion(path, now)
+		// A call that ran beside a write may have read its version before the script had reached that.
+		if seen != current && l.producer(record, path).overlaps(record) {
+			current = now.Files[path]
+		}
+		if seen == current || record.Changed(path) {
 			continue
 		}
-		excused, guessed := l.explainedByOwnWrites(path, seen, now.Files[path], record.Queued, askedAt)
+		excused, guessed := l.explainedByOwnWrites(path, seen, current, record.Queued, askedAt)
 		if !excused {
 			return Verdict{Stale: path + " changed"}
 		}
@@ -82,7 +102,7 @@ func (l *Ledger) Check(record *Record, asked Moment, now CurrentHashes) Verdict 
 }
 
 // explainedByOwnWrites reports whether the run's own changes since an offset took a file from one hash to its current
-// one. guessed says that one of them was put down to a write that did not report it.
+// one. guessed says that one of them was attributed to a write that did not report it.
 func (l *Ledger) explainedByOwnWrites(path, from, current string, since int64, askedAt int) (led, guessed bool) {
 	states := map[string]bool{current: true}
 	for _, own := range slices.Backward(l.changes[path]) {
@@ -118,6 +138,7 @@ func (l *Ledger) overtaken(record *Record, search effect.Search, askedAt int) (f
 			}
 			found = true
 		}
+		found = found || !l.deliveredBy(writer, askedAt) && wasRedone(writer, search, record.Queued)
 	}
 	return found
 }
@@ -129,12 +150,18 @@ func mayAffect(writer *Record, search effect.Search, since int64) bool {
 	return writer.UntrackedWrite || slices.ContainsFunc(writer.changes, func(own *change) bool { return InScope(search, own.Path) })
 }
 
+// wasRedone reports whether a file write in a search's scope has been performed again since an offset.
+func wasRedone(writer *Record, search effect.Search, since int64) bool {
+	last := len(writer.changes) - 1
+	return last > 0 && writer.changes[last].offset > since && InScope(search, writer.changes[last].Path)
+}
+
 // InScope reports whether a change to a file can alter what a search finds.
 func InScope(search effect.Search, path string) bool {
 	return path == search.Scope || doublestar.MatchUnvalidated(search.Scope, path)
 }
 
-// SearchesToRehash lists the searches that the run's writes may have changed since it last looked. needed is
+// SearchesToRehash lists the searches that the run's writes may have changed since they were last hashed. needed is
 // false if nothing has been written since then.
 func (l *Ledger) SearchesToRehash() (searches []effect.Search, needed bool) {
 	if l.lastWrite <= l.lastSettled {
@@ -144,7 +171,7 @@ func (l *Ledger) SearchesToRehash() (searches []effect.Search, needed bool) {
 	for _, record := range l.records {
 		for _, search := range record.Searches {
 			since := max(record.Queued, l.lastSettled)
-			if !record.superseded && !listed[SearchKey(search)] && slices.ContainsFunc(l.writers, func(w *Record) bool { return mayAffect(w, search, since) }) {
+			if record.replacedBy == nil && !listed[SearchKey(search)] && slices.ContainsFunc(l.writers, func(w *Record) bool { return mayAffect(w, search, since) || wasRedone(w, search, since) }) {
 				listed[SearchKey(search)] = true
 				searches = append(searches, search)
 			}

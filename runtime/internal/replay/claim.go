@@ -17,6 +17,14 @@ type session struct {
 	spare map[string][]*Record
 	// similar holds the records that an edited call may descend from.
 	similar map[string][]*Record
+	// versions holds the script's version of each file that it has written. rewritten has the paths of those that
+	// come from a file write and are not the run's only change to the file.
+	versions  map[string]version
+	rewritten map[string]bool
+	// newestWrite is the highest firstWrite among the delivered results.
+	newestWrite int64
+	// unreached holds the writers of earlier attempts, until the script is found to have reached them.
+	unreached []*Record
 }
 
 // Borrow prepares another run's ledger to be claimed from for one attempt.
@@ -38,9 +46,9 @@ func (l *Ledger) Claim(info effect.CallInfo) *Record {
 	return record
 }
 
-// ClaimByOnceKey returns an unclaimed record that began a deed which may be done only once, or nil.
-func (l *Ledger) ClaimByOnceKey(deed string) *Record {
-	for _, record := range l.byOnceKey[deed] {
+// ClaimByOnceKey returns an unclaimed record of a call that is marked once and has begun to write, or nil.
+func (l *Ledger) ClaimByOnceKey(key string) *Record {
+	for _, record := range l.byOnceKey[key] {
 		if l.claimable(record) && record.EverWrote {
 			record.claimedIn = l.number
 			return record
@@ -50,7 +58,7 @@ func (l *Ledger) ClaimByOnceKey(deed string) *Record {
 }
 
 func (l *Ledger) claimable(record *Record) bool {
-	return !record.superseded && record.claimedIn != l.number
+	return record.replacedBy == nil && record.claimedIn != l.number
 }
 
 func (l *Ledger) nextSpare(key string) *Record {
@@ -86,11 +94,12 @@ func (l *Ledger) firstClaimable(records []*Record) (first *Record, rest []*Recor
 // A Moment is how far an attempt's deliveries have come.
 type Moment struct {
 	// tick counts the deliveries.
-	tick int
+	tick        int
+	newestWrite int64
 }
 
 // Now returns the present moment. [Ledger.Check] takes the one at which a call was made.
-func (l *Ledger) Now() Moment { return Moment{l.tick} }
+func (l *Ledger) Now() Moment { return Moment{l.tick, l.newestWrite} }
 
 // Delivered notes that the script has been given a record's result.
 func (l *Ledger) Delivered(record *Record) {
@@ -103,13 +112,14 @@ func (l *Ledger) Delivered(record *Record) {
 		}
 	}
 	mark(record)
+	l.noteVersions(record)
 }
 
 // Passed reports whether the attempt has made the calls that follow a call's result, as far as is known.
 // A file operation or timer that ran again counts, since those are over at once.
 func (l *Ledger) Passed(call int) bool {
 	record := l.Record(call)
-	return record == nil || l.deliveredBy(record, l.tick) || record.superseded && (record.Class == effect.File || record.Op == "sleep")
+	return record == nil || l.deliveredBy(record, l.tick) || record.replacedBy != nil && (record.Class == effect.File || record.Op == "sleep")
 }
 
 func (l *Ledger) deliveredBy(record *Record, tick int) bool {

@@ -5,6 +5,7 @@ package replay
 import (
 	"cmp"
 	"maps"
+	"slices"
 
 	"github.com/baton/baton/runtime/effect"
 )
@@ -38,12 +39,16 @@ type Record struct {
 	Question string
 	// Retired says why the result may not be used any more.
 	Retired string
+	// From and CopyOf are those of the finished event.
+	From, CopyOf string
 	// Replaced is the call whose place this one took.
 	Replaced *Record
 
 	changes    []*change
 	children   []*Record
-	superseded bool
+	replacedBy *Record
+	// firstWrite is the offset at which the call, or one that it delegated, began to write, or 0.
+	firstWrite int64
 	// lastWrite is the offset by which all the call's own writing was done, or 0 if that is unknown.
 	lastWrite int64
 	// usedIn and claimedIn are attempt numbers; deliveredAt is a tick.
@@ -75,8 +80,10 @@ type Ledger struct {
 	Questions int
 	// Known maps each file that the run has read or written to the hash that it last saw.
 	Known map[string]string
-	// Sources holds the hashes of the script files whose text is stored.
-	Sources map[string]bool
+	// Sources maps the hash of each script file's text to the offset of the event that holds it, and
+	// SourceHashes maps each such file's path to its latest hash.
+	Sources      map[string]int64
+	SourceHashes map[string]string
 
 	records   []*Record
 	places    map[place]*Record
@@ -85,6 +92,12 @@ type Ledger struct {
 	changes   map[string][]*change
 	writers   []*Record
 	settled   map[string]string
+	// firstSeen holds the offset at which each file became Known.
+	firstSeen map[string]int64
+	// copies holds the CopyOf of every record.
+	copies map[string]bool
+	// offset is that of the latest event.
+	offset int64
 	// lastWrite and lastSettled are the offsets of the latest such events.
 	lastWrite, lastSettled int64
 
@@ -94,7 +107,8 @@ type Ledger struct {
 // NewLedger returns the ledger of an empty journal.
 func NewLedger() *Ledger {
 	return &Ledger{
-		Known: map[string]string{}, Sources: map[string]bool{}, places: map[place]*Record{}, byKey: map[string][]*Record{},
+		Known: map[string]string{}, Sources: map[string]int64{}, SourceHashes: map[string]string{},
+		firstSeen: map[string]int64{}, copies: map[string]bool{}, places: map[place]*Record{}, byKey: map[string][]*Record{},
 		byOnceKey: map[string][]*Record{}, changes: map[string][]*change{}, settled: map[string]string{},
 	}
 }
@@ -122,14 +136,16 @@ func (l *Ledger) Record(id int) *Record {
 
 // Apply folds in the event at an offset.
 func (l *Ledger) Apply(offset int64, event *effect.Event) {
+	l.offset = offset
 	switch event.Type {
 	case effect.EventAttempt:
 		l.Attempt, l.Outcome = *event.Attempt, nil
 		l.session = session{number: l.Attempt.Number, tick: l.tick, firstTick: l.tick}
+		l.versions, l.rewritten, l.unreached = map[string]version{}, map[string]bool{}, slices.Clone(l.writers)
 	case effect.EventEnd:
 		l.Outcome = &effect.Outcome{Status: event.Outcome.Status, Error: event.Outcome.Error}
 	case effect.EventSource:
-		l.Sources[event.Hash] = true
+		l.Sources[event.Hash], l.SourceHashes[event.Path] = cmp.Or(l.Sources[event.Hash], offset), event.Hash
 	case effect.EventQueued:
 		l.addRecord(offset, event)
 	case effect.EventRetired:
@@ -153,7 +169,7 @@ func (l *Ledger) Apply(offset int64, event *effect.Event) {
 func (l *Ledger) addRecord(offset int64, event *effect.Event) {
 	record := &Record{ID: l.NextID(), Origin: l.NextID(), Queued: offset, Replaced: l.Record(event.Replaces)}
 	if old := record.Replaced; old != nil {
-		old.superseded, record.EverWrote = true, old.EverWrote
+		old.replacedBy, record.EverWrote = record, old.EverWrote
 		if old.Finished == 0 {
 			record.Origin, record.Spent = old.Origin, old.Spent
 		}
@@ -176,7 +192,7 @@ func (l *Ledger) use(record *Record, info effect.CallInfo) {
 	if parent := l.Record(info.Parent); parent != nil && parent != record {
 		parent.children = append(parent.children, record)
 		l.upward(parent, func(ancestor *Record) {
-			ancestor.Wrote = ancestor.Wrote || record.Wrote
+			ancestor.Wrote, ancestor.firstWrite = ancestor.Wrote || record.Wrote, cmp.Or(ancestor.firstWrite, record.firstWrite)
 			ancestor.changes = append(ancestor.changes, record.changes...)
 		})
 	}
@@ -208,13 +224,14 @@ func (l *Ledger) applyToCall(record *Record, offset int64, event *effect.Event) 
 			l.writers = append(l.writers, record)
 		}
 		record.UntrackedWrite, record.EverWrote, l.lastWrite = record.UntrackedWrite || event.Blind, true, offset
-		l.upward(record, func(r *Record) { r.Wrote = true })
+		l.upward(record, func(r *Record) { r.Wrote, r.firstWrite = true, cmp.Or(r.firstWrite, offset) })
 		maps.Copy(l.Known, event.Reads)
 	case effect.EventChanged:
 		for _, changed := range event.Changes {
 			own := &change{changed, record, offset}
 			l.changes[own.Path] = append(l.changes[own.Path], own)
 			l.upward(record, func(r *Record) { r.changes = append(r.changes, own) })
+			l.NoteHash(own.Path, own.Before)
 			l.Known[own.Path] = own.After
 		}
 		l.lastWrite = offset
@@ -231,6 +248,13 @@ func (l *Ledger) finish(record *Record, offset int64, event *effect.Event) {
 	record.Reads, record.Searches, record.Unchecked = event.Reads, event.Searches, event.Unchecked
 	if event.Failure != nil {
 		record.FailureKind = event.Failure.Kind
+		// A command that only fails again is no new write: what came after it the first time still stands.
+		if old := record.Replaced; old != nil && old.FailureKind == record.FailureKind && record.Class == effect.Task && !record.ChangedFiles() {
+			record.firstWrite = cmp.Or(old.firstWrite, record.firstWrite)
+		}
+	}
+	if record.From, record.CopyOf = event.From, event.CopyOf; record.CopyOf != "" {
+		l.copies[record.CopyOf] = true
 	}
 	if event.Usage != nil {
 		record.Usage = *event.Usage
@@ -247,10 +271,10 @@ func (l *Ledger) endWriting(record *Record, offset int64) {
 	}
 }
 
-// NoteHash adds a file to those that are looked at around a blind write.
+// NoteHash adds a file to those that are hashed before and after an untracked write.
 func (l *Ledger) NoteHash(path, hash string) {
 	if _, known := l.Known[path]; !known {
-		l.Known[path] = hash
+		l.Known[path], l.firstSeen[path] = hash, l.offset+1
 	}
 }
 
@@ -266,6 +290,12 @@ func (l *Ledger) Unfinished() bool {
 		return true
 	}
 }
+
+// WithKey returns the records of a request, the oldest first.
+func (l *Ledger) WithKey(key string) []*Record { return l.byKey[key] }
+
+// HasCopyOf reports whether the run has copied the result that a RUN-CALL names.
+func (l *Ledger) HasCopyOf(id string) bool { return l.copies[id] }
 
 // Select returns the IDs of the usable records that match.
 func (l *Ledger) Select(matches func(*Record) bool) (ids []int) {

@@ -43,8 +43,16 @@ func (a *attempt) execute(ctx context.Context) effect.Outcome {
 		defer cancel()
 	}
 	engine := a.plan.Engine
+	guard := engine.Guard
+	if guard.Stuck != nil {
+		// The process is about to be ended, so this is the last chance to record why.
+		guard.Stuck = func(problem *effect.Problem) {
+			a.run.journalOutcome(core.Ended{Status: effect.Failed, Problem: problem})
+			engine.Guard.Stuck(problem)
+		}
+	}
 	a.machine = vm.Start(ctx, a.plan.Workflow.Program, a.args, vm.Options{
-		Host: scriptHost{a, context.WithoutCancel(ctx)}, Prelude: engine.Globals.Prelude, Seed: uint64(a.run.header.Seed), Guard: engine.Guard,
+		Host: scriptHost{a, context.WithoutCancel(ctx)}, Prelude: engine.Globals.Prelude, Seed: uint64(a.run.header.Seed), Guard: guard,
 	})
 	defer a.machine.Close()
 	for more := true; more && ctx.Err() == nil && !a.machine.Failed(); {
@@ -122,6 +130,12 @@ func (a *attempt) check(ctx context.Context, task core.Task, cache *replay.Curre
 	case core.Repeat:
 		value, err := workOf(task.Call).perform(ctx, repeatHost{})
 		found = core.Repeated{Call: task.Call, Value: value, Err: err}
+	case core.OpenOlderRuns:
+		runs, notices := a.earlier.openOlder()
+		for _, text := range notices {
+			a.run.apply(core.Noticed{Text: text})
+		}
+		found = core.Opened{Runs: runs}
 	}
 	if ctx.Err() == nil {
 		a.run.apply(found)
@@ -165,27 +179,33 @@ func (a *attempt) wait(ctx context.Context, task core.Wait, woken <-chan struct{
 	return true
 }
 
-// untilStopped returns a context that a stop request from another process ends. Call release when the attempt is over.
-func (a *attempt) untilStopped(ctx context.Context) (_ context.Context, release func()) {
+// startPolling returns a context that a stop request from another process ends, and marks the run as alive until
+// release is called. The mark goes on after ctx has ended, because a write may still be finishing.
+func (a *attempt) startPolling(ctx context.Context) (_ context.Context, release func()) {
 	r := a.run
 	if r.log.journal == nil {
 		return ctx, func() {}
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
-	number := r.Last().Number
+	number, over := r.Last().Number, make(chan struct{})
+	r.runs.MarkAlive(r.ID())
 	go func() {
 		ticks := time.NewTicker(pollInterval)
 		defer ticks.Stop()
 		for {
 			select {
-			case <-ctx.Done():
+			case <-over:
 				return
 			case <-ticks.C:
-				if r.runs.TakeStop(r.ID(), number) {
-					cancel(errors.New("it was asked to stop"))
-				}
+			}
+			if r.runs.MarkAlive(r.ID()); r.runs.TakeStop(r.ID(), number) {
+				cancel(errors.New("it was asked to stop"))
 			}
 		}
 	}()
-	return ctx, func() { cancel(nil) }
+	return ctx, func() {
+		over <- struct{}{}
+		cancel(nil)
+		r.runs.MarkAlive(r.ID())
+	}
 }

@@ -44,9 +44,12 @@ type Plan struct {
 	// Load loads a nested workflow. With an error, only the workflow's Files are of use.
 	Load   func(reference string) (Workflow, error)
 	Limits effect.Limits
+	// Notice, if not empty, is shown at the start.
+	Notice string
 
 	Args, Settings                       json.RawMessage
 	Reuse                                string
+	AlsoReuse                            []string
 	Redo                                 []string
 	RetryFailed, Reload, CallsPerAttempt bool
 }
@@ -59,7 +62,7 @@ func (r *Run) Attempt(ctx context.Context, plan Plan) (effect.Outcome, error) {
 	}
 	defer a.earlier.close()
 	a.recoverFromCrash(ctx)
-	ctx, release := a.untilStopped(ctx)
+	ctx, release := a.startPolling(ctx)
 	defer release()
 	return a.execute(ctx), nil
 }
@@ -93,6 +96,7 @@ func (r *Run) begin(plan Plan) (*attempt, error) {
 		if began.Reuse, err = a.earlier.open(plan.Reuse); err != nil {
 			return nil, err
 		}
+		began.Attempt.AlsoReuse = a.earlier.chooseOlder(r.ID(), began.Reuse, plan.AlsoReuse)
 	}
 	if r.log.journal == nil && !engine.Ephemeral {
 		if r.log.journal, err = r.runs.Create(r.header); err != nil {
@@ -112,6 +116,9 @@ func (r *Run) begin(plan Plan) (*attempt, error) {
 		return actions
 	})
 	a.journalSources(workflow)
+	if plan.Notice != "" {
+		r.apply(core.Noticed{Text: plan.Notice})
+	}
 	return a, nil
 }
 
@@ -119,4 +126,15 @@ func (a *attempt) journalSources(workflow Workflow) {
 	for _, source := range workflow.Program.Bundle.Sources {
 		a.run.apply(core.Loaded{Path: source.Name, Hash: effect.Hash([]byte(source.Text)), Text: source.Text})
 	}
+}
+
+// StoredSources returns, by path, the journal's text of each script file under a prefix.
+func (r *Run) StoredSources(prefix string) (texts map[string]string, err error) {
+	if r.log.journal != nil {
+		r.locked(func(s *core.State) []core.Action {
+			texts, err = s.StoredSources(prefix)
+			return nil
+		})
+	}
+	return texts, err
 }

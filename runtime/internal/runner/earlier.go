@@ -2,15 +2,30 @@ package runner
 
 import (
 	"errors"
+	"fmt"
+	"slices"
+	"sync"
 
 	"github.com/baton/baton/runtime/internal/core"
 	"github.com/baton/baton/runtime/internal/journal"
 	"github.com/baton/baton/runtime/internal/store"
 )
 
+// Older runs are searched, the newest first, until there are this many or their journals reach this size. That
+// bounds what a call which no run can answer costs: about a second, once for each attempt.
+const (
+	maxOlderRuns  = 200
+	maxOlderBytes = 64 << 20
+)
+
 // earlierRuns holds open the journals that an attempt takes results from.
 type earlierRuns struct {
-	runs    store.Runs
+	runs store.Runs
+	// olderIDs are opened only when a call needs them, and then are in older.
+	olderIDs []string
+	older    []*core.EarlierRun
+
+	mu      sync.Mutex
 	readers []*journal.Reader
 }
 
@@ -29,7 +44,39 @@ func (e *earlierRuns) open(id string) (*core.EarlierRun, error) {
 }
 
 func (e *earlierRuns) close() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.olderIDs = nil
 	for _, reader := range e.readers {
 		_ = reader.Close()
 	}
+}
+
+// chooseOlder picks the runs to search after reused: those that were asked for, and those that it could draw on.
+func (e *earlierRuns) chooseOlder(current string, reused *core.EarlierRun, askedFor []string) []string {
+	var total int64
+	for _, id := range slices.Concat(askedFor, []string{reused.Ledger.Attempt.Reuse}, reused.Ledger.Attempt.AlsoReuse) {
+		if len(e.olderIDs) == maxOlderRuns || total >= maxOlderBytes {
+			break
+		}
+		if size := journal.Size(e.runs.Dir(id)); size > 0 && id != current && id != reused.ID && !slices.Contains(e.olderIDs, id) {
+			e.olderIDs, total = append(e.olderIDs, id), total+size
+		}
+	}
+	return slices.Clone(e.olderIDs)
+}
+
+// openOlder returns the older runs that can be read, and a notice for each that cannot.
+func (e *earlierRuns) openOlder() (_ []*core.EarlierRun, notices []string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, id := range e.olderIDs {
+		if run, err := e.open(id); err == nil {
+			e.older = append(e.older, run)
+		} else {
+			notices = append(notices, fmt.Sprintf("run %s is not reused: %v", id, err))
+		}
+	}
+	e.olderIDs = nil
+	return e.older, notices
 }

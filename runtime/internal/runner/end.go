@@ -15,7 +15,7 @@ func (a *attempt) end(ctx context.Context) effect.Outcome {
 	a.person.dismiss()
 	ended := a.ending(ctx)
 	a.windDown(ctx, ended.Status)
-	a.rehashSearches(ctx)
+	a.rehashSearches(ctx, func(effect.Search) bool { return false })
 	return a.run.journalOutcome(ended)
 }
 

@@ -2,9 +2,11 @@ package runner
 
 import (
 	"context"
+	"slices"
 
 	"github.com/baton/baton/runtime/effect"
 	"github.com/baton/baton/runtime/internal/core"
+	"github.com/baton/baton/runtime/internal/observe"
 )
 
 // scan compares the files that known lists with the workspace, and applies the input made from the differences.
@@ -18,11 +20,20 @@ func (r *Run) scan(known func(*core.State) map[string]string, input func([]effec
 func (r *Run) latest() *attempt { return query(r, func(*core.State) *attempt { return r.attempt }) }
 
 // recoverFromCrash does the bookkeeping that the attempt before had no time for, if it was killed or interrupted.
+// What has changed since that attempt's process died is not its work, and must make results stale.
 func (a *attempt) recoverFromCrash(ctx context.Context) {
-	if query(a.run, (*core.State).HasCutOffWrites) {
-		a.run.scan((*core.State).KnownFiles, func(changes []effect.Change) core.Input { return core.Recovered{Changes: changes} })
+	// The process was marked alive at every poll, and its commands ended with it. The margin allows for a late poll.
+	const margin = 5 * pollInterval / 2
+	r, workspace := a.run, a.plan.Engine.Workspace
+	lastAlive, err := observe.ChangeTime(r.runs.AliveFile(r.ID()))
+	// The first release left no such mark. Its runs must not pay again, so every change counts as their work.
+	died, marked := lastAlive.Add(margin), err == nil
+	if query(r, (*core.State).HasCutOffWrites) {
+		r.scan((*core.State).KnownFiles, func(changes []effect.Change) core.Input {
+			return core.Recovered{Changes: slices.DeleteFunc(changes, func(c effect.Change) bool { return marked && workspace.ChangedAfter(c.Path, died) })}
+		})
 	}
-	a.rehashSearches(ctx)
+	a.rehashSearches(ctx, func(search effect.Search) bool { return marked && workspace.ScopeChangedAfter(search, died) })
 }
 
 func (r *Run) searchesToRehash() (searches []effect.Search, needed bool) {
@@ -33,14 +44,18 @@ func (r *Run) searchesToRehash() (searches []effect.Search, needed bool) {
 	return searches, needed
 }
 
-// rehashSearches journals what the searches that the run's writes may have changed find now.
-func (a *attempt) rehashSearches(ctx context.Context) {
+// rehashSearches journals what the searches that the run's writes may have changed find now. One that
+// someone else has changed too gets a hash that nothing matches, so that no difference in it is excused.
+func (a *attempt) rehashSearches(ctx context.Context, changedByOthers func(effect.Search) bool) {
 	if ctx.Err() != nil {
 		return
 	}
 	searches, needed := a.run.searchesToRehash()
-	for i := range searches {
-		searches[i].Hash = a.plan.Engine.Workspace.Probe(ctx, searches[i])
+	for i, search := range searches {
+		searches[i].Hash = a.plan.Engine.Workspace.Probe(ctx, search)
+		if searches[i].Hash != search.Hash && changedByOthers(search) {
+			searches[i].Hash = "changed by others"
+		}
 	}
 	if needed && ctx.Err() == nil {
 		a.run.apply(core.Rehashed{Searches: searches})

@@ -25,6 +25,8 @@ type Loader struct {
 	// UserDirs are searched after the project's folders.
 	UserDirs []string
 	Bundled  fs.FS
+	// Stored holds texts, by path, that take the place of those in Bundled.
+	Stored map[string]string
 }
 
 // A Source is one file of a bundle.
@@ -57,12 +59,19 @@ func (l Loader) stat(file string) (fs.FileInfo, error) {
 }
 
 func (l Loader) isFile(file string) bool {
+	if _, stored := l.Stored[file]; stored {
+		return true
+	}
 	info, err := l.stat(file)
 	return err == nil && info.Mode().IsRegular()
 }
 
 func (l Loader) read(file string) (Source, error) {
 	source := Source{Path: file, Name: l.Name(file)}
+	if text, stored := l.Stored[file]; stored {
+		source.Text = text
+		return source, nil
+	}
 	info, err := l.stat(file)
 	if errors.Is(err, fs.ErrNotExist) {
 		return source, fmt.Errorf("%s does not exist", source.Name)

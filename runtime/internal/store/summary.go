@@ -72,6 +72,13 @@ func (s Runs) Summary(id string) Summary {
 	summary := Summary{Run: id, Status: effect.Running}
 	if err := s.readSummary(&summary); err != nil {
 		summary.Damage = err.Error()
+		// The damage may come before the line that names the workflow, and --reuse last must still find the run.
+		if summary.Workflow == "" {
+			summary.Workflow, summary.Offline = cached.Workflow, cached.Offline
+		}
+		if cached.Updated.After(summary.Updated) {
+			summary.Updated = cached.Updated
+		}
 	}
 	if summary.Status == effect.Running && !running {
 		summary.Status = effect.Interrupted

@@ -110,6 +110,7 @@ func Start(ctx context.Context, program *Program, args json.RawMessage, options 
 		if err := m.loadHelpers(); err != nil {
 			return err
 		}
+		m.guardNatives(options.Guard.Memory)
 		m.scope = m.newWorkflow(program, args, nil)
 		host := m.hostObject()
 		for _, source := range options.Prelude {

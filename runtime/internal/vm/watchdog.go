@@ -18,6 +18,13 @@ const regexpTimeout = 5 * time.Second
 
 func init() { regexp2.DefaultMatchTimeout = regexpTimeout }
 
+// Go ends the process when one stack needs over 512 MB. A script is given up on well before that, when all
+// stacks together exceed maxStack and usualStack for each goroutine.
+const (
+	maxStack   = 100 << 20
+	usualStack = 64 << 10
+)
+
 // Guard holds the limits on a runaway script.
 type Guard struct {
 	// Step is how long the script may compute without waiting for a call.
@@ -44,47 +51,57 @@ func startWatchdog(ctx context.Context, guard Guard, interrupt func(any)) *watch
 		ticks := time.NewTicker(50 * time.Millisecond)
 		defer ticks.Stop()
 		var reason string
-		var interrupted time.Time
+		var giveUpAt time.Time
 		for {
 			select {
 			case <-life.Done():
 				return
 			case <-ticks.C:
 			}
-			started, heap := w.stepStart.Load(), heapBytes()
-			if reason == "" && heap > guard.Memory {
-				// It may be garbage, even that of an earlier script.
-				runtime.GC()
-				heap = heapBytes()
+			// One native operation, such as a huge join, never looks at the interrupt.
+			found, grace := w.inspect(ctx, guard, reason == "")
+			if deadline := time.Now().Add(grace); found != "" && (reason == "" || deadline.Before(giveUpAt)) {
+				reason, giveUpAt = found, deadline
+				interrupt(reason)
 			}
-			switch {
-			case reason != "":
-				// One native operation, such as a huge join, never looks at the interrupt.
-				if started != 0 && guard.Stuck != nil && (time.Since(interrupted) > 2*regexpTimeout || heap > 2*guard.Memory) {
-					guard.Stuck(&effect.Problem{Kind: effect.KindScript, Message: reason})
-					return
-				}
-				continue
-			case started == 0 && heap <= guard.Memory:
-				continue
-			case heap > guard.Memory:
-				reason = fmt.Sprintf("the script uses over %d MB of memory; does a loop keep adding to a string or a list?", guard.Memory>>20)
-			case ctx.Err() != nil:
-				reason = context.Cause(ctx).Error()
-			case time.Since(time.Unix(0, started)) > guard.Step:
-				reason = fmt.Sprintf("the script computed for %s without waiting for anything; is there an endless loop?", guard.Step)
-			default:
-				continue
+			if reason != "" && guard.Stuck != nil && w.stepStart.Load() != 0 && !time.Now().Before(giveUpAt) {
+				guard.Stuck(&effect.Problem{Kind: effect.KindScript, Message: reason})
+				return
 			}
-			interrupted = time.Now()
-			interrupt(reason)
 		}
 	}()
 	return w
 }
 
-func heapBytes() uint64 {
-	sample := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
-	metrics.Read(sample)
-	return sample[0].Value.Uint64()
+// inspect returns why the script must be ended, if it must, and how long it may take to obey an interrupt.
+func (w *watchdog) inspect(ctx context.Context, guard Guard, mayCollect bool) (reason string, grace time.Duration) {
+	started := w.stepStart.Load()
+	heap, stacks := memoryInUse()
+	if started != 0 && stacks > maxStack+usualStack*uint64(runtime.NumGoroutine()) {
+		return "a built-in function recursed too deep; does a value contain itself, or nest millions deep?", 0
+	}
+	if heap > guard.Memory && mayCollect {
+		// It may be garbage, even that of an earlier script.
+		runtime.GC()
+		heap, _ = memoryInUse()
+	}
+	switch {
+	case heap > guard.Memory:
+		if heap <= 2*guard.Memory {
+			grace = time.Second
+		}
+		return fmt.Sprintf("the script uses over %d MB of memory; does a loop keep adding to a string or a list?", guard.Memory>>20), grace
+	case started == 0:
+	case ctx.Err() != nil:
+		return context.Cause(ctx).Error(), 2 * regexpTimeout
+	case time.Since(time.Unix(0, started)) > guard.Step:
+		return fmt.Sprintf("the script computed for %s without waiting for anything; is there an endless loop?", guard.Step), 2 * regexpTimeout
+	}
+	return "", 0
+}
+
+func memoryInUse() (heap, stacks uint64) {
+	samples := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
+	metrics.Read(samples)
+	return samples[0].Value.Uint64(), samples[1].Value.Uint64()
 }
