@@ -60,6 +60,13 @@ func TestKnownHistories(t *testing.T) {
 			w.attempt(killed, 0)
 			w.setInput("in0", "v1")
 		},
+		"a command added before a read is interrupted, and then finds its work done": func(w *world) {
+			read := step{number: 2, kind: "read", file: "out0"}
+			w.edit(plan{read})
+			w.attempt(toTheEnd, 0)
+			w.edit(plan{{number: 3, kind: "put", file: "out0"}, read})
+			w.attempt(interrupted, 0)
+		},
 		"a run that reuses another fails early": func(w *world) {
 			w.edit(thoughts)
 			w.attempt(toTheEnd, 0)

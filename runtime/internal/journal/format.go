@@ -36,6 +36,24 @@ type Entry struct {
 	Parts map[string][]int64 `json:"parts,omitempty"`
 }
 
+// wellFormed reports whether an entry has what readers rely on.
+func (e *Entry) wellFormed() bool {
+	switch e.Type {
+	case effect.EventAttempt:
+		return e.Attempt != nil
+	case effect.EventEnd:
+		return e.Outcome != nil
+	case effect.EventSpent:
+		return e.Usage != nil
+	case effect.EventAsked:
+		return e.Question != nil
+	case effect.EventStep:
+		return e.Step != nil
+	default:
+		return true
+	}
+}
+
 // Each line is an object whose first member is the CRC-32 of the rest of the line.
 const (
 	checksumStart = len(`{"crc":"`)

@@ -71,7 +71,7 @@ func (r *Reader) Scan(from int64, want func(effect.EventType) bool, visit func(o
 			return nil
 		}
 		var entry Entry
-		if json.Unmarshal(line, &entry) != nil {
+		if json.Unmarshal(line, &entry) != nil || !entry.wellFormed() {
 			return r.damaged(offset)
 		}
 		return visit(offset, &entry)
@@ -99,6 +99,9 @@ func (r *Reader) scanLines(from int64, visit func(offset int64, line []byte) err
 }
 
 func (r *Reader) decodeAt(offset int64, into any) error {
+	if offset < 0 {
+		return r.damaged(offset)
+	}
 	line, err := r.lineAt(offset)
 	if err != nil || !intact(line) || json.Unmarshal(line, into) != nil {
 		return r.damaged(offset)

@@ -39,6 +39,10 @@ func (w Workspace) ChangedAfter(path string, limit time.Time) bool {
 // folders, where git and baton itself write all the time.
 func (w Workspace) ScopeChangedAfter(search effect.Search, limit time.Time) (changed bool) {
 	base, _ := doublestar.SplitPattern(search.Scope)
+	// Removing a file changes its folder. The workspace's own folder changes too often to tell.
+	if base != "." && w.ChangedAfter(base, limit) {
+		return true
+	}
 	_ = fs.WalkDir(os.DirFS(w.Dir), base, func(path string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:

@@ -106,7 +106,7 @@ func (l *Ledger) Check(record *Record, asked Moment, now CurrentHashes) Verdict 
 func (l *Ledger) explainedByOwnWrites(path, from, current string, since int64, askedAt int) (led, guessed bool) {
 	states := map[string]bool{current: true}
 	for _, own := range slices.Backward(l.changes[path]) {
-		if states[from] || own.offset <= since || l.deliveredBy(own.by, askedAt) {
+		if states[from] || own.offset <= since || l.seenToFinish(own.by, askedAt) {
 			break
 		}
 		if states[own.After] {
@@ -115,6 +115,17 @@ func (l *Ledger) explainedByOwnWrites(path, from, current string, since int64, a
 		}
 	}
 	return states[from], guessed
+}
+
+// seenToFinish reports whether the script had been given a writer's result by a tick, or that of a call which
+// replaces it. A command that runs again after a crash may find its work done, and record no change of its own.
+func (l *Ledger) seenToFinish(writer *Record, tick int) bool {
+	for ; writer != nil; writer = writer.replacedBy {
+		if l.deliveredBy(writer, tick) {
+			return true
+		}
+	}
+	return false
 }
 
 // undone reports whether a file is missing, or back to a state from before the run wrote it. Any other
@@ -133,7 +144,7 @@ func (l *Ledger) undone(write *change, current string) bool {
 func (l *Ledger) overtaken(record *Record, search effect.Search, askedAt int) (found bool) {
 	for _, writer := range l.writers {
 		if mayAffect(writer, search, record.Queued) {
-			if l.deliveredBy(writer, askedAt) {
+			if l.seenToFinish(writer, askedAt) {
 				return false
 			}
 			found = true

@@ -3,10 +3,12 @@ package runner
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/baton/baton/runtime/effect"
 	"github.com/baton/baton/runtime/internal/core"
 	"github.com/baton/baton/runtime/internal/observe"
+	"github.com/baton/baton/runtime/internal/replay"
 )
 
 // scan compares the files that known lists with the workspace, and applies the input made from the differences.
@@ -33,7 +35,15 @@ func (a *attempt) recoverFromCrash(ctx context.Context) {
 			return core.Recovered{Changes: slices.DeleteFunc(changes, func(c effect.Change) bool { return marked && workspace.ChangedAfter(c.Path, died) })}
 		})
 	}
-	a.rehashSearches(ctx, func(search effect.Search) bool { return marked && workspace.ScopeChangedAfter(search, died) })
+	// The known files that still differ have been changed by others. This also finds those that are gone.
+	byOthers := sync.OnceValue(func() (changes []effect.Change) {
+		r.scanner.Scan(workspace, func() map[string]string { return query(r, (*core.State).KnownFiles) }, func(found []effect.Change) { changes = found })
+		return changes
+	})
+	a.rehashSearches(ctx, func(search effect.Search) bool {
+		return slices.ContainsFunc(byOthers(), func(c effect.Change) bool { return replay.InScope(search, c.Path) }) ||
+			marked && workspace.ScopeChangedAfter(search, died)
+	})
 }
 
 func (r *Run) searchesToRehash() (searches []effect.Search, needed bool) {

@@ -22,7 +22,7 @@ const (
 
 // listMethods take time in proportion to a list's length, even if the list has no items.
 var listMethods = strings.Fields(`concat copyWithin every fill filter find findIndex findLast findLastIndex flat flatMap forEach
-	includes indexOf join lastIndexOf map reduce reduceRight reverse some sort toLocaleString toReversed toSorted`)
+	includes indexOf join lastIndexOf map reduce reduceRight reverse some sort toLocaleString toReversed toSorted entries keys values`)
 
 func (m *Machine) guardNatives(memory uint64) {
 	maxItems := int64(memory / bytesPerItem)
@@ -50,6 +50,7 @@ func (m *Machine) guardNatives(memory uint64) {
 			return original(call)
 		})
 	}
+	_ = prototype.SetSymbol(goja.SymIterator, prototype.Get("values"))
 	m.wrap(array, "from", func(call goja.FunctionCall, original native) goja.Value {
 		checkLength("Array.from", call.Argument(0))
 		return original(call)

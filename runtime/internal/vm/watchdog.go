@@ -19,7 +19,7 @@ const regexpTimeout = 5 * time.Second
 func init() { regexp2.DefaultMatchTimeout = regexpTimeout }
 
 // Go ends the process when one stack needs over 512 MB. A script is given up on well before that, when all
-// stacks together exceed maxStack and usualStack for each goroutine.
+// stacks together take more than maxStack, plus usualStack for each goroutine.
 const (
 	maxStack   = 100 << 20
 	usualStack = 64 << 10
@@ -39,6 +39,8 @@ type watchdog struct {
 	// stepStart is in Unix nanoseconds, and 0 between steps.
 	stepStart atomic.Int64
 	stop      context.CancelFunc
+	// collected receives the size of the heap after a collection. It is nil unless one is under way.
+	collected chan uint64
 }
 
 func (w *watchdog) enter() { w.stepStart.Store(time.Now().UnixNano()) }
@@ -59,7 +61,7 @@ func startWatchdog(ctx context.Context, guard Guard, interrupt func(any)) *watch
 			case <-ticks.C:
 			}
 			// One native operation, such as a huge join, never looks at the interrupt.
-			found, grace := w.inspect(ctx, guard, reason == "")
+			found, grace := w.inspect(ctx, guard)
 			if deadline := time.Now().Add(grace); found != "" && (reason == "" || deadline.Before(giveUpAt)) {
 				reason, giveUpAt = found, deadline
 				interrupt(reason)
@@ -74,19 +76,14 @@ func startWatchdog(ctx context.Context, guard Guard, interrupt func(any)) *watch
 }
 
 // inspect returns why the script must be ended, if it must, and how long it may take to obey an interrupt.
-func (w *watchdog) inspect(ctx context.Context, guard Guard, mayCollect bool) (reason string, grace time.Duration) {
+func (w *watchdog) inspect(ctx context.Context, guard Guard) (reason string, grace time.Duration) {
 	started := w.stepStart.Load()
 	heap, stacks := memoryInUse()
 	if started != 0 && stacks > maxStack+usualStack*uint64(runtime.NumGoroutine()) {
 		return "a built-in function recursed too deep; does a value contain itself, or nest millions deep?", 0
 	}
-	if heap > guard.Memory && mayCollect {
-		// It may be garbage, even that of an earlier script.
-		runtime.GC()
-		heap, _ = memoryInUse()
-	}
 	switch {
-	case heap > guard.Memory:
+	case w.overMemory(heap, guard.Memory):
 		if heap <= 2*guard.Memory {
 			grace = time.Second
 		}
@@ -98,6 +95,26 @@ func (w *watchdog) inspect(ctx context.Context, guard Guard, mayCollect bool) (r
 		return fmt.Sprintf("the script computed for %s without waiting for anything; is there an endless loop?", guard.Step), 2 * regexpTimeout
 	}
 	return "", 0
+}
+
+// overMemory reports whether the heap is too large even without its garbage, which may be an earlier script's.
+// It does not wait for the collection: that takes seconds, in which a stack could overflow unseen.
+func (w *watchdog) overMemory(heap, limit uint64) bool {
+	select {
+	case kept := <-w.collected:
+		w.collected = nil
+		return kept > limit
+	default:
+	}
+	if heap > limit && w.collected == nil {
+		w.collected = make(chan uint64, 1)
+		go func(collected chan<- uint64) {
+			runtime.GC()
+			kept, _ := memoryInUse()
+			collected <- kept
+		}(w.collected)
+	}
+	return false
 }
 
 func memoryInUse() (heap, stacks uint64) {
