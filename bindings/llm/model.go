@@ -108,6 +108,8 @@ type Usage struct {
 	CacheRead, CacheWrite int64
 	// Cost is the charge in US dollars, where the server states it.
 	Cost *float64
+	// Itemised says that the server broke the input down, even if into nothing.
+	Itemised bool
 }
 
 // A Parameter is a part of a request that some servers refuse.
@@ -123,6 +125,8 @@ const (
 	MaxTokensName Parameter = "max_tokens"
 	// MaxTokensValue is an output limit above what the model can give.
 	MaxTokensValue Parameter = "maxTokens"
+	// Streaming is a reply in pieces.
+	Streaming Parameter = "stream"
 	// ChatAPI is Chat Completions, for a model that needs the Responses API.
 	ChatAPI Parameter = "chat/completions"
 	// ToolCalling is any tool at all.

@@ -2,6 +2,7 @@ package agent_test
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -145,4 +146,27 @@ func TestHoweverArgumentsAreStreamed(t *testing.T) {
 	if last := r.server.Requests()[1].Last; !strings.Contains(last, "alpha") || strings.Contains(last, "beta") {
 		t.Errorf("the tool gave %s", last)
 	}
+}
+
+func TestAnEndingThatAGatewayInvented(t *testing.T) {
+	t.Parallel()
+	viaLiteLLM := func(reply llmtest.Reply) llmtest.Reply {
+		reply.Header = http.Header{"X-Litellm-Call-Id": {"1"}}
+		return reply
+	}
+	invented := viaLiteLLM(chunks(`{"delta":{"content":"Half"},"finish_reason":"stop"}`))
+	whole := viaLiteLLM(llmtest.Reply{Raw: `{"choices":[{"message":{"content":"Whole"},"finish_reason":"stop"}]}`})
+
+	r := newRig(t, llmtest.Chat, inOrder(viaLiteLLM(say("Itemised")), invented, viaLiteLLM(say("Whole"))))
+	r.answer(hello)
+	equal(t, "from a server that itemises", r.answer(hello)+r.sent(2, "stream").Raw, `"Whole"true`)
+
+	r = newRig(t, llmtest.Chat, inOrder(invented, whole))
+	equal(t, "from one that may not", r.answer(hello)+r.answer(hello)+r.sent(1, "stream").Raw, `"Whole""Whole"false`)
+	equal(t, "requests", len(r.server.Requests()), 3)
+}
+
+func TestACompletedResponseAtTheLimitIsTruncated(t *testing.T) {
+	r := newRig(t, llmtest.Responses, inTurn(llmtest.Reply{Text: strings.Repeat("word ", 16), OutputTokens: 16}))
+	r.failure(`{"prompt":"Go","maxTokens":16}`, effect.KindTruncated)
 }

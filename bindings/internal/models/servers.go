@@ -26,6 +26,9 @@ type Server struct {
 	Hosted bool
 	// StatesEnding says that a reply without a finish reason is broken.
 	StatesEnding bool
+	// InventsEnding says that when the server behind it dies mid-stream, it ends the stream as if all were well.
+	// It then counts the tokens itself, and does not itemise them.
+	InventsEnding bool
 	// StatesCost says that usage.cost is the charge in US dollars.
 	StatesCost bool
 	// PassesCacheMarks says that it hands cache_control in Chat Completions on to Claude.
@@ -83,7 +86,7 @@ var servers = []Server{
 			return status.Get("default_generation_settings.n_ctx").Int(), status.Get("chat_template_caps.supports_tools").Type == gjson.False
 		},
 	},
-	{signature: "litellm", StatesEnding: true, PassesCacheMarks: true},
+	{signature: "litellm", StatesEnding: true, InventsEnding: true, PassesCacheMarks: true},
 }
 
 // builtIn returns the server of a built-in provider, or the zero value.

@@ -81,7 +81,8 @@ type modelState struct {
 	// window is the context window that the server has stated, or 0.
 	window       int64
 	ignoresTools bool
-	statedEnding bool
+	// statedEnding and itemised say that some reply has had a finish reason, and itemised usage.
+	statedEnding, itemised bool
 	// skipUntil keeps calls that have another model from waiting through the same outage one after another.
 	skipUntil time.Time
 

@@ -40,7 +40,7 @@ func (m *Model) Send(ctx context.Context, call Call, conversation llm.Request) (
 		response.By = m.replayable(state)
 		m.identify(ctx, response.Server, err == nil)
 		if err == nil {
-			err = m.checkEnding(call.Host, response.Ending)
+			err = m.checkEnding(call.Host, request, &response)
 		}
 		used := m.used(body, response, err)
 		if err == nil {
@@ -85,21 +85,6 @@ func (s *sending) sendWatched(ctx context.Context, api llm.Model, body []byte, s
 		err = context.Cause(ctx)
 	}
 	return response, err
-}
-
-// checkEnding decides on a reply with no finish reason. It is broken if this server is known to give them.
-func (m *Model) checkEnding(host effect.Host, ending llm.Ending) error {
-	state := m.known()
-	switch {
-	case ending != llm.Unstated && !state.statedEnding:
-		m.update(func(s *modelState) { s.statedEnding = true })
-	case ending != llm.Unstated:
-	case state.statedEnding || state.server.StatesEnding || m.hosted():
-		return &llm.Error{Cause: llm.Transient, Message: "the reply ended without a finish reason, so it may not be whole"}
-	default:
-		host.Notice(m.name + " gives no finish reason, so a reply that it cuts off cannot be told from a whole one")
-	}
-	return nil
 }
 
 // afterFailure gives up the request's turn at the gate. It returns the wait before the next try, or the

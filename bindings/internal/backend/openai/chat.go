@@ -63,8 +63,9 @@ type chatTool struct {
 }
 
 func (m chat) Encode(request llm.Request) ([]byte, error) {
+	streams := !request.Without[llm.Streaming]
 	out := chatBody{
-		Model: m.id, MaxTokens: request.MaxTokens, Stream: true, StreamOptions: streamOptions{!request.Without[llm.StreamUsage]},
+		Model: m.id, MaxTokens: request.MaxTokens, Stream: streams, StreamOptions: streamOptions{streams && !request.Without[llm.StreamUsage]},
 		Temperature: request.Temperature, ReasoningEffort: request.Effort,
 	}
 	if request.Without[llm.MaxTokensName] {

@@ -38,6 +38,7 @@ func readUsage(usage gjson.Result, input, output string) llm.Usage {
 		Output:     usage.Get(output).Int(),
 		CacheRead:  details.Get("cached_tokens").Int(),
 		CacheWrite: details.Get("cache_write_tokens").Int(),
+		Itemised:   details.IsObject(),
 	}
 	// DeepSeek's name.
 	read.CacheRead = max(read.CacheRead, usage.Get("prompt_cache_hit_tokens").Int())
