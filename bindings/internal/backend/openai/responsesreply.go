@@ -59,7 +59,8 @@ func (r *responsesReader) add(item gjson.Result) {
 	}
 	r.items = append(r.items, item)
 	r.size += len(item.Raw)
-	if r.arguments = (wire.Text{}); item.Get("content.0").Exists() {
+	// Ollama streams text before a call, and then leaves it out of the response.
+	if r.arguments = (wire.Text{}); item.Get("content.0").Exists() || item.Get("type").Str == "function_call" {
 		r.pending = wire.Text{}
 	}
 }
