@@ -23,8 +23,10 @@ type Request struct {
 	// Context opens the first user turn, ahead of Prompt, so that calls which share it share a prefix.
 	Context string
 	Prompt  string
-	Turns   []Turn
-	Tools   []Tool
+	// Media goes with the first user turn, between Context and Prompt.
+	Media []Media
+	Turns []Turn
+	Tools []Tool
 	// Format, if set, is a JSON Schema that the server is asked to hold the reply to. It goes without Tools.
 	Format json.RawMessage
 
@@ -44,9 +46,24 @@ type Turn struct {
 	// By and InputTokens are [Response.By] and the input that was counted for the reply.
 	By          string
 	InputTokens int64
-	// Results answer each tool call of the reply. Text answers a reply that had none.
+	// Results answer each tool call of the reply. Text is the user's next message, which follows them.
 	Results []ToolResult
 	Text    string
+	// Media goes with the result whose ID is its CallID or, if that is empty, with Text.
+	Media []Media
+}
+
+// Media is an image or a PDF that a model is shown.
+type Media struct {
+	// Type is the MIME type: image/png, image/jpeg, image/gif, image/webp or application/pdf.
+	Type string
+	// Name is what people and the model know it by, such as its path in the workspace.
+	Name string
+	Data []byte
+	// Tokens is an upper bound on the input tokens that it takes.
+	Tokens int64
+	// CallID is the tool call whose result holds it. It is empty for an attachment.
+	CallID string
 }
 
 // A Tool is a function that the model may call. Its Schema describes an object.

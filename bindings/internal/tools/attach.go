@@ -1,0 +1,115 @@
+package tools
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/baton/baton/bindings/internal/files"
+	"github.com/baton/baton/bindings/internal/media"
+	"github.com/baton/baton/bindings/llm"
+	"github.com/baton/baton/runtime/effect"
+)
+
+// The limits for the attachments of one call.
+const (
+	maxAttachments   = 600
+	maxAttachedBytes = 50 << 20
+	// maxAttachedText is about a million tokens, the largest context window.
+	maxAttachedText = 4 << 20
+)
+
+// Attach reads the files that a call sends with its prompt, and reports them to host as reads. It reads in dir
+// as [Box.Open] does. The text files come back as one text, and a file that is named twice counts once.
+// An error starts with "attach: " and names the file.
+func (b *Box) Attach(host effect.Host, dir string, paths []string) (text string, shown []llm.Media, err error) {
+	var all attachments
+	if err := all.read(b.config.Workspace, host, dir, paths); err != nil {
+		return "", nil, fmt.Errorf("attach: %w", err)
+	}
+	return strings.Join(all.sections, "\n\n"), all.media, nil
+}
+
+type attachments struct {
+	sections        []string
+	media           []llm.Media
+	bytes, textSize int
+}
+
+func (a *attachments) read(workspace *files.Workspace, host effect.Host, dir string, paths []string) (err error) {
+	if len(paths) > maxAttachments {
+		return fmt.Errorf("there are %d files, and the limit for one call is %d: send them in several calls", len(paths), maxAttachments)
+	}
+	if dir != "" {
+		if workspace, err = workspace.Worktree(dir); err != nil {
+			return err
+		}
+	}
+	added := map[string]bool{}
+	for _, path := range paths {
+		file, err := workspace.Read(host, path)
+		if err != nil {
+			return withGlobHint(path, err)
+		}
+		if added[file.Name] {
+			continue
+		}
+		added[file.Name] = true
+		if err := a.add(file); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func withGlobHint(path string, err error) error {
+	switch {
+	case strings.Contains(path, "://"):
+		return fmt.Errorf("%s is a URL: save the file in the workspace, and attach its path", path)
+	case strings.Contains(path, "*"), strings.HasSuffix(err.Error(), files.ErrFolder.Error()):
+		return fmt.Errorf("%w: to attach several files, list them with fs.glob", err)
+	}
+	return err
+}
+
+func (a *attachments) add(file files.File) error {
+	if a.bytes += len(file.Content); a.bytes > maxAttachedBytes {
+		return fmt.Errorf("with %s the files pass the limit of %s for one call: send them in several calls", file.Name, media.Size(maxAttachedBytes))
+	}
+	if media.Type(file.Content) != "" {
+		shown, _, err := media.New(file.Name, file.Content)
+		a.media = append(a.media, shown)
+		return err
+	}
+	switch {
+	case len(file.Content) == 0 && mediaName.MatchString(file.Name):
+		return fmt.Errorf("%s is empty: save it again", file.Name)
+	case files.IsBinary(file.Content):
+		return fmt.Errorf("%s is not a PNG, JPEG, GIF, WebP, PDF or text file: convert it to one of those", file.Name)
+	}
+	if a.textSize += len(file.Content); a.textSize > maxAttachedText {
+		return fmt.Errorf("with %s the text passes the limit of %s for one call: split it, or let the agent use its read tool", file.Name, media.Size(maxAttachedText))
+	}
+	if d, err := parseDocument(file.Content); err != nil || !utf8.ValidString(d.text) {
+		return fmt.Errorf("%s is not UTF-8: convert it, or read it with fs.read(path, { encoding }) and pass the text as context", file.Name)
+	}
+	a.sections = append(a.sections, fileSection(file))
+	return nil
+}
+
+var (
+	mediaName = regexp.MustCompile(`(?i)\.(png|jpe?g|gif|webp|pdf)$`)
+	// attachmentTag also matches the spellings that a model might take for the tag.
+	attachmentTag = regexp.MustCompile(`<[\s/\\]*(?i:attachment)`)
+)
+
+// fileSection delimits a text file with tags that it does not contain, so that it cannot close its own section.
+func fileSection(file files.File) string {
+	tag, text := "attachment", strings.TrimSuffix(effect.Text(file.Content), "\n")
+	if attachmentTag.MatchString(text) {
+		tag += "-" + effect.Hash([]byte(text))
+	}
+	name := strings.NewReplacer("<", "&lt;", ">", "&gt;").Replace(file.Name)
+	return fmt.Sprintf("<%s name=%q>\n%s\n</%s>", tag, name, text, tag)
+}
