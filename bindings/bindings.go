@@ -17,6 +17,7 @@ import (
 	"github.com/baton/baton/bindings/internal/mcp"
 	"github.com/baton/baton/bindings/internal/repeats"
 	"github.com/baton/baton/bindings/internal/tools"
+	"github.com/baton/baton/bindings/internal/worktree"
 	"github.com/baton/baton/runtime/effect"
 )
 
@@ -84,6 +85,7 @@ func New(config Config) (*Standard, error) {
 	functions := map[string]func(json.RawMessage) (any, error){"parseFinal": parseFinal, "formatFinal": formatFinal, "repeatedIssue": repeatedIssue}
 	prelude, err := readPrelude()
 	binding := effect.Binding{Prelude: prelude, Handlers: handlers, Functions: functions, Probes: workspace.Probes()}
+	binding.Probes[worktree.BranchProbe] = worktree.ProbeBranch(config.Workspace, keyless)
 	return &Standard{Binding: binding, Secrets: secrets, tools: box, agents: agents}, err
 }
 

@@ -35,7 +35,7 @@ func (s *Service) resolve(call effect.Call) (effect.Request, error) {
 	} else if err != nil {
 		return request, fmt.Errorf("agent: %w", err)
 	}
-	request.Fields, request.Label, request.Role, request.Model = o.fields(), label(o.Prompt), o.agentType, o.Model
+	request.Fields, request.Label, request.Role, request.Model = o.fields(), cmp.Or(call.Label, label(o.Prompt)), o.agentType, o.Model
 	if o.ReplyTokens = s.config.ReplyTokens; o.ReplyTokens != 0 || o.MaxTurns != 0 || o.Timeout != 0 || o.Stall != 0 || o.Members != nil {
 		request.Tuning = wire.Raw(o.tuning)
 	}

@@ -128,8 +128,8 @@ func TestWhatACommitCannotHoldStaysOnDisk(t *testing.T) {
 		filestest.Put(t, tree.Dir, name, "ignored")
 	}
 	filestest.Equal(t, p.finish(tree), "")
-	filestest.Equal(t, filestest.Content(tree.root+"-ignored", "out/run.log")+filestest.Content(tree.root+"-ignored", "app/run.log"), "ignoredignored")
-	filestest.Holds(t, p.noticed(), tree.root+"-ignored")
+	filestest.Equal(t, filestest.Content(tree.rescueFolder(), "out/run.log")+filestest.Content(tree.rescueFolder(), "app/run.log"), "ignoredignored")
+	filestest.Holds(t, p.noticed(), tree.rescueFolder())
 
 	tree = p.create()
 	filestest.Put(t, tree.Dir, "clone/c.txt", "nested")
@@ -175,9 +175,12 @@ func TestSixteenAtOnce(t *testing.T) {
 }
 
 func TestWhatIsMissingIsNamed(t *testing.T) {
-	config := Config{Workspace: filestest.Tree(t, nil), Env: []string{"PATH=" + t.TempDir()}}
+	config := Config{Workspace: filestest.Tree(t, nil), Env: []string{}}
+	path := os.Getenv("PATH")
+	t.Setenv("PATH", t.TempDir())
 	_, err := Create(t.Context(), config)
 	filestest.Fails(t, err, "needs git: install it")
+	t.Setenv("PATH", path)
 	filestest.Git(t, config.Workspace, "version")
 	config.Env = append(filestest.Env(t), "GIT_CEILING_DIRECTORIES="+filepath.Dir(config.Workspace))
 	_, err = Create(t.Context(), config)
@@ -185,4 +188,35 @@ func TestWhatIsMissingIsNamed(t *testing.T) {
 	filestest.Git(t, config.Workspace, "init")
 	_, err = Create(t.Context(), config)
 	filestest.Fails(t, err, "no commit yet")
+}
+
+func TestAWorktreeIsOutsideTheRepositoryAndNamesWhatItLacks(t *testing.T) {
+	p := newProject(t)
+	filestest.Put(t, p.dir, ".gitmodules", "")
+	p.config.Env = append(p.config.Env, "XDG_CACHE_HOME="+filepath.Join(p.dir, "app"))
+	filestest.Equal(t, strings.HasPrefix(p.create().Dir, p.dir), false)
+	filestest.Holds(t, p.noticed(), "untracked files, such as .gitmodules")
+	filestest.Holds(t, p.noticed(), "submodules are empty")
+}
+
+func TestASnapshotOutlivesItsWorktree(t *testing.T) {
+	p := newProject(t)
+	tree := p.create()
+	filestest.Put(t, tree.Dir, "a.txt", "erutaef") // The size and the second are those that the index has.
+	filestest.Put(t, tree.Dir, "new/c.txt", "untracked")
+	filestest.Put(t, tree.Dir, "run.log", "ignored")
+	filestest.OK(t, os.Remove(filepath.Join(tree.Dir, "app/b.txt")))
+	id, err := Snapshot(t.Context(), filepath.Join(tree.Dir, "new"), p.config.Env)
+	filestest.OK(t, err)
+	status := filestest.Git(t, tree.Dir, "status", "--porcelain")
+	filestest.Equal(t, status, "M a.txt\n D app/b.txt\n?? new/")
+	p.git("branch", "--delete", "--force", p.finish(tree))
+	p.git("gc", "--prune=now", "--quiet")
+
+	tree = p.create()
+	filestest.Put(t, tree.Dir, "later.txt", "")
+	filestest.OK(t, Restore(t.Context(), tree.Dir, p.config.Env, id))
+	filestest.Equal(t, filestest.Git(t, tree.Dir, "status", "--porcelain", "--ignored"), status)
+	filestest.Equal(t, filestest.Content(tree.Dir, "a.txt"), "erutaef")
+	filestest.Fails(t, Restore(t.Context(), tree.Dir, p.config.Env, strings.Repeat("1", 40)), "no longer in the repository")
 }

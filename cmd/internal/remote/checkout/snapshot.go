@@ -35,7 +35,7 @@ func (s Snapshot) check() error {
 
 // Status returns HEAD, and the paths from Top of the files that differ from it and that git does not ignore.
 func (r *Repository) Status(ctx context.Context) (head string, changed []string, err error) {
-	status, err := r.run(ctx, "status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "--untracked-files=all")
+	status, err := r.Run(ctx, "status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "--untracked-files=all")
 	if err != nil {
 		return "", nil, err
 	}
@@ -76,7 +76,7 @@ func (r *Repository) base(ctx context.Context, snapshot Snapshot) (string, error
 	if snapshot.Tree == "" {
 		return snapshot.Commit, nil
 	}
-	return r.commit(ctx, snapshot.Tree, snapshot.Commit, "uncommitted changes that an agent started from")
+	return r.Commit(ctx, snapshot.Tree, "baton: uncommitted changes that an agent started from", snapshot.Commit)
 }
 
 // Branch commits a patch on top of a snapshot that this repository captured, and returns the branch. A
@@ -85,12 +85,8 @@ func (r *Repository) Branch(ctx context.Context, snapshot Snapshot, patch []byte
 	if err := snapshot.check(); err != nil {
 		return "", err
 	}
-	name = strings.TrimLeft(strings.TrimPrefix(name, "baton"), "/-")
-	branch := "baton/" + name
-	if r.has(ctx, "refs/heads/baton") {
-		branch = "baton-" + name // A branch cannot also be a folder of branches.
-	}
-	if r.has(ctx, "refs/heads/"+branch) {
+	branch := r.OwnBranch(ctx, strings.TrimLeft(strings.TrimPrefix(name, "baton"), "/-"))
+	if r.Resolve(ctx, "refs/heads/"+branch) != "" {
 		return branch, nil
 	}
 	base, err := r.base(ctx, snapshot)
@@ -101,9 +97,9 @@ func (r *Repository) Branch(ctx context.Context, snapshot Snapshot, patch []byte
 	if err != nil {
 		return "", err
 	}
-	tip, err := r.commit(ctx, tree, base, subject)
+	tip, err := r.Commit(ctx, tree, "baton: "+subject, base)
 	if err == nil {
-		_, err = r.run(ctx, "update-ref", "refs/heads/"+branch, tip, "")
+		_, err = r.Run(ctx, "update-ref", "refs/heads/"+branch, tip, "")
 	}
 	return branch, err
 }

@@ -62,20 +62,20 @@ func (r *Repository) rebuild(ctx context.Context, snapshot Snapshot) (string, er
 
 func (r *Repository) obtain(ctx context.Context, commit string) error {
 	const patience = 5 * time.Minute
-	present := func() bool { return r.has(ctx, commit+"^{commit}") }
+	present := func() bool { return r.Resolve(ctx, commit+"^{commit}") != "" }
 	if present() {
 		return nil
 	}
 	fetching, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	err := r.locked(fetching, "baton-fetch", func() error {
+	err := r.Locked(fetching, "baton-fetch", func() error {
 		if present() {
 			return nil
 		}
-		_, err := r.run(fetching, "fetch", "--all", "--quiet")
+		_, err := r.Run(fetching, "fetch", "--all", "--quiet")
 		if !present() {
 			// A clone of one branch does not fetch the others, but most servers give a commit by its name.
-			_, _ = r.run(fetching, "fetch", "--quiet", "origin", commit)
+			_, _ = r.Run(fetching, "fetch", "--quiet", "origin", commit)
 		}
 		return err
 	})
@@ -86,27 +86,18 @@ func (r *Repository) obtain(ctx context.Context, commit string) error {
 }
 
 func (w *Worktree) create(ctx context.Context, prefix string) error {
-	err := w.repository.lockedWorktrees(ctx, func() error {
+	err := w.repository.LockedWorktrees(ctx, func() error {
 		if err := errors.Join(os.MkdirAll(filepath.Dir(w.top), 0o700), w.inUse.Lock()); err != nil {
 			return err
 		}
-		_, err := w.repository.run(ctx, "worktree", "add", "--no-checkout", "--detach", "--", w.top, w.base)
+		_, err := w.repository.Run(ctx, "worktree", "add", "--no-checkout", "--detach", "--", w.top, w.base)
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	if _, err := (git{w.top, w.repository.env}).run(ctx, "reset", "--hard", "--quiet", "--no-recurse-submodules"); err != nil {
-		return err
-	}
-	// The commit may hold none of the workspace's files. A root refuses a link that leads out of it.
-	root, err := os.OpenRoot(w.top)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	w.Workspace = filepath.Join(w.top, filepath.FromSlash(prefix))
-	return root.MkdirAll(filepath.Clean(filepath.FromSlash(prefix)), 0o777)
+	w.Workspace, err = w.repository.FillWorktree(ctx, w.top, prefix)
+	return err
 }
 
 // Patch returns how a branch differs from the worktree's snapshot.
@@ -116,13 +107,13 @@ func (w *Worktree) Patch(ctx context.Context, branch string) ([]byte, error) {
 
 // DeleteBranch is for a branch whose patch is on its way.
 func (w *Worktree) DeleteBranch(ctx context.Context, branch string) error {
-	_, err := w.repository.run(ctx, "update-ref", "-d", "refs/heads/"+branch)
+	_, err := w.repository.Run(ctx, "update-ref", "-d", "refs/heads/"+branch)
 	return err
 }
 
 // Remove deletes the worktree. What it cannot delete, a later [Repository.Sweep] will.
 func (w *Worktree) Remove(ctx context.Context) {
-	_ = w.repository.lockedWorktrees(ctx, func() error {
+	_ = w.repository.LockedWorktrees(ctx, func() error {
 		w.repository.discard(ctx, w.top, w.inUse)
 		return nil
 	})
@@ -130,7 +121,7 @@ func (w *Worktree) Remove(ctx context.Context) {
 
 // Sweep deletes the worktrees under parent whose process has died.
 func (r *Repository) Sweep(ctx context.Context, parent string) error {
-	return r.lockedWorktrees(ctx, func() error {
+	return r.LockedWorktrees(ctx, func() error {
 		entries, _ := os.ReadDir(parent) // There is no such folder at first.
 		for _, entry := range entries {
 			if top, isLock := strings.CutSuffix(filepath.Join(parent, entry.Name()), lockSuffix); isLock {
@@ -145,23 +136,9 @@ func (r *Repository) Sweep(ctx context.Context, parent string) error {
 }
 
 func (r *Repository) discard(ctx context.Context, top string, inUse *flock.Flock) {
-	_, _ = r.run(ctx, "worktree", "remove", "--force", "--force", "--", top) // It may never have been added.
+	_, _ = r.Run(ctx, "worktree", "remove", "--force", "--force", "--", top) // It may never have been added.
 	err := os.RemoveAll(top)
 	if _ = inUse.Close(); err == nil {
 		_ = os.Remove(inUse.Path())
 	}
-}
-
-// lockedWorktrees takes the lock that agents with isolation: 'worktree' take. Git does not guard its list of
-// worktrees, and fails on meeting a record that is half made.
-func (r *Repository) lockedWorktrees(ctx context.Context, change func() error) error {
-	return r.locked(ctx, "baton-worktrees", change)
-}
-
-func (r *Repository) locked(ctx context.Context, name string, change func() error) error {
-	lock := flock.New(filepath.Join(r.commonDir, name+lockSuffix))
-	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
-		return err
-	}
-	return errors.Join(change(), lock.Close())
 }

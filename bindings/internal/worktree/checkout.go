@@ -1,0 +1,118 @@
+package worktree
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/baton/baton/internal/git"
+)
+
+// A Checkout is the folder of one worktree, which may or may not exist.
+type Checkout struct {
+	// Dir is the folder in it that stands for the workspace.
+	Dir string
+
+	repository *Repository
+	// root is its top folder, and gitDir is git's record of it.
+	root, gitDir string
+	own          git.Git
+}
+
+// Checkout returns the checkout with a name, which must be unique in the repository and suit a branch.
+func (r *Repository) Checkout(name string) *Checkout {
+	c := &Checkout{repository: r, root: filepath.Join(r.checkouts, name), gitDir: filepath.Join(r.CommonDir, "worktrees", name)}
+	c.Dir = filepath.Join(c.root, filepath.FromSlash(r.Prefix))
+	// Naming the record keeps git in the worktree even if an agent deletes the .git file.
+	c.own = r.At(c.root).With("GIT_DIR="+c.gitDir, "GIT_WORK_TREE="+c.root)
+	return c
+}
+
+// Create checks out a commit, on no branch, in place of anything that a crash has left.
+func (c *Checkout) Create(ctx context.Context, commit string) error {
+	r := c.repository
+	err := c.remove(ctx)
+	if err == nil {
+		err = r.LockedWorktrees(ctx, func() error {
+			return r.Do(ctx, []string{"worktree", "add", "--no-checkout", "--detach", "--", c.root, commit})
+		})
+	}
+	if err == nil {
+		_, err = r.FillWorktree(ctx, c.root, r.Prefix)
+	}
+	if err != nil {
+		_ = c.remove(context.WithoutCancel(ctx))
+		return fmt.Errorf("could not make a worktree: %w", err)
+	}
+	return nil
+}
+
+// Head returns the commit that the checkout is at, or "".
+func (c *Checkout) Head(ctx context.Context) string { return c.own.Resolve(ctx, "HEAD") }
+
+// SetHead puts the checkout on a branch or, if that is empty, at a commit. It changes no file.
+func (c *Checkout) SetHead(ctx context.Context, branch, commit string) error {
+	if branch == "" {
+		return c.own.Do(ctx, []string{"update-ref", "--no-deref", "HEAD", commit})
+	}
+	return c.own.Do(ctx, []string{"symbolic-ref", "HEAD", "refs/heads/" + branch})
+}
+
+// RemoveLocks deletes the lock files that a killed git has left. No command may be running in the checkout.
+func (c *Checkout) RemoveLocks() {
+	for _, name := range []string{"index.lock", "HEAD.lock"} {
+		_ = os.Remove(filepath.Join(c.gitDir, name))
+	}
+}
+
+// Clear removes the checkout, except for what a commit cannot hold.
+func (c *Checkout) Clear(ctx context.Context, notice func(string)) error {
+	nested, err := c.nestedRepository(ctx)
+	if err != nil {
+		return err
+	}
+	if nested != "" {
+		notice(fmt.Sprintf("kept the worktree %s, because a commit cannot hold the repository %s inside it", c.root, nested))
+		// A branch that a worktree is on cannot be checked out elsewhere.
+		return c.SetHead(ctx, "", "HEAD")
+	}
+	if err := c.RescueIgnored(ctx, notice); err != nil {
+		return err
+	}
+	return c.remove(ctx)
+}
+
+// nestedRepository returns the path of a clone or submodule in the checkout that may hold work, if there is one.
+func (c *Checkout) nestedRepository(ctx context.Context) (string, error) {
+	const gitlinkMode = "160000 "
+	index, err := c.own.List(ctx, "ls-files", "--stage", "-z")
+	for _, entry := range index {
+		if about, path, _ := strings.Cut(entry, "\t"); strings.HasPrefix(about, gitlinkMode) && c.holdsWork(ctx, path) {
+			return path, nil
+		}
+	}
+	return "", err
+}
+
+// holdsWork reports whether a nested repository has changes, or commits that none of its remotes has.
+func (c *Checkout) holdsWork(ctx context.Context, path string) bool {
+	dir := filepath.Join(c.root, path)
+	if content, _ := os.ReadDir(dir); len(content) == 0 {
+		return false
+	}
+	nested := c.repository.At(dir).With("GIT_DIR=.git")
+	changes, statusErr := nested.Run(ctx, "status", "--porcelain")
+	commits, listErr := nested.Run(ctx, "rev-list", "-1", "--all", "--not", "--remotes")
+	return changes != "" || commits != "" || statusErr != nil || listErr != nil
+}
+
+func (c *Checkout) remove(ctx context.Context) error {
+	// The record goes first: without it, a folder that is half deleted is never taken for a checkout.
+	err := c.repository.LockedWorktrees(ctx, func() error { return os.RemoveAll(c.gitDir) })
+	if err != nil {
+		return err
+	}
+	return os.RemoveAll(c.root)
+}

@@ -1,0 +1,5 @@
+package git
+
+import "syscall"
+
+func stopWithParent(attributes *syscall.SysProcAttr) { attributes.Pdeathsig = syscall.SIGTERM }
