@@ -18,6 +18,14 @@ type load struct {
 	delay         time.Duration
 }
 
+var loads = []load{
+	{"One call, start to exit", 1, 1, 0},
+	{"1,000 calls, 64 at once", 1000, 64, 0},
+	{"200 calls in sequence", 200, 1, 0},
+	{"500 calls of 200 ms, 100 at once", 500, 100, 200 * time.Millisecond},
+	{"10,000 calls, 64 at once", 10_000, 64, 0},
+}
+
 func (l load) script() string {
 	if l.atOnce == 1 {
 		return fmt.Sprintf("let received = 0\nfor (let i = 0; i < %d; i++) received += (await agent('item ' + i)).length\nreturn received", l.calls)
@@ -55,13 +63,7 @@ func (b *bench) compare() {
 		b.installPeer()
 	}
 	heading("Work", "Floor", "baton", "LangGraph", "baton ÷ floor", "LangGraph ÷ baton")
-	for _, l := range []load{
-		{"One call, start to exit", 1, 1, 0},
-		{"1,000 calls, 64 at once", 1000, 64, 0},
-		{"200 calls in sequence", 200, 1, 0},
-		{"500 calls of 200 ms, 100 at once", 500, 100, 200 * time.Millisecond},
-		{"10,000 calls, 64 at once", 10_000, 64, 0},
-	} {
+	for _, l := range loads {
 		args := []string{b.server.url, strconv.Itoa(l.calls), strconv.Itoa(l.atOnce)}
 		var floors, batons, peers []sample
 		// The contenders take turns, so that a busy moment costs them alike.

@@ -33,6 +33,7 @@ func main() {
 	only := flag.String("only", "", "measure one table: compare or scale")
 	flag.IntVar(&b.runs, "runs", 5, "take the median of this many runs")
 	flag.StringVar(&b.peer, "peer", filepath.Join(os.TempDir(), "baton-bench-langgraph"), "install LangGraph here with npm; empty leaves it out")
+	baseline := flag.String("baseline", "", "instead of the tables, compare this build with another baton `binary`")
 	flag.Parse()
 	log.SetFlags(0)
 
@@ -43,6 +44,10 @@ func main() {
 	build := exec.Command("go", "build", "-o", b.dir, "./cmd/baton", "./cmd/internal/bench/floor")
 	build.Stderr = os.Stderr
 	check(build.Run())
+	if *baseline != "" {
+		b.against(*baseline)
+		return
+	}
 	if *only != "scale" {
 		b.compare()
 	}
@@ -64,7 +69,7 @@ func must[T any](value T, err error) T {
 
 // A sample is one process from start to exit.
 type sample struct {
-	elapsed time.Duration
+	elapsed, cpu time.Duration
 	// peak is its resident memory at most, in bytes.
 	peak int64
 }
@@ -84,7 +89,11 @@ func median(samples []sample) sample {
 	middle := func(key func(sample) int64) sample {
 		return slices.SortedFunc(slices.Values(samples), func(a, b sample) int { return cmp.Compare(key(a), key(b)) })[len(samples)/2]
 	}
-	return sample{middle(func(s sample) int64 { return int64(s.elapsed) }).elapsed, middle(func(s sample) int64 { return s.peak }).peak}
+	return sample{
+		elapsed: middle(func(s sample) int64 { return int64(s.elapsed) }).elapsed,
+		cpu:     middle(func(s sample) int64 { return int64(s.cpu) }).cpu,
+		peak:    middle(func(s sample) int64 { return s.peak }).peak,
+	}
 }
 
 func (b *bench) repeat(times int, measure func() sample) sample {
@@ -137,7 +146,7 @@ func measure(command *exec.Cmd, want string) sample {
 	if runtime.GOOS != "darwin" {
 		peak <<= 10
 	}
-	return sample{elapsed, peak}
+	return sample{elapsed, command.ProcessState.UserTime() + command.ProcessState.SystemTime(), peak}
 }
 
 func row(cells ...any) {

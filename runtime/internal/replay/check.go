@@ -93,7 +93,7 @@ func (l *Ledger) Check(record *Record, asked Moment, now CurrentHashes) Verdict 
 		if found == search.Hash {
 			continue
 		}
-		if !l.overtaken(record, search, askedAt) || l.settled[SearchKey(search)] != found {
+		if !l.overtaken(record, search, askedAt) || l.rehashed[SearchKey(search)] != found {
 			return Verdict{Stale: search.Title + " changed"}
 		}
 		verdict.Unchecked = true
@@ -175,13 +175,13 @@ func InScope(search effect.Search, path string) bool {
 // SearchesToRehash lists the searches that the run's writes may have changed since they were last hashed. needed is
 // false if nothing has been written since then.
 func (l *Ledger) SearchesToRehash() (searches []effect.Search, needed bool) {
-	if l.lastWrite <= l.lastSettled {
+	if l.lastWrite <= l.lastRehash {
 		return nil, false
 	}
 	listed := map[string]bool{}
 	for _, record := range l.records {
 		for _, search := range record.Searches {
-			since := max(record.Queued, l.lastSettled)
+			since := max(record.Queued, l.lastRehash)
 			if record.replacedBy == nil && !listed[SearchKey(search)] && slices.ContainsFunc(l.writers, func(w *Record) bool { return mayAffect(w, search, since) || wasRedone(w, search, since) }) {
 				listed[SearchKey(search)] = true
 				searches = append(searches, search)

@@ -91,15 +91,15 @@ type Ledger struct {
 	byKey     map[string][]*Record
 	changes   map[string][]*change
 	writers   []*Record
-	settled   map[string]string
+	rehashed  map[string]string
 	// firstSeen holds the offset at which each file became Known.
 	firstSeen map[string]int64
 	// copies holds the CopyOf of every record.
 	copies map[string]bool
 	// offset is that of the latest event.
 	offset int64
-	// lastWrite and lastSettled are the offsets of the latest such events.
-	lastWrite, lastSettled int64
+	// lastWrite and lastRehash are the offsets of the latest such events.
+	lastWrite, lastRehash int64
 
 	session
 }
@@ -109,7 +109,7 @@ func NewLedger() *Ledger {
 	return &Ledger{
 		Known: map[string]string{}, Sources: map[string]int64{}, SourceHashes: map[string]string{},
 		firstSeen: map[string]int64{}, copies: map[string]bool{}, places: map[place]*Record{}, byKey: map[string][]*Record{},
-		byOnceKey: map[string][]*Record{}, changes: map[string][]*change{}, settled: map[string]string{},
+		byOnceKey: map[string][]*Record{}, changes: map[string][]*change{}, rehashed: map[string]string{},
 	}
 }
 
@@ -155,9 +155,9 @@ func (l *Ledger) Apply(offset int64, event *effect.Event) {
 			}
 		}
 	case effect.EventSettled:
-		l.lastSettled = offset
+		l.lastRehash = offset
 		for _, search := range event.Searches {
-			l.settled[SearchKey(search)] = search.Hash
+			l.rehashed[SearchKey(search)] = search.Hash
 		}
 	default:
 		if record := l.Record(event.Call); record != nil {
