@@ -49,6 +49,8 @@ linters:
     presets: [std-error-handling]
     rules:
       - { path: "^(cmd|examples)/|_test\\.go$", linters: [forbidigo] }
+      # These implement core.Input, which unparam does not see from inside the package.
+      - { path: ^runtime/internal/core/, linters: [unparam], text: \.apply - result 0 }
       - { path-except: "^runtime/internal/(core|sched|replay)/", linters: [forbidigo], text: take the time as an argument }
 
 formatters:

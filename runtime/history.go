@@ -1,6 +1,8 @@
 package runtime
 
 import (
+	"time"
+
 	"github.com/baton/baton/runtime/effect"
 	"github.com/baton/baton/runtime/internal/store"
 )
@@ -9,7 +11,20 @@ import (
 const StateFolder = store.Folder
 
 // A Summary is one line of a project's history.
-type Summary = store.Summary
+type Summary struct {
+	Run      string        `json:"run"`
+	Workflow string        `json:"workflow"`
+	Status   effect.Status `json:"status"`
+	Offline  bool          `json:"offline"`
+	Attempts int           `json:"attempts"`
+	// Updated is when the latest attempt ended, or was last heard of.
+	Started time.Time         `json:"started"`
+	Updated time.Time         `json:"updated"`
+	Calls   effect.CallCounts `json:"calls"`
+	Usage   effect.Bill       `json:"usage"`
+	// Damage says why the journal cannot be read to its end.
+	Damage string `json:"damage,omitempty"`
+}
 
 // A History is the stored runs of a project. Reading them takes no lock, so it works while they run.
 type History struct {
@@ -20,10 +35,17 @@ type History struct {
 func (h History) store() store.Runs { return store.Runs(h) }
 
 // List returns the runs, the most recently active first.
-func (h History) List() ([]Summary, error) { return h.store().List() }
+func (h History) List() ([]Summary, error) {
+	stored, err := h.store().List()
+	summaries := make([]Summary, len(stored))
+	for i, summary := range stored {
+		summaries[i] = Summary(summary)
+	}
+	return summaries, err
+}
 
 // Summary returns the state of one run. A run whose process has died is interrupted.
-func (h History) Summary(id string) Summary { return h.store().Summary(id) }
+func (h History) Summary(id string) Summary { return Summary(h.store().Summary(id)) }
 
 // Find returns the ID of the run that a reference names: an ID, a unique prefix of one, or "last".
 func (h History) Find(reference string) (string, error) { return h.store().Find(reference) }

@@ -21,12 +21,14 @@ func (b *batch) earlierRuns(workflow *runtime.Workflow, cases []Case) ([]string,
 	if err != nil {
 		return nil, err
 	}
-	if i := slices.IndexFunc(runs, func(run runtime.Summary) bool { return run.Workflow == workflow.Name && !run.Offline && run.Damage != "" }); i >= 0 {
-		return nil, effect.Stopf(effect.KindStorage, "cannot reuse run %s: %s. To pay for its calls again instead, delete it with `baton clean %[1]s`", runs[i].Run, runs[i].Damage)
-	}
 	runs = slices.DeleteFunc(runs, func(run runtime.Summary) bool {
-		return run.Workflow != workflow.Name || run.Offline || run.Calls.Live+run.Calls.Reused == 0
+		return run.Workflow != workflow.Name || run.Offline || run.Damage == "" && run.Calls.Live+run.Calls.Reused == 0
 	})
+	for _, run := range runs {
+		if run.Damage != "" {
+			return nil, effect.Stopf(effect.KindStorage, "cannot reuse run %s: %s. To pay for its calls again instead, delete it with `baton clean %[1]s`", run.Run, run.Damage)
+		}
+	}
 	byArgs := map[string][]string{}
 	for _, run := range runs {
 		if args, ok := argsOf(history, run.Run); ok {

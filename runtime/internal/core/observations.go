@@ -52,7 +52,7 @@ type Searched struct {
 	Search effect.Search
 }
 
-func (in Searched) apply(s *State) Reply {
+func (in Searched) apply(*State) Reply {
 	in.Call.live.addSearch(in.Search)
 	return Reply{}
 }
@@ -69,7 +69,7 @@ func (l *liveCall) addSearch(search effect.Search) {
 // Unchecked says that a call's result depends on something that cannot be observed again.
 type Unchecked struct{ Call *Call }
 
-func (in Unchecked) apply(s *State) Reply {
+func (in Unchecked) apply(*State) Reply {
 	in.Call.live.markUnchecked()
 	return Reply{}
 }

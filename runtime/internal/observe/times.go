@@ -52,7 +52,7 @@ func (w Workspace) ScopeChangedAfter(search effect.Search, limit time.Time) (cha
 			changed = true
 			return fs.SkipAll
 		}
-		return nil
+		return nil //nolint:nilerr // One unreadable folder must not hide the others.
 	})
 	return changed
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/baton/baton/runtime/internal/journal"
 )
 
-// A Summary is one line of a project's history.
+// A Summary is one line of a project's history. It converts to the public runtime.Summary.
 type Summary struct {
 	Run      string        `json:"run"`
 	Workflow string        `json:"workflow"`
