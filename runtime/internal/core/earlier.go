@@ -45,7 +45,7 @@ func (s *State) mayUseOlderRuns(c *Call) bool {
 			}
 		}
 	}
-	return (c.claimed == nil || s.live[c.claimed.ID] == nil) && !slices.ContainsFunc(s.attempt.Reuse.Ledger.WithKey(c.Key), isUntracedCopy)
+	return !s.canAdopt(c) && !slices.ContainsFunc(s.attempt.Reuse.Ledger.WithKey(c.Key), isUntracedCopy)
 }
 
 // isUntracedCopy reports whether a result was copied by a release that did not say from which call. Mixed with

@@ -55,21 +55,22 @@ func (l *liveCall) awaitsAdoption() bool { return l.isDetached() && !l.root().wr
 // AwaitsAdoption reports whether [WantsWrite] and [Delegated] would be told to retry.
 func (s *State) AwaitsAdoption(c *Call) bool { return c.live.awaitsAdoption() }
 
-// adopt gives a call the work that an earlier attempt started for it, and reports whether there was any.
-func (s *State) adopt(c *Call) bool {
+// canAdopt reports whether an earlier attempt has started work for a call that is still going on.
+func (s *State) canAdopt(c *Call) bool {
 	if c.claimed == nil {
 		return false
 	}
 	l := s.live[c.claimed.ID]
-	if l == nil || l.owner.status != Detached || l.cancelled {
-		return false
-	}
+	return l != nil && l.owner.status == Detached && !l.cancelled
+}
+
+func (s *State) adopt(c *Call) {
+	l := s.live[c.claimed.ID]
 	l.owner.moveTo(Done)
 	c.moveTo(Running)
 	l.owner, c.live, c.why = c, l, ""
 	s.emit(effect.Event{Type: effect.EventAdopted, Call: l.record.ID, CallInfo: c.CallInfo})
 	s.do(Wake{})
-	return true
 }
 
 // cancelUnwanted cancels the detached calls that the script has not asked for, once it has got as far as it can

@@ -44,7 +44,9 @@ func (in Requested) apply(s *State) Reply {
 func (s *State) route(c *Call, after *trigger) {
 	if s.claim(c, after); c.status == Checking {
 		heap.Push(&s.attempt.results, c)
-	} else if !s.adopt(c) {
+	} else if s.canAdopt(c) {
+		s.adopt(c)
+	} else {
 		c.moveTo(Pending)
 		s.attempt.toStart = append(s.attempt.toStart, c)
 	}
@@ -110,7 +112,7 @@ func (s *State) claim(c *Call, after *trigger) {
 		c.beginCheck(own.Order, candidate{record: own})
 	case own != nil:
 		c.why = cmp.Or(own.Retired, "it had not finished")
-		if older := olderVersionsOf(candidate{record: own}); len(older) > 0 && s.live[own.ID] == nil {
+		if older := olderVersionsOf(candidate{record: own}); len(older) > 0 && !s.canAdopt(c) {
 			c.beginCheck(older[0].record.Order, older...)
 		}
 	case earlier != nil && reusableAcrossRuns(earlier):

@@ -116,6 +116,11 @@ func TestReload(t *testing.T) {
 		{"an adopted call is checked against the edit", `
 			file f=x; begin; request a; pay a; read a f; reload
 			file f=y; begin reload; request a; finish a -> adopt a, start a`},
+		{"a call whose detached work was cancelled still finds an older answer", `
+			file f=x; begin; run look:f
+			file f=y; begin; request look:f; pay look:f; reload
+			file f=x; begin reload; request ask -> ask q1, cancel look:f
+			request look:f -> deliver look:f x`},
 		{"a detached call writes and delegates only once adopted", `
 			begin; request a; pay a; reload
 			write a f=x; delegate a b -> retry, retry
