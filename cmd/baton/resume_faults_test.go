@@ -74,7 +74,7 @@ func TestReuseSurvivesAFailedRunAndClean(t *testing.T) {
 	p.Run("clean").Says("Deleted 0 runs")
 	p.Workflow("w", source("two", ""))
 	wantCalls(t, p.Run("run", "w", "--reuse", "last", "--json").Outcome(), 0, 6)
-	p.Run("clean").Says("Deleted 1 run")
+	p.Run("clean").Says("Deleted 2 runs")
 	wantCalls(t, p.Run("run", "w", "--reuse", "last", "--json").Outcome(), 0, 6)
 }
 

@@ -148,15 +148,20 @@ func (f cleanFlags) choose(history runtime.History, runs []runtime.Summary, name
 		slices.Sort(ids)
 		return slices.Compact(ids), nil
 	}
-	// An offline or unfinished run must not take the place of the one that has all the answers.
+	// An offline run, or one that broke off before it paid, must not take the place of the one that was paid for.
 	type group struct {
-		workflow                        string
-		offline, finished, worthReusing bool
+		workflow              string
+		offline, worthReusing bool
 	}
-	newer, deleted := map[group]int{}, map[string]bool{}
+	newer, hasFinished, deleted := map[group]int{}, map[group]bool{}, map[string]bool{}
 	for _, run := range runs {
-		kind := group{run.Workflow, run.Offline, isFinished(run), isWorthReusing(run)}
+		kind := group{run.Workflow, run.Offline, isWorthReusing(run)}
 		newer[kind]++
+		// A run that failed has only some of the answers, so the latest finished one stays too.
+		if isFinished(run) && !hasFinished[kind] && f.keep > 0 {
+			hasFinished[kind] = true
+			continue
+		}
 		ended := slices.Contains([]effect.Status{effect.Done, effect.Failed, effect.Incomplete, effect.Invalid}, run.Status)
 		if (ended || f.all) && (newer[kind] > f.keep || run.Status == effect.Invalid) && time.Since(run.Updated) >= f.olderThan && !history.Running(run.Run) {
 			ids, deleted[run.Run] = append(ids, run.Run), true

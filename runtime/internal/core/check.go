@@ -31,7 +31,9 @@ type check struct {
 
 // reusableAcrossRuns reports whether a result depends only on observations that can be repeated.
 func reusableAcrossRuns(record *replay.Record) bool {
-	return record.Usable() && record.FailureKind == "" && !record.Wrote && !record.Unchecked && record.Op != AskOp && record.Op != TimerOp
+	// A command that a person chose to skip has not written itself, but it stands for one that has.
+	wrote := record.Wrote || record.EverWrote && record.Class == effect.Task
+	return record.Usable() && record.FailureKind == "" && !wrote && !record.Unchecked && record.Op != AskOp && record.Op != TimerOp
 }
 
 func (c *Call) beginCheck(order int64, candidates ...candidate) {

@@ -58,6 +58,8 @@ func (s *State) Progress() Progress {
 type Draining struct{}
 
 func (Draining) apply(s *State) Reply {
+	s.attempt.draining = true
+	s.do(Wake{})
 	s.noticeCount("waiting for %s in flight; a resume reuses what finishes", s.cancelUnpaid())
 	return Reply{}
 }

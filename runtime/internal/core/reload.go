@@ -14,6 +14,8 @@ type adoption struct {
 	firstLiveCallsEndID int
 	// adoptionOver says that every detached call has been adopted or cancelled.
 	adoptionOver bool
+	// draining says that the attempt has failed or stopped, so it will adopt nothing more.
+	draining bool
 }
 
 // Reloaded winds an attempt down for a newer one. The calls that are being paid for go on, detached, and the
@@ -21,6 +23,7 @@ type adoption struct {
 type Reloaded struct{}
 
 func (Reloaded) apply(s *State) Reply {
+	s.attempt.draining = false
 	s.cancelUnpaid()
 	writing := 0
 	for _, l := range s.live {
@@ -53,7 +56,17 @@ func (l *liveCall) isDetached() bool { return l.root().owner.status == Detached 
 func (l *liveCall) awaitsAdoption() bool { return l.isDetached() && !l.root().writing }
 
 // AwaitsAdoption reports whether [WantsWrite] and [Delegated] would be told to retry.
-func (s *State) AwaitsAdoption(c *Call) bool { return c.live.awaitsAdoption() }
+func (s *State) AwaitsAdoption(c *Call) bool { return c.live.awaitsAdoption() && !s.attempt.draining }
+
+// holdDetached answers a detached call that wants to write or delegate. An attempt that is draining waits for the
+// call and will never adopt it, so then the call is cancelled, or both would hang.
+func (s *State) holdDetached(l *liveCall) Reply {
+	if !s.attempt.draining {
+		return Reply{Retry: true}
+	}
+	s.cancel(l.root())
+	return Reply{Err: errCancelled}
+}
 
 // canAdopt reports whether an earlier attempt has started work for a call that is still going on.
 func (s *State) canAdopt(c *Call) bool {

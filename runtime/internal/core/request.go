@@ -52,13 +52,14 @@ func (s *State) route(c *Call, after *trigger) {
 	}
 }
 
-// Delegated is a call that a running call has made. [State.NextFor] delivers its result. The reply may say Retry.
+// Delegated is a call that a running call has made. [State.NextFor] delivers its result. The reply may have
+// Retry or Err.
 type Delegated struct{ Call, Supervisor *Call }
 
 func (in Delegated) apply(s *State) Reply {
 	c, supervisor := in.Call, in.Supervisor.live
 	if supervisor.awaitsAdoption() {
-		return Reply{Retry: true}
+		return s.holdDetached(supervisor)
 	}
 	c.Parent, c.Phase, c.Site = supervisor.record.ID, supervisor.owner.Phase, supervisor.owner.Site
 	if s.claim(c, &supervisor.delegations); c.status == Made {

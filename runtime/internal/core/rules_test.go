@@ -125,6 +125,9 @@ func TestReload(t *testing.T) {
 			begin; request a; pay a; reload
 			write a f=x; delegate a b -> retry, retry
 			begin reload; request a; write a f=x; delegate a b -> adopt a, start b`},
+		{"an attempt that fails does not wait for ever for a call that it never adopted", `
+			begin; request a; pay a; reload
+			begin reload; drain; write a f=x -> notice waiting for 1 call…, cancel a, refused`},
 		{"a reload waits for a call that is writing, and does not block it", `
 			begin; request a; pay a; write a f=x
 			reload; ready; write a g=y; finish a; ready -> notice waiting for 1 call to finish writing, false, true`},
@@ -192,6 +195,7 @@ func TestQuestions(t *testing.T) {
 			begin; request once; command once
 			begin; request once -> ask q1
 			answer q1 run; command once -> start once, notice …
-			begin; request once; answer q2 skip -> ask q2, deliver once`},
+			begin; request once; answer q2 skip -> ask q2, deliver once
+			begin reuse; request once -> start once`},
 	})
 }

@@ -35,7 +35,7 @@ type WantsWrite struct {
 func (in WantsWrite) apply(s *State) Reply {
 	writer := in.Call.live
 	if writer.awaitsAdoption() {
-		return Reply{Retry: true}
+		return s.holdDetached(writer)
 	}
 	if err := s.refusal(writer); err != nil {
 		return Reply{Err: err}

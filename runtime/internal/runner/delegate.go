@@ -23,7 +23,9 @@ func (h *callHost) Delegate(ctx context.Context, made effect.Call) (json.RawMess
 			return nil, err
 		}
 		w.share, w.finished = h.share(), make(chan struct{})
-		if !r.apply(core.Delegated{Call: w.call, Supervisor: h.work.call}).Retry {
+		if reply := h.ask(core.Delegated{Call: w.call, Supervisor: h.work.call}); reply.Err != nil {
+			return nil, reply.Err
+		} else if !reply.Retry {
 			return h.awaitDelegate(ctx, a, w)
 		}
 	}
