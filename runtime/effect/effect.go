@@ -40,6 +40,8 @@ type Call struct {
 	// Label, Phase and Role name the call for people. They never decide whether it is reused.
 	Label, Phase, Role string
 	Defaults           Defaults
+	// Within is the [Entry.ID] of the call for which the script is running a function, if it is.
+	Within string
 }
 
 // Defaults are the settings that the calling workflow's meta gives to its calls.
@@ -83,6 +85,14 @@ type Request struct {
 	// Once, if not empty, names a deed that needs a person's consent to be done a second time, even by a
 	// request whose other details have changed.
 	Once string `json:"once,omitempty"`
+	// Follows is the [Entry.ID] of the call whose entries this one goes on from. Fields must hold it too.
+	Follows string `json:"follows,omitempty"`
+	// Part says that this call is the next part of the one that it follows, and is not counted apart from it.
+	Part bool `json:"part,omitempty"`
+	// Followable says that another call may follow this one, so that its entries are part of its result.
+	Followable bool `json:"followable,omitempty"`
+	// HasEffects says that a call of class Agent or File may write, run a command or use the web.
+	HasEffects bool `json:"hasEffects,omitempty"`
 	// Warnings are shown once for each attempt.
 	Warnings []string `json:"-"`
 	// Sources are the absolute paths of files, such as role files, that Resolve read. They are watched.

@@ -15,6 +15,9 @@ const (
 	EventQueued    EventType = "queued"
 	EventStarted   EventType = "started"
 	EventStep      EventType = "step"
+	EventEntry     EventType = "entry"
+	EventBlob      EventType = "blob"
+	EventDiscarded EventType = "discarded"
 	EventSpent     EventType = "spent"
 	EventWriting   EventType = "writing"
 	EventChanged   EventType = "changed"
@@ -65,14 +68,16 @@ type Event struct {
 	// Calls are those that were retired.
 	Calls []int `json:"calls,omitempty"`
 
-	Path     string    `json:"path,omitempty"`
-	Hash     string    `json:"hash,omitempty"`
-	Level    string    `json:"level,omitempty"`
-	Text     string    `json:"text,omitempty"`
-	Step     *Step     `json:"step,omitempty"`
-	Question *Question `json:"question,omitempty"`
-	Attempt  *Attempt  `json:"attempt,omitempty"`
-	Outcome  *Outcome  `json:"outcome,omitempty"`
+	Path     string     `json:"path,omitempty"`
+	Hash     string     `json:"hash,omitempty"`
+	Level    string     `json:"level,omitempty"`
+	Text     string     `json:"text,omitempty"`
+	Step     *Step      `json:"step,omitempty"`
+	Entry    *EntryInfo `json:"entry,omitempty"`
+	Kept     *Kept      `json:"kept,omitempty"`
+	Question *Question  `json:"question,omitempty"`
+	Attempt  *Attempt   `json:"attempt,omitempty"`
+	Outcome  *Outcome   `json:"outcome,omitempty"`
 }
 
 // CallInfo says what a call is and where the script made it.
@@ -87,6 +92,12 @@ type CallInfo struct {
 	Site Position `json:"site,omitzero"`
 	// Parent is the supervisor of a delegated call.
 	Parent int `json:"parent,omitempty"`
+	// Follows is the call whose conversation this one goes on with. Part says that both are parts of one agent,
+	// between which the script ran a function; otherwise they are calls of one session.
+	Follows int  `json:"follows,omitempty"`
+	Part    bool `json:"part,omitempty"`
+	// Within is the part for which the script was running a function when it made this call.
+	Within int `json:"within,omitempty"`
 	// Key is the hash of the request.
 	Key string `json:"key,omitempty"`
 	// After is the call whose result the script was handling when it made this one; 0 at the start.

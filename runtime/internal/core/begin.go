@@ -39,6 +39,7 @@ func (in Began) apply(s *State) Reply {
 	a := &attempt{Settings: in.Settings, continuing: s.ledger.Unfinished() && !in.Reload, noticed: map[string]bool{}, counted: map[int]bool{}}
 	a.writesToRedo, a.adoptionOver = map[string]*Call{}, len(s.live) == 0
 	a.laterWorkSeen, a.laterWorkNamed = map[string]bool{}, map[string]bool{}
+	a.following = following{byEndID: map[string]*Call{}, missed: map[string][]*replay.Record{}}
 	a.outcome = effect.Outcome{Workflow: in.Attempt.Workflow, Offline: in.Attempt.Offline, Failures: []effect.Failure{}, Questions: []effect.Question{}}
 	failures := s.failuresToRetry(!a.continuing || in.RetryFailed)
 	s.attempt = a
@@ -77,7 +78,7 @@ func (s *State) SelectRedo(run string, patterns []string) (ids []int, err error)
 			return nil, fmt.Errorf("--redo %q: %w", pattern, err)
 		}
 		var labels []string
-		matched := s.ledger.Select(func(record *replay.Record) bool {
+		matched := s.ledger.SelectWork(func(record *replay.Record) bool {
 			labels = append(labels, record.Label)
 			return wanted.MatchString(record.Label) || record.Role != "" && wanted.MatchString(record.Role) || pattern == strconv.Itoa(record.ID)
 		})

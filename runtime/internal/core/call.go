@@ -44,7 +44,7 @@ const (
 var legalMoves = map[Status][]Status{
 	Made:     {Checking, Pending, Running},
 	Checking: {Ready, Pending, Done},
-	Pending:  {Running, Asking, Done},
+	Pending:  {Running, Asking, Ready, Done},
 	Asking:   {Ready, Pending},
 	Running:  {Ready, Checking, Detached, Done},
 	Detached: {Done},
@@ -68,7 +68,13 @@ type Call struct {
 	// why says why the call is not served from a record.
 	why   string
 	check *check
-	live  *liveCall
+	// kept is nil unless the call starts with entries.
+	kept *keptEntries
+	live *liveCall
+	// followed and within are the calls that Follows and Within number. withinID names the latter.
+	followed, within *Call
+	withinID         string
+	tally            tally
 	// consentFor is set on the question whether a call marked once may run again, and consented on that call.
 	consentFor *Call
 	consented  bool
@@ -88,7 +94,7 @@ func NewCall(made effect.Call, request effect.Request, delegated bool) *Call {
 	if delegated {
 		keyed = "delegated " + keyed
 	}
-	return &Call{Request: request, CallInfo: effect.CallInfo{
+	return &Call{Request: request, withinID: made.Within, CallInfo: effect.CallInfo{
 		Op: made.Op, Class: request.Class, Model: request.Model, Phase: made.Phase, Key: keyOf(keyed, request.Fields),
 		Label: cmp.Or(made.Label, request.Label, made.Op), Role: cmp.Or(made.Role, request.Role),
 	}}

@@ -27,13 +27,16 @@ type check struct {
 	unchecked bool
 	// triedOlderRuns says that the candidates of those have been added.
 	triedOlderRuns bool
+	// entriesOf is set once no candidate is left, if the call may keep the entries of a record.
+	entriesOf candidate
 }
 
 // reusableAcrossRuns reports whether a result depends only on observations that can be repeated.
 func reusableAcrossRuns(record *replay.Record) bool {
 	// A command that a person chose to skip has not written itself, but it stands for one that has.
 	wrote := record.Wrote || record.EverWrote && record.Class == effect.Task
-	return record.Usable() && record.FailureKind == "" && !wrote && !record.Unchecked && record.Op != AskOp && record.Op != TimerOp
+	return record.Usable() && record.FailureKind == "" && !wrote && !record.Unchecked && !record.CalledBackWithEffects &&
+		record.Op != AskOp && record.Op != TimerOp
 }
 
 func (c *Call) beginCheck(order int64, candidates ...candidate) {
@@ -53,7 +56,11 @@ func (s *State) checkTask(c *Call) Task {
 		k.candidates, k.triedOlderRuns = s.candidatesInOlderRuns(c), true
 		return nil
 	}
-	if len(c.check.candidates) == 0 {
+	if k := c.check; len(k.candidates) == 0 {
+		if k.entriesOf = s.entriesSource(c); k.entriesOf.record != nil {
+			record := k.entriesOf.record
+			return Observe{Call: c, Paths: s.ledger.PathsToKeep(record, c.askedAt), Searches: record.Searches, Reads: record.Reads}
+		}
 		c.check = nil
 		c.moveTo(Pending)
 		return nil
@@ -74,6 +81,10 @@ type Observed struct {
 
 func (in Observed) apply(s *State) Reply {
 	c, k := in.Call, in.Call.check
+	if k.entriesOf.record != nil {
+		s.decideOnEntries(c, in.Hashes)
+		return Reply{}
+	}
 	source := k.candidates[0]
 	if source.run != nil && s.ledger.HasCopyOf(s.answerID(source)) {
 		// An identical request has this answer already, and each is a separate vote.
@@ -171,17 +182,20 @@ func (s *State) reuse(c *Call) {
 	c.record, c.result, c.check = source.record, finished.Result, nil
 	if source.record != c.claimed {
 		finished.From, finished.CopyOf, finished.Order = s.runOf(source), s.answerID(source), c.order
-		c.record = s.store(c, finished)
+		if c.record = s.enqueue(c, finished.From); c.Request.Followable {
+			s.copyEntries(source, len(source.record.Entries), c.record)
+		}
+		s.finishStored(c.record, finished)
 	}
 	s.emit(effect.Event{
 		Type: effect.EventReused, Call: c.record.ID, CallInfo: c.CallInfo, Usage: finished.Usage,
 		Unchecked: k.unchecked, Branches: finished.Branches, Result: effect.Result{Failure: finished.Failure},
 	})
-	if c.Class == effect.Agent {
-		a.outcome.Calls.Reused++
+	if s.count(c, countedReused); c.Class == effect.Agent {
 		s.do(Charge{c, source.record.CallsMade(), source.record.Usage})
 	}
-	if k.unchecked {
+	// The parts that follow an unchecked one are unchecked too, but they are the same agent.
+	if k.unchecked && (!c.Part || !c.followed.record.Unchecked) {
 		a.outcome.Calls.Unchecked++
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"container/heap"
 	"encoding/json"
 	"errors"
+	"slices"
 
 	"github.com/baton/baton/runtime/effect"
 	"github.com/baton/baton/runtime/internal/replay"
@@ -12,6 +13,9 @@ import (
 
 // errCancelled refuses a call that has been given to [Cancel].
 var errCancelled = errors.New("the call was cancelled")
+
+// tunedKinds are the failures that depend on a request's limits, which are not in its key.
+var tunedKinds = []string{effect.KindTurns, effect.KindTimeout, effect.KindTruncated, effect.KindContext}
 
 // A liveCall is the work of getting a new result, from [Start] to [Finished].
 type liveCall struct {
@@ -32,6 +36,7 @@ type liveCall struct {
 
 	usage effect.Usage
 	observations
+	sinceEntry sinceEntry
 }
 
 func (l *liveCall) root() *liveCall {
@@ -60,12 +65,19 @@ func (s *State) SpentBy(c *Call) effect.Usage { return c.live.record.Spent }
 func (s *State) start(c *Call, supervisor *liveCall) {
 	record := s.enqueue(c, "")
 	// What a call spent before its share ran out is not there to spend again.
-	for old := record.Replaced; old != nil && old.FailureKind == effect.KindLimit; old = old.Replaced {
+	for old := record.Replaced; old != nil && c.kept == nil && old.FailureKind == effect.KindLimit; old = old.Replaced {
 		s.do(Charge{Call: c, Usage: old.Usage})
 	}
 	c.moveTo(Running)
 	c.live = &liveCall{performer: c, owner: c, record: record, supervisor: supervisor, delegations: trigger{call: record.Origin, earlier: c.earlierID()}}
 	s.live[record.ID] = c.live
+	if c.followed != nil && c.followed.record.Unchecked {
+		c.live.markUnchecked()
+		c.live.sinceEntry = sinceEntry{}
+	}
+	if c.kept != nil {
+		s.startWithEntries(c.live)
+	}
 	s.do(Start{c})
 }
 
@@ -102,9 +114,7 @@ func (in Starting) apply(s *State) Reply {
 
 func (s *State) markStarted(l *liveCall) {
 	l.started = true
-	if l.owner.Class == effect.Agent {
-		s.attempt.outcome.Calls.Live++
-	}
+	s.count(l.owner, countedLive)
 	if l.owner.Op != TimerOp && l.owner.Class != effect.File {
 		s.emit(effect.Event{Type: effect.EventStarted, Call: l.record.ID})
 	}
@@ -139,6 +149,9 @@ func (in Finished) apply(s *State) Reply {
 	}
 	if c.Class == effect.File && in.Err == nil && !bytes.Equal(finished.Value, in.Value) {
 		s.notice(c.Label + " holds a provider key, which the script sees as " + blanked + "; writing that text back would lose the key")
+	}
+	if failure := finished.Failure; failure != nil && slices.Contains(tunedKinds, failure.Kind) && c.Class == effect.Agent {
+		finished.Hash = effect.Hash(l.performer.Request.Tuning)
 	}
 	if l.usage != (effect.Usage{}) {
 		finished.Usage = new(l.usage)

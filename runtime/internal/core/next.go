@@ -99,7 +99,7 @@ func (s *State) advance() Task {
 	case a.current != nil:
 		c := a.current
 		if a.current = nil; c.status == Pending {
-			a.toStart = append(a.toStart, c)
+			a.queueToStart(c)
 		} else if c.status == Ready {
 			return s.deliverToScript(c)
 		}
@@ -144,6 +144,16 @@ func (c *Call) delivery() Deliver {
 	return Deliver{Call: c, Result: c.result, Err: c.err, SyncTo: c.syncTo, Time: c.record.Time, Tokens: c.record.Usage.Tokens()}
 }
 
+// queueToStart keeps a call that has entries in its place among those that needed no check. Behind them, it would
+// stay half done while they took the slots and the room under the caps.
+func (d *delivery) queueToStart(c *Call) {
+	at := len(d.toStart)
+	for c.kept != nil && at > 0 && d.toStart[at-1].ScriptID > c.ScriptID {
+		at--
+	}
+	d.toStart = slices.Insert(d.toStart, at, c)
+}
+
 func (s *State) startPending() {
 	a := s.attempt
 	// A call whose check failed was added late. It must not be overtaken: file operations run in the order made.
@@ -153,6 +163,8 @@ func (s *State) startPending() {
 		a.toStart[0], a.toStart = nil, a.toStart[1:]
 		switch {
 		case c.status == Done:
+		case s.borrowedAround(c) != nil:
+			s.miss(c, s.borrowedAround(c))
 		case c.Op == AskOp:
 			s.ask(c)
 		case c.Request.Once != "" && !c.consented && s.startedBefore(c):
@@ -176,6 +188,9 @@ func (s *State) deliverToScript(c *Call) Task {
 	s.ledger.Delivered(c.record)
 	if s.countFailure(c) {
 		a.counted[c.ScriptID] = true
+	}
+	if id := c.record.EndID(); id != "" {
+		a.byEndID[id] = c
 	}
 	if c.Op != TimerOp {
 		a.addToDeliveredHash(c)

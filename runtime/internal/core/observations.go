@@ -28,20 +28,32 @@ func (in Read) apply(s *State) Reply {
 }
 
 func (s *State) addRead(reader *liveCall, path, hash string) {
-	if _, seen := reader.reads[path]; seen {
-		return
-	}
-	if s.ledger.HoldsLaterWork(path, hash) {
-		s.notice("nothing is rolled back, so " + path + " is read with an earlier attempt's work in it")
-		s.attempt.laterWorkNamed[path] = true
-	}
-	s.noteHash(path, hash)
-	for l := range reader.withSupervisors {
-		if l.reads == nil {
-			l.reads = map[string]string{}
+	if _, seen := reader.reads[path]; !seen {
+		if s.ledger.HoldsLaterWork(path, hash) {
+			s.notice("nothing is rolled back, so " + path + " is read with an earlier attempt's work in it")
+			s.attempt.laterWorkNamed[path] = true
 		}
-		if _, seen := l.reads[path]; !seen {
-			l.reads[path] = hash
+		s.noteHash(path, hash)
+	}
+	reader.depend(path, hash)
+}
+
+// allObservations visits those of a call and of its supervisors: for the result, and for the next entry.
+func (l *liveCall) allObservations(yield func(*observations) bool) {
+	for l := range l.withSupervisors {
+		if !yield(&l.observations) || !yield(&l.sinceEntry.observations) {
+			return
+		}
+	}
+}
+
+func (l *liveCall) depend(path, hash string) {
+	for o := range l.allObservations {
+		if o.reads == nil {
+			o.reads = map[string]string{}
+		}
+		if _, seen := o.reads[path]; !seen {
+			o.reads[path] = hash
 		}
 	}
 }
@@ -59,9 +71,9 @@ func (in Searched) apply(*State) Reply {
 
 func (l *liveCall) addSearch(search effect.Search) {
 	key := replay.SearchKey(search)
-	for l := range l.withSupervisors {
-		if !slices.ContainsFunc(l.searches, func(s effect.Search) bool { return replay.SearchKey(s) == key }) {
-			l.searches = append(l.searches, search)
+	for o := range l.allObservations {
+		if !slices.ContainsFunc(o.searches, func(s effect.Search) bool { return replay.SearchKey(s) == key }) {
+			o.searches = append(o.searches, search)
 		}
 	}
 }
@@ -75,8 +87,8 @@ func (in Unchecked) apply(*State) Reply {
 }
 
 func (l *liveCall) markUnchecked() {
-	for l := range l.withSupervisors {
-		l.unchecked = true
+	for o := range l.allObservations {
+		o.unchecked = true
 	}
 }
 
@@ -90,6 +102,9 @@ func (s *State) inherit(supervisor *liveCall, delegate *replay.Record) {
 	}
 	if delegate.Unchecked {
 		supervisor.markUnchecked()
+	}
+	for l := range supervisor.withSupervisors {
+		l.sinceEntry.wrote = l.sinceEntry.wrote || delegate.Wrote
 	}
 	supervisor.usage = supervisor.usage.Plus(delegate.Usage)
 }

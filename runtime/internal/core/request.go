@@ -36,6 +36,7 @@ func (in Requested) apply(s *State) Reply {
 		c.Key = keyOf(fmt.Sprint(c.Op, a.deliveredHash), c.Request.Fields)
 	}
 	a.undelivered++
+	s.link(c)
 	s.route(c, &a.trigger)
 	return Reply{}
 }
@@ -101,7 +102,14 @@ func (s *State) claim(c *Call, after *trigger) {
 	c.After, c.Nth, c.askedAt = after.call, after.made[c.Key], s.ledger.Now()
 	after.made[c.Key]++
 
+	if s.claimMissed(c) {
+		return
+	}
 	c.claimed = s.ledger.Claim(c.CallInfo)
+	// While a run continues its failures are served again, but not one that a raised limit may prevent.
+	if own := c.claimed; own != nil && own.Usable() && own.Tuning != "" && own.Tuning != effect.Hash(c.Request.Tuning) {
+		s.retire([]int{own.ID}, "its limits changed")
+	}
 	if a.Reuse != nil {
 		// Claim this even if the run has its own record, so that no identical call takes the same answer.
 		there := c.CallInfo
@@ -122,7 +130,7 @@ func (s *State) claim(c *Call, after *trigger) {
 	case earlier != nil:
 		c.why = "the earlier run has no result that can be checked"
 	}
-	if c.status == Made && s.mayUseOlderRuns(c) {
+	if c.status == Made && (s.mayUseOlderRuns(c) || s.entriesSource(c).record != nil) {
 		c.beginCheck(olderRunOrder)
 	}
 }
@@ -133,6 +141,9 @@ func (s *State) enqueue(c *Call, from string) *replay.Record {
 	event := effect.Event{Type: effect.EventQueued, Call: s.ledger.NextID(), CallInfo: c.CallInfo, Request: c.Request.Fields, Why: c.why, From: from}
 	if c.Request.Once != "" {
 		event.Once = effect.Hash([]byte(c.Request.Once))
+	}
+	if c.kept != nil {
+		event.Kept = &c.kept.Kept
 	}
 	if c.claimed != nil {
 		event.Replaces = c.claimed.ID
@@ -145,7 +156,10 @@ func (s *State) enqueue(c *Call, from string) *replay.Record {
 
 // store journals a result that did not come from a live call.
 func (s *State) store(c *Call, finished effect.Event) *replay.Record {
-	record := s.enqueue(c, finished.From)
+	return s.finishStored(s.enqueue(c, finished.From), finished)
+}
+
+func (s *State) finishStored(record *replay.Record, finished effect.Event) *replay.Record {
 	finished.Type, finished.Call = effect.EventFinished, record.ID
 	s.emit(finished)
 	return record

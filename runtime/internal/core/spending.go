@@ -8,7 +8,7 @@ type WantsToPay struct{ Call *Call }
 
 func (in WantsToPay) apply(s *State) Reply {
 	l := in.Call.live
-	return Reply{Err: s.refusal(l), Proceed: !l.started && in.Call.Class == effect.Agent}
+	return Reply{Err: s.refusal(l), Proceed: !l.started && in.Call.Class == effect.Agent && !in.Call.Part && !in.Call.goesOn()}
 }
 
 // Reserved is a call that has been given room under the caps. If the reply has Err, it must give the room back.
@@ -33,7 +33,7 @@ type Spent struct {
 
 func (in Spent) apply(s *State) Reply {
 	l := in.Call.live
-	l.usage = l.usage.Plus(in.Usage)
+	l.usage, l.sinceEntry.usage = l.usage.Plus(in.Usage), l.sinceEntry.usage.Plus(in.Usage)
 	s.emit(effect.Event{Type: effect.EventSpent, Call: l.record.ID, Usage: &in.Usage})
 	return Reply{}
 }
@@ -45,7 +45,7 @@ type Rejoined struct{ Call *Call }
 func (in Rejoined) apply(s *State) Reply {
 	if l := in.Call.live; !l.started {
 		l.started, l.usage = true, l.record.Spent
-		s.attempt.outcome.Calls.Live++
+		s.count(l.owner, countedLive)
 		s.do(Charge{l.owner, 1, l.record.Spent})
 		s.emit(effect.Event{Type: effect.EventStarted, Call: l.record.ID, Replaces: l.record.Origin})
 	}

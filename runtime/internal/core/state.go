@@ -89,6 +89,7 @@ type attempt struct {
 	delivery
 	writes
 	adoption
+	following
 	questions []*openQuestion
 	// olderRuns are those of the attempt's AlsoReuse, once olderRunsOpen is set.
 	olderRuns     []*EarlierRun

@@ -10,6 +10,9 @@ import (
 	"github.com/baton/baton/runtime/internal/replay"
 )
 
+// writeReason is why results are retired at an attempt's first live write.
+const writeReason = "a write before it ran again"
+
 // writes is the part of an attempt that follows changes to the workspace.
 type writes struct {
 	// invalidatedByWrite says that a live write has retired the earlier attempts' later work.
@@ -41,7 +44,7 @@ func (in WantsWrite) apply(s *State) Reply {
 		return Reply{Err: err}
 	}
 	for l := range writer.withSupervisors {
-		l.writing = true
+		l.writing, l.sinceEntry.wrote = true, true
 	}
 	return Reply{Proceed: !writer.announced || in.Untracked && !writer.untrackedWrite}
 }
@@ -98,12 +101,12 @@ func (s *State) finishRetriedCommand(l *liveCall, err error) {
 // invalidateLaterWork retires, at an attempt's first live write, the writes and unchecked results that the script
 // has not come to yet. Otherwise "run the tests" would be reused after an edited "fix it".
 func (s *State) invalidateLaterWork(writer *liveCall) {
-	if old := writer.record.Replaced; old != nil && old.Wrote && old.Finished == 0 {
+	if old := writer.record.Replaced; old != nil && old.Wrote && old.Finished == 0 && writer.record.Continues == nil {
 		s.notice(fmt.Sprintf("%q was cut off while writing and runs again; part of its work may already be there", writer.owner.Label))
 	}
 	if !s.attempt.invalidatedByWrite {
 		s.attempt.invalidatedByWrite = true
-		s.retire(s.ledger.InvalidatedByWrite(), "a write before it ran again")
+		s.retire(s.ledger.InvalidatedByWrite(), writeReason)
 		s.noticeLeftOver()
 	}
 }
@@ -190,8 +193,8 @@ type Recovered struct{ Changes []effect.Change }
 
 func (in Recovered) apply(s *State) Reply {
 	for _, writer := range s.cutOffWrites() {
-		// An fs.write may have replaced its file just before the crash, and not have said so.
-		if writer.UntrackedWrite || writer.Class == effect.File {
+		// An fs.write or a tool may have replaced its file just before the crash, and not have said so.
+		if writer.UntrackedWrite || writer.Class == effect.File || writer.IsWriting() {
 			s.attributeChanges(writer, in.Changes)
 		}
 		s.emit(effect.Event{Type: effect.EventCancelled, Call: writer.ID})

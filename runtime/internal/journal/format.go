@@ -49,6 +49,10 @@ func (e *Entry) wellFormed() bool {
 		return e.Question != nil
 	case effect.EventStep:
 		return e.Step != nil
+	case effect.EventEntry:
+		return e.Entry != nil
+	case effect.EventDiscarded:
+		return e.Kept != nil
 	default:
 		return true
 	}

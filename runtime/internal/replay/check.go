@@ -82,7 +82,7 @@ func (l *Ledger) Check(record *Record, asked Moment, now CurrentHashes) Verdict 
 		if seen == current || record.Changed(path) {
 			continue
 		}
-		excused, guessed := l.explainedByOwnWrites(path, seen, current, record.Queued, askedAt)
+		excused, guessed := l.explainedByOwnWrites(path, seen, current, record.Began, askedAt)
 		if !excused {
 			return Verdict{Stale: path + " changed"}
 		}
@@ -143,13 +143,13 @@ func (l *Ledger) undone(write *change, current string) bool {
 // been seen to finish.
 func (l *Ledger) overtaken(record *Record, search effect.Search, askedAt int) (found bool) {
 	for _, writer := range l.writers {
-		if mayAffect(writer, search, record.Queued) {
+		if mayAffect(writer, search, record.Began) {
 			if l.seenToFinish(writer, askedAt) {
 				return false
 			}
 			found = true
 		}
-		found = found || !l.deliveredBy(writer, askedAt) && wasRedone(writer, search, record.Queued)
+		found = found || !l.deliveredBy(writer, askedAt) && wasRedone(writer, search, record.Began)
 	}
 	return found
 }
@@ -181,7 +181,7 @@ func (l *Ledger) SearchesToRehash() (searches []effect.Search, needed bool) {
 	listed := map[string]bool{}
 	for _, record := range l.records {
 		for _, search := range record.Searches {
-			since := max(record.Queued, l.lastRehash)
+			since := max(record.Began, l.lastRehash)
 			if record.replacedBy == nil && !listed[SearchKey(search)] && slices.ContainsFunc(l.writers, func(w *Record) bool { return mayAffect(w, search, since) || wasRedone(w, search, since) }) {
 				listed[SearchKey(search)] = true
 				searches = append(searches, search)

@@ -104,14 +104,7 @@ func (l *Ledger) Now() Moment { return Moment{l.tick, l.newestWrite} }
 // Delivered notes that the script has been given a record's result.
 func (l *Ledger) Delivered(record *Record) {
 	l.tick++
-	var mark func(*Record)
-	mark = func(r *Record) {
-		r.deliveredAt, r.claimedIn = l.tick, l.number
-		for _, child := range r.children {
-			mark(child)
-		}
-	}
-	mark(record)
+	record.withWork(func(r *Record) { r.deliveredAt, r.claimedIn = l.tick, l.number })
 	l.noteVersions(record)
 }
 

@@ -23,6 +23,8 @@ type Record struct {
 	Spent effect.Usage
 	// Queued and Finished are the offsets of those events. Finished is 0 for a call without a result.
 	Queued, Finished int64
+	// Began is Queued, or that of the first record of those that this one goes on from.
+	Began int64
 	// Order ranks results for delivery; Time is when the result came, in Unix milliseconds.
 	Order, Time int64
 	// FailureKind is empty unless the call failed.
@@ -43,6 +45,13 @@ type Record struct {
 	From, CopyOf string
 	// Replaced is the call whose place this one took.
 	Replaced *Record
+	// Entries are the call's work so far. Continues is Replaced if the call started with all of that one's.
+	Entries   []*Entry
+	Continues *Record
+	// Tuning is the hash of the limits under which the call failed.
+	Tuning string
+	// CalledBackWithEffects says that a script's function, run for this agent, had effects.
+	CalledBackWithEffects bool
 
 	changes    []*change
 	children   []*Record
@@ -84,6 +93,8 @@ type Ledger struct {
 	// SourceHashes maps each such file's path to its latest hash.
 	Sources      map[string]int64
 	SourceHashes map[string]string
+	// Blobs maps the hash of each blob to the offset of its event.
+	Blobs map[string]int64
 
 	records   []*Record
 	places    map[place]*Record
@@ -107,7 +118,7 @@ type Ledger struct {
 // NewLedger returns the ledger of an empty journal.
 func NewLedger() *Ledger {
 	return &Ledger{
-		Known: map[string]string{}, Sources: map[string]int64{}, SourceHashes: map[string]string{},
+		Known: map[string]string{}, Sources: map[string]int64{}, SourceHashes: map[string]string{}, Blobs: map[string]int64{},
 		firstSeen: map[string]int64{}, copies: map[string]bool{}, places: map[place]*Record{}, byKey: map[string][]*Record{},
 		byOnceKey: map[string][]*Record{}, changes: map[string][]*change{}, rehashed: map[string]string{},
 	}
@@ -146,6 +157,8 @@ func (l *Ledger) Apply(offset int64, event *effect.Event) {
 		l.Outcome = &effect.Outcome{Status: event.Outcome.Status, Error: event.Outcome.Error}
 	case effect.EventSource:
 		l.Sources[event.Hash], l.SourceHashes[event.Path] = cmp.Or(l.Sources[event.Hash], offset), event.Hash
+	case effect.EventBlob:
+		l.Blobs[event.Hash] = offset
 	case effect.EventQueued:
 		l.addRecord(offset, event)
 	case effect.EventRetired:
@@ -167,11 +180,14 @@ func (l *Ledger) Apply(offset int64, event *effect.Event) {
 }
 
 func (l *Ledger) addRecord(offset int64, event *effect.Event) {
-	record := &Record{ID: l.NextID(), Origin: l.NextID(), Queued: offset, Replaced: l.Record(event.Replaces)}
+	record := &Record{ID: l.NextID(), Origin: l.NextID(), Queued: offset, Began: offset, Replaced: l.Record(event.Replaces)}
 	if old := record.Replaced; old != nil {
 		old.replacedBy, record.EverWrote = record, old.EverWrote
 		if old.Finished == 0 {
 			record.Origin, record.Spent = old.Origin, old.Spent
+		}
+		if event.Kept != nil {
+			l.keepEntries(record, event.Kept)
 		}
 	}
 	l.records = append(l.records, record)
@@ -189,6 +205,7 @@ func (l *Ledger) use(record *Record, info effect.CallInfo) {
 	}
 	record.CallInfo, record.usedIn, record.claimedIn = info, l.number, l.number
 	l.places[place{info.Key, info.After, info.Nth}] = record
+	l.noteEffects(record)
 	if parent := l.Record(info.Parent); parent != nil && parent != record {
 		parent.children = append(parent.children, record)
 		l.upward(parent, func(ancestor *Record) {
@@ -210,11 +227,15 @@ func (l *Ledger) applyToCall(record *Record, offset int64, event *effect.Event) 
 	case effect.EventReused, effect.EventAdopted:
 		l.use(record, event.CallInfo)
 	case effect.EventStarted:
-		if record.Class == effect.Agent && event.Replaces == 0 {
+		if record.Class == effect.Agent && event.Replaces == 0 && !record.Part && record.Continues == nil {
 			l.PaidCalls++
 		}
 	case effect.EventSpent:
 		l.Spent, record.Spent = l.Spent.Plus(*event.Usage), record.Spent.Plus(*event.Usage)
+	case effect.EventEntry:
+		l.addEntry(record, &Entry{*event.Entry, offset, event.Reads, event.Searches, event.Unchecked, *cmp.Or(event.Usage, &effect.Usage{})})
+	case effect.EventDiscarded:
+		record.Entries = slices.Clip(record.Entries[:min(event.Kept.Entries, len(record.Entries))])
 	case effect.EventAsked:
 		if record.Question = event.Question.ID; record.Replaced == nil || record.Replaced.Question != record.Question {
 			l.Questions++
@@ -226,6 +247,7 @@ func (l *Ledger) applyToCall(record *Record, offset int64, event *effect.Event) 
 		record.UntrackedWrite, record.EverWrote, l.lastWrite = record.UntrackedWrite || event.Blind, true, offset
 		l.upward(record, func(r *Record) { r.Wrote, r.firstWrite = true, cmp.Or(r.firstWrite, offset) })
 		maps.Copy(l.Known, event.Reads)
+		l.upward(record, l.noteEffects)
 	case effect.EventChanged:
 		for _, changed := range event.Changes {
 			own := &change{changed, record, offset}
@@ -247,7 +269,7 @@ func (l *Ledger) finish(record *Record, offset int64, event *effect.Event) {
 	record.Finished, record.Order, record.Time = offset, cmp.Or(event.Order, offset), event.Time
 	record.Reads, record.Searches, record.Unchecked = event.Reads, event.Searches, event.Unchecked
 	if event.Failure != nil {
-		record.FailureKind = event.Failure.Kind
+		record.FailureKind, record.Tuning = event.Failure.Kind, event.Hash
 		// A command that only fails again is no new write: what came after it the first time still stands.
 		if old := record.Replaced; old != nil && old.FailureKind == record.FailureKind && record.Class == effect.Task && !record.ChangedFiles() {
 			record.firstWrite = cmp.Or(old.firstWrite, record.firstWrite)
@@ -262,6 +284,7 @@ func (l *Ledger) finish(record *Record, offset int64, event *effect.Event) {
 	for path, hash := range event.Reads {
 		l.NoteHash(path, hash)
 	}
+	l.noteEffects(record)
 	l.endWriting(record, offset)
 }
 
@@ -296,6 +319,21 @@ func (l *Ledger) WithKey(key string) []*Record { return l.byKey[key] }
 
 // HasCopyOf reports whether the run has copied the result that a RUN-CALL names.
 func (l *Ledger) HasCopyOf(id string) bool { return l.copies[id] }
+
+// UsedNow returns the records of the calls that the latest attempt has made.
+func (l *Ledger) UsedNow() []*Record {
+	return slices.DeleteFunc(slices.Clone(l.records), func(r *Record) bool { return r.usedIn != l.number || r.replacedBy != nil })
+}
+
+// SelectWork is [Ledger.Select] for all that a call could be served or go on from.
+func (l *Ledger) SelectWork(matches func(*Record) bool) (ids []int) {
+	for _, record := range l.records {
+		if (record.Usable() || len(record.Entries) > 0 && record.replacedBy == nil) && matches(record) {
+			ids = append(ids, record.ID)
+		}
+	}
+	return ids
+}
 
 // Select returns the IDs of the usable records that match.
 func (l *Ledger) Select(matches func(*Record) bool) (ids []int) {

@@ -55,7 +55,7 @@ func (l *Ledger) producer(reader *Record, path string) *change {
 
 // overlaps reports whether a change was made by a call that was still running when another was queued.
 func (c *change) overlaps(other *Record) bool {
-	return c != nil && (c.by.Finished == 0 || c.by.Finished > other.Queued)
+	return c != nil && (c.by.Finished == 0 || c.by.Finished > other.Began)
 }
 
 // OtherVersions lists the files that the script has now written differently before a call, compared with the time
@@ -65,7 +65,7 @@ func (l *Ledger) OtherVersions(record *Record, asked Moment) (paths []string) {
 		return nil
 	}
 	for path := range l.rewritten {
-		earlier, latest := l.changesBefore(path, record.Queued), l.versions[path]
+		earlier, latest := l.changesBefore(path, record.Began), l.versions[path]
 		if len(earlier) == 0 || latest.deliveredAt > asked.tick {
 			continue
 		}
@@ -178,8 +178,8 @@ func (l *Ledger) isScriptVersion(path, hash string) bool {
 
 // mayHaveSeen reports whether a change was on disk while a call ran, in place of the script's own version.
 func (l *Ledger) mayHaveSeen(record *Record, own *change) bool {
-	earlier := l.changesBefore(own.Path, record.Queued)
-	onDisk := own.offset < record.Finished && (own.offset > record.Queued || earlier[len(earlier)-1] == own)
+	earlier := l.changesBefore(own.Path, record.Began)
+	onDisk := own.offset < record.Finished && (own.offset > record.Began || earlier[len(earlier)-1] == own)
 	return onDisk && !l.isScriptVersion(own.Path, own.After)
 }
 

@@ -61,6 +61,9 @@ func (r *Record) ChangedFiles() bool { return len(r.changes) > 0 }
 // CallsMade counts the call and all that it delegated.
 func (r *Record) CallsMade() int {
 	calls := 1
+	if r.Part {
+		calls = 0
+	}
 	for _, child := range r.children {
 		calls += child.CallsMade()
 	}

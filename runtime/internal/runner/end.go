@@ -7,6 +7,7 @@ import (
 	"github.com/baton/baton/runtime/effect"
 	"github.com/baton/baton/runtime/internal/core"
 	"github.com/baton/baton/runtime/internal/replay"
+	"github.com/baton/baton/runtime/internal/sched"
 	"github.com/baton/baton/runtime/internal/store"
 )
 
@@ -15,8 +16,21 @@ func (a *attempt) end(ctx context.Context) effect.Outcome {
 	a.person.dismiss()
 	ended := a.ending(ctx)
 	a.windDown(ctx, ended.Status)
+	if ended.Problem != nil && ended.Problem.Kind == effect.KindLimit {
+		a.adviseOnCap(ended.Problem)
+	}
 	a.rehashSearches(ctx, func(effect.Search) bool { return false })
 	return a.run.journalOutcome(ended)
+}
+
+// adviseOnCap suggests a cap that is enough for what is left, now that the calls in flight have ended.
+func (a *attempt) adviseOnCap(problem *effect.Problem) {
+	var left sched.Remaining
+	a.run.locked(func(s *core.State) []core.Action {
+		left.Calls, left.Usage = s.Remaining()
+		return nil
+	})
+	a.run.meter.use(func(rules *sched.Meter) { problem.Message = rules.Advise(problem.Message, left) })
 }
 
 func (r *Run) journalOutcome(ended core.Ended) effect.Outcome {

@@ -17,6 +17,9 @@ type eventLog struct {
 	onEvent  func(effect.Event)
 	inputs   *observe.Inputs
 
+	// entries holds, by offset, the entries and blobs of a run that is not stored, for the calls that follow them.
+	entries sync.Map
+
 	queueLock sync.Mutex
 	queue     []unshown
 	// showing keeps events in order, and guards spare, which is the queue's storage from the time before.
@@ -34,12 +37,16 @@ func (l *eventLog) Append(event effect.Event) (int64, error) {
 	if event.Type == effect.EventChanged || event.Type == effect.EventSettled {
 		l.inputs.FollowOwnWrites(event.Changes, event.Searches)
 	}
-	if l.onEvent != nil {
+	// A blob is megabytes that no view shows.
+	if l.onEvent != nil && event.Type != effect.EventBlob {
 		l.queueLock.Lock()
 		l.queue = append(l.queue, unshown{event, l.onEvent})
 		l.queueLock.Unlock()
 	}
 	if l.journal == nil {
+		if event.Type == effect.EventEntry || event.Type == effect.EventBlob {
+			l.entries.Store(l.appended, event)
+		}
 		return l.appended, nil
 	}
 	return l.journal.Append(event)
@@ -47,6 +54,9 @@ func (l *eventLog) Append(event effect.Event) (int64, error) {
 
 func (l *eventLog) At(offset int64) (effect.Event, error) {
 	if l.journal == nil {
+		if event, ok := l.entries.Load(offset); ok {
+			return event.(effect.Event), nil
+		}
 		return effect.Event{}, effect.Stopf(effect.KindConfig, "an ephemeral run stores no results, so it cannot be resumed")
 	}
 	return l.journal.At(offset)

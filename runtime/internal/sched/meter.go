@@ -45,7 +45,7 @@ func (m *Meter) Ask(ticket *Ticket) (Decision, error) {
 	for budget := range m.chain(ticket.Share) {
 		switch limit, flag := budget.reached(budget.spent, ticket.NewCall); {
 		case limit != "" && budget == &m.run:
-			return Refused, effect.Stopf(effect.KindLimit, "the run reached its cap of %s; to go on, resume it with a higher one, such as %s", limit, flag)
+			return Refused, effect.Stopf(effect.KindLimit, capReached+"%s; to go on, resume it with a higher one, such as %s", limit, flag)
 		case limit != "":
 			return Refused, shareUsedUp(limit)
 		}

@@ -23,6 +23,8 @@ func (m *Machine) hostObject() *goja.Object {
 		"fail":       m.fail,
 		"workflow":   m.workflow,
 		"withLimits": m.withLimits,
+		"callback":   m.callback,
+		"callbacks":  m.callbacks,
 		"args":       func(goja.FunctionCall) goja.Value { return m.scope.workflow.args },
 		"onError":    func(goja.FunctionCall) goja.Value { return m.js.ToValue(m.scope.workflow.defaults.OnError) },
 		"site":       func(goja.FunctionCall) goja.Value { return m.js.ToValue(m.currentSite()) },
@@ -51,6 +53,9 @@ func (m *Machine) call(args goja.FunctionCall) goja.Value {
 	m.lastID++
 	call := Call{ID: m.lastID, Site: m.currentSite(), Budget: m.scope.budget}
 	call.Op, call.Phase, call.Defaults = args.Argument(0).String(), m.scope.workflow.phase, m.scope.workflow.defaults
+	if m.scope.callback != nil {
+		call.Within = m.scope.callback.id
+	}
 	var recoverer goja.Callable
 	if options, ok := args.Argument(2).(*goja.Object); ok {
 		recoverer, _ = goja.AssertFunction(options.Get("recover"))
@@ -75,7 +80,7 @@ func (m *Machine) call(args goja.FunctionCall) goja.Value {
 	if err != nil {
 		_ = reject(m.locatedAt(m.js.NewTypeError("%s", err.Error()), call.Site))
 	} else {
-		m.pending[call.ID] = pendingCall{resolve: resolve, recover: recoverer, site: call.Site}
+		m.pending[call.ID] = pendingCall{resolve: resolve, recover: recoverer, site: call.Site, callback: m.scope.callback}
 	}
 	value := m.js.ToValue(promise).(*goja.Object)
 	if call.Op == timerOp {
@@ -160,8 +165,9 @@ func (m *Machine) withLimits(args goja.FunctionCall) goja.Value {
 	if !ok {
 		panic(m.js.NewTypeError("withLimits: the second argument must be a function, as in withLimits({ calls: 3 }, () => agent(...))"))
 	}
-	inner := &scope{workflow: m.scope.workflow, budget: m.host.Limit(m.scope.budget, limits)}
-	return m.within(inner, func() (goja.Value, error) { return function(goja.Undefined()) })
+	inner := *m.scope
+	inner.budget = m.host.Limit(inner.budget, limits)
+	return m.within(&inner, func() (goja.Value, error) { return function(goja.Undefined()) })
 }
 
 func (m *Machine) encode(value goja.Value) (json.RawMessage, error) {

@@ -80,8 +80,9 @@ type pendingCall struct {
 	// resolve also rejects, by way of a rejected promise: a function of the engine's takes a kilobyte.
 	resolve func(any) error
 	// recover, if not nil, turns a failure into a value, or throws.
-	recover goja.Callable
-	site    effect.Position
+	recover  goja.Callable
+	site     effect.Position
+	callback *callback
 }
 
 // An Ending is how a script finished. Result is nil for undefined; Problem is nil for success.
@@ -139,6 +140,10 @@ func (m *Machine) Deliver(id int, result effect.Result) {
 	delete(m.pending, id)
 	m.step(func() error {
 		if result.Failure != nil {
+			if missed := call.callback.missedBy(result.Failure); missed != nil {
+				_, err := missed.onMiss(goja.Undefined())
+				return err
+			}
 			return m.deliverFailure(call, m.failureError(id, result.Failure, call.site))
 		}
 		return call.resolve(m.decode(result.Value))

@@ -13,6 +13,43 @@ import (
 type scope struct {
 	workflow *workflow
 	budget   any
+	// callback is the innermost function that is running for an agent, or nil.
+	callback *callback
+}
+
+// A callback is a script's function that is running for an agent: a tool, or a check.
+type callback struct {
+	// id is that of the agent's last entry.
+	id string
+	// onMiss is called in place of delivering an [effect.KindReuseMiss], which the function could otherwise catch.
+	onMiss goja.Callable
+	outer  *callback
+}
+
+// callback is host.callback(id, onMiss, run).
+func (m *Machine) callback(args goja.FunctionCall) goja.Value {
+	onMiss, _ := goja.AssertFunction(args.Argument(1))
+	run, _ := goja.AssertFunction(args.Argument(2))
+	inner := *m.scope
+	inner.callback = &callback{args.Argument(0).String(), onMiss, m.scope.callback}
+	return m.within(&inner, func() (goja.Value, error) { return run(goja.Undefined()) })
+}
+
+// callbacks is host.callbacks(): the ids of those that the running code is inside.
+func (m *Machine) callbacks(goja.FunctionCall) goja.Value {
+	var ids []any
+	for c := m.scope.callback; c != nil; c = c.outer {
+		ids = append(ids, c.id)
+	}
+	return m.js.NewArray(ids...)
+}
+
+// missedBy returns the callback, among this one and those around it, that a failure ends.
+func (c *callback) missedBy(failure *effect.Failure) *callback {
+	for c != nil && (failure.Kind != effect.KindReuseMiss || c.id != failure.Message) {
+		c = c.outer
+	}
+	return c
 }
 
 // A workflow is one running script, the main one or a nested one.
@@ -30,7 +67,7 @@ func (m *Machine) newWorkflow(program *Program, args json.RawMessage, outer *sco
 	}
 	inner := &scope{workflow: &workflow{args: m.decode(args), defaults: defaultsOf(program)}}
 	if outer != nil {
-		inner.budget = outer.budget
+		inner.budget, inner.callback = outer.budget, outer.callback
 		inner.workflow.phase = outer.workflow.phase
 		inner.workflow.depth = outer.workflow.depth + 1
 		if inner.workflow.defaults.Model == "" {

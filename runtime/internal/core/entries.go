@@ -1,0 +1,170 @@
+package core
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/internal/replay"
+)
+
+// A call that needs a new result may still keep some or all of the entries of the record that it replaces.
+// replay decides which. This file starts the call with them, and journals new ones.
+
+// keptEntries are those that a call starts with.
+type keptEntries struct {
+	effect.Kept
+	from candidate
+}
+
+// sinceEntry is what a live call has observed, written and used since its last entry.
+type sinceEntry struct {
+	observations
+	wrote bool
+	usage effect.Usage
+}
+
+// entriesSource returns the record whose entries a call may keep. Its record is nil if there is none.
+func (s *State) entriesSource(c *Call) candidate {
+	source := candidate{record: c.claimed}
+	if c.claimed == nil {
+		source = candidate{c.earlierRecord, s.attempt.Reuse}
+	} else if l := s.live[c.claimed.ID]; l != nil && !l.cancelled {
+		return candidate{}
+	}
+	record := source.record
+	if record == nil || len(record.Entries) == 0 || record.Retired == redoReason || source.run != nil && record.CalledBackWithEffects {
+		return candidate{}
+	}
+	return source
+}
+
+// decideOnEntries ends a check that has found no result.
+func (s *State) decideOnEntries(c *Call, now replay.CurrentHashes) {
+	source := c.check.entriesOf
+	record := source.record
+	mayGoOn := source.run == nil && (record.Finished == 0 || record.FailureKind != "" && !record.Usable() && record.Retired != writeReason)
+	kept, why := s.ledger.EntriesToKeep(record, mayGoOn, c.askedAt, now)
+	if why != "" && (mayGoOn || c.why == "") {
+		c.why = why
+	}
+	if kept.Entries > 0 {
+		c.kept = &keptEntries{kept, source}
+	}
+	c.check = nil
+	c.moveTo(Pending)
+}
+
+// goesOn reports whether a call picks up where an earlier attempt's ended.
+func (c *Call) goesOn() bool { return c.kept != nil && c.kept.All }
+
+// startWithEntries makes a call depend on, and count the usage of, the entries that its record starts with.
+func (s *State) startWithEntries(l *liveCall) {
+	c := l.owner
+	if c.kept.from.run != nil {
+		s.copyEntries(c.kept.from, c.kept.Entries, l.record)
+	}
+	for _, entry := range l.record.Entries {
+		for path, hash := range entry.Reads {
+			l.depend(path, hash)
+		}
+		for _, search := range entry.Searches {
+			l.addSearch(search)
+		}
+		if entry.Unchecked {
+			l.markUnchecked()
+		}
+	}
+	l.usage, l.sinceEntry = c.kept.Usage, sinceEntry{}
+	charge := Charge{Call: c, Usage: c.kept.Usage}
+	if c.goesOn() && !c.Part {
+		charge.Calls = 1
+	}
+	s.do(charge)
+}
+
+// copyEntries journals another record's first entries as a record's own.
+func (s *State) copyEntries(from candidate, count int, to *replay.Record) {
+	ledger, journal := s.ledger, Reader(s.log)
+	if from.run != nil {
+		ledger, journal = from.run.Ledger, from.run.Journal
+	}
+	for _, entry := range from.record.Entries[:count] {
+		event, err := journal.At(entry.Offset)
+		for _, hash := range entry.Blobs {
+			if err == nil && s.ledger.Blobs[hash] == 0 {
+				var blob effect.Event
+				if blob, err = journal.At(ledger.Blobs[hash]); err == nil {
+					s.emit(blob)
+				}
+			}
+		}
+		if err != nil {
+			s.halt(err)
+			return
+		}
+		event.Call, event.From = to.ID, s.runOf(from)
+		s.emit(event)
+	}
+}
+
+// Keeping adds an entry to a call. Blobs holds each of the entry's as JSON. The reply has SyncTo.
+type Keeping struct {
+	Call  *Call
+	Entry effect.Entry
+	Blobs map[string]json.RawMessage
+}
+
+func (in Keeping) apply(s *State) Reply {
+	l, entry := in.Call.live, in.Entry
+	since := l.sinceEntry
+	l.sinceEntry = sinceEntry{}
+	info := &effect.EntryInfo{Kind: entry.Kind, ID: entry.ID, TurnsLeft: entry.TurnsLeft, Blobs: slices.Sorted(maps.Keys(in.Blobs)), Wrote: since.wrote}
+	for _, hash := range info.Blobs {
+		if s.ledger.Blobs[hash] == 0 {
+			s.emit(effect.Event{Type: effect.EventBlob, Hash: hash, Result: effect.Result{Value: in.Blobs[hash]}})
+		}
+	}
+	event := effect.Event{
+		Type: effect.EventEntry, Call: l.record.ID, Entry: info, Result: effect.Result{Value: entry.Value},
+		Reads: since.reads, Searches: since.searches, Unchecked: since.unchecked,
+	}
+	if since.usage != (effect.Usage{}) {
+		event.Usage = &since.usage
+	}
+	return Reply{SyncTo: s.emit(event)}
+}
+
+// Discarded drops a call's entries after the first Count. The reply has SyncTo.
+type Discarded struct {
+	Call  *Call
+	Count int
+}
+
+func (in Discarded) apply(s *State) Reply {
+	record := in.Call.live.record
+	kept := replay.Summarise(record.Entries[:min(in.Count, len(record.Entries))])
+	return Reply{SyncTo: s.emit(effect.Event{Type: effect.EventDiscarded, Call: record.ID, Kept: &kept})}
+}
+
+// EntryOffsets says where in the journal a started call's entries are: those of the calls that it follows, its
+// own, and the blobs of both.
+func (s *State) EntryOffsets(c *Call) (followed, own []int64, blobs map[string]int64) {
+	blobs = map[string]int64{}
+	offsets := func(record *replay.Record) (list []int64) {
+		for _, entry := range record.Entries {
+			list = append(list, entry.Offset)
+			for _, hash := range entry.Blobs {
+				blobs[hash] = s.ledger.Blobs[hash]
+			}
+		}
+		return list
+	}
+	var calls [][]int64
+	for earlier := c.followed; earlier != nil; earlier = earlier.followed {
+		calls = append(calls, offsets(earlier.record))
+	}
+	slices.Reverse(calls)
+	return slices.Concat(calls...), offsets(c.live.record), blobs
+}
