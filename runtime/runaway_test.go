@@ -13,9 +13,9 @@ import (
 func TestARunawayScriptEndsWithAMessage(t *testing.T) {
 	r := newRig(t)
 	for source, want := range map[string]string{
-		"await agent('a')\nfor (let i = 0; ; i++) try { Math.sqrt(i) } catch {}":  "endless loop",
-		"const again = () => Promise.resolve().then(() => void again())\nagain()": "endless loop",
-		"const all = []\nfor (;;) all.push('x'.repeat(1e6) + all.length)":         "MB of memory",
+		"await agent('a')\nfor (let i = 0; ; i++) try { Math.sqrt(i) } catch {}":     "endless loop",
+		"const again = () => Promise.resolve().then(() => void again())\nagain()":    "endless loop",
+		"const all = [], big = 'x'.repeat(1e6)\nfor (;;) all.push(big + all.length)": "MB of memory",
 	} {
 		r.adjust = func(config *runtime.Config) {
 			if config.MaxMemory = 200 << 20; want == "endless loop" {
