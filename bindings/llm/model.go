@@ -9,7 +9,8 @@ import (
 
 // A Model is one model behind one API. It makes no retries of its own.
 type Model interface {
-	// Encode returns the body of a request. Its size bounds the input tokens, and it can be sent again.
+	// Encode returns the body of a request. Its size, less that of its media, bounds the tokens of its text.
+	// It can be sent again.
 	Encode(Request) ([]byte, error)
 	// Send makes one request, and calls alive whenever part of the reply arrives. A server's refusal is an
 	// [*Error]. Even with an error, the response holds the text and usage that had arrived.
@@ -158,6 +159,13 @@ const (
 	// reasoning_content, or a thought signature.
 	CallsWithoutReasoning Parameter = "calls without reasoning"
 	CallsWithoutSignature Parameter = "calls without a signature"
+	// Images is any image at all. PDFs is any PDF or, in a request without one, any part that is not text.
+	Images Parameter = "images"
+	PDFs   Parameter = "PDFs"
+	// OneFile is an image or PDF that the server cannot use, or one too many.
+	OneFile Parameter = "a file"
+	// UserAfterTool is a user's message straight after a tool's, which Chat Completions needs for media.
+	UserAfterTool Parameter = "user after tool"
 )
 
 // Cause says what can be done about an [Error].

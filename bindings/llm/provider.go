@@ -17,6 +17,8 @@ type Provider struct {
 	Context int64 `toml:"context"`
 	// Grammar says whether the server can hold a reply to a JSON Schema. Default: true for llama.cpp and Ollama.
 	Grammar *bool `toml:"grammar"`
+	// Vision says whether its models see images and PDFs. Default: what the server says, or else true.
+	Vision *bool `toml:"vision"`
 }
 
 // Headers map names to values, in which $NAME is a variable of the environment.

@@ -88,11 +88,17 @@ func conversations(t *testing.T, api string) map[string]llm.Request {
 	// Chat Completions has cache marks only at gateways to Claude.
 	without := map[llm.Parameter]bool{llm.CacheMarks: api == llmtest.Chat}
 
+	image, pdf := llm.Media{Type: "image/png", Name: "a.png", Data: []byte("png")}, llm.Media{Type: "application/pdf", Name: "가.pdf", Data: []byte("pdf")}
+	fromTool := []llm.Media{image, pdf}
+	fromTool[0].CallID, fromTool[1].CallID = results[0].ID, results[0].ID
+
 	all := map[string]llm.Request{
-		"a prompt":      {Prompt: "안녕 <b>"},
-		"shared parts":  {System: long, Context: long, Prompt: "Go"},
-		"an effort":     {System: "Be brief.", Prompt: "Go", Effort: "high", Tools: tools},
-		"its own turns": {Prompt: "Go", Tools: tools, Turns: []llm.Turn{{Reply: response.Replay, Results: results}, {Text: "Answer in JSON"}}},
+		"attachments":       {Context: long, Prompt: "Go", Media: []llm.Media{image, pdf}, Turns: []llm.Turn{{Said: "Two.", Text: "And this?", Media: []llm.Media{image}}}},
+		"media from a tool": {Prompt: "Go", Tools: tools, Turns: []llm.Turn{{Reply: response.Replay, Results: results, Media: fromTool}}},
+		"a prompt":          {Prompt: "안녕 <b>"},
+		"shared parts":      {System: long, Context: long, Prompt: "Go"},
+		"an effort":         {System: "Be brief.", Prompt: "Go", Effort: "high", Tools: tools},
+		"its own turns":     {Prompt: "Go", Tools: tools, Turns: []llm.Turn{{Reply: response.Replay, Results: results}, {Text: "Answer in JSON"}}},
 		"another model's turns": {Prompt: "Go", Tools: tools, Turns: []llm.Turn{
 			{Calls: response.ToolCalls, Results: results}, {Said: "Three.", Text: "Answer in JSON"},
 		}},

@@ -74,7 +74,7 @@ func call(ctx context.Context, pool *Pool, name string) (string, error) {
 	tools, err := pool.Tools(ctx, "test")
 	for _, tool := range tools {
 		if tool.Name == name {
-			return pool.Call(ctx, tool, json.RawMessage("{}"))
+			return pool.Call(ctx, tool, json.RawMessage("{}"), nil)
 		}
 	}
 	return "", errors.Join(err, errors.New("no such tool"))

@@ -98,7 +98,7 @@ func TestAnHTTPServerThatForgetsItsSession(t *testing.T) {
 func TestAServersOwnErrorKeepsTheConnection(t *testing.T) {
 	pool := newPool(t, Server{})
 	before, _ := pool.connection("test")
-	_, err := pool.Call(context.Background(), Tool{Name: "missing", server: "test"}, nil)
+	_, err := pool.Call(context.Background(), Tool{Name: "missing", server: "test"}, nil, nil)
 	filestest.Fails(t, err, "unknown tool")
 	after, _ := pool.connection("test")
 	filestest.Equal(t, before == after, true)
@@ -129,6 +129,6 @@ func TestStructuredContentIsShownOnce(t *testing.T) {
 	} {
 		filestest.Equal(t, resultText(&sdk.CallToolResult{
 			Content: []sdk.Content{&sdk.TextContent{Text: text}}, StructuredContent: map[string]any{"rows": []any{"a", "b"}},
-		}), want)
+		}, nil), want)
 	}
 }

@@ -1,7 +1,9 @@
 package mcp
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"reflect"
@@ -12,25 +14,42 @@ import (
 	"github.com/baton/baton/runtime/effect"
 )
 
-// resultText gives a result's content, then its structured content unless that only repeats the text.
-func resultText(result *sdk.CallToolResult) string {
+// A FileFunc takes binary content from a result, whose name may be empty, and returns the text for its place.
+type FileFunc func(name string, content []byte) string
+
+// resultText gives a result's content, then its structured content unless that only repeats it.
+func resultText(result *sdk.CallToolResult, file FileFunc) string {
 	var parts []string
+	var files [][]byte
 	for _, content := range result.Content {
 		part := "[content other than text was left out]"
+		var name string
+		var binary []byte
 		switch content := content.(type) {
 		case *sdk.TextContent:
 			part = content.Text
+		case *sdk.ImageContent:
+			binary = content.Data
 		case *sdk.ResourceLink:
 			part = fmt.Sprintf("[%s](%s)", content.Name, content.URI)
 		case *sdk.EmbeddedResource:
-			if content.Resource != nil && content.Resource.Text != "" {
-				part = content.Resource.Text
+			if content.Resource != nil {
+				part, name, binary = cmp.Or(content.Resource.Text, part), content.Resource.URI, content.Resource.Blob
+			}
+		}
+		if len(binary) > 0 {
+			if files = append(files, binary); file != nil {
+				part = file(name, binary)
 			}
 		}
 		parts = append(parts, part)
 	}
 	if value := result.StructuredContent; value != nil && !repeats(value, parts) {
 		structured, _ := effect.JSON(value) // It was decoded from JSON.
+		// Servers repeat a file there in base64, which a model cannot read but would be charged for.
+		for _, binary := range files {
+			structured = bytes.ReplaceAll(structured, []byte(`"`+base64.StdEncoding.EncodeToString(binary)+`"`), []byte(`"(the file above)"`))
+		}
 		parts = append(parts, string(structured))
 	}
 	return cmp.Or(strings.Join(parts, "\n"), "(no output)")

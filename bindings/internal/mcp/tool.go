@@ -32,10 +32,11 @@ type Tool struct {
 var ErrLost = errors.New("the connection was lost")
 
 // Call returns a tool's answer as text. An answer that the server marks as an error is returned as one.
+// Images and other binary content go to file, or are left out if that is nil.
 //
 // A lost connection is made again, and the call is repeated once if that cannot do its work twice. If the server
 // does not come back the error is an [effect.Stop], since a model that is told so would answer without the tool.
-func (p *Pool) Call(ctx context.Context, tool Tool, input json.RawMessage) (string, error) {
+func (p *Pool) Call(ctx context.Context, tool Tool, input json.RawMessage, file FileFunc) (string, error) {
 	var lost error
 	for tries, mayRepeat := 0, true; ; tries++ {
 		c, err := p.ready(ctx, tool.server)
@@ -51,9 +52,9 @@ func (p *Pool) Call(ctx context.Context, tool Tool, input json.RawMessage) (stri
 		result, err := c.call(context.WithValue(ctx, undeliveredKey{}, &undelivered), tool.Name, input)
 		switch {
 		case err == nil && result.IsError:
-			return "", errors.New(resultText(result))
+			return "", errors.New(resultText(result, nil))
 		case err == nil:
-			return resultText(result), nil
+			return resultText(result, file), nil
 		case ctx.Err() != nil:
 			return "", ctx.Err()
 		case p.open.Err() != nil:

@@ -32,11 +32,12 @@ type Provider struct {
 	Official bool
 	NoTools  bool
 	Server   Server
-	// Header, Concurrency, Context and Grammar are the user's settings.
+	// Header, Concurrency, Context, Grammar and Vision are the user's settings.
 	Header      http.Header
 	Concurrency int
 	Context     int64
 	Grammar     *bool
+	Vision      *bool
 	// headerErr matters only if the provider is used.
 	headerErr error
 }
@@ -144,7 +145,7 @@ func newProvider(name string, given llm.Provider, env map[string]string) (Provid
 		KeyEnv:  cmp.Or(given.KeyEnv, base.keyEnv),
 		API:     cmp.Or(given.API, base.api, Chat),
 		NoTools: given.Tools != nil && !*given.Tools,
-		Server:  base, Concurrency: given.Concurrency, Context: given.Context, Grammar: given.Grammar,
+		Server:  base, Concurrency: given.Concurrency, Context: given.Context, Grammar: given.Grammar, Vision: given.Vision,
 	}
 	p.Header, p.headerErr = headersFor(name, given.Headers, env)
 	if p.API == Anthropic {

@@ -46,6 +46,14 @@ type Server struct {
 	// StatusPath, beside /v1, tells of the loaded models, and ReadStatus finds one of them in that.
 	StatusPath string
 	ReadStatus func(status gjson.Result, id string) (window int64, ignoresTools bool)
+
+	// NoPDFs says that it refuses a PDF or, on the Anthropic API, ignores it.
+	NoPDFs bool
+	// VisionPath, beside /v1, tells whether a model sees images, and ReadVision finds that in its answer.
+	// VisionNeedsModel says that the model's id is posted to it.
+	VisionPath       string
+	VisionNeedsModel bool
+	ReadVision       func(answer gjson.Result) (sees, stated bool)
 }
 
 var servers = []Server{
@@ -78,12 +86,18 @@ var servers = []Server{
 			}
 			return 0, false
 		},
+		NoPDFs: true, VisionPath: "api/show", VisionNeedsModel: true, ReadVision: func(answer gjson.Result) (bool, bool) {
+			return answer.Get(`capabilities.#(=="vision")`).Exists(), answer.Get("capabilities").IsArray()
+		},
 	},
 	{
 		signature: "llama.cpp", StatesEnding: true, Grammar: true,
 		WindowHint: "start llama-server with a larger --ctx-size",
 		StatusPath: "props", ReadStatus: func(status gjson.Result, _ string) (int64, bool) {
 			return status.Get("default_generation_settings.n_ctx").Int(), status.Get("chat_template_caps.supports_tools").Type == gjson.False
+		},
+		NoPDFs: true, VisionPath: "props", ReadVision: func(answer gjson.Result) (bool, bool) {
+			return answer.Get("modalities.vision").Bool(), answer.Get("modalities.vision").IsBool()
 		},
 	},
 	{signature: "litellm", StatesEnding: true, InventsEnding: true, PassesCacheMarks: true},

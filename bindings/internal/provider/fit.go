@@ -82,6 +82,12 @@ func plainTurn(index int, turn llm.Turn) llm.Turn {
 	for i, result := range turn.Results {
 		turn.Results[i].ID = wire.PlainID(fmt.Sprint(index, result.ID))
 	}
+	turn.Media = slices.Clone(turn.Media)
+	for i, file := range turn.Media {
+		if !isAttachment(file) {
+			turn.Media[i].CallID = wire.PlainID(fmt.Sprint(index, file.CallID))
+		}
+	}
 	return turn
 }
 
@@ -108,6 +114,8 @@ func (s *sending) dropRejectedParam(request llm.Request, sentIn modelState, refu
 			if differs = request.Effort != ""; differs {
 				state.efforts = with(state.efforts, request.Effort)
 			}
+		case llm.Images, llm.PDFs, llm.OneFile:
+			differs = s.dropRejectedMedia(state, request, parameter)
 		case llm.ChatAPI:
 			if differs = sentIn.apiName == models.Chat; differs {
 				state.api, state.apiName = openai.NewResponses(m.endpoint, m.wireID), models.Responses
@@ -127,6 +135,8 @@ func canDoWithout(request llm.Request, parameter llm.Parameter) bool {
 		return true
 	case llm.Grammar:
 		return request.Format != nil
+	case llm.UserAfterTool:
+		return slices.ContainsFunc(allMedia(request), func(file llm.Media) bool { return !isAttachment(file) })
 	case llm.FullSchemas:
 		return len(request.Tools) > 0
 	case llm.Replays, llm.CallsWithoutReasoning, llm.CallsWithoutSignature:

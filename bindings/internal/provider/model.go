@@ -83,6 +83,8 @@ type modelState struct {
 	ignoresTools bool
 	// statedEnding and itemised say that some reply has had a finish reason, and itemised usage.
 	statedEnding, itemised bool
+	// statedVision says that the server has told whether the model sees images.
+	statedVision bool
 	// skipUntil keeps calls that have another model from waiting through the same outage one after another.
 	skipUntil time.Time
 
@@ -192,7 +194,6 @@ func (m *Model) HasGrammar() bool {
 // identify learns which server this is from the names in a reply, and then asks it for its context window.
 // Nothing is asked of a server that has not named itself.
 func (m *Model) identify(ctx context.Context, names string, answered bool) {
-	const patience = 5 * time.Second
 	server, ok := models.Identify(names)
 	if !ok || m.hosted() {
 		return
@@ -202,15 +203,20 @@ func (m *Model) identify(ctx context.Context, names string, answered bool) {
 		return
 	}
 	m.askStatus.Do(func() {
-		ctx, cancel := context.WithTimeout(ctx, patience)
-		defer cancel()
-		path := server.StatusPath
-		if strings.HasSuffix(m.endpoint.Base.Path, "/v1") {
-			path = "../" + path
-		}
-		window, ignoresTools := server.ReadStatus(gjson.ParseBytes(m.endpoint.Get(ctx, path)), m.wireID)
+		window, ignoresTools := server.ReadStatus(gjson.ParseBytes(m.ask(ctx, server.StatusPath, nil)), m.wireID)
 		m.update(func(s *modelState) { s.window, s.ignoresTools = cmp.Or(window, s.window), ignoresTools })
 	})
+}
+
+// ask returns the server's answer at a path beside /v1, or nil.
+func (m *Model) ask(ctx context.Context, path string, question []byte) []byte {
+	const patience = 5 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if strings.HasSuffix(m.endpoint.Base.Path, "/v1") {
+		path = "../" + path
+	}
+	return m.endpoint.Ask(ctx, path, question)
 }
 
 // SwallowsCalls reports whether the server sends an empty reply in place of a tool call that it cannot parse.

@@ -17,17 +17,23 @@ func (m *Model) Send(ctx context.Context, call Call, conversation llm.Request) (
 	if err := m.checkFits(conversation); err != nil {
 		return llm.Response{}, err
 	}
+	m.askVision(ctx, conversation)
 	warmed := m.pool.prefixes.await(ctx, m.name, conversation)
 	defer warmed()
 	s := sending{model: m, call: call, tries: m.newTries(call, m.keyHint)}
 	for {
 		state := m.known()
-		request := s.fit(conversation, state)
+		shown, err := s.fitMedia(conversation, state)
+		if err != nil {
+			return llm.Response{}, err
+		}
+		request := s.fit(shown, state)
 		body, err := state.api.Encode(request)
 		if err != nil {
 			return llm.Response{}, err
 		}
-		input := int64(len(body))
+		mediaBytes, mediaTokens := m.mediaSize(request, state)
+		input := int64(len(body)) - mediaBytes + mediaTokens
 		if len(request.Tools) > 0 {
 			input += ToolPreamble
 		}
@@ -42,13 +48,16 @@ func (m *Model) Send(ctx context.Context, call Call, conversation llm.Request) (
 		if err == nil {
 			err = m.checkEnding(call.Host, request, &response)
 		}
-		used := m.used(body, response, err)
+		used := m.used(func() int64 { return EstimateTokens(string(body)) - mediaBytes/bytesPerToken + mediaTokens }, response, err)
 		if err == nil {
 			m.noteUsage(used)
 			settle(used)
 			s.tries.Succeeded()
+			if m.answeredUnseen(ctx, request) {
+				continue
+			}
 			s.reportChanges(request)
-			return response, m.checkWindow(call.Host, conversation, &response, s.limitedByWindow)
+			return response, m.checkWindow(call.Host, shown, &response, s.limitedByWindow)
 		}
 		// The gate hears first, so that nothing which settling lets through is sent to an empty account.
 		wait, err := s.afterFailure(request, state, err)
@@ -71,6 +80,8 @@ type sending struct {
 	room int64
 	// limitedByWindow says that the last try had less room for output than the call allows.
 	limitedByWindow bool
+	// mostFromTools, if set, is the number of images and PDFs from tools that are still worth trying.
+	mostFromTools *int
 }
 
 // sendWatched makes one request, and drops it if the server falls silent.
@@ -118,6 +129,8 @@ func (m *Model) withHint(refusal *llm.Error) *llm.Error {
 	hinted := *refusal
 	if refusal.Parameter == llm.ToolCalling {
 		hinted.Hint = m.noToolsHint()
+	} else if refusal.Parameter == llm.OneFile {
+		hinted.Hint = "check that each attachment opens, or send fewer or smaller ones"
 	} else if refusal.Cause == llm.Overflow && refusal.Hint == "" {
 		hinted.Hint = m.windowHint()
 	}

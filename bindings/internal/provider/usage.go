@@ -106,7 +106,7 @@ func (m *Model) reserveOnce(ctx context.Context, host effect.Host, maxUsage func
 }
 
 // used returns what a request used: what the server reported, and estimates for what it did not.
-func (m *Model) used(body []byte, response llm.Response, err error) effect.Usage {
+func (m *Model) used(estimateInput func() int64, response llm.Response, err error) effect.Usage {
 	reported := response.Usage
 	written := EstimateTokens(response.Text) + EstimateTokens(response.Thinking)
 	for _, call := range response.ToolCalls {
@@ -118,7 +118,7 @@ func (m *Model) used(body []byte, response llm.Response, err error) effect.Usage
 	}
 	used := effect.Usage{Input: reported.Input, Output: reported.Output, CacheRead: reported.CacheRead, CacheWrite: reported.CacheWrite}
 	if used.Input == 0 {
-		used.Input, used.Estimated = EstimateTokens(string(body)), true
+		used.Input, used.Estimated = estimateInput(), true
 	}
 	if (used.Output == 0 || err != nil) && written > used.Output {
 		used.Output, used.Estimated = written, true

@@ -32,6 +32,8 @@ type size struct {
 	counted int64
 	// added is the estimate for the rest, and addedBytes its length.
 	added, addedBytes int64
+	// media is the estimate for the images and PDFs in the rest. It differs too much by model to prove anything.
+	media int64
 }
 
 func sizeOf(request llm.Request) (s size) {
@@ -42,6 +44,7 @@ func sizeOf(request llm.Request) (s size) {
 	}
 	for _, turn := range slices.Backward(request.Turns) {
 		add(turn.Said, turn.Text)
+		s.media += usualTokens(turn.Media)
 		for _, call := range turn.Calls {
 			add(call.Input)
 		}
@@ -53,6 +56,7 @@ func sizeOf(request llm.Request) (s size) {
 		}
 	}
 	add(request.System, request.Context, request.Prompt)
+	s.media += usualTokens(request.Media)
 	return s
 }
 
@@ -64,7 +68,7 @@ func EstimateInput(request llm.Request) int64 {
 			s.added += EstimateTokens(tool.Name + tool.Description + string(tool.Schema))
 		}
 	}
-	return s.counted + s.added
+	return s.counted + s.added + s.media
 }
 
 // least is a count that a tokenizer is very unlikely to go below.

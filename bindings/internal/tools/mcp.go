@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -68,7 +69,15 @@ func (b *Box) wrapMCP(server string, remote mcp.Tool) Tool {
 				}
 			}
 			host.Unchecked()
-			text, err := b.servers.Call(ctx, remote, input)
+			count := 0
+			text, err := b.servers.Call(ctx, remote, input, func(name string, content []byte) string {
+				count++
+				text, err := show(host, cmp.Or(name, fmt.Sprintf("file %d from %s", count, remote.Name)), content)
+				if err != nil {
+					text = "Left out: " + err.Error()
+				}
+				return "[" + text + "]"
+			})
 			if errors.Is(err, mcp.ErrLost) {
 				host.Notice(err.Error())
 			}

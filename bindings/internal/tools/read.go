@@ -8,11 +8,12 @@ import (
 	"unicode/utf8"
 
 	"github.com/baton/baton/bindings/internal/files"
+	"github.com/baton/baton/bindings/internal/media"
 	"github.com/baton/baton/runtime/effect"
 )
 
 const (
-	readDescription = "Read a text file in the workspace, or list a folder. Each line starts with its number and a tab, which are not part of the file. Long files come in pages."
+	readDescription = "Read a text file, image or PDF in the workspace, or list a folder. Each line of text starts with its number and a tab, which are not part of the file. Long files come in pages."
 	readSchema      = `{"type":"object","properties":{` +
 		`"path":{"type":"string","description":"Relative to the workspace"},` +
 		`"offset":{"type":"integer","description":"First line, from 1"},` +
@@ -46,6 +47,8 @@ func (s *seenFiles) read(_ context.Context, host effect.Host, input readInput) (
 	switch {
 	case err != nil:
 		return "", err
+	case media.Type(file.Content) != "":
+		return show(host, file.Name, file.Content)
 	case files.IsBinary(file.Content):
 		return "", fmt.Errorf("%s is a binary file of %d bytes, not text", file.Name, len(file.Content))
 	}

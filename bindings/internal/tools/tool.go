@@ -5,15 +5,8 @@ import (
 	"context"
 	"encoding/json"
 
-	"github.com/baton/baton/bindings/llm"
 	"github.com/baton/baton/runtime/effect"
 )
-
-// A Viewer is a host that can show a model images and PDFs. Any other host gets only text from a tool.
-type Viewer interface {
-	// Show adds to the result of the tool call that is running. The host sets the CallID.
-	Show(llm.Media)
-}
 
 // A Tool is one function offered to a model.
 type Tool struct {

@@ -1,7 +1,9 @@
 package llmtest
 
 import (
+	"cmp"
 	"context"
+	"encoding/base64"
 	"net/http"
 	"strings"
 
@@ -20,12 +22,21 @@ type Request struct {
 	Last string
 	// Turn is 1 for the first request of a conversation, and one more after each reply.
 	Turn int
+	// Media holds the images and PDFs of the whole conversation, oldest first.
+	Media []Media
 	// Tools names the tools on offer.
 	Tools  []string
 	Header http.Header
 	Body   []byte
 	// Context ends when the client hangs up or the server closes.
 	Context context.Context //nolint:containedctx // As in http.Request.
+}
+
+// Media is an image or PDF in a request.
+type Media struct {
+	// Type is the MIME type that the client gave.
+	Type string
+	Data []byte
 }
 
 func parseRequest(api string, r *http.Request, body []byte) Request {
@@ -38,6 +49,10 @@ func parseRequest(api string, r *http.Request, body []byte) Request {
 			request.System = join(request.System, textOf(value))
 		case "messages", "input":
 			request.readConversation(value)
+			// The search is slow, and the benchmarks send long conversations.
+			if strings.Contains(value.Raw, "base64") {
+				request.Media = mediaIn(value)
+			}
 		case "tools":
 			for _, tool := range value.ForEach {
 				if api == Chat {
@@ -85,6 +100,25 @@ func textOf(content gjson.Result) string {
 		text = join(join(text, block.Get("text").Str), textOf(block.Get("content")))
 	}
 	return text
+}
+
+// mediaIn finds the files in a list of messages or blocks, at any depth.
+func mediaIn(items gjson.Result) (found []Media) {
+	if !items.IsArray() {
+		return nil
+	}
+	for _, item := range items.ForEach {
+		kind, encoded := item.Get("source.media_type").Str, item.Get("source.data").Str
+		address := cmp.Or(item.Get("image_url").Str, item.Get("image_url.url").Str, item.Get("file_data").Str, item.Get("file.file_data").Str)
+		if rest, ok := strings.CutPrefix(address, "data:"); ok {
+			kind, encoded, _ = strings.Cut(rest, ";base64,")
+		}
+		if data, err := base64.StdEncoding.DecodeString(encoded); err == nil && kind != "" {
+			found = append(found, Media{kind, data})
+		}
+		found = append(append(found, mediaIn(item.Get("content"))...), mediaIn(item.Get("output"))...)
+	}
+	return found
 }
 
 func join(a, b string) string {

@@ -89,8 +89,20 @@ type callBlock struct {
 type resultBlock struct {
 	Type      string `json:"type"`
 	ToolUseID string `json:"tool_use_id"`
-	Content   string `json:"content"`
-	IsError   bool   `json:"is_error,omitempty"`
+	// Content is a string, or blocks if there is media.
+	Content any  `json:"content"`
+	IsError bool `json:"is_error,omitempty"`
+}
+
+type mediaBlock struct {
+	Type   string      `json:"type"`
+	Source mediaSource `json:"source"`
+}
+
+type mediaSource struct {
+	Type      string `json:"type"`
+	MediaType string `json:"media_type"`
+	Data      []byte `json:"data"`
 }
 
 func (m *model) Encode(request llm.Request) ([]byte, error) {
@@ -113,11 +125,12 @@ func (m *model) Encode(request llm.Request) ([]byte, error) {
 	if request.System != "" {
 		out.System = []textBlock{{"text", request.System, markAfter(request.System)}}
 	}
-	var first []textBlock
+	var first []any
 	if request.Context != "" {
 		first = append(first, textBlock{"text", request.Context, markAfter(request.Context)})
 	}
-	out.Messages = []message{{"user", append(first, textBlock{Type: "text", Text: request.Prompt})}}
+	first = append(appendAttachments(first, request.Media), textBlock{Type: "text", Text: request.Prompt})
+	out.Messages = []message{{"user", first}}
 	for _, turn := range request.Turns {
 		out.Messages = appendTurn(out.Messages, turn)
 	}
@@ -146,8 +159,9 @@ func appendTurn(messages []message, turn llm.Turn) []message {
 	}
 	var answer []any
 	for _, result := range turn.Results {
-		answer = append(answer, resultBlock{"tool_result", result.ID, result.Text, result.Error})
+		answer = append(answer, newResultBlock(result, wire.MediaOf(turn, result.ID)))
 	}
+	answer = appendAttachments(answer, wire.MediaOf(turn, ""))
 	if turn.Text != "" {
 		answer = append(answer, textBlock{Type: "text", Text: turn.Text})
 	}
@@ -155,4 +169,34 @@ func appendTurn(messages []message, turn llm.Turn) []message {
 		return messages
 	}
 	return append(messages, message{"user", answer})
+}
+
+func newResultBlock(result llm.ToolResult, shown []llm.Media) resultBlock {
+	if len(shown) == 0 {
+		return resultBlock{"tool_result", result.ID, result.Text, result.Error}
+	}
+	var content []any
+	if strings.TrimSpace(result.Text) != "" {
+		content = append(content, textBlock{Type: "text", Text: result.Text})
+	}
+	for _, media := range shown {
+		content = append(content, newMediaBlock(media))
+	}
+	// A result that is marked as an error may hold only text.
+	return resultBlock{"tool_result", result.ID, content, false}
+}
+
+func appendAttachments(blocks []any, attachments []llm.Media) []any {
+	for _, media := range attachments {
+		blocks = append(blocks, textBlock{Type: "text", Text: wire.Label(media)}, newMediaBlock(media))
+	}
+	return blocks
+}
+
+func newMediaBlock(media llm.Media) mediaBlock {
+	block := mediaBlock{"document", mediaSource{"base64", media.Type, media.Data}}
+	if wire.IsImage(media) {
+		block.Type = "image"
+	}
+	return block
 }

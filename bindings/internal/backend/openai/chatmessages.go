@@ -2,6 +2,7 @@ package openai
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -16,19 +17,37 @@ type textPart struct {
 	CacheControl json.RawMessage `json:"cache_control,omitempty"`
 }
 
+type mediaPart struct {
+	Type     string   `json:"type"`
+	ImageURL imageURL `json:"image_url,omitzero"`
+	File     file     `json:"file,omitzero"`
+}
+
+type imageURL struct {
+	URL    string `json:"url"`
+	Detail string `json:"detail"`
+}
+
+type file struct {
+	Filename string `json:"filename"`
+	FileData string `json:"file_data"`
+}
+
 // A transcript is the messages of a Chat Completions request.
 type transcript struct {
 	messages []any
 	// marks says that the server caches only what is marked.
 	marks bool
-	// size is the number of bytes of text so far.
+	// alternates says that the server refuses a user's message straight after a tool's.
+	alternates bool
+	// size is the number of bytes of text so far, or their equal in media.
 	size int
 	// last is the newest message, unless that is the model's.
 	last *message
 }
 
 func chatMessages(request llm.Request) []any {
-	t := transcript{marks: !request.Without[llm.CacheMarks]}
+	t := transcript{marks: !request.Without[llm.CacheMarks], alternates: request.Without[llm.UserAfterTool]}
 	if request.System != "" {
 		t.add("system", "", request.System)
 		t.mark()
@@ -37,12 +56,17 @@ func chatMessages(request llm.Request) []any {
 		t.add("user", "", request.Context)
 		t.mark()
 	}
+	t.addMedia(request.Media)
 	t.add("user", "", request.Prompt)
 	for _, turn := range request.Turns {
 		t.addReply(turn, request.Without)
 		for _, result := range turn.Results {
 			t.add("tool", result.ID, resultText(result))
 		}
+		for _, result := range turn.Results {
+			t.addMedia(wire.MediaOf(turn, result.ID))
+		}
+		t.addMedia(wire.MediaOf(turn, ""))
 		if turn.Text != "" {
 			t.add("user", "", turn.Text)
 		}
@@ -66,9 +90,35 @@ func (t *transcript) add(role, callID, text string) {
 	switch content := t.last.Content.(type) {
 	case string:
 		t.last.Content = content + "\n\n" + text
-	case []textPart:
-		t.last.Content = append(content, textPart{Type: "text", Text: text})
+	case []any:
+		t.last.Content = append(content, &textPart{Type: "text", Text: text})
 	}
+}
+
+// addMedia appends images and PDFs to a user's message, which is the only kind that can hold them.
+func (t *transcript) addMedia(shown []llm.Media) {
+	for _, media := range shown {
+		if t.last != nil && t.last.Role == "tool" {
+			if t.last = nil; t.alternates {
+				t.messages = append(t.messages, message{Role: "assistant", Content: "I will look at the files."})
+			}
+		}
+		t.add("user", "", wire.Label(media))
+		part := mediaPart{Type: "image_url", ImageURL: imageURL{wire.DataURL(media), imageDetail}}
+		if !wire.IsImage(media) {
+			part = mediaPart{Type: "file", File: file{wire.PDFName(media), part.ImageURL.URL}}
+		}
+		t.last.Content = append(t.parts(), part)
+		t.size += wire.CacheableBytes
+	}
+}
+
+// parts returns the content of the newest message as a list.
+func (t *transcript) parts() []any {
+	if text, ok := t.last.Content.(string); ok {
+		return []any{&textPart{Type: "text", Text: text}}
+	}
+	return t.last.Content.([]any)
 }
 
 // mark asks for all that is there so far to be cached. Unmarked content is a string, which every server takes.
@@ -76,12 +126,15 @@ func (t *transcript) mark() {
 	if !t.marks || t.last == nil || t.size < wire.CacheableBytes {
 		return
 	}
-	parts, ok := t.last.Content.([]textPart)
-	if !ok {
-		parts = []textPart{{Type: "text", Text: t.last.Content.(string)}}
-	}
-	parts[len(parts)-1].CacheControl = json.RawMessage(`{"type":"ephemeral"}`)
+	parts := t.parts()
 	t.last.Content = parts
+	// Gateways take a mark only on text.
+	for _, part := range slices.Backward(parts) {
+		if text, ok := part.(*textPart); ok {
+			text.CacheControl = json.RawMessage(`{"type":"ephemeral"}`)
+			return
+		}
+	}
 }
 
 func (t *transcript) addReply(turn llm.Turn, without map[llm.Parameter]bool) {

@@ -63,7 +63,16 @@ type callItem struct {
 type callOutput struct {
 	Type   string `json:"type"`
 	CallID string `json:"call_id"`
-	Output string `json:"output"`
+	// Output is a string, or parts if there is media.
+	Output any `json:"output"`
+}
+
+type inputMedia struct {
+	Type     string `json:"type"`
+	ImageURL string `json:"image_url,omitempty"`
+	Detail   string `json:"detail,omitempty"`
+	Filename string `json:"filename,omitempty"`
+	FileData string `json:"file_data,omitempty"`
 }
 
 func (m responses) Encode(request llm.Request) ([]byte, error) {
@@ -91,11 +100,11 @@ func (m responses) Encode(request llm.Request) ([]byte, error) {
 	} else {
 		out.Instructions = request.System
 	}
-	var first []inputText
+	var first []any
 	if request.Context != "" {
 		first = append(first, shared)
 	}
-	out.Input = append(out.Input, message{Role: "user", Content: append(first, inputText{Type: "input_text", Text: request.Prompt})})
+	out.Input = append(out.Input, message{Role: "user", Content: append(first, userInput(request.Media, request.Prompt)...)})
 
 	for _, turn := range request.Turns {
 		for _, item := range turn.Reply {
@@ -110,11 +119,38 @@ func (m responses) Encode(request llm.Request) ([]byte, error) {
 			}
 		}
 		for _, result := range turn.Results {
-			out.Input = append(out.Input, callOutput{"function_call_output", result.ID, resultText(result)})
+			out.Input = append(out.Input, callOutput{"function_call_output", result.ID, toolOutput(result, wire.MediaOf(turn, result.ID))})
 		}
-		if turn.Text != "" {
+		if attachments := wire.MediaOf(turn, ""); len(attachments) > 0 {
+			out.Input = append(out.Input, message{Role: "user", Content: userInput(attachments, turn.Text)})
+		} else if turn.Text != "" {
 			out.Input = append(out.Input, message{Role: "user", Content: turn.Text})
 		}
 	}
 	return wire.Body(out)
+}
+
+func userInput(attachments []llm.Media, text string) (parts []any) {
+	for _, media := range attachments {
+		parts = append(parts, inputText{Type: "input_text", Text: wire.Label(media)}, newInputMedia(media))
+	}
+	return append(parts, inputText{Type: "input_text", Text: text})
+}
+
+func toolOutput(result llm.ToolResult, shown []llm.Media) any {
+	if len(shown) == 0 {
+		return resultText(result)
+	}
+	parts := []any{inputText{Type: "input_text", Text: resultText(result)}}
+	for _, media := range shown {
+		parts = append(parts, newInputMedia(media))
+	}
+	return parts
+}
+
+func newInputMedia(media llm.Media) inputMedia {
+	if wire.IsImage(media) {
+		return inputMedia{Type: "input_image", ImageURL: wire.DataURL(media), Detail: imageDetail}
+	}
+	return inputMedia{Type: "input_file", Filename: wire.PDFName(media), FileData: wire.DataURL(media)}
 }

@@ -10,6 +10,9 @@ import (
 	"github.com/baton/baton/bindings/llm"
 )
 
+// imageDetail is the highest detail with a ceiling on tokens. The default, on newer models, has none.
+const imageDetail = "high"
+
 type message struct {
 	Role       string `json:"role"`
 	Content    any    `json:"content"`

@@ -74,9 +74,13 @@ func (e Endpoint) Post(ctx context.Context, path string, header http.Header, bod
 	return reply, err
 }
 
-// Get returns the body at a path, or nil if the server does not give one.
-func (e Endpoint) Get(ctx context.Context, path string) []byte {
-	response, err := e.do(ctx, http.MethodGet, path, nil, nil)
+// Ask returns the body at a path, or nil if the server does not give one. A question, if any, is posted.
+func (e Endpoint) Ask(ctx context.Context, path string, question []byte) []byte {
+	method := http.MethodGet
+	if question != nil {
+		method = http.MethodPost
+	}
+	response, err := e.do(ctx, method, path, nil, question)
 	if err != nil {
 		return nil
 	}

@@ -40,6 +40,13 @@ var refusals = []refusal{
 	{cause: llm.Transient, billed: true, says: `tool_use_failed|output_parse_failed|json_validate_failed|failed to call a function` +
 		`|tool call validation failed|error parsing tool call|malformed_function_call`},
 
+	{parameter: llm.OneFile, says: `(process|decode|load) (the |input )?image|invalid[ _](base64[ _])?image|unsupported image|not represent a valid image|image_parse_error` +
+		`|image (exceeds|dimensions|is too large|does not match)|too many images|too much media|(at most|up to|maximum of) [1-9]\d* (image|pdf page)|pdf specified|badly formatted or corrupted`},
+	{parameter: llm.PDFs, says: `unknown variant .(file|document).|(input_file.|file inputs?|pdf inputs?) (is|are) not (currently )?supported|support (pdf|file|document) (input|content)` +
+		`|(unknown|invalid) (part|content) type: .?file|unsupported content\[\]\.type|invalid message format|content.? must be a string`},
+	{parameter: llm.Images, says: `image inputs? (is|are) not (supported|enabled)|support (image|vision|multi-?modal)|image_url is only supported|unknown variant .image` +
+		`|not a multi-?modal model|at most 0 image|missing data required for image`},
+	{parameter: llm.UserAfterTool, says: `role .user. after role .tool.|roles must alternate`},
 	{parameter: llm.ChatAPI, says: `(use|in|via) (the )?(/?v1/responses|responses api)|not accessible via the /chat/completions`},
 	{parameter: llm.ToolCalling, says: `support (tool|function call)|tool choice|--jinja|(tools|tool use|tool calling|function calling).{0,8} not (supported|enabled)`},
 	{parameter: llm.Grammar, says: `response_format|json schema in format|schema conversion failed|parse grammar`},
