@@ -83,10 +83,16 @@ export interface AgentOptions {
   temperature?: number
   /** The most that one reply may hold. Default: 32,000. */
   maxTokens?: number
-  /** From read, glob, grep, write, edit, bash, fetch and mcp:SERVER[/TOOL]. Default: every built-in one allowed. */
-  tools?: readonly string[]
+  /** From read, glob, grep, write, edit, bash, fetch, mcp:SERVER[/TOOL] and `tool()`. Default: every built-in one allowed. */
+  tools?: readonly (string | Tool)[]
+  /** Returns nothing to accept an answer, or text that tells the model what is wrong. It is called again on reuse. */
+  check?(answer: any): string | undefined | null | void | Promise<string | undefined | null | void>
+  /** PNG, JPEG, GIF, WebP, PDF or text files in the workspace, sent with the prompt. */
+  attach?: readonly string[]
+  /** With false, a conversation that fills the context window fails, and is not shortened. */
+  compact?: boolean
   /** Makes this agent a supervisor, with each role as a tool. */
-  agents?: readonly (Role<any> | string)[]
+  agents?: readonly (Role<any> | Session<any> | string)[]
   /** The name of a role file. */
   agentType?: string
   isolation?: 'worktree'
@@ -114,6 +120,27 @@ export interface Role<Defaults = unknown> {
   <const O extends AgentOptions = Record<never, never>>(prompt: string, options?: O): Promise<Answer<Defaults & O>>
   <const O extends AgentOptions & { task?: string; prompt?: string }>(call: O): Promise<Answer<Defaults & O>>
   readonly name: string
+}
+
+export interface Tool<Input = any> {
+  /** At most 64 letters, digits, _ and -. */
+  name: string
+  description?: string
+  /** A JSON Schema, which the model's input is checked against. */
+  schema?: object
+  /** The model gets a string as it is, another value as JSON, and a throw as an error. It is called again on reuse. */
+  run(input: Input): unknown
+}
+
+/** The options that can differ between the calls of a session. */
+export type TurnOptions = Omit<AgentOptions, 'model' | 'system' | 'tools' | 'agents' | 'agentType' | 'isolation'>
+
+export interface Session<Defaults = unknown> {
+  <const O extends TurnOptions = Record<never, never>>(prompt: string, options?: O): Promise<Answer<Defaults & O>>
+  <const O extends TurnOptions & { task?: string; prompt?: string }>(call: O): Promise<Answer<Defaults & O>>
+  readonly name: string
+  /** Another session with the same past, as it stands once the calls made so far have ended. */
+  fork(): Session<Defaults>
 }
 
 export interface ReviewRound<Draft> {
@@ -172,6 +199,11 @@ declare global {
   const agent: Role
   /** A named agent. Its name marks its calls, failures and spend. */
   function role<const O extends AgentOptions & { name: string; description?: string }>(definition: O): Role<O>
+  /** An agent that remembers the conversation. Its calls go one at a time, in order. */
+  function session<O>(role: Role<O>): Session<O>
+  function session<const O extends AgentOptions & { name?: string; description?: string }>(definition?: O): Session<O>
+  /** Makes a function of the script into a tool, for an agent's `tools`. */
+  function tool<Input = any>(definition: Tool<Input>): Tool<Input>
 
   class AgentError extends Error {
     kind: 'request' | 'unavailable' | 'context' | 'truncated' | 'refusal' | 'format' | 'turns' | 'timeout' | 'limit'

@@ -82,7 +82,7 @@ func New(config Config) (*Standard, error) {
 	handlers["exec"] = command.Handler(command.Config{
 		Workspace: workspace, Env: keyless, Allowed: box.Grants("exec"), Offline: config.Offline, DryRun: config.DryRun,
 	})
-	functions := map[string]func(json.RawMessage) (any, error){"parseFinal": parseFinal, "formatFinal": formatFinal, "repeatedIssue": repeatedIssue}
+	functions := map[string]func(json.RawMessage) (any, error){"parseFinal": parseFinal, "formatFinal": formatFinal, "repeatedIssue": repeatedIssue, "toJSON": toJSON}
 	prelude, err := readPrelude()
 	binding := effect.Binding{Prelude: prelude, Handlers: handlers, Functions: functions, Probes: workspace.Probes()}
 	binding.Probes[worktree.BranchProbe] = worktree.ProbeBranch(config.Workspace, keyless)
@@ -161,6 +161,9 @@ func parseFinal(input json.RawMessage) (any, error) {
 	}
 	return map[string]any{"ok": true, "value": value}, nil
 }
+
+// toJSON returns the text that the host makes of a script's value, which is empty for one that JSON cannot hold.
+func toJSON(input json.RawMessage) (any, error) { return string(input), nil }
 
 func formatFinal(input json.RawMessage) (any, error) { return final.Format(input) }
 

@@ -45,6 +45,56 @@ function describeTeam(team) {
   })
 }
 
+/**
+ * Reports whether a role cannot work without the script: it is a session, or has the script's functions.
+ * @param {any} member
+ * @returns {boolean}
+ */
+function needsScript(member) {
+  const { session, check, tools, agents } = definitions.get(member) ?? {}
+  const has = (/** @type {unknown} */ list, /** @type {(item: any) => boolean} */ test) => Array.isArray(list) && list.some(test)
+  return Boolean(session || check) || has(tools, host.functions.isTool) || has(agents, needsScript)
+}
+
+/**
+ * Gives a supervisor such a role as a tool of the script.
+ * @param {Function} member
+ * @returns {ScriptTool}
+ */
+function asTool(member) {
+  const { name, description = '' } = definitions.get(member) ?? {}
+  if (!name) throw new TypeError("agent: a session in agents needs a name, as in session({ name: 'coder' })")
+  return {
+    name: name.replace(/[^\w-]+/g, '_').slice(0, 64),
+    description: `Gives a task to the agent "${name}" and returns its answer. ${description}`.trim(),
+    schema: {
+      type: 'object',
+      properties: { task: { type: 'string', description: 'What to do, with all that is needed to do it' } },
+      required: ['task'],
+    },
+    run: ({ task }) => member(task, { onError: 'throw' }),
+    delegates: true,
+  }
+}
+
+/**
+ * Takes the script's own functions out of a call's options.
+ * @param {Options} input
+ * @returns {ScriptTool[]}
+ */
+function takeTools(input) {
+  const tools = []
+  if (Array.isArray(input.tools)) {
+    tools.push(...input.tools.filter(host.functions.isTool))
+    input.tools = input.tools.filter(item => !host.functions.isTool(item))
+  }
+  if (Array.isArray(input.agents)) {
+    tools.push(...input.agents.filter(needsScript).map(asTool))
+    input.agents = input.agents.filter(member => !needsScript(member))
+  }
+  return tools
+}
+
 /** @param {Error} failure */
 function rethrow(failure) {
   throw Object.setPrototypeOf(failure, AgentError.prototype)
@@ -57,12 +107,8 @@ function toNull(failure) {
   return null
 }
 
-/**
- * @param {unknown} prompt
- * @param {unknown} options
- * @param {{ name?: string, defaults?: Options, site?: unknown }} role
- */
-function callAgent(prompt, options, role) {
+/** @type {typeof host.agents.prepare} */
+function prepare(prompt, options, role) {
   if (prompt instanceof Promise) throw new TypeError('agent: the prompt is a promise; is an await missing?')
   if (options != null && !isObject(options)) {
     throw new TypeError("agent: the second argument must be an object of options, such as { label: 'review' }")
@@ -78,19 +124,27 @@ function callAgent(prompt, options, role) {
 
   const onError = naming.onError ?? (host.onError() || 'throw')
   if (onError !== 'throw' && onError !== 'null') throw new TypeError("agent: onError must be 'throw' or 'null'")
+  const { check } = input
+  if (check != null) {
+    if (typeof check !== 'function') throw new TypeError('agent: check must be a function, which returns what is wrong with an answer')
+    input.check = undefined
+  }
+  const tools = takeTools(input)
   if (input.agents !== undefined) input.agents = describeTeam(input.agents)
   if (typeof input.prompt === 'string' && input.prompt.includes('[object Promise]')) {
     host.log('notice', 'a prompt contains "[object Promise]"; is an await missing?')
   }
   naming.recover = onError === 'null' ? toNull : rethrow
-  return host.call('agent', input, naming)
+  return { input, naming, tools, check: check ?? undefined }
 }
 
-/** @param {Parameters<typeof callAgent>[2]} role */
+/** @param {AgentRole} role */
 function caller(role) {
   return (/** @type {unknown} */ prompt, /** @type {unknown} */ options) => {
     try {
-      return callAgent(prompt, options, role)
+      const call = prepare(prompt, options, role)
+      if (!call.tools.length && !call.check) return host.call('agent', call.input, call.naming)
+      return host.functions.run(call, {}).then(part => (part ? part.answer : null))
     } catch (error) {
       return Promise.reject(error)
     }
@@ -107,6 +161,8 @@ function role(definition) {
   definitions.set(call, { ...definition })
   return Object.defineProperty(call, 'name', { value: name })
 }
+
+host.agents = { prepare, definitions }
 
 Object.assign(globalThis, {
   AgentError,

@@ -3,7 +3,7 @@ declare const host: {
   call(
     op: string,
     input: unknown,
-    options?: { label?: string; phase?: string; role?: string; site?: unknown; recover?(failure: any): unknown },
+    options?: { label?: string; phase?: string; role?: string; site?: unknown; scope?: unknown; recover?(failure: any): unknown },
   ): Promise<any>
   cancel(timer: unknown): void
   apply(name: string, input: unknown): any
@@ -13,9 +13,58 @@ declare const host: {
   fail(message: string, result: unknown): never
   workflow(reference: string, args: unknown): Promise<any>
   withLimits<T>(limits: unknown, run: () => T): T
+  scope(): unknown
+  callback(id: string, onMiss: () => void, run: () => unknown): void
+  callbacks(): string[]
   args(): any
   onError(): string
-  site(): unknown
+  site(fallback?: unknown): unknown
+  typeError(message: string, site: unknown): TypeError
   tokens(): [spent: number, total: number]
   abandon(): void
+
+  // The rest is what the standard preludes give each other.
+  agents: {
+    /** Checks a call's options, and applies a role's. */
+    prepare(prompt: unknown, options: unknown, role: AgentRole): AgentCall
+    /** The options from which each role and session was made. */
+    definitions: WeakMap<Function, Record<string, any>>
+  }
+  functions: {
+    /** Gives the last part of an agent, or null for a failure that was absorbed. */
+    run(call: AgentCall, start: object, onPart?: (id: string) => void): Promise<Part | null>
+    isTool(value: unknown): boolean
+  }
+}
+
+interface AgentRole {
+  name?: string
+  description?: string
+  defaults?: Record<string, any>
+  site?: unknown
+}
+
+interface AgentCall {
+  input: Record<string, any>
+  naming: Record<string, any>
+  tools: ScriptTool[]
+  check?(answer: unknown): unknown
+}
+
+interface ScriptTool {
+  name: string
+  description?: string
+  schema: unknown
+  run(input: any): unknown
+  /** It stands for a supervisor's role. */
+  delegates?: boolean
+}
+
+/** The value of a call that another may follow: `Part` in internal/agent/part.go. */
+interface Part {
+  id: string
+  label?: string
+  calls?: { index: number; name: string; input: unknown }[]
+  answer?: unknown
+  standIn?: boolean
 }

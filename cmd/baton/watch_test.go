@@ -32,19 +32,19 @@ return [await agent(prompt, { agentType: 'critic', label: 'last' }), notes, 'v1'
 	p.Write("src/a.txt", "first")
 	process := p.Start("run", "w", "--watch", "--json", "--max-calls", "3")
 	wantCalls(t, process.NextOutcome(), 2, 0)
-	change := func(name, text, result string, live int) {
+	change := func(name, text, result string, requests int) {
 		t.Helper()
-		before := len(p.Prompts())
+		before := len(p.Server.Requests())
 		p.Write(name, text)
 		awaitResult(process, result)
-		wantEqual(t, "calls after a change to "+name, len(p.Prompts())-before, live)
+		wantEqual(t, "requests after a change to "+name, len(p.Server.Requests())-before, requests)
 	}
 
 	change("workflows/lib/p.md", "beta", "m Gentle beta", 1)
 	process.Expect("prompt changed")
 	change("src/a.txt", "second", "second", 1)
 	process.Expect("src/a.txt changed")
-	change("src/new/deeper/b.txt", "third", "third", 1)
+	change("src/new/deeper/b.txt", "third", "third", 2)
 	change("src/new/deeper/b.txt", "fourth", "fourth", 1)
 	change("agents/critic.md", "---\nname: critic\n---\nHarsh", "m Harsh beta", 1)
 
@@ -60,7 +60,7 @@ return [await agent(prompt, { agentType: 'critic', label: 'last' }), notes, 'v1'
 		p.Workflow("w", source)
 	}
 	change("workflows/w.js", strings.Replace(source, "v1", "v2", 1), "v2", 0)
-	change("baton.toml", strings.Replace(p.Read("baton.toml"), "mock/m", "mock/big", 1), "big Harsh", 3)
+	change("baton.toml", strings.Replace(p.Read("baton.toml"), "mock/m", "mock/big", 1), "big Harsh", 5)
 	process.Signal(os.Interrupt).Wait().Exits(130)
 }
 

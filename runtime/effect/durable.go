@@ -6,12 +6,14 @@ import "encoding/json"
 // stale need not start over. The Host of every live call is one.
 type DurableHost interface {
 	Host
-	// Entries returns those of the calls that this one follows, the oldest first, and those of its own that an
-	// earlier attempt kept and that still hold. What the latter observed and used counts as this call's.
-	Entries() (followed, kept []Entry, err error)
-	// Keep adds an entry, and returns once it is on disk. The entry depends on all that the call has read,
+	// Followed returns the entries of the calls that this one follows, the oldest first.
+	Followed() ([]Entry, error)
+	// Entries returns the call's own. At first they are those that an earlier attempt kept and that still hold:
+	// what they observed and used counts as this call's.
+	Entries() ([]Entry, error)
+	// Keep adds entries, and returns once they are on disk. The first depends on all that the call has read,
 	// searched or done since the one before. Keep works after the call's context has ended too.
-	Keep(Entry) error
+	Keep(...Entry) error
 	// Discard drops the call's own entries after the first count.
 	Discard(count int) error
 }
@@ -33,7 +35,7 @@ type EntryKind string
 
 // The kinds of entry.
 const (
-	// EntryMessage is what the script said.
+	// EntryMessage is what the model was told: a prompt or a correction.
 	EntryMessage EntryKind = "message"
 	// EntryTurn is a reply that was paid for.
 	EntryTurn EntryKind = "turn"

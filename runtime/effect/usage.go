@@ -17,6 +17,11 @@ type Usage struct {
 	Estimated bool `json:"estimated,omitempty"`
 }
 
+// Minus returns what is left of the tokens and the cost without some of them.
+func (u Usage) Minus(some Usage) Usage {
+	return u.Plus(Usage{Input: -some.Input, Output: -some.Output, CacheRead: -some.CacheRead, CacheWrite: -some.CacheWrite, Cost: -some.Cost})
+}
+
 // Tokens is the figure that a token cap counts.
 func (u Usage) Tokens() int64 { return u.Input + u.Output }
 

@@ -4,104 +4,185 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/baton/baton/bindings/internal/backend/wire"
-	"github.com/baton/baton/bindings/internal/final"
 	"github.com/baton/baton/bindings/internal/tools"
+	"github.com/baton/baton/bindings/internal/worktree"
 	"github.com/baton/baton/bindings/llm"
+	"github.com/baton/baton/runtime/effect"
 )
 
-// A conversation is one call to a model behind an API: its turns, tool calls and corrections.
+// A conversation is one call to a model: its turns, tool calls and corrections.
 type conversation struct {
 	*job
-	tools []tools.Tool
-	// offered describes tools and the supervisor's roles to a model.
+	history
+	// durable is nil if the host keeps no entries. kept counts those that an earlier attempt left.
+	durable effect.DurableHost
+	kept    int
+	unsaved []entry
+	// begun says that the history holds what the request brings.
+	begun bool
+	// schemaRefused says that a coding agent does not take the call's schema, and so answers in text.
+	schemaRefused bool
+
+	// dir, unless it is empty, takes the place of the workspace. own is set if it is the agent's own worktree.
+	dir string
+	own *worktree.Tree
+
+	// seenFiles is nil until the tools have been opened.
+	seenFiles *tools.Seen
+	tools     []tools.Tool
+	// offered describes the tools, the script's functions and the supervisor's roles to a model.
 	offered []llm.Tool
 	// members maps the name of a role's tool to its place in Agents.
 	members map[string]int
-	turns   []llm.Turn
-
-	toolTurns   int64
-	corrections int
-	// correcting says that the work is done, and only the form of the answer is wrong.
-	correcting bool
-	// askedAgain says that an empty reply has been asked for again.
-	askedAgain bool
 }
 
-func (j *job) newConversation(ctx context.Context, dir string) (*conversation, error) {
-	c := &conversation{job: j}
-	if len(j.Tools) > 0 {
-		var err error
-		if c.tools, err = j.service.config.Tools.Open(ctx, j.Tools, dir); err != nil {
-			return nil, err
-		}
+func (s *Service) newConversation(ctx context.Context, host effect.Host, request effect.Request) (c *conversation, err error) {
+	c = &conversation{}
+	if c.job, err = s.newJob(host, request); err != nil {
+		return nil, err
 	}
-	for _, tool := range c.tools {
-		c.offered = append(c.offered, llm.Tool{Name: tool.Name, Description: tool.Description, Schema: j.service.inputOf(tool.Schema).Sent})
+	if err := c.offerFunctions(); err != nil {
+		return nil, err
 	}
 	c.offerMembers()
-	return c, nil
+	c.durable, _ = host.(effect.DurableHost)
+	c.kept, err = c.restore(ctx)
+	return c, err
 }
 
-// request returns the conversation so far. A structured answer is asked for through a tool, or through a
-// grammar where the server has one. Since a grammar keeps a model from calling tools, a call that has tools
-// gets it only for a correction.
-func (c *conversation) request(hasTools, hasGrammar bool) (request llm.Request, submit string) {
-	request = llm.Request{Context: contextSection(c.Context), Prompt: c.Prompt, Turns: c.turns}
-	if hasTools {
+func (c *conversation) openTools(ctx context.Context) (err error) {
+	if c.seenFiles != nil {
+		return nil
+	}
+	if c.seenFiles = tools.NewSeen(c.seen); len(c.Tools) > 0 {
+		if c.tools, err = c.service.config.Tools.Reopen(ctx, c.Tools, c.dir, c.seenFiles); err != nil {
+			return err
+		}
+	}
+	for i, tool := range c.tools {
+		c.offered = slices.Insert(c.offered, i, llm.Tool{Name: tool.Name, Description: tool.Description, Schema: c.service.inputOf(tool.Schema).Sent})
+	}
+	return nil
+}
+
+// answerTool names the tool through which the model gives a structured answer, if there is one. A server's grammar
+// takes its place where there is one. Since a grammar keeps a model from calling tools, a call that has tools gets it
+// only for a correction.
+func (c *conversation) answerTool() string {
+	switch {
+	case c.format.schema == nil || c.model != nil && (c.model.NoTools || c.model.IsProgram() && c.schemaRefused):
+		return ""
+	case c.model != nil && c.model.IsProgram():
+		return programs[c.model.API].AnswerTool
+	case c.usesGrammar():
+		return ""
+	}
+	return submitTool
+}
+
+func (c *conversation) usesGrammar() bool {
+	return c.format.schema != nil && c.model != nil && c.model.HasGrammar() && (len(c.offered) == 0 || c.model.NoTools || c.formOnly)
+}
+
+func (c *conversation) systemPrompt(answerTool string) string {
+	if c.Session && c.latest.Format != c.first.Format {
+		return joinSections(c.System, c.first.Instructions)
+	}
+	return joinSections(c.System, c.format.instructions(answerTool))
+}
+
+// request returns what to send next.
+func (c *conversation) request() llm.Request {
+	request, answerTool := c.sent(), c.answerTool()
+	request.System = c.systemPrompt(answerTool)
+	switch {
+	case c.usesGrammar():
+		request.Format = c.format.schema.ForGrammar()
+	case answerTool != "":
+		request.Tools = slices.Insert(slices.Clone(c.offered), len(c.tools), llm.Tool{
+			Name: answerTool, Description: "Gives your answer and ends the task.", Schema: c.format.schema.ToolInput(),
+		})
+	case c.model == nil || !c.model.NoTools:
 		request.Tools = c.offered
 	}
-	switch {
-	case c.format.schema == nil:
-	case hasGrammar && (len(request.Tools) == 0 || c.correcting):
-		request.Tools, request.Format = nil, c.format.schema.ForGrammar()
-	case hasTools:
-		submit = submitTool
-		request.Tools = slices.Insert(slices.Clone(request.Tools), len(c.tools), llm.Tool{
-			Name: submitTool, Description: "Gives your answer and ends the task.", Schema: c.format.schema.ToolInput(),
-		})
+	return request
+}
+
+// run goes on from wherever the history stands, until the model answers or waits for the script.
+func (c *conversation) run(ctx context.Context) (Part, error) {
+	getReply := c.askModel
+	if c.model.IsProgram() {
+		getReply = c.runProgram
 	}
-	request.System = joinSections(c.System, c.format.instructions(submit))
-	return request, submit
-}
-
-func (c *conversation) nextRequest() (request llm.Request, submit string) {
-	return c.request(!c.model.NoTools, c.model.HasGrammar())
-}
-
-func (c *conversation) run(ctx context.Context) (any, error) {
+	if !c.model.IsProgram() || c.open != nil && c.open.UsesTools {
+		if err := c.openTools(ctx); err != nil {
+			return Part{}, err
+		}
+	}
+	if err := c.begin(c.dir); err != nil {
+		return Part{}, err
+	}
 	for {
-		request, _ := c.nextRequest()
+		if c.open != nil {
+			if outcome, err := c.respond(ctx); err != nil || outcome.Answer != nil || outcome.Calls != nil {
+				return outcome, err
+			}
+			c.closeTurn(result{})
+		}
+		if err := getReply(ctx); err != nil {
+			return Part{}, err
+		}
+	}
+}
+
+// askModel adds the model's next reply. It shortens a conversation that does not fit.
+func (c *conversation) askModel(ctx context.Context) error {
+	if err := c.compactAhead(ctx); err != nil {
+		return err
+	}
+	for {
+		request := c.request()
 		response, err := c.model.Send(ctx, c.providerCall(), request)
 		c.said = cmp.Or(response.Text, c.said)
-		if err != nil {
-			return nil, err
+		if err == nil {
+			c.record("thinking", response.Thinking)
+			err = c.checkEnding(response)
 		}
-		c.record("thinking", response.Thinking)
-		if err := c.checkEnding(response); err != nil {
-			return nil, err
+		if err == nil {
+			c.add(entry{Reply: c.newReply(response, request.Tools)})
+			return nil
 		}
-		turn := llm.Turn{By: response.By, InputTokens: response.Usage.Input}
-		// Servers refuse a reply that is empty, or only reasoning, when it comes back.
-		if len(response.ToolCalls) > 0 || strings.TrimSpace(response.Text) != "" {
-			turn.Reply, turn.Said, turn.Calls = response.Replay, response.Text, response.ToolCalls
+		if !isOverflow(err) {
+			return err
 		}
-		var answer any
-		if len(response.ToolCalls) > 0 || response.Ending == llm.Paused {
-			c.record("assistant", response.Text)
-			answer, turn.Results, err = c.useTools(ctx, response.ToolCalls)
-		} else {
-			answer, turn.Text, err = c.readAnswer(response, request.Tools)
+		if shorter, failed := c.compactRefused(ctx); !shorter {
+			return cmp.Or(failed, err)
 		}
-		if answer != nil || err != nil {
-			return answer, err
-		}
-		c.turns = append(c.turns, turn)
 	}
+}
+
+func isOverflow(err error) bool {
+	failure, ok := errors.AsType[*effect.Failure](err)
+	return ok && failure.Kind == effect.KindContext
+}
+
+func (c *conversation) newReply(response llm.Response, offered []llm.Tool) *reply {
+	r := &reply{
+		Text: response.Text, Replay: response.Replay, By: response.By, InputTokens: response.Usage.Input,
+		UsesTools: response.Ending == llm.Paused && len(response.ToolCalls) == 0,
+	}
+	for _, call := range response.ToolCalls {
+		r.Calls, r.UsesTools = append(r.Calls, toolCall(call)), r.UsesTools || !c.submits(toolCall(call))
+	}
+	if len(r.Calls) > 0 || r.UsesTools {
+		c.record("assistant", r.Text)
+	} else if unmeant := c.checkMeant(response, offered); unmeant != nil {
+		r.Unmeant = unmeant.Error()
+	}
+	return r
 }
 
 // checkEnding fails a reply that cannot be used. Tool calls that arrived whole can, even at the token limit.
@@ -122,67 +203,31 @@ func (c *conversation) checkEnding(response llm.Response) error {
 	return truncatedFailure()
 }
 
-var (
-	errWrittenCall = errors.New("it holds a tool call written as text, which runs nothing")
-	errEmpty       = errors.New("it was empty")
-)
-
-// readAnswer returns the answer in a reply that calls no tool, or else the correction to send.
-func (c *conversation) readAnswer(response llm.Response, offered []llm.Tool) (answer any, correction string, err error) {
-	text := response.Text
-	answer, problem := c.format.parse(text)
-	if unmeant := c.checkMeant(response, offered); unmeant != nil && (c.format.schema == nil || problem != nil) {
-		problem = unmeant
+// respond deals with the open reply. Its outcome is empty if the model is to be asked again.
+func (c *conversation) respond(ctx context.Context) (Part, error) {
+	answer, said, problem := c.readAnswer()
+	// This reply is not saved, so that a resume asks for it again.
+	if problem != nil && c.corrections >= mostCorrections && c.openReplyIsNew() {
+		return Part{}, formatFailure(problem, said)
 	}
-	// The parsed fields of a contract leave out whatever came before the FINAL line.
-	if problem != nil || c.format.contract != nil {
-		c.record("assistant", text)
+	if c.open.UsesTools {
+		if err := c.save(); err != nil {
+			return Part{}, err
+		}
+		if answer == nil && c.toolTurns >= c.tuning.maxTurns() {
+			return Part{}, turnsFailure(c.tuning.maxTurns())
+		}
+		if calls, err := c.useTools(ctx); err != nil || calls != nil {
+			return Part{Calls: calls}, err
+		}
+		for _, r := range c.results {
+			if r.Error && answer != nil {
+				answer, problem = nil, errBesideFailure
+			}
+		}
 	}
 	if problem != nil {
-		correction, err = c.correct(problem, text)
-		return nil, correction, err
+		return Part{}, c.correct(problem, said)
 	}
-	if answer == "" {
-		c.host.Notice(fmt.Sprintf("%s gave an empty answer", c.model))
-	}
-	return answer, "", nil
-}
-
-// checkMeant finds a reply that was not meant as the answer.
-func (c *conversation) checkMeant(response llm.Response, offered []llm.Tool) error {
-	// An empty reply takes a few tokens. More were reasoning, or a tool call that Ollama could not parse.
-	const emptyTokens = 8
-	names := toolNames(offered)
-	blank := strings.TrimSpace(response.Text) == ""
-	switch {
-	case len(names) > 0 && (final.WrittenToolCall(response.Text, names) || blank && final.WrittenToolCall(response.Thinking, names)):
-		return errWrittenCall
-	case blank && c.format.isText() && (response.Thinking != "" && !c.askedAgain || response.Thinking == "" && response.Usage.Output > emptyTokens && c.model.SwallowsCalls()):
-		c.askedAgain = true
-		return errEmpty
-	}
-	return nil
-}
-
-func toolNames(tools []llm.Tool) (names []string) {
-	for _, tool := range tools {
-		names = append(names, tool.Name)
-	}
-	return names
-}
-
-func (c *conversation) correct(problem error, text string) (string, error) {
-	if c.corrections++; c.corrections > mostCorrections {
-		return "", formatFailure(problem, text)
-	}
-	var correction string
-	if errors.Is(problem, errEmpty) || errors.Is(problem, errWrittenCall) && c.corrections == 1 || errors.Is(problem, errWrittenCall) && c.format.schema == nil {
-		correction = fmt.Sprintf("Your reply was not accepted: %s. To use a tool, make a real tool call. Otherwise give your answer.", problem)
-	} else {
-		c.correcting = true
-		_, submit := c.nextRequest()
-		correction = c.format.correction(problem, submit)
-	}
-	c.record("correction", correction)
-	return correction, nil
+	return Part{Answer: answer}, nil
 }

@@ -9,13 +9,12 @@ import (
 	"github.com/baton/baton/runtime/effect"
 )
 
-// answer gets the answer from the first of the call's models that can serve it, with dir, unless it is empty,
-// in place of the workspace. A conversation goes on with the next model, and a coding agent starts afresh.
-func (j *job) answer(ctx context.Context, dir string) (answer any, err error) {
-	var c *conversation
+// answer gets the outcome from the first of the call's models that can serve it. The next goes on with the conversation.
+func (c *conversation) answer(ctx context.Context) (outcome Part, err error) {
+	j := c.job
 	for i, name := range j.models() {
 		if j.model, err = j.service.modelFor(ctx, name); err != nil {
-			return nil, err
+			return Part{}, err
 		}
 		if j.hasFallback = i < len(j.Fallbacks); j.hasFallback && j.model.RecentlyOut() {
 			continue
@@ -23,16 +22,7 @@ func (j *job) answer(ctx context.Context, dir string) (answer any, err error) {
 		if len(j.Fallbacks) > 0 {
 			j.host.Record(effect.Step{Kind: "model", Text: name})
 		}
-		if j.model.IsProgram() {
-			answer, err = j.runProgram(ctx, dir)
-		} else {
-			if c == nil {
-				if c, err = j.newConversation(ctx, dir); err != nil {
-					return nil, err
-				}
-			}
-			answer, err = c.run(ctx)
-		}
+		outcome, err = c.run(ctx)
 		outage, ok := errors.AsType[*provider.Outage](err)
 		if !ok {
 			break
@@ -42,7 +32,7 @@ func (j *job) answer(ctx context.Context, dir string) (answer any, err error) {
 			j.host.Notice(fmt.Sprintf("%s is %s, so %s answers in its place", name, outageWord(err), j.Fallbacks[i].Model))
 		}
 	}
-	return answer, withText(err, j.said)
+	return outcome, withText(err, j.said)
 }
 
 func outageWord(err error) string {

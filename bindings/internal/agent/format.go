@@ -66,18 +66,22 @@ func (s *Service) compile(raw json.RawMessage) (*schema.Schema, error) {
 
 func (f format) isText() bool { return f.schema == nil && f.contract == nil }
 
-// instructions tells a model how to answer. tool is the one that takes a structured answer, if there is one.
+// instructions is the end of the system prompt. tool is the one that takes a structured answer, if there is one.
 func (f format) instructions(tool string) string {
-	const audience = "You are one step of an automated workflow, and nobody can answer questions. "
+	return "You are one step of an automated workflow, and nobody can answer questions. " + f.how(tool)
+}
+
+// how tells a model how to answer.
+func (f format) how(tool string) string {
 	switch {
 	case f.schema != nil && tool != "":
-		return audience + "When you have finished, call the " + tool + " tool with your answer. A program reads that, and nothing else."
+		return "When you have finished, call the " + tool + " tool with your answer. A program reads that, and nothing else."
 	case f.schema != nil:
-		return audience + "A program reads your last message, which must be only JSON that matches this JSON Schema:\n" + f.schema.Root.Raw
+		return "A program reads your last message, which must be only JSON that matches this JSON Schema:\n" + f.schema.Root.Raw
 	case f.contract != nil:
-		return audience + "A program reads your last message. " + f.contract.Instructions()
+		return "A program reads your last message. " + f.contract.Instructions()
 	}
-	return audience + "Your last message is returned to a program as data, so give the result itself, without a preamble."
+	return "Your last message is returned to a program as data, so give the result itself, without a preamble."
 }
 
 // parse reads the answer from a reply's text. Its error is written for the model.

@@ -11,6 +11,7 @@ import (
 	"github.com/baton/baton/bindings/internal/models"
 	"github.com/baton/baton/bindings/internal/provider"
 	"github.com/baton/baton/bindings/internal/standin"
+	"github.com/baton/baton/bindings/internal/worktree"
 	"github.com/baton/baton/runtime/effect"
 )
 
@@ -18,14 +19,25 @@ import (
 const guessedOutput = 1000
 
 // standIn answers without a model. It still reserves, so that it counts as a live call.
-func (j *job) standIn(ctx context.Context) (any, error) {
+func (c *conversation) standIn(ctx context.Context) (any, error) {
+	if err := c.begin(worktree.DirOf(ctx)); err != nil {
+		return nil, err
+	}
 	var used effect.Usage
-	if j.service.config.DryRun {
+	if c.service.config.DryRun {
 		var err error
-		if used, err = j.estimate(ctx); err != nil {
+		if used, err = c.estimate(ctx); err != nil {
 			return nil, err
 		}
 	}
+	answer, err := c.standInAnswer(ctx, used)
+	if err != nil {
+		return nil, err
+	}
+	return c.give(Part{Answer: answer, StandIn: true}, used.Tokens())
+}
+
+func (j *job) standInAnswer(ctx context.Context, used effect.Usage) (any, error) {
 	settle, err := j.host.Reserve(ctx, used)
 	if err != nil {
 		return nil, err
@@ -62,20 +74,22 @@ func (j *job) standIn(ctx context.Context) (any, error) {
 }
 
 // estimate guesses the usage of a call that is answered in one turn.
-func (j *job) estimate(ctx context.Context) (effect.Usage, error) {
+func (c *conversation) estimate(ctx context.Context) (effect.Usage, error) {
+	j := c.job
 	// Listing a server's tools would start it.
 	j.Tools = slices.DeleteFunc(j.Tools, func(name string) bool { return strings.HasPrefix(name, "mcp:") })
-	c, err := j.newConversation(ctx, "")
+	err := c.openTools(ctx)
+	var model models.Model
+	if j.Model != "" && err == nil {
+		model, err = j.service.catalog.Lookup(j.Model)
+	}
 	if err != nil {
 		return effect.Usage{}, err
 	}
-	var model models.Model
-	if j.Model != "" {
-		if model, err = j.service.catalog.Lookup(j.Model); err != nil {
-			return effect.Usage{}, err
-		}
+	request := c.request()
+	if model.NoTools {
+		request.System, request.Tools = c.systemPrompt(""), nil
 	}
-	request, _ := c.request(!model.NoTools, false)
 	output := min(guessedOutput, cmp.Or(j.MaxTokens, j.tuning.ReplyTokens, guessedOutput))
 	return model.Price.Charge(effect.Usage{Input: provider.EstimateInput(request), Output: output, Estimated: true}), nil
 }

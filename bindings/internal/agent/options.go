@@ -17,7 +17,7 @@ import (
 
 var optionNames = []string{
 	"prompt", "task", "context", "system", "schema", "final", "keepText", "handoff", "model", "effort", "temperature", "maxTokens",
-	"tools", "agents", "agentType", "isolation", "maxTurns", "timeout", "stallMs",
+	"tools", "agents", "agentType", "isolation", "maxTurns", "timeout", "stallMs", "attach", "check", "compact",
 	"label", "phase", "onError", "name", "description",
 }
 
@@ -101,7 +101,14 @@ func (o *options) set(name string, value gjson.Result) (expected string) {
 	case "stallMs":
 		return setDuration(&o.Stall, value)
 	case "tools":
-		return o.setTools(value)
+		return setTexts(&o.Tools, value, "a list of names and of tools made by tool(), such as ['read', 'grep']")
+	case "attach":
+		return setTexts(&o.Attach, value, "a list of paths, such as ['invoice.pdf']")
+	case "compact":
+		o.NoCompact = !value.Bool()
+		return unless(value.IsBool(), "true or false")
+	case "$chain":
+		return unless(json.Unmarshal([]byte(value.Raw), &o.chain) == nil, "set by baton itself")
 	case "agents":
 		o.agents = value.Array()
 		return unless(value.IsArray(), "a list of roles, or of the names of agent types")
@@ -124,14 +131,14 @@ func (o *options) setModel(value gjson.Result) (expected string) {
 	return unless(valid, "a string such as 'provider/model', or a list of them to try in order")
 }
 
-func (o *options) setTools(value gjson.Result) (expected string) {
-	o.Tools = []string{}
+func setTexts(texts *[]string, value gjson.Result, wanted string) (expected string) {
+	*texts = []string{}
 	valid := value.IsArray()
-	for _, tool := range value.Array() {
-		o.Tools = append(o.Tools, tool.Str)
-		valid = valid && tool.Type == gjson.String
+	for _, item := range value.Array() {
+		*texts = append(*texts, item.Str)
+		valid = valid && item.Type == gjson.String
 	}
-	return unless(valid, "a list of names, such as ['read', 'grep']")
+	return unless(valid, wanted)
 }
 
 func setText(text *string, value gjson.Result) (expected string) {

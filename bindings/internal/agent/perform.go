@@ -30,24 +30,37 @@ type job struct {
 }
 
 func (s *Service) perform(ctx context.Context, host effect.Host, request effect.Request) (any, error) {
-	j, err := s.newJob(host, request)
+	c, err := s.newConversation(ctx, host, request)
 	if err != nil {
 		return nil, err
 	}
-	if j.Offline {
-		return j.standIn(ctx)
+	if c.Offline {
+		return c.standIn(ctx)
 	}
-	if j.tuning.Timeout == 0 {
-		return j.work(ctx)
+	outcome, err := c.workInTime(ctx)
+	if err != nil {
+		return nil, err
 	}
-	late := effect.Failf(effect.KindTimeout, "no answer within the call's timeout of %s", j.tuning.Timeout)
-	ctx, cancel := context.WithTimeoutCause(ctx, time.Duration(j.tuning.Timeout), late)
+	return c.finish(outcome)
+}
+
+// workInTime holds all the parts of an agent to its timeout. The script's own functions do not count.
+func (c *conversation) workInTime(ctx context.Context) (Part, error) {
+	if c.tuning.Timeout == 0 {
+		return c.work(ctx)
+	}
+	var earlier time.Duration
+	if c.isPart() {
+		earlier = c.elapsed
+	}
+	began, late := time.Now(), effect.Failf(effect.KindTimeout, "no answer within the call's timeout of %s", c.tuning.Timeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, time.Duration(c.tuning.Timeout)-earlier, late)
 	defer cancel()
-	answer, err := j.work(ctx)
-	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() != nil {
+	outcome, err := c.work(ctx)
+	if c.elapsed = earlier + time.Since(began); errors.Is(err, context.DeadlineExceeded) && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
-	return answer, err
+	return outcome, err
 }
 
 func (s *Service) newJob(host effect.Host, request effect.Request) (j *job, err error) {

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/baton/baton/bindings/internal/backend/coding"
 	"github.com/baton/baton/bindings/internal/models"
@@ -15,56 +18,63 @@ import (
 
 var programs = map[string]coding.Program{models.ClaudeCode: coding.ClaudeCode, models.Codex: coding.Codex}
 
-// runProgram has a coding agent do the call. A wrong answer is corrected by a further run that has no
-// tools and is shown that answer, so the work is not done again.
-func (j *job) runProgram(ctx context.Context, dir string) (any, error) {
-	program := programs[j.model.API]
-	prompt := joinSections(contextSection(j.Context), j.Prompt)
-	task := coding.Task{
-		Model: j.model.ID, Family: j.claudeFamily(), Effort: j.Effort, Prompt: prompt, Tools: j.Tools, MaxTurns: j.tuning.maxTurns(), MaxTokens: j.MaxTokens,
-		Dir: cmp.Or(dir, j.service.config.Workspace), Env: j.service.envWithKeys(models.ProgramKeys[j.model.API]), Record: j.host.Record,
+// runProgram adds a coding agent's reply. Each run starts afresh, and is shown the conversation so far as text.
+// One that only corrects the form of an answer has no tools, so the work is not done again.
+func (c *conversation) runProgram(ctx context.Context) error {
+	program, sent := programs[c.model.API], c.sent()
+	if media := slices.Concat(c.first.Media, c.latest.Media); len(media) > 0 {
+		return fmt.Errorf("attach: %s cannot be sent %s; name the file in the prompt for its read tool, or use a model that is reached through an API", c.model, media[0].Name)
 	}
-	if dir != "" {
+	task := coding.Task{
+		Model: c.model.ID, Family: c.claudeFamily(), Effort: c.Effort, Prompt: programPrompt(sent), MaxTurns: c.tuning.maxTurns(), MaxTokens: c.MaxTokens,
+		Dir: cmp.Or(c.dir, c.service.config.Workspace), Env: c.service.envWithKeys(models.ProgramKeys[c.model.API]),
+	}
+	if !c.formOnly {
+		task.Tools = c.Tools
+	}
+	if c.dir != "" {
 		task.Env = worktree.Env(task.Env)
 	}
 	if err := program.Check(task.Env); err != nil {
-		return nil, effect.Stopf(effect.KindConfig, "%s", err)
+		return effect.Stopf(effect.KindConfig, "%s", err)
 	}
-	tool := ""
-	if j.format.schema != nil && program.AnswerTool != "" {
-		tool, task.Schema = program.AnswerTool, j.format.schema.ToolInput()
+	if c.answerTool() != "" {
+		task.Schema = c.format.schema.ToolInput()
 	}
+	task.System = c.systemPrompt(c.answerTool())
+	result, err := c.runOnce(ctx, program, task)
+	if errors.Is(err, coding.ErrSchemaRefused) && task.Schema != nil {
+		c.schemaRefused = true
+		return c.runProgram(ctx)
+	}
+	if err = cmp.Or(err, c.checkResult(result)); err != nil {
+		return withText(err, result.Text)
+	}
+	e := entry{Reply: &reply{Text: cmp.Or(result.Submitted, result.Text), Submitted: result.Submitted != ""}}
+	if coding.MayWrite(task.Tools) {
+		if e.Tree, err = c.treeState(ctx); err != nil {
+			return err
+		}
+	}
+	if c.add(e); result.GaveUp {
+		if _, said, problem := c.readAnswer(); problem != nil {
+			return formatFailure(problem, said)
+		}
+	}
+	return nil
+}
 
-	for corrections := 0; ; corrections++ {
-		task.System = joinSections(j.System, j.format.instructions(tool))
-		result, err := j.runOnce(ctx, program, task)
-		if errors.Is(err, coding.ErrSchemaRefused) {
-			tool, task.Schema = "", nil
-			corrections--
-			continue
+// programPrompt writes a conversation as one prompt.
+func programPrompt(sent llm.Request) string {
+	sections := []string{joinSections(sent.Context, sent.Prompt)}
+	for _, turn := range sent.Turns {
+		if len(turn.Calls) > 0 {
+			sections = append(sections, transcript([]llm.Turn{turn})...)
+		} else {
+			sections = append(sections, "You have done this work, and answered:", turn.Said, turn.Text)
 		}
-		if err = cmp.Or(err, j.checkResult(result)); err != nil {
-			return nil, withText(err, result.Text)
-		}
-		said := cmp.Or(result.Submitted, result.Text)
-		answer, problem := j.format.parse(said)
-		if result.Submitted != "" && j.format.schema != nil {
-			answer, problem = j.format.schema.FromToolInput(said)
-		}
-		if problem != nil || j.format.contract != nil {
-			j.record("assistant", said)
-		}
-		if problem == nil {
-			return answer, nil
-		}
-		if corrections == mostCorrections || result.GaveUp {
-			return nil, formatFailure(problem, said)
-		}
-		correction := j.format.correction(problem, tool)
-		j.record("correction", correction)
-		task.Prompt = joinSections(task.Prompt, "You have done this work, and answered:\n\n"+said+"\n\n"+correction)
-		task.Tools = nil
 	}
+	return strings.Join(sections, "\n\n")
 }
 
 // claudeFamily returns the short name that means the job's model. The request holds only the id that it led to.

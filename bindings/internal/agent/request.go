@@ -34,6 +34,22 @@ type spec struct {
 	Temperature *float64        `json:"temperature,omitempty"`
 	MaxTokens   int64           `json:"maxTokens,omitempty"`
 	Isolation   string          `json:"isolation,omitempty"`
+	Attach      []string        `json:"attach,omitempty"`
+	chain
+}
+
+// chain is the part of a spec that links calls. The prelude sets it, as the option $chain.
+type chain struct {
+	// Functions are the script's own tools. Check says that the script judges the answer.
+	Functions []function `json:"functions,omitempty"`
+	Check     bool       `json:"check,omitempty"`
+	Session   bool       `json:"session,omitempty"`
+	// Follows is the ID of the [Part] that the conversation goes on from. Fork tells the forks of a session apart.
+	Follows string `json:"follows,omitempty"`
+	Fork    string `json:"fork,omitempty"`
+	// Results and Correction are what the script's functions made of that part.
+	Results    []functionResult `json:"results,omitempty"`
+	Correction string           `json:"correction,omitempty"`
 }
 
 // A fallback is a model to try when those before it cannot serve the call.
@@ -65,6 +81,8 @@ type tuning struct {
 	Stall    effect.Duration `json:"stallMs,omitempty"`
 	// ReplyTokens is the output limit of a call without maxTokens. A reply that reaches it fails, so it is no part of the key.
 	ReplyTokens int64 `json:"replyTokens,omitempty"`
+	// NoCompact makes a conversation that fills the context window fail.
+	NoCompact bool `json:"noCompact,omitempty"`
 	// Members holds the options of each of Agents as the script gave them, to delegate with.
 	Members  []json.RawMessage `json:"members,omitempty"`
 	Defaults *effect.Defaults  `json:"defaults,omitempty"`
@@ -94,6 +112,14 @@ func (s *spec) each(visit func(name string, field any, set bool)) {
 	visit("temperature", &s.Temperature, s.Temperature != nil)
 	visit("maxTokens", &s.MaxTokens, s.MaxTokens != 0)
 	visit("isolation", &s.Isolation, s.Isolation != "")
+	visit("attach", &s.Attach, len(s.Attach) > 0)
+	visit("functions", &s.Functions, len(s.Functions) > 0)
+	visit("check", &s.Check, s.Check)
+	visit("session", &s.Session, s.Session)
+	visit("follows", &s.Follows, s.Follows != "")
+	visit("fork", &s.Fork, s.Fork != "")
+	visit("results", &s.Results, len(s.Results) > 0)
+	visit("correction", &s.Correction, s.Correction != "")
 }
 
 func (s *spec) fields() effect.Fields {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -26,7 +27,7 @@ type resolver struct {
 func (s *Service) resolve(call effect.Call) (effect.Request, error) {
 	r := resolver{Service: s, defaults: call.Defaults}
 	o, err := r.resolve(gjson.ParseBytes(call.Input))
-	if err == nil && strings.TrimSpace(o.Prompt) == "" {
+	if err == nil && strings.TrimSpace(o.Prompt) == "" && !o.isPart() {
 		err = errors.New("the prompt is empty; write agent('what to do') or agent({ task, context })")
 	}
 	request := effect.Request{Class: effect.Agent, Warnings: r.warnings, Sources: r.sources}
@@ -36,7 +37,8 @@ func (s *Service) resolve(call effect.Call) (effect.Request, error) {
 		return request, fmt.Errorf("agent: %w", err)
 	}
 	request.Fields, request.Label, request.Role, request.Model = o.fields(), cmp.Or(call.Label, label(o.Prompt)), o.agentType, o.Model
-	if o.ReplyTokens = s.config.ReplyTokens; o.ReplyTokens != 0 || o.MaxTurns != 0 || o.Timeout != 0 || o.Stall != 0 || o.Members != nil {
+	request.Follows, request.Part, request.Followable, request.HasEffects = o.Follows, o.isPart(), o.followable(), o.hasEffects()
+	if o.ReplyTokens = s.config.ReplyTokens; o.ReplyTokens != 0 || o.MaxTurns != 0 || o.Timeout != 0 || o.Stall != 0 || o.NoCompact || o.Members != nil {
 		request.Tuning = wire.Raw(o.tuning)
 	}
 	return request, nil
@@ -48,9 +50,13 @@ func (r *resolver) resolve(input gjson.Result) (*options, error) {
 		return nil, err
 	}
 	r.warnings = append(r.warnings, o.warnings...)
-	askedForTools := len(o.Tools) > 0 || len(o.agents) > 0
+	askedForTools := len(o.Tools) > 0 || len(o.agents) > 0 || len(o.Functions) > 0
 	if err := r.applyType(o); err != nil {
 		return nil, err
+	}
+	// Only a worktree needs to know its fork. In any other key, the number would make a new fork pay for the later ones.
+	if o.Isolation == "" {
+		o.Fork = ""
 	}
 	if _, err := r.formatOf(o.spec); err != nil {
 		return nil, err
@@ -70,7 +76,16 @@ func (r *resolver) resolve(input gjson.Result) (*options, error) {
 	if len(chosen) == 1 {
 		r.fitProvider(o, chosen[0])
 	}
-	return o, r.resolveMembers(o)
+	if err := r.resolveMembers(o); err != nil {
+		return nil, err
+	}
+	return o, r.checkFunctions(o)
+}
+
+// hasEffects reports whether the agent, or one that it delegates to, can do more than read the workspace.
+func (s *spec) hasEffects() bool {
+	return slices.ContainsFunc(s.Tools, func(name string) bool { return name != "read" && name != "glob" && name != "grep" }) ||
+		slices.ContainsFunc(s.Agents, func(m member) bool { return m.hasEffects() })
 }
 
 // toolsFor resolves the tools that a call lists, or else those of the script.
@@ -132,6 +147,8 @@ func (r *resolver) checkProvider(o *options, model models.Model, askedForTools b
 		return fmt.Errorf("%s has tools = false in baton.toml, so this call cannot have tools or agents; remove them, or use another model", model)
 	case model.IsProgram() && len(o.agents) > 0:
 		return fmt.Errorf("%s cannot be a supervisor; give this call a model that is reached through an API (its roles may still use %s)", model, model.Name)
+	case model.IsProgram() && len(o.Functions) > 0:
+		return fmt.Errorf("%s cannot be given the script's tool %s; remove it, or use a model that is reached through an API", model, o.Functions[0].Name)
 	case model.IsProgram():
 		for _, tool := range o.Tools {
 			if strings.HasPrefix(tool, "mcp:") {

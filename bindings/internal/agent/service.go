@@ -59,6 +59,7 @@ type Service struct {
 	schemas  memo.Map[string, *schema.Schema]
 	inputs   memo.Map[string, *schema.Input]
 	standIns memo.Map[*schema.Schema, json.RawMessage]
+	recent   recentHistories
 }
 
 // New checks the providers, aliases and prices. It reads no file and sends nothing.

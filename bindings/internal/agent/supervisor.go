@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/baton/baton/bindings/internal/backend/wire"
 	"github.com/baton/baton/bindings/llm"
@@ -29,6 +30,9 @@ func (r *resolver) resolveMembers(o *options) error {
 		role, err := r.resolve(given)
 		if err != nil {
 			return fmt.Errorf("agents[%d]: %w", i, err)
+		}
+		if role.followable() {
+			return fmt.Errorf("agents[%d] has a check or a script's tool, so it must be made by role({ name, ... })", i)
 		}
 		name := cmp.Or(role.name, role.agentType)
 		if name == "" {
@@ -57,14 +61,34 @@ func (c *conversation) offerMembers() {
 	}
 	for i, role := range c.Agents {
 		name := cmp.Or(strings.Trim(notInToolName.ReplaceAllString(role.Name, "_"), "_"), "agent")
+		name = strings.Replace(name, "mcp__", "mcp_", 1)
 		name = name[:min(len(name), longestName)]
-		for base, n := name, 2; name == submitTool || slices.Contains(toolNames(c.offered), name); n++ {
+		for base, n := name, 2; name == submitTool || slices.Contains(c.Tools, name) || slices.Contains(toolNames(c.offered), name); n++ {
 			name = fmt.Sprintf("%s_%d", base, n)
 		}
 		c.members[name] = i
 		description := fmt.Sprintf("Gives a task to the agent %q and returns its answer. %s", role.Name, role.Description)
 		c.offered = append(c.offered, llm.Tool{Name: name, Description: strings.TrimSpace(description), Schema: taskSchema})
 	}
+}
+
+// delegateAll makes delegations all at once, and returns the entries of their results.
+func (c *conversation) delegateAll(ctx context.Context, calls []openCall) ([]entry, error) {
+	entries := make([]entry, len(calls))
+	group, ctx := errgroup.WithContext(ctx)
+	for i, call := range calls {
+		group.Go(func() error {
+			c.host.Record(effect.Step{Kind: "tool_call", Tool: call.Name, Text: call.Input})
+			r := result{Index: call.index, Delegated: true}
+			input, err := c.decodeInput(taskSchema, call)
+			if err == nil {
+				r.Text, err = c.delegate(ctx, c.members[call.Name], gjson.GetBytes(input, "task").Str)
+			}
+			entries[i].Result, err = c.resultOf(ctx, call, r, err)
+			return err
+		})
+	}
+	return entries, group.Wait()
 }
 
 // delegate has one of the supervisor's roles do a task, as a call of its own.

@@ -3,12 +3,12 @@ package agent
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/baton/baton/bindings/internal/tools"
@@ -16,50 +16,66 @@ import (
 	"github.com/baton/baton/runtime/effect"
 )
 
-// useTools runs the calls of one turn: delegations all at once, and the others in order. It returns the
-// answer too, if one of them submitted it.
-func (c *conversation) useTools(ctx context.Context, calls []llm.ToolCall) (answer any, results []llm.ToolResult, err error) {
-	results, calls = make([]llm.ToolResult, len(calls)), slices.Clone(calls)
-	for i, call := range calls {
-		calls[i].Name = c.meantTool(call.Name)
-	}
-	answer, submitted, err := c.readSubmissions(calls, results)
-	if err != nil {
-		return nil, nil, err
-	}
-	if answer == nil && (submitted < len(calls) || len(calls) == 0) {
-		if c.toolTurns++; c.toolTurns >= c.tuning.maxTurns() {
-			return nil, nil, turnsFailure(c.toolTurns)
-		}
-	}
+var errCutOff = errors.New("this call was cut off before it finished, so it may have partly run; check what it did before you repeat it")
 
-	var inOrder []int
+// useTools runs the open reply's calls that have no result: delegations all at once, and the others in order.
+// It stops at a call of the script's tools, and returns those that come in a row from there.
+func (c *conversation) useTools(ctx context.Context) (waiting []FunctionCall, err error) {
+	var delegated []entry
+	delegations, inOrder := c.unanswered()
 	group, ctx := errgroup.WithContext(ctx)
-	for i, call := range calls {
-		if _, delegates := c.members[call.Name]; delegates {
-			group.Go(func() error { return c.useTool(ctx, call, &results[i]) })
-		} else if !c.submits(call) {
-			inOrder = append(inOrder, i)
-		}
-	}
+	group.Go(func() (err error) {
+		delegated, err = c.delegateAll(ctx, delegations)
+		return err
+	})
 	group.Go(func() error {
-		for _, i := range inOrder {
-			if err := c.useTool(ctx, calls[i], &results[i]); err != nil {
+		for _, call := range inOrder {
+			input, err := c.functionInput(call.Name, call.Input)
+			if err == nil {
+				c.host.Record(effect.Step{Kind: "tool_call", Tool: call.Name, Text: call.Input})
+				waiting = append(waiting, FunctionCall{call.index, call.Name, input})
+			} else if waiting != nil {
+				break
+			} else if err := c.useTool(ctx, call); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
 	if err := group.Wait(); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	// An answer given beside a tool call that then failed was given on false grounds.
-	for i, call := range calls {
-		if results[i].Error && !c.submits(call) && answer != nil {
-			return nil, results, c.countRejection(calls)
+	// These come last and together, so that discarding them never discards a command's result.
+	return waiting, c.save(delegated...)
+}
+
+// An openCall is a call of the open reply, under the name that was meant.
+type openCall struct {
+	toolCall
+	index int
+}
+
+// unanswered lists the open reply's calls that have no result and submit no answer.
+func (c *conversation) unanswered() (delegations, others []openCall) {
+	for i, call := range c.open.Calls {
+		if c.results[i] != nil || c.submits(call) {
+			continue
+		}
+		call.Name = c.meantTool(call.Name)
+		if _, delegates := c.members[call.Name]; delegates {
+			delegations = append(delegations, openCall{call, i})
+		} else {
+			others = append(others, openCall{call, i})
 		}
 	}
-	return answer, results, nil
+	return delegations, others
+}
+
+func toolNames(tools []llm.Tool) (names []string) {
+	for _, tool := range tools {
+		names = append(names, tool.Name)
+	}
+	return names
 }
 
 // meantTool finds the tool for a name in another letter case, with a namespace before it, or with a token of
@@ -75,62 +91,81 @@ func (c *conversation) meantTool(name string) string {
 	return names[at]
 }
 
-func (c *conversation) submits(call llm.ToolCall) bool {
-	return c.format.schema != nil && call.Name == submitTool
+// A toolHost is the run as one tool call sees it.
+type toolHost struct {
+	effect.Host
+	conversation *conversation
+	index        int
+	wrote        bool
+	media        []llm.Media
 }
 
-// countRejection keeps a model that always answers beside a failing tool call from going on for ever.
-func (c *conversation) countRejection(calls []llm.ToolCall) error {
-	_, err := c.correct(errors.New("it came with a tool call that failed"), calls[slices.IndexFunc(calls, c.submits)].Input)
-	return err
-}
+func (h *toolHost) Show(media llm.Media) { h.media = append(h.media, media) }
 
-// readSubmissions checks the calls that give an answer, and fills in their results in case the
-// conversation goes on.
-func (c *conversation) readSubmissions(calls []llm.ToolCall, results []llm.ToolResult) (answer any, count int, err error) {
-	for i, call := range calls {
-		if !c.submits(call) {
-			continue
-		}
-		count++
-		results[i] = llm.ToolResult{ID: call.ID, Error: true, Text: "Not accepted, because another tool call failed. Deal with that, then submit again."}
-		value, problem := c.format.schema.FromToolInput(call.Input)
-		if problem == nil {
-			answer = value
-		} else if answer == nil {
-			c.host.Record(effect.Step{Kind: "tool_call", Tool: call.Name, Text: call.Input})
-			results[i].Text, err = c.correct(problem, call.Input)
-		}
+// BeginWrite journals that the call has begun, so that a resume never runs it a second time.
+func (h *toolHost) BeginWrite(ctx context.Context, blind bool) error {
+	if err := h.Host.BeginWrite(ctx, blind); err != nil || h.wrote {
+		return err
 	}
-	if answer != nil {
-		err = nil
+	h.wrote = true
+	c := h.conversation
+	if c.tree != nil {
+		return c.save(entry{Writing: &h.index})
 	}
-	return answer, count, err
+	return c.saveWithTree(ctx, entry{Writing: &h.index})
 }
 
-// useTool runs one call. An error that the model can react to goes in the result; any other ends the call.
-func (c *conversation) useTool(ctx context.Context, call llm.ToolCall, result *llm.ToolResult) error {
+// useTool runs one call and saves its result. An error that the model can react to goes in the result; any other
+// ends the call.
+func (c *conversation) useTool(ctx context.Context, call openCall) error {
+	index := call.index
 	c.host.Record(effect.Step{Kind: "tool_call", Tool: call.Name, Text: call.Input})
-	text, err := c.runTool(ctx, call)
+	host := &toolHost{Host: c.host, conversation: c, index: index, wrote: c.writing[index]}
+	text, err := "", errCutOff
+	if !c.writing[index] {
+		text, err = c.runTool(ctx, host, call)
+	}
+	e := entry{Writing: &index}
+	r, fatal := c.resultOf(ctx, call, result{Index: index, Text: text, Media: attached(host.media)}, err)
+	if fatal == nil {
+		e = entry{Result: r, Seen: c.seenFiles.Changes()}
+	}
+	if host.wrote {
+		return cmp.Or(fatal, c.saveWithTree(ctx, e))
+	} else if fatal != nil {
+		return fatal
+	}
+	return c.save(e)
+}
+
+// resultOf adds a tool's error to its result, unless the error ends the call. A tool that finished as ctx ended
+// has a result.
+func (c *conversation) resultOf(ctx context.Context, call openCall, r result, err error) (_ *result, fatal error) {
+	if err == nil {
+		return c.recordResult(call.Name, r), nil
+	}
 	if ctx.Err() != nil {
-		return context.Cause(ctx)
+		return nil, context.Cause(ctx)
 	}
 	if halted, ok := errors.AsType[halt](err); ok {
-		return halted.error
+		return nil, halted.error
 	}
 	if stop, ok := errors.AsType[*effect.Stop](err); ok {
-		return stop
+		return nil, stop
 	}
-	if err != nil {
-		text = joinSections(err.Error(), text)
-	}
+	r.Text, r.Error = joinSections(err.Error(), r.Text), true
+	return c.recordResult(call.Name, r), nil
+}
+
+// recordResult makes a result fit to send, and adds it to the transcript.
+func (c *conversation) recordResult(tool string, r result) *result {
 	// Strict servers refuse a blank result.
-	if strings.TrimSpace(text) == "" {
-		text = "(no output)"
+	if strings.TrimSpace(r.Text) == "" {
+		r.Text = "(no output)"
 	}
-	*result = llm.ToolResult{ID: call.ID, Text: c.service.config.Redact(text), Error: err != nil}
-	c.host.Record(effect.Step{Kind: "tool_result", Tool: call.Name, Text: result.Text, Error: result.Error})
-	return nil
+	r.Text = c.service.config.Redact(r.Text)
+	c.host.Record(effect.Step{Kind: "tool_result", Tool: tool, Text: r.Text, Error: r.Error})
+	return &r
 }
 
 // A halt is an error from the runtime that must reach it again, rather than the model.
@@ -143,22 +178,28 @@ func unwrapHalt(err error) error {
 	return err
 }
 
-func (c *conversation) runTool(ctx context.Context, call llm.ToolCall) (string, error) {
-	member, delegates := c.members[call.Name]
-	index := slices.IndexFunc(c.tools, func(tool tools.Tool) bool { return tool.Name == call.Name })
-	written := taskSchema
-	if index >= 0 {
-		written = c.tools[index].Schema
-	} else if !delegates {
-		request, _ := c.nextRequest()
-		return "", fmt.Errorf("there is no tool named %q; the tools are: %s", call.Name, cmp.Or(strings.Join(toolNames(request.Tools), ", "), "none"))
+func (c *conversation) runTool(ctx context.Context, host effect.Host, call openCall) (string, error) {
+	if ctx.Err() != nil {
+		return "", ctx.Err()
 	}
-	input, ok := c.service.inputOf(written).Decode(call.Input)
+	if _, err := c.functionInput(call.Name, call.Input); !errors.Is(err, errNoSuchFunction) {
+		return "", err
+	}
+	at := slices.IndexFunc(c.tools, func(tool tools.Tool) bool { return tool.Name == call.Name })
+	if at < 0 {
+		return "", fmt.Errorf("there is no tool named %q; the tools are: %s", call.Name, cmp.Or(strings.Join(toolNames(c.request().Tools), ", "), "none"))
+	}
+	input, err := c.decodeInput(c.tools[at].Schema, call)
+	if err != nil {
+		return "", err
+	}
+	return c.tools[at].Run(ctx, host, input)
+}
+
+func (c *conversation) decodeInput(schema json.RawMessage, call openCall) (json.RawMessage, error) {
+	input, ok := c.service.inputOf(schema).Decode(call.Input)
 	if !ok {
-		return "", fmt.Errorf("the input of %s is not a valid JSON object; call it again", call.Name)
+		return nil, fmt.Errorf("the input of %s is not a valid JSON object; call it again", call.Name)
 	}
-	if delegates {
-		return c.delegate(ctx, member, gjson.GetBytes(input, "task").Str)
-	}
-	return c.tools[index].Run(ctx, c.host, input)
+	return input, nil
 }

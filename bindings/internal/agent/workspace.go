@@ -9,28 +9,69 @@ import (
 	"github.com/baton/baton/runtime/effect"
 )
 
-// work gets the answer, in a worktree if the call asks for one.
-func (j *job) work(ctx context.Context) (any, error) {
-	if j.Isolation == "" {
-		return j.answer(ctx, worktree.DirOf(ctx))
+// work gets the outcome, in a worktree if the call asks for one.
+func (c *conversation) work(ctx context.Context) (outcome Part, err error) {
+	if c.dir = worktree.DirOf(ctx); c.Isolation == "" {
+		return c.answer(ctx)
 	}
-	config := j.service.config
-	tree, err := worktree.Create(ctx, worktree.Config{
-		Workspace: cmp.Or(worktree.DirOf(ctx), config.Workspace), StateDir: filepath.Join(cmp.Or(config.Root, config.Workspace), ".baton"),
-		Env: j.service.envWithKeys(nil), Label: j.label, Notice: j.host.Notice,
-	})
-	if err != nil {
-		return nil, err
+	if c.own, err = c.openTree(ctx); err != nil {
+		return Part{}, err
 	}
-	answer, err := j.answer(ctx, tree.Dir)
-	branch, finishErr := tree.Finish(ctx)
+	c.dir = c.own.Dir
+	outcome, err = c.answer(ctx)
+	if err == nil {
+		// Putting the worktree away takes time, in which a crash would lose the reply.
+		err = c.save()
+	}
+	// The next part goes on in the same checkout.
+	if err == nil && outcome.Calls != nil && c.tree != nil {
+		return outcome, nil
+	}
+	branch, finishErr := c.own.Finish(ctx)
 	if branch != "" {
-		j.host.Record(effect.Step{Kind: "branch", Text: branch})
-		j.host.Searched(tree.Search(ctx))
+		c.host.Record(effect.Step{Kind: "branch", Text: branch})
+		c.host.Searched(c.own.Search(ctx))
 	}
 	// The answer is paid for and the work is still on disk, so the call stands.
 	if finishErr != nil {
-		j.host.Notice(finishErr.Error())
+		c.host.Notice(finishErr.Error())
+	} else if c.tree != nil {
+		c.tree = new(c.own.Finished(ctx))
+		c.tree.Owner = c.Fork
 	}
-	return answer, err
+	return outcome, err
+}
+
+// openTree makes the agent's worktree, as its history has left it.
+func (c *conversation) openTree(ctx context.Context) (*worktree.Tree, error) {
+	config := c.service.config
+	from := worktree.Config{
+		Workspace: cmp.Or(c.dir, config.Workspace), StateDir: filepath.Join(cmp.Or(config.Root, config.Workspace), ".baton"),
+		Env: c.service.envWithKeys(nil), Label: c.label, Notice: c.host.Notice,
+	}
+	if c.tree == nil {
+		return worktree.Create(ctx, from)
+	}
+	state := *c.tree
+	if state.Owner != c.Fork {
+		state.Name = ""
+	}
+	return worktree.Reopen(ctx, from, state)
+}
+
+// saveWithTree saves an entry with the state of the agent's own worktree, if it has one.
+func (c *conversation) saveWithTree(ctx context.Context, e entry) (err error) {
+	if e.Tree, err = c.treeState(ctx); err != nil {
+		return err
+	}
+	return c.save(e)
+}
+
+func (c *conversation) treeState(ctx context.Context) (*worktree.State, error) {
+	if c.own == nil {
+		return nil, nil //nolint:nilnil // An agent in the workspace has no state to keep.
+	}
+	state, err := c.own.State(ctx)
+	state.Owner = c.Fork
+	return &state, err
 }

@@ -64,7 +64,7 @@ func handler(op string, resolve func(arguments) (request, error), perform func(c
 				return effect.Request{}, fmt.Errorf("%s: %w", op, err)
 			}
 			fields, err := effect.NewFields(r)
-			resolved := effect.Request{Fields: fields, Class: effect.File, Label: r.Path + r.Pattern}
+			resolved := effect.Request{Fields: fields, Class: effect.File, Label: r.Path + r.Pattern, HasEffects: r.Text != nil}
 			if r.namesUTF8 {
 				resolved.Tuning = json.RawMessage(`"` + utf8Name + `"`)
 			}

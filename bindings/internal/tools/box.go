@@ -122,6 +122,11 @@ func findName(names []string, typed string) (string, bool) {
 // [Box.Resolve] does, and starts the MCP servers among them. The file tools and bash work in dir, a
 // worktree, or in the workspace if that is empty.
 func (b *Box) Open(ctx context.Context, names []string, dir string) ([]Tool, error) {
+	return b.Reopen(ctx, names, dir, NewSeen(nil))
+}
+
+// Reopen is [Box.Open] for an agent that has seen some files already. The tools add to those.
+func (b *Box) Reopen(ctx context.Context, names []string, dir string, hashes *Seen) ([]Tool, error) {
 	names, err := b.Resolve(names)
 	if err != nil {
 		return nil, err
@@ -133,7 +138,7 @@ func (b *Box) Open(ctx context.Context, names []string, dir string) ([]Tool, err
 			return nil, err
 		}
 	}
-	seen := &seenFiles{workspace: workspace}
+	seen := &seenFiles{workspace: workspace, hashes: hashes}
 	var opened []Tool
 	for _, name := range names {
 		switch name {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 
 	"github.com/baton/baton/bindings/internal/files"
 	"github.com/baton/baton/runtime/effect"
@@ -30,8 +29,7 @@ const (
 // a write cannot undo a change that the agent never saw.
 type seenFiles struct {
 	workspace *files.Workspace
-	// hashes maps the name of a file to the hash of the last version that this agent knows in full.
-	hashes sync.Map
+	hashes    *Seen
 }
 
 func (s *seenFiles) changedSinceSeen(file files.File) bool {

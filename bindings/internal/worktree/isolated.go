@@ -26,38 +26,50 @@ type Config struct {
 // A Tree is the worktree of one isolated agent. Call [Tree.Finish] once, however the work ends.
 type Tree struct {
 	*Checkout
-	config       Config
-	base, branch string
+	config             Config
+	name, base, branch string
 }
 
 // Create makes a worktree of HEAD on a new branch. Any number can be made at once.
 func Create(ctx context.Context, config Config) (*Tree, error) {
+	return open(ctx, config, func(t *Tree) (err error) {
+		if t.base, err = t.repository.ResolveBase(ctx, "HEAD"); err != nil {
+			return err
+		}
+		t.setName(ctx, "")
+		return t.checkOut(ctx, t.base, "")
+	})
+}
+
+func open(ctx context.Context, config Config, setUp func(*Tree) error) (*Tree, error) {
 	if config.Notice == nil {
 		config.Notice = func(string) {}
 	}
-	t := &Tree{config: config}
-	if err := t.create(ctx); err != nil {
+	repository, err := Open(ctx, config)
+	t := &Tree{Checkout: &Checkout{repository: repository}, config: config}
+	if err == nil {
+		err = setUp(t)
+	}
+	if err != nil {
 		return nil, cmp.Or(ctx.Err(), fmt.Errorf("isolation: 'worktree' %w", err))
 	}
-	t.repository.NoticeMissing(ctx, config.Notice)
+	repository.NoticeMissing(ctx, config.Notice)
 	return t, nil
 }
 
-func (t *Tree) create(ctx context.Context) error {
-	repository, err := Open(ctx, t.config)
-	if err != nil {
-		return err
-	}
-	if t.base, err = repository.ResolveBase(ctx, "HEAD"); err != nil {
-		return err
-	}
-	name := Slug(t.config.Label) + "-" + strings.ToLower(rand.Text()[:8])
-	t.Checkout, t.branch = repository.Checkout(name), repository.OwnBranch(ctx, name)
-	if err := t.Create(ctx, t.base); err != nil {
+// setName makes up a name if it is given none.
+func (t *Tree) setName(ctx context.Context, name string) {
+	t.name = cmp.Or(name, Slug(t.config.Label)+"-"+strings.ToLower(rand.Text()[:8]))
+	t.Checkout, t.branch = t.repository.Checkout(t.name), t.repository.OwnBranch(ctx, t.name)
+}
+
+// checkOut makes the checkout, on the branch, at a commit. tip is where the branch is, or "" if there is none.
+func (t *Tree) checkOut(ctx context.Context, commit, tip string) error {
+	if err := t.Create(ctx, commit); err != nil {
 		return err
 	}
 	ctx = context.WithoutCancel(ctx)
-	if err := repository.Do(ctx, []string{"update-ref", "refs/heads/" + t.branch, t.base, ""}); err != nil {
+	if err := t.repository.Do(ctx, []string{"update-ref", "refs/heads/" + t.branch, commit, tip}); err != nil {
 		_ = t.remove(ctx)
 		return err
 	}

@@ -74,11 +74,7 @@ func (f showFlags) show(out io.Writer, history runtime.History, id, baton string
 		return nil
 	}
 
-	chosen := map[int]bool{}
-	for _, call := range calls {
-		chosen[call.ID] = true
-	}
-	if run, err = view.Read(history, id, func(id int) bool { return chosen[id] }); err != nil {
+	if run, err = view.ReadCalls(history, id, calls); err != nil {
 		return err
 	}
 	for i, call := range calls {
@@ -153,7 +149,7 @@ func printOverview(out io.Writer, run *view.Run, calls []*view.Call, baton strin
 	}
 	rows := [][]string{{"#", "STATE", "PHASE", "CALL", "TIME", "TOKENS", "COST", "NOTE"}}
 	for _, call := range calls {
-		row := []string{strconv.Itoa(call.ID), string(call.State), plain.Line(call.Phase, 20), plain.Line(progress.CallName(run, call), 70), "", "", "", reuseNote(call)}
+		row := []string{strconv.Itoa(call.ID), string(call.State), plain.Line(call.Phase, 20), plain.Line(progress.CallName(run, call), 70), "", "", "", strings.Join(notes(run, call), ", ")}
 		if call.FinishedAt != 0 {
 			row[4] = plain.Duration(call.Elapsed())
 		}
@@ -172,6 +168,24 @@ func printOverview(out io.Writer, run *view.Run, calls []*view.Call, baton strin
 	}
 }
 
+// notes says where a call's result came from, and how its conversation went.
+func notes(run *view.Run, call *view.Call) []string {
+	all := []string{reuseNote(call)}
+	if call.Turns > 1 || call.KeptTurns > 0 {
+		all = append(all, plain.Count(call.Turns, "turn"))
+	}
+	if call.KeptTurns > 0 {
+		all = append(all, plain.Number(call.KeptTurns)+" kept")
+	}
+	if call.Compactions > 0 {
+		all = append(all, plain.Count(call.Compactions, "compaction"))
+	}
+	if followed := run.Call(call.Follows); followed != nil {
+		all = append(all, fmt.Sprint("follows #", followed.ID))
+	}
+	return slices.DeleteFunc(all, func(note string) bool { return note == "" })
+}
+
 func reuseNote(call *view.Call) string {
 	switch {
 	case call.Unchecked:
@@ -187,7 +201,7 @@ func section(out io.Writer, title, text string) {
 }
 
 func printCall(out io.Writer, run *view.Run, call *view.Call) {
-	facts := []string{string(call.State), reuseNote(call), plain.Line(call.Model, 80)}
+	facts := slices.Concat([]string{string(call.State)}, notes(run, call), []string{plain.Line(call.Model, 80)})
 	if call.Usage.Tokens() > 0 {
 		facts = append(facts, plain.Count(call.Usage.Tokens(), "token"), "cost "+plain.Cost(call.Usage.Bill().CostUSD))
 	}
@@ -196,7 +210,7 @@ func printCall(out io.Writer, run *view.Run, call *view.Call) {
 	}
 	fmt.Fprintf(out, "== #%d %s\n%s\n", call.ID, progress.CallName(run, call), strings.Join(slices.DeleteFunc(facts, func(f string) bool { return f == "" }), ", "))
 	for _, name := range slices.Sorted(maps.Keys(call.Request)) {
-		if name != "model" && name != "backend" {
+		if !slices.Contains([]string{"model", "backend", "session", "follows", "fork", "check"}, name) || !call.IsAgent() {
 			section(out, name, plain.Value(call.Request[name]))
 		}
 	}

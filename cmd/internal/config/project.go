@@ -130,6 +130,7 @@ type Engine struct {
 	*runtime.Engine
 	// Settings are those that it was made with, and what the environment added.
 	Settings Settings
+	Globals  *bindings.Standard
 	release  func()
 }
 
@@ -186,5 +187,5 @@ func (p *Project) Engine(settings Settings, adjust func(*runtime.Config)) (*Engi
 		adjust(&config)
 	}
 	engine, err := runtime.New(config)
-	return &Engine{Engine: engine, Settings: settings, release: release}, err
+	return &Engine{Engine: engine, Settings: settings, Globals: globals, release: release}, err
 }

@@ -99,7 +99,7 @@ func (e *estimator) pass(ctx context.Context, caps runtime.Caps, other *shape) *
 				p.events = append(p.events, event)
 			}
 			if event.Type == effect.EventQueued {
-				p.withTools[event.Call], p.skipped[event.Call] = event.Request["tools"] != nil, event.Request["offline"] != nil
+				p.withTools[event.Call], p.skipped[event.Call] = event.Request["tools"] != nil || event.Request["functions"] != nil, event.Request["offline"] != nil
 			}
 		}
 		handlers := engine.Bindings[0].Handlers

@@ -29,6 +29,10 @@ func (s shape) apply(handlers map[string]effect.Handler) {
 		if err != nil {
 			return nil, err
 		}
+		if part, ok := usual.(*bindings.Part); ok {
+			part.Answer = s.answer(request, part.Answer)
+			return part, nil
+		}
 		return s.answer(request, usual), nil
 	}}
 	handlers["exec"] = effect.Handler{Resolve: exec.Resolve, Perform: func(ctx context.Context, host effect.Host, request effect.Request) (any, error) {

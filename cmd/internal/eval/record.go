@@ -54,8 +54,13 @@ func Record(history runtime.History, id string) (json.RawMessage, error) {
 
 // inReplayOrder lists the script's calls as it makes them when every result arrives in the order of the
 // calls, as in a scripted case, whatever order they arrived in when the run was made.
-func inReplayOrder(calls []*view.Call) []*view.Call {
-	calls = slices.DeleteFunc(slices.Clone(calls), func(call *view.Call) bool { return call.Parent != 0 })
+func inReplayOrder(shown []*view.Call) []*view.Call {
+	var calls []*view.Call
+	for _, call := range shown {
+		if call.Parent == 0 {
+			calls = append(calls, call.Parts()...)
+		}
+	}
 	slices.SortFunc(calls, func(a, b *view.Call) int { return cmp.Compare(a.ID, b.ID) })
 	after := map[int][]*view.Call{}
 	seen := map[int]bool{}
@@ -87,6 +92,8 @@ func replyOf(call *view.Call) any {
 		}
 		maps.Copy(reply, call.Failure.Details)
 		return reply
+	case len(call.ToolCalls) > 0:
+		return map[string]any{callsKey: json.RawMessage(gjson.GetBytes(call.ToolCalls, "#.{name,input}").Raw)}
 	case call.State != view.Done:
 		return nil
 	case call.Request["keepText"] != nil:

@@ -16,6 +16,9 @@ import (
 // failKey marks a reply as a failure, and holds its kind.
 const failKey = "$fail"
 
+// callsKey marks a reply as calls of the script's tools, and holds them.
+const callsKey = "$calls"
+
 // kindExit is the failure of a command that exits with a code other than 0.
 const kindExit = "exit"
 

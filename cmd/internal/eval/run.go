@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/baton/baton/bindings"
 	"github.com/baton/baton/cmd/internal/config"
 	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/runtime/effect"
@@ -41,7 +42,7 @@ type batch struct {
 	pool runtime.Pool
 	// globals serve every case that asks a model, so that all of them heed what one learns of a provider.
 	globals  []effect.Binding
-	standIns effect.Handler
+	standIns *bindings.Standard
 
 	mu      sync.Mutex
 	noticed map[string]bool
@@ -59,11 +60,12 @@ func (e Evaluation) Run(ctx context.Context, cases []Case) (Report, error) {
 		return Report{}, err
 	}
 	defer engine.Close()
-	offline, err := e.Project.Engine(config.Settings{Offline: true, Allow: e.Settings.Allow}, func(c *runtime.Config) { b.standIns = c.Bindings[0].Handlers[agentOp] })
+	offline, err := e.Project.Engine(config.Settings{Offline: true, Allow: e.Settings.Allow}, nil)
 	if err != nil {
 		return Report{}, err
 	}
 	defer offline.Close()
+	b.standIns = offline.Globals
 	workflow, err := engine.Load(e.Workflow)
 	if err != nil {
 		return Report{}, err
@@ -98,7 +100,7 @@ func (e Evaluation) Run(ctx context.Context, cases []Case) (Report, error) {
 func (b *batch) isOffline(c Case) bool { return b.Settings.Offline || c.scripted && !b.Live }
 
 func (b *batch) evaluate(ctx context.Context, number int, c Case, earlier string) Result {
-	script := newScript(c)
+	script := newScript(c, b.standIns)
 	outcome, started := b.notStarted(ctx)
 	if started {
 		outcome = b.attempt(ctx, c, script, earlier)
@@ -181,7 +183,7 @@ func (b *batch) connect(engine *runtime.Config, c Case, script *script) {
 		return
 	}
 	handlers := engine.Bindings[0].Handlers
-	handlers[agentOp] = b.standIns
+	handlers[agentOp] = b.standIns.Handlers[agentOp]
 	if c.scripted {
 		script.answer(handlers)
 		inOneLane(handlers)

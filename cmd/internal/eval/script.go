@@ -25,6 +25,9 @@ const (
 
 // A script gives one run of a case its replies.
 type script struct {
+	// standIns keep the conversations of sessions, and of agents that use the script's functions.
+	standIns *bindings.Standard
+
 	mu      sync.Mutex
 	entries []entry
 	// names are the labels and roles that were looked up.
@@ -36,8 +39,8 @@ type script struct {
 	labels map[string]string
 }
 
-func newScript(c Case) *script {
-	return &script{entries: slices.Clone(c.replies), labels: map[string]string{}}
+func newScript(c Case, standIns *bindings.Standard) *script {
+	return &script{standIns: standIns, entries: slices.Clone(c.replies), labels: map[string]string{}}
 }
 
 func (s *script) take(label, role string) (gjson.Result, error) {
@@ -99,6 +102,19 @@ func (s *script) answerAgent(ctx context.Context, host effect.Host, request effe
 	if failure := failureOf(reply); failure != nil {
 		return nil, failure
 	}
+	var outcome bindings.Part
+	if calls := reply.Map()[callsKey]; !calls.Exists() {
+		outcome.Answer, err = answerOf(request, reply)
+	} else if json.Unmarshal([]byte(calls.Raw), &outcome.Calls) != nil || len(outcome.Calls) == 0 {
+		err = s.fault(fmt.Errorf(`%s, in the replies to %q, must be a list such as [{"name": "lookup", "input": {"id": 1}}]`, callsKey, request.Label))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s.standIns.Give(ctx, host, request, outcome)
+}
+
+func answerOf(request effect.Request, reply gjson.Result) (any, error) {
 	text := reply.String()
 	if request.Fields["final"] != nil && reply.IsObject() {
 		text = "FINAL: " + strings.ReplaceAll(reply.Raw, "<", `\u003c`)

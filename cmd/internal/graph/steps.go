@@ -33,8 +33,11 @@ func stepsOf(run *view.Run, order *Order) (steps []*step) {
 			nearest[call.ID] = before
 			continue
 		}
-		made := &step{Call: call, made: order.rank[call.After], ended: cmp.Or(order.rank[call.ID], math.MaxInt), before: before}
-		nearest[call.ID], steps = made, append(steps, made)
+		made := &step{Call: call, made: order.rank[call.After], ended: cmp.Or(order.rank[call.LastID()], math.MaxInt), before: before}
+		for _, part := range call.Parts() {
+			nearest[part.ID] = made
+		}
+		steps = append(steps, made)
 		if before != nil {
 			before.followed = true
 		}

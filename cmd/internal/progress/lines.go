@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"strings"
 	"sync"
 	"time"
 
@@ -170,6 +171,10 @@ func Describe(run *view.Run, event effect.Event, quiet bool) string {
 		return fmt.Sprintf("  %-7s%s%s\n", verb, CallName(run, call), detail)
 	}
 	switch {
+	case event.Type == effect.EventStarted && run.Continues(event), event.Type == effect.EventFinished && call.State == view.Running:
+		return ""
+	case event.Type == effect.EventStarted && call.KeptTurns > 0:
+		return line("start", strings.TrimPrefix(plain.Line(call.Why, 100)+"; keeps "+plain.Count(call.KeptTurns, "turn"), "; "))
 	case event.Type == effect.EventStarted:
 		return line("start", plain.Line(call.Why, 100))
 	case event.Type == effect.EventAdopted:

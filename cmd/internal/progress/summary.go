@@ -71,6 +71,9 @@ func Totals(run *view.Run, outcome effect.Outcome) string {
 	if saved := run.Saved; saved.Tokens() > 0 {
 		fmt.Fprintf(&out, "  saved   %s%s\n", plain.Count(saved.Tokens(), "token"), priced(saved))
 	}
+	if run.KeptTurns > 0 {
+		fmt.Fprintf(&out, "  kept    %s, which saved %s%s\n", plain.Count(run.KeptTurns, "turn"), plain.Count(run.Kept.Tokens(), "token"), priced(run.Kept))
+	}
 	if reasons := run.Reasons(); len(reasons) > 0 {
 		fmt.Fprintf(&out, "  ran     %s\n", listReasons(reasons))
 	}

@@ -4,6 +4,7 @@ package view
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"slices"
 
 	"github.com/baton/baton/runtime"
@@ -45,6 +46,11 @@ type Call struct {
 	Question   *effect.Question `json:"question,omitempty"`
 	// Tool is the one that a running agent is using.
 	Tool string `json:"tool,omitempty"`
+	// Turns counts the model's replies, and is 0 for a call that kept no entries. KeptTurns are those of them that
+	// an earlier attempt or run paid for, in a call that is not reused whole.
+	Turns       int `json:"turns,omitempty"`
+	KeptTurns   int `json:"keptTurns,omitempty"`
+	Compactions int `json:"compactions,omitempty"`
 
 	// These are kept only for the calls that Run.Detail picks.
 	Request effect.Fields   `json:"request,omitempty"`
@@ -52,8 +58,25 @@ type Call struct {
 	Result  json.RawMessage `json:"result,omitempty"`
 	Reads   []string        `json:"reads,omitempty"`
 	Wrote   []string        `json:"wrote,omitempty"`
+	// ToolCalls are those of the script's tools with which a part ended.
+	ToolCalls json.RawMessage `json:"-"`
 
 	delegates []*Call
+	// saved is what the call's reused parts once cost.
+	saved effect.Usage
+
+	// agent is set on a later part, and parts on the call that it was added to.
+	agent *Call
+	parts []*Call
+	// followable says that the call's value is wrapped, and paused that it waits for the script's tools.
+	followable, paused bool
+
+	marks []entryMark
+	// kept are the entries that the call started with, which keptFrom made unless another run did.
+	kept     effect.Kept
+	keptFrom *Call
+	// unsavedTurn says that a request has been paid for since the last reply that has an entry.
+	unsavedTurn bool
 }
 
 // IsAgent reports whether the call is to a model.
@@ -77,8 +100,10 @@ type Run struct {
 	// Phases are the declared ones, then others as they appeared. Phase is the one last entered.
 	Phases []string
 	Phase  string
-	// Spent covers all attempts. Saved is what this attempt's reused calls once cost.
-	Spent, Saved effect.Usage
+	// Spent covers all attempts. Saved is what this attempt's reused calls and kept turns once cost, and Kept is
+	// the share of those turns.
+	Spent, Saved, Kept effect.Usage
+	KeptTurns          int
 	// Branches hold the work of this attempt's worktrees; EarlierBranches are those of reused calls.
 	Branches, EarlierBranches []string
 
@@ -102,11 +127,11 @@ func Read(history runtime.History, id string, detail func(id int) bool) (*Run, e
 
 // Wants reports whether the view keeps an event's large fields.
 func (r *Run) Wants(event effect.Event) bool {
-	return event.Type == effect.EventEnd || event.Call != 0 && r.Detail != nil && r.Detail(event.Call)
+	return event.Type == effect.EventEnd || event.Call != 0 && event.Type != effect.EventEntry && r.Detail != nil && r.Detail(event.Call)
 }
 
-// Call returns a call of any attempt, or nil.
-func (r *Run) Call(id int) *Call { return r.byID[id] }
+// Call returns a call of any attempt, or nil. For a later part, it returns the agent.
+func (r *Run) Call(id int) *Call { return r.byID[id].whole() }
 
 // Delegates returns the calls that a supervisor made, in this attempt or in the one that it is reused from.
 func (r *Run) Delegates(supervisor *Call) []*Call { return supervisor.delegates }
@@ -129,7 +154,7 @@ func (r *Run) Apply(event effect.Event) {
 	case effect.EventAttempt:
 		r.Attempt, r.Outcome, r.StartedAt, r.Calls = *event.Attempt, nil, event.Time, nil
 		r.Phases, r.Phase, r.Branches, r.EarlierBranches = slices.Clone(event.Attempt.Phases), "", nil, nil
-		r.Spent, r.Saved = event.Attempt.Spent, effect.Usage{}
+		r.Spent, r.Saved, r.Kept, r.KeptTurns = event.Attempt.Spent, effect.Usage{}, effect.Usage{}, 0
 	case effect.EventPhase:
 		r.Phase = event.Phase
 		r.addPhase(event.Phase)
@@ -144,7 +169,11 @@ func (r *Run) Apply(event effect.Event) {
 		r.place(event)
 	default:
 		if call := r.byID[event.Call]; call != nil {
+			r.count(call, event)
 			r.advance(call, event)
+			if call.agent != nil {
+				r.advance(call.agent, event)
+			}
 		}
 	}
 }
@@ -160,18 +189,28 @@ func (r *Run) place(event effect.Event) {
 	call := r.byID[event.Call]
 	if call == nil {
 		call = &Call{ID: event.Call, State: Queued, QueuedAt: event.Time, Why: event.Why, From: event.From}
-		r.byID[call.ID] = call
+		if r.byID[call.ID] = call; event.Kept != nil {
+			call.kept = *event.Kept
+		}
+		if old := r.byID[event.Replaces]; old != nil && event.Kept != nil {
+			call.startFrom(old, event.Kept.Entries)
+		}
+	}
+	isNew := call.Attempt != r.Attempt.Number
+	if isNew {
+		call.separate()
 	}
 	// A reused call keeps the model of its list that answered.
 	if event.Type == effect.EventReused {
 		event.Model = cmp.Or(call.Model, event.Model)
 	}
-	if call.CallInfo = event.CallInfo; call.Attempt != r.Attempt.Number {
-		call.Attempt, call.Reused = r.Attempt.Number, false
-		r.Calls = append(r.Calls, call)
+	if call.CallInfo = event.CallInfo; isNew {
+		call.Attempt, call.Reused, call.KeptTurns, call.agent = r.Attempt.Number, false, 0, nil
 	}
 	if supervisor := r.byID[call.Parent]; supervisor != nil && !slices.Contains(supervisor.delegates, call) {
-		supervisor.delegates = append(supervisor.delegates, call)
+		if supervisor.delegates = append(supervisor.delegates, call); supervisor.agent != nil {
+			supervisor.agent.delegates = append(supervisor.agent.delegates, call)
+		}
 	}
 	r.addPhase(call.Phase)
 	switch {
@@ -179,27 +218,63 @@ func (r *Run) place(event effect.Event) {
 		call.State = Running
 	case event.Type == effect.EventReused:
 		call.Reused, call.Unchecked, call.Failure = true, event.Unchecked, event.Failure
-		if call.State = Done; call.Failure != nil {
-			call.State = Failed
-		}
-		if event.Usage != nil {
-			r.Saved = r.Saved.Plus(*event.Usage)
+		if call.State = call.endState(); event.Usage != nil {
+			r.Saved, call.saved = r.Saved.Plus(*event.Usage), *event.Usage
 		}
 		r.Branches, r.EarlierBranches = append(r.Branches, event.Branches...), append(r.EarlierBranches, event.Branches...)
 	case r.Wants(event):
 		call.Request = event.Request
+	}
+	switch {
+	case !call.Part || r.byID[call.Follows] == nil:
+		if isNew {
+			r.Calls = append(r.Calls, call)
+		}
+	// A result from another run is queued and finished first. Its part is added when it is reused.
+	case call.agent == nil && (event.Type != effect.EventQueued || event.From == ""):
+		r.addPart(call)
+	}
+}
+
+// endState is that of a call with a result. An agent is at work while the script runs its tools.
+func (c *Call) endState() State {
+	switch {
+	case c.Failure != nil:
+		return Failed
+	case c.paused:
+		return Running
+	}
+	return Done
+}
+
+// count adds an event to the run's totals.
+func (r *Run) count(call *Call, event effect.Event) {
+	switch {
+	case event.Type == effect.EventStarted:
+		r.Saved = r.Saved.Plus(call.kept.Usage)
+		r.keep(call.whole(), call.kept.Turns, call.kept.Usage)
+	case event.Type == effect.EventDiscarded:
+		r.discard(call, *event.Kept)
+	case event.Type == effect.EventSpent:
+		r.Spent, r.spentByRole[call.Role] = r.Spent.Plus(*event.Usage), r.spentByRole[call.Role].Plus(*event.Usage)
+	case event.Type == effect.EventStep && event.Step.Kind == "branch":
+		r.Branches = append(r.Branches, event.Step.Text)
 	}
 }
 
 func (r *Run) advance(call *Call, event effect.Event) {
 	switch event.Type {
 	case effect.EventStarted:
-		call.State, call.StartedAt = Running, event.Time
+		if call.StartedAt < r.StartedAt || call.parts == nil {
+			call.StartedAt = event.Time
+		}
+		call.State, call.paused = Running, false
 	case effect.EventAsked:
 		call.State, call.Question = Waiting, event.Question
 	case effect.EventSpent:
-		call.Usage, r.Spent = call.Usage.Plus(*event.Usage), r.Spent.Plus(*event.Usage)
-		r.spentByRole[call.Role] = r.spentByRole[call.Role].Plus(*event.Usage)
+		call.Usage, call.unsavedTurn = call.Usage.Plus(*event.Usage), true
+	case effect.EventEntry:
+		call.addEntry(event.Entry.Kind)
 	case effect.EventStep:
 		if call.Tool = ""; event.Step.Kind == "tool_call" {
 			call.Tool = event.Step.Tool
@@ -207,14 +282,16 @@ func (r *Run) advance(call *Call, event effect.Event) {
 		if event.Step.Kind == "model" {
 			call.Model = event.Step.Text
 		}
-		if event.Step.Kind == "branch" {
-			r.Branches = append(r.Branches, event.Step.Text)
-		}
 	case effect.EventCancelled:
 		call.State, call.FinishedAt, call.Tool = Cancelled, event.Time, ""
 	case effect.EventFinished:
-		if call.State, call.FinishedAt, call.Tool, call.Failure = Done, event.Time, "", event.Failure; call.Failure != nil {
-			call.State = Failed
+		call.Failure = event.Failure
+		if call.State = call.endState(); call.State != Running {
+			call.FinishedAt, call.Tool = event.Time, ""
+		}
+		// The reply that ends a call needs no entry.
+		if call.Turns > 0 && call.unsavedTurn && call.Failure == nil {
+			call.Turns++
 		}
 		if call.From != "" && event.Usage != nil {
 			call.Usage = *event.Usage
@@ -236,10 +313,8 @@ func (c *Call) keepDetail(event effect.Event) {
 		}
 	}
 	if event.Type == effect.EventFinished {
-		c.Result = event.Value
-		for path := range event.Reads {
-			c.Reads = append(c.Reads, path)
-		}
+		c.takeValue(event.Value)
+		c.Reads = union(c.Reads, slices.Collect(maps.Keys(event.Reads)))
 		slices.Sort(c.Reads)
 	}
 }

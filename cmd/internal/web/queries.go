@@ -79,12 +79,15 @@ func (s *server) showCall(w http.ResponseWriter, r *http.Request, id string) err
 	if err != nil {
 		return err
 	}
-	run, err := view.Read(s.Runner.Place.History(), id, func(call int) bool { return call == number })
+	run, err := view.Read(s.Runner.Place.History(), id, nil)
 	if err != nil {
 		return err
 	}
 	if run.Call(number) == nil {
 		return refuse(child.Unknown, "run %s has no call %d; its items list them", id, number)
+	}
+	if run, err = view.ReadCalls(s.Runner.Place.History(), id, []*view.Call{run.Call(number)}); err != nil {
+		return err
 	}
 	return reply(w, http.StatusOK, run.Call(number))
 }

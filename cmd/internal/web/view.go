@@ -92,7 +92,9 @@ func (p *pageView) apply(event effect.Event) {
 	case effect.EventAttempt:
 		p.sent, p.log = nil, nil
 	case effect.EventStep:
-		p.steps[event.Call]++
+		if call := p.run.Call(event.Call); call != nil {
+			p.steps[call.ID]++
+		}
 	case effect.EventLog, effect.EventNotice:
 		line := logLine{Time: event.Time, Level: event.Level, Text: fmt.Sprintf("%.*s", longestLogLine, event.Text)}
 		if event.Type == effect.EventNotice {

@@ -130,7 +130,10 @@ func (in Keeping) apply(s *State) Reply {
 		Type: effect.EventEntry, Call: l.record.ID, Entry: info, Result: effect.Result{Value: entry.Value},
 		Reads: since.reads, Searches: since.searches, Unchecked: since.unchecked,
 	}
-	if since.usage != (effect.Usage{}) {
+	// A message is kept together with the reply to it, whose usage this is.
+	if entry.Kind == effect.EntryMessage {
+		l.sinceEntry.usage = since.usage
+	} else if since.usage != (effect.Usage{}) {
 		event.Usage = &since.usage
 	}
 	return Reply{SyncTo: s.emit(event)}
@@ -148,23 +151,36 @@ func (in Discarded) apply(s *State) Reply {
 	return Reply{SyncTo: s.emit(effect.Event{Type: effect.EventDiscarded, Call: record.ID, Kept: &kept})}
 }
 
-// EntryOffsets says where in the journal a started call's entries are: those of the calls that it follows, its
-// own, and the blobs of both.
-func (s *State) EntryOffsets(c *Call) (followed, own []int64, blobs map[string]int64) {
-	blobs = map[string]int64{}
-	offsets := func(record *replay.Record) (list []int64) {
+// EntryOffsets says where in the journal some entries are, and their blobs by hash.
+type EntryOffsets struct {
+	Entries []int64
+	Blobs   map[string]int64
+}
+
+// OwnEntries locates those of a started call.
+func (s *State) OwnEntries(c *Call) EntryOffsets { return s.locateEntries(c.live.record) }
+
+// FollowedEntries locates those of the calls that a call follows, the oldest first.
+func (s *State) FollowedEntries(c *Call) EntryOffsets {
+	var records []*replay.Record
+	for earlier := c.followed; earlier != nil; earlier = earlier.followed {
+		records = append(records, earlier.record)
+	}
+	slices.Reverse(records)
+	return s.locateEntries(records...)
+}
+
+func (s *State) locateEntries(records ...*replay.Record) (at EntryOffsets) {
+	for _, record := range records {
 		for _, entry := range record.Entries {
-			list = append(list, entry.Offset)
+			at.Entries = append(at.Entries, entry.Offset)
 			for _, hash := range entry.Blobs {
-				blobs[hash] = s.ledger.Blobs[hash]
+				if at.Blobs == nil {
+					at.Blobs = map[string]int64{}
+				}
+				at.Blobs[hash] = s.ledger.Blobs[hash]
 			}
 		}
-		return list
 	}
-	var calls [][]int64
-	for earlier := c.followed; earlier != nil; earlier = earlier.followed {
-		calls = append(calls, offsets(earlier.record))
-	}
-	slices.Reverse(calls)
-	return slices.Concat(calls...), offsets(c.live.record), blobs
+	return at
 }

@@ -27,6 +27,9 @@ func (s *State) link(c *Call) {
 	if c.followed = a.byEndID[c.Request.Follows]; c.followed != nil {
 		c.Follows, c.Part = c.followed.record.ID, c.Request.Part
 	}
+	if c.Part {
+		c.Phase = c.followed.Phase
+	}
 	if c.within = a.byEndID[c.withinID]; c.within != nil {
 		c.Within = c.within.record.ID
 	}

@@ -36,7 +36,7 @@ func (s *State) Remaining() (calls int, usage effect.Usage) {
 		projected.add(used.Plus(rest))
 		// An agent that has used more than the others did in all is no ordinary one.
 		if finished.count > 0 && finished.value().Tokens() > used.Tokens() {
-			rest = finished.value().Plus(scale(used, -1))
+			rest = finished.value().Minus(used)
 		}
 		calls, usage = calls+1, usage.Plus(rest)
 	}

@@ -44,9 +44,15 @@ type Rejoined struct{ Call *Call }
 
 func (in Rejoined) apply(s *State) Reply {
 	if l := in.Call.live; !l.started {
+		// The entries that the call has started with are counted already.
+		counted := l.usage
 		l.started, l.usage = true, l.record.Spent
 		s.count(l.owner, countedLive)
-		s.do(Charge{l.owner, 1, l.record.Spent})
+		charge := Charge{l.owner, 1, l.record.Spent.Plus(scale(counted, -1))}
+		if l.owner.goesOn() || l.owner.Part {
+			charge.Calls = 0
+		}
+		s.do(charge)
 		s.emit(effect.Event{Type: effect.EventStarted, Call: l.record.ID, Replaces: l.record.Origin})
 	}
 	return Reply{}

@@ -9,33 +9,26 @@ import (
 
 var _ effect.DurableHost = (*callHost)(nil)
 
-func (h *callHost) Entries() (followed, kept []effect.Entry, err error) {
-	var followedAt, keptAt []int64
-	var blobsAt map[string]int64
-	h.run.locked(func(s *core.State) []core.Action {
-		followedAt, keptAt, blobsAt = s.EntryOffsets(h.work.call)
-		return nil
-	})
+func (h *callHost) Followed() ([]effect.Entry, error) {
+	return h.readEntries((*core.State).FollowedEntries)
+}
+
+func (h *callHost) Entries() ([]effect.Entry, error) { return h.readEntries((*core.State).OwnEntries) }
+
+func (h *callHost) readEntries(locate func(*core.State, *core.Call) core.EntryOffsets) (entries []effect.Entry, err error) {
+	at := query(h.run, func(s *core.State) core.EntryOffsets { return locate(s, h.work.call) })
 	blobs := map[string][]byte{}
-	for hash, offset := range blobsAt {
+	for hash, offset := range at.Blobs {
 		var content []byte
 		event, err := h.run.log.At(offset)
 		if err == nil {
 			err = json.Unmarshal(event.Value, &content)
 		}
 		if blobs[hash] = content; err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 	}
-	if followed, err = h.readEntries(followedAt, blobs); err != nil {
-		return nil, nil, err
-	}
-	kept, err = h.readEntries(keptAt, blobs)
-	return followed, kept, err
-}
-
-func (h *callHost) readEntries(offsets []int64, blobs map[string][]byte) (entries []effect.Entry, err error) {
-	for _, offset := range offsets {
+	for _, offset := range at.Entries {
 		event, err := h.run.log.At(offset)
 		if err != nil {
 			return nil, err
@@ -52,12 +45,16 @@ func (h *callHost) readEntries(offsets []int64, blobs map[string][]byte) (entrie
 	return entries, nil
 }
 
-func (h *callHost) Keep(entry effect.Entry) error {
-	keeping := core.Keeping{Call: h.work.call, Entry: entry, Blobs: map[string]json.RawMessage{}}
-	for hash, content := range entry.Blobs {
-		keeping.Blobs[hash], _ = json.Marshal(content) // Bytes always encode.
+func (h *callHost) Keep(entries ...effect.Entry) error {
+	syncTo := int64(1) // Without an offset, this still finds the journal's error.
+	for _, entry := range entries {
+		keeping := core.Keeping{Call: h.work.call, Entry: entry, Blobs: map[string]json.RawMessage{}}
+		for hash, content := range entry.Blobs {
+			keeping.Blobs[hash], _ = json.Marshal(content) // Bytes always encode.
+		}
+		syncTo = max(syncTo, h.run.apply(keeping).SyncTo)
 	}
-	return h.run.sync(max(h.run.apply(keeping).SyncTo, 1)) // Without an offset, this still finds the journal's error.
+	return h.run.sync(syncTo)
 }
 
 func (h *callHost) Discard(count int) error {

@@ -25,9 +25,13 @@ func (m *Machine) hostObject() *goja.Object {
 		"withLimits": m.withLimits,
 		"callback":   m.callback,
 		"callbacks":  m.callbacks,
+		"scope":      func(goja.FunctionCall) goja.Value { return m.js.ToValue(m.scope) },
 		"args":       func(goja.FunctionCall) goja.Value { return m.scope.workflow.args },
 		"onError":    func(goja.FunctionCall) goja.Value { return m.js.ToValue(m.scope.workflow.defaults.OnError) },
-		"site":       func(goja.FunctionCall) goja.Value { return m.js.ToValue(m.currentSite()) },
+		"site":       func(call goja.FunctionCall) goja.Value { return m.js.ToValue(m.siteOr(call.Argument(0))) },
+		"typeError": func(call goja.FunctionCall) goja.Value {
+			return m.locatedAt(m.js.NewTypeError("%s", call.Argument(0).String()), m.siteOr(call.Argument(1)))
+		},
 		"tokens": func(goja.FunctionCall) goja.Value {
 			spent, total := m.host.Tokens()
 			return m.js.NewArray(spent, total)
@@ -48,15 +52,16 @@ func (m *Machine) hostObject() *goja.Object {
 	return host
 }
 
-// call is host.call(op, input, { label, phase, role, site, recover }).
+// call is host.call(op, input, { label, phase, role, site, scope, recover }).
 func (m *Machine) call(args goja.FunctionCall) goja.Value {
 	m.lastID++
-	call := Call{ID: m.lastID, Site: m.currentSite(), Budget: m.scope.budget}
+	call := Call{ID: m.lastID, Budget: m.scope.budget}
 	call.Op, call.Phase, call.Defaults = args.Argument(0).String(), m.scope.workflow.phase, m.scope.workflow.defaults
 	if m.scope.callback != nil {
 		call.Within = m.scope.callback.id
 	}
 	var recoverer goja.Callable
+	var fallbackSite goja.Value
 	if options, ok := args.Argument(2).(*goja.Object); ok {
 		recoverer, _ = goja.AssertFunction(options.Get("recover"))
 		for name, field := range map[string]*string{"label": &call.Label, "phase": &call.Phase, "role": &call.Role} {
@@ -64,10 +69,14 @@ func (m *Machine) call(args goja.FunctionCall) goja.Value {
 				*field = value.String()
 			}
 		}
-		if fallback := options.Get("site"); call.Site.Line == 0 && isGiven(fallback) {
-			call.Site, _ = fallback.Export().(effect.Position)
+		if pinned := options.Get("scope"); isGiven(pinned) {
+			if from, ok := pinned.Export().(*scope); ok {
+				call.Defaults = from.workflow.defaults
+			}
 		}
+		fallbackSite = options.Get("site")
 	}
+	call.Site = m.siteOr(fallbackSite)
 
 	promise, resolve, reject := m.js.NewPromise()
 	input, err := m.encode(args.Argument(1))
@@ -87,6 +96,16 @@ func (m *Machine) call(args goja.FunctionCall) goja.Value {
 		_ = value.SetSymbol(callSymbol, call.ID)
 	}
 	return value
+}
+
+// siteOr returns the place in the user's script that is running. After an await in a prelude there is none, and
+// it returns the site that fallback holds.
+func (m *Machine) siteOr(fallback goja.Value) effect.Position {
+	site := m.currentSite()
+	if site.Line == 0 && isGiven(fallback) {
+		site, _ = fallback.Export().(effect.Position)
+	}
+	return site
 }
 
 // timerOp is the one kind of call that host.cancel can withdraw.

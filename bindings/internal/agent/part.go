@@ -1,0 +1,170 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/baton/baton/bindings/internal/backend/wire"
+	"github.com/baton/baton/runtime/effect"
+)
+
+// A Part is the value of a call that another may follow: a session's call, or a stretch of an agent's work
+// between two of the script's functions. prelude/functions.js reads it.
+type Part struct {
+	ID string `json:"id"`
+	// Label is the one that the first part's prompt gives, for the later parts, which have no prompt.
+	Label string `json:"label,omitempty"`
+	// Calls are the script's tools that the model waits for. Without any, Answer is its answer.
+	Calls  []FunctionCall `json:"calls,omitempty"`
+	Answer any            `json:"answer,omitempty"`
+	// StandIn says that no model gave the answer, so a check would only refuse it.
+	StandIn bool `json:"standIn,omitempty"`
+}
+
+// A FunctionCall asks the script to run one of its tools. Index goes back with the result.
+type FunctionCall struct {
+	Index int             `json:"index"`
+	Name  string          `json:"name"`
+	Input json.RawMessage `json:"input"`
+}
+
+func (s *spec) followable() bool { return s.Session || s.Check || len(s.Functions) > 0 }
+
+// isPart reports whether the call is the rest of the one that it follows.
+func (s *spec) isPart() bool { return len(s.Results) > 0 || s.Correction != "" }
+
+// begin adds what the request brings to the conversation, less the entries that an earlier attempt kept.
+func (c *conversation) begin(dir string) error {
+	switch {
+	case c.begun:
+	case c.Correction != "" && c.kept == 0:
+		c.begun = true
+		return c.correct(checkProblem(c.Correction), c.open.answerText())
+	case c.isPart():
+		for _, given := range c.Results[min(c.kept, len(c.Results)):] {
+			if given.Index < 0 || given.Index >= len(c.open.Calls) {
+				return fmt.Errorf("a result is for call %d of a reply that has %d", given.Index, len(c.open.Calls))
+			}
+			call := c.open.Calls[given.Index]
+			c.add(entry{Result: c.recordResult(call.Name, result{Index: given.Index, Text: given.Text, Error: given.Error})})
+		}
+	case c.kept == 0:
+		m, err := c.newMessage(dir)
+		if err != nil {
+			return err
+		}
+		c.add(entry{Message: m})
+	}
+	c.begun = true
+	return nil
+}
+
+func (c *conversation) newMessage(dir string) (*message, error) {
+	m := &message{Context: contextSection(c.Context), Text: c.Prompt}
+	if len(c.Attach) > 0 {
+		text, media, err := c.service.config.Tools.Attach(c.host, dir, c.Attach)
+		if err != nil {
+			return nil, err
+		}
+		m.Context, m.Media = joinSections(m.Context, c.service.config.Redact(text)), attached(media)
+	}
+	if !c.Session {
+		return m, nil
+	}
+	// A session's system prompt stays as its first call made it, so another format is asked for in the message.
+	if m.Schema = c.format.schema != nil; !c.format.isText() {
+		m.Format = effect.Hash(wire.Raw([]any{c.Schema, c.Final, c.Handoff}))
+	}
+	if c.first == nil {
+		m.Instructions = c.format.instructions(c.answerTool())
+	} else if m.Format != c.first.Format || m.Format != c.latest.Format {
+		m.Text = joinSections(m.Text, "How to answer this message, whatever you were told before: "+c.format.how(c.answerTool()))
+	}
+	return m, nil
+}
+
+// finish returns the call's value. The outcome of a call that another may follow goes with the ID to follow.
+func (c *conversation) finish(outcome Part) (any, error) {
+	if !c.followable() {
+		return outcome.Answer, nil
+	}
+	// An earlier attempt's ending that still holds keeps its ID, so the calls that followed it are reused.
+	if c.end == nil || len(c.unsaved) > 0 {
+		if err := c.save(entry{End: &ending{ID: rand.Text()[:16], Paused: len(outcome.Calls) > 0}, Tree: c.tree}); err != nil {
+			return nil, err
+		}
+	}
+	if outcome.ID = c.end.ID; !c.isPart() {
+		outcome.Label = label(c.Prompt)
+	}
+	c.service.recent.put(c.Follows, new(c.history))
+	return &outcome, nil
+}
+
+// give ends a call with an outcome that no model gave, as if one had.
+func (c *conversation) give(outcome Part, inputTokens int64) (any, error) {
+	if c.followable() && c.end == nil {
+		given := &reply{InputTokens: inputTokens}
+		for i, call := range outcome.Calls {
+			outcome.Calls[i].Index = i
+			given.Calls = append(given.Calls, toolCall{wire.PlainID(fmt.Sprint(len(c.turns), i)), call.Name, string(call.Input)})
+		}
+		if len(outcome.Calls) == 0 {
+			answer := gjson.ParseBytes(wire.Raw(outcome.Answer))
+			given.Text = cmp.Or(answer.Str, answer.Raw)
+		}
+		c.add(entry{Reply: given})
+	}
+	return c.finish(outcome)
+}
+
+// Give ends a request with an answer, or with calls of the script's tools, in place of its model.
+func (s *Service) Give(ctx context.Context, host effect.Host, request effect.Request, outcome Part) (any, error) {
+	c, err := s.newConversation(ctx, host, request)
+	if err != nil {
+		return nil, err
+	}
+	for i, call := range outcome.Calls {
+		if outcome.Calls[i].Input, err = c.functionInput(call.Name, string(call.Input)); err != nil {
+			return nil, effect.Failf(effect.KindFormat, "the scripted call of %s does not fit: %v", call.Name, err)
+		}
+	}
+	if c.followable() {
+		if err := c.begin(""); err != nil {
+			return nil, err
+		}
+	}
+	return c.give(outcome, 0)
+}
+
+// recentHistories holds the latest conversations by the IDs of their endings. Without it, each call of a session
+// would read all the earlier ones from the journal again.
+type recentHistories struct {
+	mu  sync.Mutex
+	all []*history
+}
+
+func (r *recentHistories) get(id string) *history {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if at := slices.IndexFunc(r.all, func(h *history) bool { return h.end.ID == id }); at >= 0 {
+		return r.all[at]
+	}
+	return nil
+}
+
+// put replaces the history that a call followed with the one that it has left.
+func (r *recentHistories) put(followed string, left *history) {
+	const most = 128
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.all = append(slices.DeleteFunc(r.all, func(h *history) bool { return h.end.ID == followed }), left)
+	r.all = slices.Delete(r.all, 0, max(0, len(r.all)-most))
+}

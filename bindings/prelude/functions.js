@@ -1,0 +1,131 @@
+// tool and check: the script's own functions, which an agent's conversation waits for.
+//
+// Such an agent is a chain of calls, its parts. One ends when the model asks for a function or gives an answer, and
+// the next has the function's outcome in its request. A resume runs this code again, and so the functions too.
+
+/** @type {WeakSet<object>} */
+const made = new WeakSet()
+
+/** @param {any} definition */
+function tool(definition) {
+  const { name, description, schema = { type: 'object', properties: {} }, run } = definition ?? {}
+  if (typeof name !== 'string' || !/^[\w-]{1,64}$/.test(name)) {
+    throw new TypeError("tool: it needs a name of at most 64 letters, digits, _ and -, as in tool({ name: 'lookup', run })")
+  }
+  if (typeof run !== 'function') throw new TypeError(`tool ${name}: run must be a function, which gets the model's input`)
+  if (description !== undefined && typeof description !== 'string') throw new TypeError(`tool ${name}: description must be text`)
+  for (const key in definition) {
+    if (!['name', 'description', 'schema', 'run'].includes(key)) {
+      throw new TypeError(`tool ${name}: there is no option ${key}; a tool has name, description, schema and run`)
+    }
+  }
+  const result = Object.freeze({ name, description, schema, run })
+  made.add(result)
+  return result
+}
+
+/**
+ * @param {string} name
+ * @param {unknown} value
+ * @param {unknown} site
+ * @returns {string}
+ */
+function resultText(name, value, site) {
+  if (typeof value === 'string' || value === undefined) return value ?? ''
+  let problem = `it is ${typeof value === 'number' ? value : `a ${typeof value}`}`
+  try {
+    const text = host.apply('toJSON', value)
+    if (text && (text !== 'null' || value === null)) return text
+  } catch (error) {
+    problem = /** @type {Error} */ (error).message
+  }
+  throw host.typeError(`tool ${name}: its result is not JSON (${problem}); return text, or plain objects, lists and numbers`, site)
+}
+
+/**
+ * Runs a turn's tools in order. Those that stand for a supervisor's roles do not wait for each other.
+ * @param {AgentCall} call
+ * @param {NonNullable<Part['calls']>} calls
+ */
+function runTools({ tools, naming }, calls) {
+  /** @type {Promise<unknown>} */
+  let previous = Promise.resolve()
+  return Promise.all(
+    calls.map(({ index, name, input }) => {
+      const { run, delegates } = /** @type {ScriptTool} */ (tools.find(known => known.name === name))
+      const use = async () => {
+        let value
+        try {
+          value = await run(input)
+        } catch (/** @type {any} */ error) {
+          return { index, text: String(error?.message ?? error), error: true }
+        }
+        return { index, text: resultText(name, value, naming.site) }
+      }
+      if (delegates) return use()
+      previous = previous.then(use)
+      return previous
+    }),
+  )
+}
+
+/**
+ * @param {AgentCall} call
+ * @param {unknown} answer
+ */
+async function runCheck({ check, naming }, answer) {
+  const problem = (await check?.(answer)) ?? ''
+  if (typeof problem !== 'string') {
+    const given = typeof problem === 'boolean' ? problem : `a value of type ${typeof problem}`
+    throw host.typeError(`agent: check must return nothing to accept an answer, or text that says what is wrong, not ${given}`, naming.site)
+  }
+  return problem.trim()
+}
+
+/** Ends a function that would have an effect for a reply which another run paid for. */
+const reuseMiss = Symbol('reuse miss')
+
+/**
+ * Runs the functions that a part waits for, and returns what the next part needs, or undefined after the last.
+ * @param {AgentCall} call
+ * @param {Part} part
+ * @returns {Promise<object | undefined | typeof reuseMiss>}
+ */
+function respond(call, part) {
+  const run = async () => {
+    if (part.calls) return { results: await runTools(call, part.calls) }
+    const correction = call.check && !part.standIn && (await runCheck(call, part.answer))
+    return correction ? { correction } : undefined
+  }
+  return new Promise((resolve, reject) => {
+    host.callback(
+      part.id,
+      () => resolve(reuseMiss),
+      () => run().then(resolve, reject),
+    )
+  })
+}
+
+/** @type {typeof host.functions.run} */
+async function run(call, start, onPart) {
+  const functions = call.tools.map(({ name, description, schema }) => ({ name, description, schema }))
+  const chain = { ...start, functions, check: call.check !== undefined }
+  // The script may change its own objects while the agent works.
+  const first = { ...JSON.parse(host.apply('toJSON', call.input)), $chain: chain }
+  const { prompt: _prompt, task: _task, context: _context, attach: _attach, ...later } = first
+  const naming = Object.assign(call.naming, { site: host.site(call.naming.site) })
+  for (let input = first; ; ) {
+    /** @type {Part | null} */
+    const part = await host.call('agent', input, naming)
+    if (part === null) return null
+    naming.label ??= part.label
+    onPart?.(part.id)
+    const next = await respond(call, part)
+    if (next === undefined) return part
+    input = next === reuseMiss ? first : { ...later, $chain: { ...chain, follows: part.id, ...next } }
+  }
+}
+
+host.functions = { run, isTool: value => made.has(/** @type {object} */ (value)) }
+
+Object.assign(globalThis, { tool })

@@ -1,0 +1,94 @@
+package view
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/baton/baton/runtime/effect"
+)
+
+// An agent that uses the script's functions is several calls in the journal, its parts. A view shows one call,
+// under the first part's ID, to which each later part is added.
+
+// Parts returns a call as the journal has it: its parts in this attempt, or only itself.
+func (c *Call) Parts() []*Call {
+	if c.parts == nil {
+		return []*Call{c}
+	}
+	return c.parts
+}
+
+// LastID is the ID of the part whose result the script got last.
+func (c *Call) LastID() int {
+	if c.parts == nil {
+		return c.ID
+	}
+	return c.parts[len(c.parts)-1].ID
+}
+
+// whole returns the call that a part has been added to, or else the call itself.
+func (c *Call) whole() *Call {
+	if c == nil || c.agent == nil {
+		return c
+	}
+	return c.agent
+}
+
+// Continues reports whether an event is the start of a part whose agent was already at work.
+func (r *Run) Continues(event effect.Event) bool {
+	part := r.byID[event.Call]
+	if part == nil || part.agent == nil {
+		return false
+	}
+	before := r.byID[part.Follows]
+	if before.parts != nil {
+		before = before.parts[0]
+	}
+	return before.paused && !before.Reused
+}
+
+// separate takes away the parts that an earlier attempt added, since this one may go another way.
+func (c *Call) separate() {
+	if c.parts != nil {
+		*c = *c.parts[0]
+	}
+}
+
+// addPart adds a part that has just been placed to its agent.
+func (r *Run) addPart(part *Call) {
+	agent := r.byID[part.Follows].whole()
+	if agent.parts == nil {
+		first := *agent
+		agent.parts, agent.Steps, agent.delegates = []*Call{&first}, slices.Clone(first.Steps), slices.Clone(first.delegates)
+	}
+	if agent.Reused && !part.Reused {
+		r.keep(agent, agent.Turns, agent.saved)
+	}
+	part.agent, agent.parts = agent, append(agent.parts, part)
+	agent.Usage, agent.saved = agent.Usage.Plus(part.Usage), agent.saved.Plus(part.saved)
+	agent.Turns, agent.Compactions = agent.Turns+part.Turns, agent.Compactions+part.Compactions
+	agent.Steps, agent.delegates = append(agent.Steps, part.Steps...), append(agent.delegates, part.delegates...)
+	agent.Reads, agent.Wrote = union(agent.Reads, part.Reads), union(agent.Wrote, part.Wrote)
+	agent.Reused, agent.Unchecked = agent.Reused && part.Reused, part.Reused && (agent.Unchecked || part.Unchecked)
+	agent.State, agent.FinishedAt, agent.Failure, agent.Result = part.State, part.FinishedAt, part.Failure, part.Result
+	agent.Why, agent.From, agent.paused = cmp.Or(agent.Why, part.Why), part.From, part.paused
+}
+
+// takeValue unwraps the value of a call that another may follow.
+func (c *Call) takeValue(value json.RawMessage) {
+	if c.Result = value; c.followable {
+		c.Result, c.ToolCalls = json.RawMessage(gjson.GetBytes(value, "answer").Raw), json.RawMessage(gjson.GetBytes(value, "calls").Raw)
+	}
+}
+
+// union returns the first list with what the second adds, and leaves both as they are.
+func union(list, more []string) []string {
+	known := make(map[string]bool, len(list))
+	for _, item := range list {
+		known[item] = true
+	}
+	return append(slices.Clip(list), slices.DeleteFunc(slices.Clone(more), func(item string) bool { return known[item] })...)
+}

@@ -1,0 +1,63 @@
+package view
+
+import (
+	"slices"
+
+	"github.com/baton/baton/runtime"
+	"github.com/baton/baton/runtime/effect"
+)
+
+// An entryMark is how far a call had come at one of its entries.
+type entryMark struct{ steps, turns, compactions int }
+
+func (c *Call) addEntry(kind effect.EntryKind) {
+	switch kind {
+	case effect.EntryTurn:
+		c.Turns, c.unsavedTurn = c.Turns+1, false
+	case effect.EntryCompaction:
+		c.Compactions, c.unsavedTurn = c.Compactions+1, false
+	case effect.EntryPause, effect.EntryEnd:
+		c.followable, c.paused = true, kind == effect.EntryPause
+	default:
+	}
+	c.marks = append(c.marks, entryMark{len(c.Steps), c.Turns, c.Compactions})
+}
+
+// startFrom gives a call the first entries of the one that it replaces.
+func (c *Call) startFrom(old *Call, entries int) {
+	c.keptFrom, c.marks = old, slices.Clone(old.Parts()[0].marks[:min(entries, len(old.Parts()[0].marks))])
+	if len(c.marks) > 0 {
+		last := c.marks[len(c.marks)-1]
+		c.Steps, c.Turns, c.Compactions = slices.Clone(old.Steps[:last.steps]), last.turns, last.compactions
+	}
+}
+
+// keep counts turns that a live call did not pay for again.
+func (r *Run) keep(call *Call, turns int, usage effect.Usage) {
+	call.KeptTurns, r.KeptTurns, r.Kept = call.KeptTurns+turns, r.KeptTurns+turns, r.Kept.Plus(usage)
+}
+
+// discard takes back the kept entries after the first few.
+func (r *Run) discard(call *Call, left effect.Kept) {
+	lost := call.kept.Turns - left.Turns
+	r.keep(call.whole(), -lost, left.Usage.Minus(call.kept.Usage))
+	r.Saved = r.Saved.Minus(call.kept.Usage).Plus(left.Usage)
+	if call.agent != nil {
+		call.agent.Turns -= lost
+	}
+	call.Turns, call.kept, call.marks = call.Turns-lost, left, call.marks[:min(left.Entries, len(call.marks))]
+}
+
+// ReadCalls folds a stored run again, with the detail of some of its calls: that of their parts too, and of the
+// calls whose turns they kept.
+func ReadCalls(history runtime.History, id string, calls []*Call) (*Run, error) {
+	chosen := map[int]bool{}
+	for _, call := range calls {
+		for _, part := range call.Parts() {
+			for ; part != nil; part = part.keptFrom {
+				chosen[part.ID] = true
+			}
+		}
+	}
+	return Read(history, id, func(id int) bool { return chosen[id] })
+}
