@@ -21,14 +21,15 @@ func TestAKilledWorkersCallMovesToAnother(t *testing.T) {
 	})
 	run := c.start("--json", "--events", c.events(), "--max-calls", "3")
 	c.awaitEvent(`"type":"spent"`, 2)
-	c.awaitEvent(`"kind":"tool_call"`, 1)
+	c.awaitEvent(`"kind":"result"`, 1)
 	doomed.process.Signal(os.Kill).Wait()
 	survivor := c.worker(billedEcho)
 
 	outcome := run.Wait().Says("fell silent").Outcome()
 	expectResult(t, outcome, `["re: first","re: second","re: third"]`)
 	expectPrompts(t, doomed.Project, "first", "second")
-	expectPrompts(t, survivor.Project, "second", "third")
+	expectPrompts(t, survivor.Project, "third")
+	expectTurns(t, survivor, "[2 1]")
 	expectBill(t, outcome, 4)
 }
 
@@ -82,7 +83,7 @@ func TestKillingBothLosesNoFinishedCall(t *testing.T) {
 	})
 	run := c.start("--events", c.events())
 	doomed.awaitRequests(3)
-	c.awaitEvent(`"type":"spent"`, 1)
+	c.awaitEvent(`"kind":"result"`, 1)
 	run.Signal(os.Kill).Wait()
 	close(killed)
 	c.awaitCompleted(1)
@@ -91,7 +92,7 @@ func TestKillingBothLosesNoFinishedCall(t *testing.T) {
 	survivor := c.worker(billedEcho)
 	outcome := c.Run("resume", "last", "--json").Outcome()
 	expectResult(t, outcome, `["re: finishes","re: is lost"]`)
-	expectPrompts(t, survivor.Project, "is lost")
+	expectTurns(t, survivor, "[2]")
 	expectBill(t, outcome, 3)
 }
 
@@ -126,6 +127,7 @@ func TestAnInterruptReachesTheWorkerAndIsBilled(t *testing.T) {
 	if added := outcome.Usage.InputTokens - interrupted.Usage.InputTokens; added != 100 {
 		t.Fatalf("the resume added %d input tokens, want 100", added)
 	}
+	expectTurns(t, w, "[1 2 2]")
 }
 
 func TestAnInterruptedWorkerFinishesItsCalls(t *testing.T) {

@@ -133,17 +133,17 @@ func TestAnAnswerThatWentStaleWhileTheRunWasDeadIsNotTaken(t *testing.T) {
 	c.Write("b.txt", "berries")
 	c.commit()
 	c.Run("resume", "last").Exits(0).Prints("apples", "berries").Says("b.txt has changed")
-	expectPrompts(t, w.Project, `read {"path":"a.txt"}`, `read {"path":"b.txt"}`, `read {"path":"b.txt"}`)
+	expectTurns(t, w, "[1 1 2 2 2]")
 }
 
 func TestEditsComeBackOnABranch(t *testing.T) {
 	c := newCluster(t)
 	c.Write("a.txt", "apples")
 	c.commit()
+	w := c.machine(obey)
 	c.Workflow("w", `await agent('write {"path":"new.txt","content":"fresh"}', { label: 'plain' })
 await agent('bash {"command":"rm a.txt; head -c 9 /dev/zero > zeros"}', { isolation: 'worktree' })
-return agent('bash {"command":"cat ../../../.env > leak"}').catch(error => error.message)`)
-	w := c.machine(obey)
+return agent('bash ' + JSON.stringify({ command: 'cat "`+w.Path(".env")+`" > leak' })).catch(error => error.message)`)
 	w.Write(".env", "MOCK_KEY="+clitest.Key+"\n")
 	c.join(w, "--allow", "write,shell")
 	c.run("--allow", "write,shell").Exits(0).Says("not in your files").Prints("holds one of the worker's keys")

@@ -10,18 +10,18 @@ import (
 
 // Most bounds the first request of a call that another machine will perform, as that machine would if the
 // largest request it had seen were the one given.
-func (s *Service) Most(request effect.Request, largest effect.Usage) (most effect.Usage) {
+func (s *Service) Most(request effect.Request, entryBytes int64, largest effect.Usage) (most effect.Usage) {
 	// These cover the description of one tool, and the instructions for a format.
 	const toolBytes, instructionBytes = 1500, 2000
 	call, tuned, _ := decode(request) // Resolve made the request, and found its models.
-	input := int64(instructionBytes + provider.ToolPreamble + toolBytes*len(call.Tools))
+	input := entryBytes + int64(instructionBytes+provider.ToolPreamble+toolBytes*len(call.Tools))
 	for _, field := range request.Fields {
 		input += int64(len(field))
 	}
 	for _, name := range call.models() {
 		model, _ := s.catalog.Lookup(name)
-		if model.IsProgram() {
-			input = provider.UnknownInput
+		if model.IsProgram() || len(call.Attach) > 0 {
+			input = max(input, provider.UnknownInput)
 		}
 		if usage := provider.MaxUsage(model, largest, input, cmp.Or(call.MaxTokens, tuned.ReplyTokens, provider.DefaultMaxTokens)); usage.Cost >= most.Cost {
 			most = usage

@@ -51,7 +51,7 @@ func (a *activity) await(ctx context.Context, release func()) (any, error) {
 	var report protocol.Report
 	if err == nil && end.err == nil {
 		if end.err = protocol.Unpack(end.packed, &report); end.err == nil {
-			a.absorb(report.Progress)
+			_, err = a.absorb(context.WithoutCancel(ctx), report.Progress)
 		}
 	}
 	// Only now that the usage is counted may other calls have the room.
@@ -137,8 +137,11 @@ func (a *activity) look(ctx context.Context, reserved *reservation) (end *ending
 	a.worker = cmp.Or(state.LastWorkerIdentity, a.worker)
 	var packed []byte
 	var progress protocol.Progress
-	if state.GetHeartbeatDetails(&packed) == nil && protocol.Unpack(packed, &progress) == nil && a.absorb(progress) {
-		reserved.renew()
+	if state.GetHeartbeatDetails(&packed) == nil && protocol.Unpack(packed, &progress) == nil {
+		// A journal that cannot be written ends the run by itself.
+		if usedMore, _ := a.absorb(ctx, progress); usedMore {
+			reserved.renew()
+		}
 	}
 	switch state.Status {
 	case enums.ACTIVITY_EXECUTION_STATUS_RUNNING:
@@ -152,14 +155,9 @@ func (a *activity) look(ctx context.Context, reserved *reservation) (end *ending
 }
 
 // absorb gives the run what is new in a worker's progress, and reports whether more has been used.
-func (a *activity) absorb(progress protocol.Progress) (usedMore bool) {
-	// After a gap, the steps wait for the report, which has them all.
-	if seen := a.steps - progress.FirstStep; seen >= 0 && seen < len(progress.Steps) {
-		for _, step := range progress.Steps[seen:] {
-			a.host.Record(step)
-			a.steps++
-		}
-	}
+func (a *activity) absorb(ctx context.Context, progress protocol.Progress) (usedMore bool, err error) {
+	err = a.keepEntries(ctx, progress, false)
+	a.recordSteps(progress, progress.FirstStep+len(progress.Steps))
 	for _, notice := range progress.Notices {
 		a.host.Notice(notice)
 	}
@@ -167,7 +165,14 @@ func (a *activity) absorb(progress protocol.Progress) (usedMore bool) {
 	a.host.Account(progress.Total)
 	usedMore = progress.Largest.Tokens() > 0 && progress.Total.Tokens() > a.tokens
 	a.worker, a.tokens = progress.Worker, max(a.tokens, progress.Total.Tokens())
-	return usedMore
+	return usedMore, err
+}
+
+// recordSteps passes on the transcript up to an index. After a gap, the steps wait for the report, which has them all.
+func (a *activity) recordSteps(progress protocol.Progress, end int) {
+	for ; a.steps >= progress.FirstStep && a.steps < min(end, progress.FirstStep+len(progress.Steps)); a.steps++ {
+		a.host.Record(progress.Steps[a.steps-progress.FirstStep])
+	}
 }
 
 // explain returns what to do about an activity that gave no report.

@@ -29,25 +29,45 @@ const (
 // errSendAgain says that an activity ended without an answer that can be used.
 var errSendAgain = errors.New("the call must be sent again")
 
+// A runHost is the Host of a live call.
+type runHost interface {
+	effect.RemoteHost
+	effect.DurableHost
+}
+
 // A call is one agent call, over however many activities it takes.
 type call struct {
 	*Dispatcher
-	host    effect.RemoteHost
+	host    runHost
 	request effect.Request
 	id      string
 	losses  int
+	// entries counts those that the run has of the call. carried is the bytes of all that it was last sent with.
+	entries int
+	carried int64
 }
 
 func (c *call) perform(ctx context.Context) (any, error) {
-	value, err := c.rejoin(ctx)
-	for errors.Is(err, errSendAgain) {
-		value, err = c.send(ctx)
+	for try := c.rejoin; ; try = c.send {
+		task, err := c.conversation()
+		if err != nil {
+			return nil, err
+		}
+		if kind := c.whyLocal(task); kind != "" {
+			c.host.Notice(kind + " is held on this machine, with its keys and files; other agents run on workers")
+			return c.local.Perform(ctx, c.host, c.request)
+		}
+		if c.dialing.Do(func() { c.client, c.dialErr = c.config.Dial() }); c.dialErr != nil {
+			return nil, c.dialErr
+		}
+		if value, err := try(ctx, task); !errors.Is(err, errSendAgain) {
+			return value, err
+		}
 	}
-	return value, err
 }
 
 // rejoin picks up the activity that an earlier attempt started, if there is one.
-func (c *call) rejoin(ctx context.Context) (any, error) {
+func (c *call) rejoin(ctx context.Context, _ protocol.Task) (any, error) {
 	asking, cancel := context.WithTimeout(ctx, rpcTimeout)
 	defer cancel()
 	found, err := c.client.GetActivityHandle(client.GetActivityHandleOptions{ActivityID: c.id}).Describe(asking, client.DescribeActivityOptions{})
@@ -64,8 +84,8 @@ func (c *call) rejoin(ctx context.Context) (any, error) {
 }
 
 // send starts a new activity, once the caps allow it.
-func (c *call) send(ctx context.Context) (any, error) {
-	task := protocol.Task{Attempt: c.attempt, Request: c.request, Prices: c.pricesFor(c.request)}
+func (c *call) send(ctx context.Context, task protocol.Task) (any, error) {
+	task.Attempt, task.Request, task.Prices = c.attempt, c.request, c.pricesFor(c.request)
 	if protocol.NeedsFiles(c.request) {
 		snapshot, err := c.files.snapshot(ctx, c.host, protocol.Isolated(c.request))
 		if err != nil {
@@ -85,16 +105,24 @@ func (c *call) send(ctx context.Context) (any, error) {
 	return (&activity{call: c, handle: handle}).await(ctx, release)
 }
 
+// most returns the greatest usage that the call's next request can have.
+func (c *call) most() effect.Usage {
+	c.mu.Lock()
+	largest := c.largest[c.request.Model]
+	c.mu.Unlock()
+	return c.config.Globals.MostAfter(c.request, c.carried, largest)
+}
+
 // reserve holds room under the caps for one request. The bound can change during the wait, and then it asks again.
 func (c *call) reserve(ctx context.Context) (release func(), err error) {
 	for {
-		asked := c.most(c.request)
+		asked := c.most()
 		settle, err := c.host.Reserve(ctx, asked)
 		if err != nil {
 			return nil, err
 		}
 		release = func() { settle(effect.Usage{}) }
-		if c.most(c.request) == asked {
+		if c.most() == asked {
 			return release, nil
 		}
 		release()

@@ -73,30 +73,13 @@ func (d *Dispatcher) resolve(call effect.Call) (effect.Request, error) {
 }
 
 func (d *Dispatcher) perform(ctx context.Context, host effect.Host, request effect.Request) (any, error) {
-	// A supervisor mostly waits for its delegates. On a worker it would hold a slot that they need.
-	if request.Fields["agents"] != nil {
-		host.Notice("a supervisor's own conversation is held on this machine, with its keys; the agents that it delegates to run on workers")
-		return d.local.Perform(ctx, host, request)
-	}
-	d.dialing.Do(func() { d.client, d.dialErr = d.config.Dial() })
-	if d.dialErr != nil {
-		return nil, d.dialErr
-	}
 	encoded, err := effect.JSON(request.Fields)
 	if err != nil {
 		return nil, err
 	}
 	// The hash keeps a copy of a run, edited since, from taking the original's answers.
 	id := "baton-" + host.ID() + "-" + effect.Hash(encoded)[:12]
-	return (&call{Dispatcher: d, host: host.(effect.RemoteHost), request: request, id: id}).perform(ctx)
-}
-
-// most returns the greatest usage that one request of a call can have.
-func (d *Dispatcher) most(request effect.Request) effect.Usage {
-	d.mu.Lock()
-	largest := d.largest[request.Model]
-	d.mu.Unlock()
-	return d.config.Globals.Most(request, largest)
+	return (&call{Dispatcher: d, host: host.(runHost), request: request, id: id}).perform(ctx)
 }
 
 func (d *Dispatcher) learn(model string, used effect.Usage) {

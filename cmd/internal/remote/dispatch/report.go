@@ -34,7 +34,14 @@ func (a *activity) conclude(ctx context.Context, report protocol.Report) (any, e
 		return nil, effect.Stopf(report.Stop.Kind, "worker %s: %s", report.Worker, report.Stop.Message)
 	}
 
+	// The worker went on from entries that have turned stale since.
+	if report.FirstEntry > a.entries {
+		return nil, errSendAgain
+	}
 	if err := a.checkObservations(context.WithoutCancel(ctx), report); err != nil {
+		return nil, err
+	}
+	if err := a.keepEntries(ctx, report.Progress, true); err != nil {
 		return nil, err
 	}
 	if report.Wrote {
@@ -42,15 +49,7 @@ func (a *activity) conclude(ctx context.Context, report protocol.Report) (any, e
 			return nil, err
 		}
 	}
-	for path, hash := range report.Reads {
-		a.host.Read(path, hash)
-	}
-	for _, search := range report.Searches {
-		a.host.Searched(search)
-	}
-	if report.Unchecked {
-		a.host.Unchecked()
-	}
+	a.observe(report.Observed)
 	if report.Failure != nil {
 		return nil, report.Failure
 	}
@@ -59,7 +58,7 @@ func (a *activity) conclude(ctx context.Context, report protocol.Report) (any, e
 
 // checkObservations makes sure that no difference between a worker's files and these passes in silence.
 func (a *activity) checkObservations(ctx context.Context, report protocol.Report) error {
-	different := a.firstDifference(ctx, report)
+	different := a.firstDifference(ctx, report.Observed)
 	if different == "" {
 		return nil
 	}
@@ -77,13 +76,13 @@ func (a *activity) checkObservations(ctx context.Context, report protocol.Report
 	return nil
 }
 
-func (a *activity) firstDifference(ctx context.Context, report protocol.Report) string {
-	for _, path := range slices.Sorted(maps.Keys(report.Reads)) {
-		if !hasHash(filepath.Join(a.config.Project.Workspace, filepath.FromSlash(path)), report.Reads[path]) {
+func (a *activity) firstDifference(ctx context.Context, observed protocol.Observed) string {
+	for _, path := range slices.Sorted(maps.Keys(observed.Reads)) {
+		if !hasHash(filepath.Join(a.config.Project.Workspace, filepath.FromSlash(path)), observed.Reads[path]) {
 			return path
 		}
 	}
-	for _, search := range report.Searches {
+	for _, search := range observed.Searches {
 		if probe := a.config.Globals.Probes[search.Probe]; probe == nil || probe(ctx, search.Input) != search.Hash {
 			return search.Title
 		}

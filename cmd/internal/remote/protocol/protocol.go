@@ -14,7 +14,9 @@ import (
 const (
 	// Activity names the activity that takes a [Task] and gives a [Report]. Its number changes with those
 	// types, so that a worker never misreads the task of another release.
-	Activity = "baton.agent.v1"
+	Activity = "baton.agent.v2"
+	// ActivityWithoutEntries is what earlier releases start. Its task is a valid [Task].
+	ActivityWithoutEntries = "baton.agent.v1"
 	// Op is the kind of call that workers perform.
 	Op = "agent"
 
@@ -41,6 +43,25 @@ type Task struct {
 	Spent effect.Usage `json:"spent"`
 	// Room is what the caps left when the task was sent. Having used it, the worker sends nothing more.
 	Room effect.Limits `json:"room"`
+	// Followed and Entries are the conversation so far, as an [effect.DurableHost] gives it.
+	Followed []effect.Entry `json:"followed,omitempty"`
+	Entries  []effect.Entry `json:"entries,omitempty"`
+}
+
+// Observed is what an answer depends on, besides its request.
+type Observed struct {
+	Reads     map[string]string `json:"reads,omitempty"`
+	Searches  []effect.Search   `json:"searches,omitempty"`
+	Unchecked bool              `json:"unchecked,omitempty"`
+}
+
+// An Entry is one that a worker has made, with what it observed since the one before.
+type Entry struct {
+	effect.Entry
+	Observed
+	// Total and Steps are the usage and the length of the transcript at the time.
+	Total effect.Usage `json:"total"`
+	Steps int          `json:"steps"`
 }
 
 // Progress is what a heartbeat carries.
@@ -53,6 +74,9 @@ type Progress struct {
 	FirstStep int           `json:"firstStep,omitempty"`
 	Steps     []effect.Step `json:"steps,omitempty"`
 	Notices   []string      `json:"notices,omitempty"`
+	// Entries are the call's from the index FirstEntry on. In a report, that is how many the task brought.
+	FirstEntry int     `json:"firstEntry,omitempty"`
+	Entries    []Entry `json:"entries,omitempty"`
 }
 
 // A Report is how a task ended: with a result, a stop, or one of the two flags.
@@ -64,11 +88,9 @@ type Report struct {
 	OutOfRoom bool         `json:"outOfRoom,omitempty"`
 
 	// Files is the task's, without its patch.
-	Files     *checkout.Snapshot `json:"files,omitempty"`
-	Reads     map[string]string  `json:"reads,omitempty"`
-	Searches  []effect.Search    `json:"searches,omitempty"`
-	Unchecked bool               `json:"unchecked,omitempty"`
-	Wrote     bool               `json:"wrote,omitempty"`
+	Files *checkout.Snapshot `json:"files,omitempty"`
+	Observed
+	Wrote bool `json:"wrote,omitempty"`
 	// Patch holds the agent's edits, and Branch is the name to keep them under.
 	Patch  []byte `json:"patch,omitempty"`
 	Branch string `json:"branch,omitempty"`
@@ -79,7 +101,7 @@ func Isolated(request effect.Request) bool { return request.Fields["isolation"] 
 
 // NeedsFiles reports whether a call can see the workspace.
 func NeedsFiles(request effect.Request) bool {
-	return Isolated(request) || HasTool(request, "read", "glob", "grep", "write", "edit", "bash")
+	return Isolated(request) || request.Fields["attach"] != nil || HasTool(request, "read", "glob", "grep", "write", "edit", "bash")
 }
 
 // HasTool reports whether a call has any of some tools.

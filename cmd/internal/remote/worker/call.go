@@ -24,8 +24,9 @@ func (w *worker) serve(ctx context.Context, packed []byte) ([]byte, error) {
 		return nil, fmt.Errorf("this is not a task of baton's: %w", err)
 	}
 	info := activity.GetInfo(ctx)
-	h := &host{id: info.ActivityID, room: task.Room}
-	h.report = protocol.Report{Progress: protocol.Progress{Worker: w.Name, Total: task.Spent}, Reads: map[string]string{}}
+	h := &host{id: info.ActivityID, task: task, reported: map[string]bool{}}
+	h.report = protocol.Report{Progress: protocol.Progress{Worker: w.Name, Total: task.Spent, FirstEntry: len(task.Entries)}}
+	h.report.Reads = map[string]string{}
 	if task.Files != nil {
 		h.report.Files = new(*task.Files)
 		h.report.Files.Patch = nil
@@ -46,7 +47,7 @@ func (w *worker) serve(ctx context.Context, packed []byte) ([]byte, error) {
 	h.mu.Unlock()
 	ending := describeEnd(&report, value, err, working.Err() != nil)
 	w.Say(fmt.Sprintf("%s %s: %s", h.id, ending, task.Request.Label))
-	if packed, err = w.deliver(beating, h.id, shared, report); err != nil {
+	if packed, err = w.deliver(beating, h.id, shared, report, task.Request.Followable); err != nil {
 		return nil, err
 	}
 	if err := w.complete(beating, info.TaskToken, packed); err != nil {

@@ -12,7 +12,11 @@ import (
 )
 
 // deliver packs a report with the agent's edits. What Temporal cannot carry stays here, and the call says where.
-func (w *worker) deliver(ctx context.Context, id string, shared *sharedCheckout, report protocol.Report) ([]byte, error) {
+// The entries are part of the answer only if another call may follow this one.
+func (w *worker) deliver(ctx context.Context, id string, shared *sharedCheckout, report protocol.Report, followable bool) ([]byte, error) {
+	if _, err := protocol.Pack(report, nil); err != nil && !followable {
+		report.Entries = nil
+	}
 	if report.Branch != "" {
 		packed, err := w.packWithEdits(ctx, shared, report)
 		if err == nil {
@@ -31,7 +35,7 @@ func (w *worker) deliver(ctx context.Context, id string, shared *sharedCheckout,
 	if err := os.WriteFile(kept, encoded, 0o600); err != nil {
 		kept = "no file (" + err.Error() + ")"
 	}
-	report.Result, report.Reads, report.Searches, report.Unchecked = effect.Result{}, nil, nil, true
+	report.Result, report.Entries, report.Observed = effect.Result{}, nil, protocol.Observed{Unchecked: true}
 	fail(&report, fmt.Sprintf("the answer is too large to come back: %v; it is in %s on worker %s", err, kept, w.Name))
 	return w.pack(report)
 }

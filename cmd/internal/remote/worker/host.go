@@ -17,14 +17,17 @@ var errOutOfRoom = &effect.Stop{Kind: effect.KindLimit, Message: "the call has u
 // A host stands in for the run, and notes in a report all that the run must be told.
 type host struct {
 	id   string
-	room effect.Limits
+	task protocol.Task
 
 	mu     sync.Mutex
 	report protocol.Report
-	// used leaves out the earlier tries, which room allows for already.
+	// used leaves out the earlier tries, which the task's room allows for already.
 	used effect.Usage
-	// recorded holds the time of each step.
-	recorded []time.Time
+	// recorded holds the time of each step, and kept that of each entry.
+	recorded, kept []time.Time
+	// reported holds the reads that are in an entry, and searches counts those that are.
+	reported map[string]bool
+	searches int
 }
 
 func (h *host) note(change func(*protocol.Report)) {
@@ -63,7 +66,7 @@ func (h *host) Reserve(ctx context.Context, _ effect.Usage) (func(effect.Usage),
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	if h.room.Tokens > 0 && h.used.Tokens() >= h.room.Tokens || h.room.Cost > 0 && h.used.Cost >= h.room.Cost {
+	if room := h.task.Room; room.Tokens > 0 && h.used.Tokens() >= room.Tokens || room.Cost > 0 && h.used.Cost >= room.Cost {
 		return nil, errOutOfRoom
 	}
 	return func(used effect.Usage) {
@@ -95,18 +98,29 @@ func (h *host) Delegate(context.Context, effect.Call) (json.RawMessage, error) {
 	return nil, errors.New("a worker cannot delegate")
 }
 
-// progress has only the latest steps. Each heartbeat replaces the one before, so a step is in several.
+// progress has only the latest steps and entries. Each heartbeat replaces the one before, so each is in several.
 func (h *host) progress() protocol.Progress {
-	const repeatFor, mostBytes = 5 * protocol.BeatInterval, 256 << 10
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	progress := h.report.Progress
-	first := len(progress.Steps)
-	for size := 0; first > 0 && time.Since(h.recorded[first-1]) < repeatFor; first-- {
-		if size += len(progress.Steps[first-1].Text); size > mostBytes {
+	step := firstRecent(h.recorded, func(i int) int { return len(progress.Steps[i].Text) })
+	entry := firstRecent(h.kept, func(i int) int {
+		encoded, _ := effect.JSON(progress.Entries[i]) // It is made of JSON.
+		return len(encoded)
+	})
+	progress.FirstStep, progress.Steps = step, progress.Steps[step:]
+	progress.FirstEntry, progress.Entries = progress.FirstEntry+entry, progress.Entries[entry:]
+	return progress
+}
+
+// firstRecent returns the index from which some items go in a heartbeat, given their times and sizes.
+func firstRecent(times []time.Time, bytesOf func(int) int) int {
+	const repeatFor, mostBytes = 5 * protocol.BeatInterval, 768 << 10
+	first := len(times)
+	for size := 0; first > 0 && time.Since(times[first-1]) < repeatFor; first-- {
+		if size += bytesOf(first - 1); size > mostBytes {
 			break
 		}
 	}
-	progress.FirstStep, progress.Steps = first, progress.Steps[first:]
-	return progress
+	return first
 }

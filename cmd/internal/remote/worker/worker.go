@@ -64,7 +64,9 @@ func Run(ctx context.Context, config Config) error {
 			options.MaxConcurrentActivityTaskPollers = min(w.Concurrency, mostPollers)
 		}
 		poller := sdk.New(w.Client, queue, options)
-		poller.RegisterActivityWithOptions(w.serve, activity.RegisterOptions{Name: protocol.Activity})
+		for _, name := range []string{protocol.Activity, protocol.ActivityWithoutEntries} {
+			poller.RegisterActivityWithOptions(w.serve, activity.RegisterOptions{Name: name})
+		}
 		if err := poller.Start(); err != nil {
 			return fmt.Errorf("cannot poll the task queue %q: %w", queue, err)
 		}
