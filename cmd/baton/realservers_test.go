@@ -51,6 +51,7 @@ func TestRealServers(t *testing.T) {
 			}
 			t.Run("a schema", server.testSchema)
 			t.Run("a full window", server.testFullWindow)
+			t.Run("a conversation of several windows", server.testCompaction)
 			t.Run("a queue", server.testQueue)
 			t.Run("an unknown model", server.testUnknownModel)
 			t.Run("a kill mid-reply", server.testKill)
@@ -120,6 +121,17 @@ func (s realServer) testFullWindow(t *testing.T) {
 	if p.Run("run", "w").Exits(0).Decode(&got); got.Kind != effect.KindContext {
 		t.Errorf("a prompt longer than the window gave %+v", got)
 	}
+}
+
+func (s realServer) testCompaction(t *testing.T) {
+	p := s.project(t, `const chat = session({ tools: [], temperature: 0, maxTokens: 200 })
+		const schema = { type: 'object', properties: { even: { type: 'boolean' } }, required: ['even'], additionalProperties: false }
+		const answers = []
+		for (let i = 0; i < 20; i++) answers.push(await chat('Is ' + i + ' even? ' + 'The harbour opens at six in the morning. '.repeat(20), { schema }))
+		return answers.length`)
+	p.Run("run", "w").Returns("20").Says("was compacted")
+	p.Run("show", "last").Prints("1 compaction")
+	wantCalls(t, p.Run("resume", "last", "--json").Exits(0).Outcome(), 0, 20)
 }
 
 func (s realServer) testQueue(t *testing.T) {
