@@ -16,6 +16,7 @@ import (
 	"github.com/baton/baton/bindings/internal/final"
 	"github.com/baton/baton/bindings/internal/mcp"
 	"github.com/baton/baton/bindings/internal/repeats"
+	"github.com/baton/baton/bindings/internal/sandbox"
 	"github.com/baton/baton/bindings/internal/tools"
 	"github.com/baton/baton/bindings/internal/worktree"
 	"github.com/baton/baton/runtime/effect"
@@ -35,13 +36,13 @@ type Standard struct {
 	// Secrets are the provider keys in the environment, for the engine to blank.
 	Secrets []string
 
-	tools  *tools.Box
-	agents *agent.Service
+	tools   *tools.Box
+	agents  *agent.Service
+	sandbox *sandbox.Sandbox
 }
 
-// New checks the settings and returns the globals. It starts nothing.
-func New(config Config) (*Standard, error) {
-	var err error
+// New checks the settings and returns the globals. It leaves nothing running.
+func New(config Config) (_ *Standard, err error) {
 	if config.Workspace, err = filepath.Abs(config.Workspace); err != nil {
 		return nil, err
 	}
@@ -61,8 +62,17 @@ func New(config Config) (*Standard, error) {
 	for name, server := range config.MCP {
 		servers[name] = mcp.Server(server)
 	}
+	confinement, err := newSandbox(config)
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			confinement.Close()
+		}
+	}()
 	box, err := tools.NewBox(tools.Config{
-		Workspace: workspace, Root: config.Root, Allow: config.Allow, Env: keyless, FetchHosts: config.FetchHosts, MCP: servers,
+		Workspace: workspace, Root: config.Root, Allow: config.Allow, Env: keyless, FetchHosts: config.FetchHosts, MCP: servers, Sandbox: confinement,
 	})
 	if err != nil {
 		return nil, err
@@ -80,13 +90,24 @@ func New(config Config) (*Standard, error) {
 	handlers := workspace.Handlers()
 	handlers[agent.Op] = agents.Handler()
 	handlers["exec"] = command.Handler(command.Config{
-		Workspace: workspace, Env: keyless, Allowed: box.Grants("exec"), Offline: config.Offline, DryRun: config.DryRun,
+		Workspace: workspace, Env: keyless, Sandbox: confinement, Allowed: box.Grants("exec"), Offline: config.Offline, DryRun: config.DryRun,
 	})
 	functions := map[string]func(json.RawMessage) (any, error){"parseFinal": parseFinal, "formatFinal": formatFinal, "repeatedIssue": repeatedIssue, "toJSON": toJSON}
 	prelude, err := readPrelude()
 	binding := effect.Binding{Prelude: prelude, Handlers: handlers, Functions: functions, Probes: workspace.Probes()}
 	binding.Probes[worktree.BranchProbe] = worktree.ProbeBranch(config.Workspace, keyless)
-	return &Standard{Binding: binding, Secrets: secrets, tools: box, agents: agents}, err
+	return &Standard{Binding: binding, Secrets: secrets, tools: box, agents: agents, sandbox: confinement}, err
+}
+
+func newSandbox(config Config) (*sandbox.Sandbox, error) {
+	granted, err := tools.Permissions(config.Allow)
+	if config.Sandbox == nil || err != nil {
+		return nil, err
+	}
+	return sandbox.New(sandbox.Config{
+		Workspace: config.Workspace, Root: config.Root, Env: config.Env,
+		Write: config.Sandbox.Write, Unset: config.Sandbox.Unset, Network: granted["web"],
+	})
 }
 
 // Missing returns the permissions of a list that are not granted. The error is for one that does not exist.
@@ -120,11 +141,19 @@ func (s *Standard) MostAfter(request effect.Request, entryBytes int64, largest e
 // Providers returns the names of the providers that may answer an agent call.
 func Providers(request effect.Request) []string { return agent.Providers(request) }
 
+// Confined reports whether an agent call can run commands that the sandbox must confine.
+func (s *Standard) Confined(request effect.Request) bool {
+	return s.sandbox != nil && agent.RunsCommands(request)
+}
+
 // KeyModel returns the model that is used when nothing names one, or "" if there is no key.
 func (s *Standard) KeyModel() string { return s.agents.KeyModel() }
 
-// Close ends the MCP servers that were started.
-func (s *Standard) Close() { s.tools.Close() }
+// Close ends the MCP servers that were started, and removes the sandbox's temporary folder.
+func (s *Standard) Close() {
+	s.tools.Close()
+	s.sandbox.Close()
+}
 
 func readPrelude() (sources []string, err error) {
 	names, err := fs.Glob(preludeFiles, "prelude/*.js")

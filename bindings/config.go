@@ -61,6 +61,8 @@ type Config struct {
 
 	// Allow grants permissions: write, exec, shell, web.
 	Allow []string
+	// Sandbox, if not nil, confines bash and exec. [New] fails where that cannot be enforced.
+	Sandbox *Sandbox
 	// FetchHosts are the private hosts that the fetch tool may reach.
 	FetchHosts []string
 	// MCP holds the servers that mcp:SERVER names.
@@ -71,6 +73,15 @@ type Config struct {
 	Offline bool
 	// DryRun is like Offline, but writes nothing, and reports the usage that real calls would have.
 	DryRun bool
+}
+
+// A Sandbox lets commands write only in the workspace and a temporary folder, hides secrets from them, and gives
+// them no network without the web permission.
+type Sandbox struct {
+	// Write lists further folders that commands may write in: absolute, from Root, or from ~.
+	Write []string
+	// Unset names the variables of Env that commands must not inherit.
+	Unset []string
 }
 
 // An MCPServer is started from Command, or reached at URL.

@@ -116,7 +116,7 @@ func New(config Config) (*Engine, error) {
 func FindRoot(dir string) string {
 	for candidate := dir; ; candidate = filepath.Dir(candidate) {
 		for _, marker := range []string{"baton.toml", ".git"} {
-			if _, err := os.Stat(filepath.Join(candidate, marker)); err == nil {
+			if info, err := os.Stat(filepath.Join(candidate, marker)); err == nil && (marker == ".git" || !info.IsDir()) {
 				return candidate
 			}
 		}

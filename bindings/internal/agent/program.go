@@ -35,6 +35,10 @@ func (c *conversation) runProgram(ctx context.Context) error {
 	if c.dir != "" {
 		task.Env = worktree.Env(task.Env)
 	}
+	// The request may come from a machine without a sandbox.
+	if err := c.service.checkConfinable(c.model.Model, task.Tools); err != nil {
+		return err
+	}
 	if err := program.Check(task.Env); err != nil {
 		return effect.Stopf(effect.KindConfig, "%s", err)
 	}

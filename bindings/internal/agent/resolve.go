@@ -155,6 +155,7 @@ func (r *resolver) checkProvider(o *options, model models.Model, askedForTools b
 				return fmt.Errorf("%s cannot be given %s; remove it from tools, or use a model that is reached through an API", model, tool)
 			}
 		}
+		return r.checkConfinable(model, o.Tools)
 	}
 	return nil
 }

@@ -58,6 +58,7 @@ func (c Config) perform(ctx context.Context, host effect.Host, request effect.Re
 	}
 	var stdout, stderr limitedText
 	spec := process.Spec{Argv: command.Argv, Dir: dir, Env: c.Env, Stdout: &stdout, Stderr: &stderr, Timeout: time.Duration(limits.Timeout)}
+	spec.Sandbox = c.Sandbox.In(c.Workspace.Dir())
 	if command.Stdin != "" {
 		spec.Stdin = strings.NewReader(command.Stdin)
 	}

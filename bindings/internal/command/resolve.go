@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/baton/baton/bindings/internal/files"
+	"github.com/baton/baton/bindings/internal/sandbox"
 	"github.com/baton/baton/runtime/effect"
 )
 
@@ -21,6 +22,8 @@ type Config struct {
 	Workspace *files.Workspace
 	// Env is the whole environment of each command.
 	Env []string
+	// Sandbox is nil unless commands are confined.
+	Sandbox *sandbox.Sandbox
 	// Allowed says whether the run has the exec permission.
 	Allowed bool
 	// Offline and DryRun skip the commands that are not read-only.

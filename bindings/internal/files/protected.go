@@ -27,6 +27,11 @@ func (use access) check(name string) error {
 	return nil
 }
 
+// HoldsSecrets reports whether a file's name is that of a .env file which no tool may read.
+func HoldsSecrets(name string) bool {
+	return strings.HasPrefix(strings.ToLower(name), ".env") && !reading.allows(name)
+}
+
 func (use access) allows(element string) bool { return use.protection(element) == "" }
 
 // protection says why one element of a path is refused, or nothing if it is not.

@@ -9,6 +9,8 @@ import (
 	"os/exec"
 	"runtime"
 	"time"
+
+	"github.com/baton/baton/bindings/internal/sandbox"
 )
 
 // ErrTimeout is what [Run] returns when a program has used up its time.
@@ -34,6 +36,8 @@ type Spec struct {
 	MergeStderr bool
 	// Timeout limits the running time. Default: none.
 	Timeout time.Duration
+	// Sandbox confines the program. Default: it can do all that this process can.
+	Sandbox *sandbox.Policy
 }
 
 // Run runs a program in a process group of its own, without a terminal, and returns its exit code: 128
@@ -49,6 +53,13 @@ func Run(ctx context.Context, spec Spec) (code int, err error) {
 	cmd, err := command(spec)
 	if err != nil {
 		return -1, err
+	}
+	if spec.Sandbox != nil {
+		release, err := spec.Sandbox.Confine(cmd)
+		if err != nil {
+			return -1, err
+		}
+		defer release()
 	}
 	running, stop := context.WithCancelCause(context.Background())
 	defer stop(nil)

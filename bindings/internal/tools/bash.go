@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/baton/baton/bindings/internal/process"
+	"github.com/baton/baton/bindings/internal/sandbox"
 	"github.com/baton/baton/runtime/effect"
 )
 
@@ -28,8 +29,9 @@ type bashInput struct {
 }
 
 type shell struct {
-	dir string
-	env []string
+	dir     string
+	env     []string
+	sandbox *sandbox.Sandbox
 }
 
 func (s shell) run(ctx context.Context, host effect.Host, input bashInput) (string, error) {
@@ -51,6 +53,7 @@ func (s shell) run(ctx context.Context, host effect.Host, input bashInput) (stri
 	output := &process.Excerpt{Head: 10 << 10, Tail: 20 << 10}
 	code, err := process.Run(ctx, process.Spec{
 		Argv: []string{"bash", "--norc", "-c", "--", input.Command}, Dir: s.dir, Env: s.env, Stdout: output, MergeStderr: true, Timeout: timeout,
+		Sandbox: s.sandbox.In(s.dir),
 	})
 	printed := strings.TrimSuffix(output.String(), "\n")
 	switch {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/baton/baton/bindings/internal/files"
 	"github.com/baton/baton/bindings/internal/mcp"
+	"github.com/baton/baton/bindings/internal/sandbox"
 	"github.com/baton/baton/bindings/internal/worktree"
 	"github.com/baton/baton/runtime/effect"
 )
@@ -22,6 +23,8 @@ type Config struct {
 	Allow []string
 	// Env is the whole environment of bash. It must hold no provider keys.
 	Env []string
+	// Sandbox is nil unless bash is confined.
+	Sandbox *sandbox.Sandbox
 	// FetchHosts are the private hosts, each with or without a port, that fetch may reach.
 	FetchHosts []string
 	MCP        map[string]mcp.Server
@@ -54,6 +57,9 @@ func NewBox(config Config) (*Box, error) {
 
 // Grants reports whether the run has a permission, such as "exec".
 func (b *Box) Grants(permission string) bool { return b.granted[strings.ToLower(permission)] }
+
+// Sandboxed reports whether commands must be confined.
+func (b *Box) Sandboxed() bool { return b.config.Sandbox != nil }
 
 // Servers returns a name for all the tools of each MCP server.
 func (b *Box) Servers() (names []string) {
@@ -153,7 +159,7 @@ func (b *Box) Reopen(ctx context.Context, names []string, dir string, hashes *Se
 		case "edit":
 			opened = append(opened, newTool(name, editDescription, editSchema, seen.edit))
 		case "bash":
-			opened = append(opened, newTool(name, bashDescription, bashSchema, shell{workspace.Dir(), env}.run))
+			opened = append(opened, newTool(name, bashDescription, bashSchema, shell{workspace.Dir(), env, b.config.Sandbox}.run))
 		case "fetch":
 			opened = append(opened, newTool(name, fetchDescription, fetchSchema, (&browser{web: b.web}).fetch))
 		}

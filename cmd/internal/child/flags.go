@@ -16,7 +16,7 @@ import (
 
 // flagsOf writes settings as the flags that give them.
 func flagsOf(settings config.Settings) []string {
-	flags := []string{"--allow=" + strings.Join(settings.Allow, ","), fmt.Sprint("--offline=", settings.Offline)}
+	flags := []string{"--allow=" + strings.Join(settings.Allow, ","), fmt.Sprint("--offline=", settings.Offline), fmt.Sprint("--sandbox=", settings.Sandbox)}
 	if settings.Model != "" {
 		flags = append(flags, "--model="+settings.Model)
 	}
@@ -45,6 +45,7 @@ func (r *Runner) settingsToResume(run *view.Run) (config.Settings, error) {
 	_ = json.Unmarshal(last.Settings, &stored) // A run that another program started has none.
 	// The run keeps these by itself, and a program without workers has no flags for them.
 	stored.Remote = nil
+	stored.Sandbox = stored.Sandbox || r.Settings.Sandbox
 	project, err := r.Place.Load()
 	if err != nil {
 		return stored, refuse(Invalid, "%v", err)

@@ -40,6 +40,8 @@ func (f *settingFlags) register(command *cobra.Command) {
 		func(s *config.Settings, timeout effect.Duration) { s.Caps.Timeout = &timeout })
 	addSetting(f, flags, "offline", "answer every agent with a stand-in; call no model", strconv.ParseBool,
 		func(s *config.Settings, offline bool) { s.Offline = offline })
+	addSetting(f, flags, "sandbox", "confine bash and exec to the workspace, without secrets or network", strconv.ParseBool,
+		func(s *config.Settings, sandbox bool) { s.Sandbox = sandbox })
 
 	var allow []string
 	addSetting(f, flags, "allow", "grant a `LIST` of permissions: write, exec, shell, web", func(text string) ([]string, error) {

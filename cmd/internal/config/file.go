@@ -24,16 +24,18 @@ const FileName = "baton.toml"
 // File is baton.toml. docs/cli.md describes each key.
 type File struct {
 	// Model and each alias is a name, or a list of names.
-	Model       any                           `toml:"model"`
-	Allow       []string                      `toml:"allow"`
-	Concurrency int                           `toml:"concurrency"`
-	Limits      Limits                        `toml:"limits"`
-	Aliases     map[string]any                `toml:"aliases"`
-	ReplyTokens int64                         `toml:"reply_tokens"`
-	Providers   map[string]llm.Provider       `toml:"providers"`
-	Prices      map[string]llm.Price          `toml:"prices"`
-	MCP         map[string]bindings.MCPServer `toml:"mcp"`
-	Fetch       struct {
+	Model        any                           `toml:"model"`
+	Allow        []string                      `toml:"allow"`
+	Sandbox      bool                          `toml:"sandbox"`
+	SandboxWrite []string                      `toml:"sandbox_write"`
+	Concurrency  int                           `toml:"concurrency"`
+	Limits       Limits                        `toml:"limits"`
+	Aliases      map[string]any                `toml:"aliases"`
+	ReplyTokens  int64                         `toml:"reply_tokens"`
+	Providers    map[string]llm.Provider       `toml:"providers"`
+	Prices       map[string]llm.Price          `toml:"prices"`
+	MCP          map[string]bindings.MCPServer `toml:"mcp"`
+	Fetch        struct {
 		AllowHosts []string `toml:"allow_hosts"`
 	} `toml:"fetch"`
 }
@@ -87,8 +89,12 @@ func (l Limits) parse() (effect.Limits, error) {
 	return limits, err
 }
 
-// readText returns "" for a file that does not exist.
+// readText returns "" where there is no file. Python projects often have a folder named .env, and the sandbox puts
+// one in the place of a missing baton.toml.
 func readText(path string) (string, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return "", nil
+	}
 	content, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil

@@ -77,15 +77,28 @@ func (p Place) Load() (*Project, error) {
 	if project.File, err = Parse(text); err != nil {
 		return nil, err
 	}
-	// Python projects often keep a virtual environment in a folder of this name.
-	if info, err := os.Stat(paths[1]); err == nil && !info.IsDir() {
-		if text, err = readText(paths[1]); err != nil {
-			return nil, err
-		}
-		project.Env, project.Warnings = parseDotEnv(text, os.LookupEnv)
+	if text, err = readText(paths[1]); err != nil {
+		return nil, err
 	}
+	project.Env, project.Warnings = parseDotEnv(text, os.LookupEnv)
 	project.Env = append(project.Env, os.Environ()...)
 	return project, nil
+}
+
+// Sandbox returns nil unless the flag or baton.toml asks for one. Hiding .env would be of no use if commands
+// inherited its variables, so they do not.
+func (p *Project) Sandbox(flag bool) *bindings.Sandbox {
+	if !flag && !p.File.Sandbox {
+		return nil
+	}
+	sandbox := &bindings.Sandbox{Write: p.File.SandboxWrite}
+	for _, entry := range p.Env {
+		name, _, _ := strings.Cut(entry, "=")
+		if _, inherited := os.LookupEnv(name); !inherited {
+			sandbox.Unset = append(sandbox.Unset, name)
+		}
+	}
+	return sandbox
 }
 
 // Getenv returns a variable of the project's environment.
@@ -110,6 +123,7 @@ type Settings struct {
 	Concurrency int          `json:"concurrency,omitempty"`
 	Caps        runtime.Caps `json:"caps,omitzero"`
 	Allow       []string     `json:"allow,omitempty"`
+	Sandbox     bool         `json:"sandbox,omitempty"`
 	// Remote holds, by name, the flags that send agents to workers. It never holds a secret.
 	Remote map[string]string `json:"remote,omitempty"`
 	// RoleRules is the [bindings.Config.RoleRules] that the run began with, or 0 for a new run.
@@ -162,7 +176,7 @@ func (p *Project) Engine(settings Settings, adjust func(*runtime.Config)) (*Engi
 		Families: settings.Families, ReplyTokens: p.File.ReplyTokens,
 		Aliases: aliases, Providers: p.File.Providers, Prices: p.File.Prices, RequirePrice: costCap > 0,
 		Allow: slices.Concat(p.File.Allow, settings.Allow), FetchHosts: p.File.Fetch.AllowHosts, MCP: p.File.MCP,
-		Offline: settings.Offline, DryRun: settings.DryRun, RoleRules: settings.RoleRules,
+		Offline: settings.Offline, DryRun: settings.DryRun, RoleRules: settings.RoleRules, Sandbox: p.Sandbox(settings.Sandbox),
 	})
 	if err != nil {
 		return nil, err

@@ -21,6 +21,7 @@ import (
 func (e *Extension) Commands(place func() (config.Place, error)) []*cobra.Command {
 	var concurrency int
 	var allow []string
+	var sandbox bool
 	command := &cobra.Command{
 		Use:   "worker",
 		Short: "Perform the agent calls of runs on other machines",
@@ -43,16 +44,17 @@ Ctrl-C finishes the calls in progress first.`,
 			if err != nil {
 				return err
 			}
-			return e.work(command.Context(), project, cmp.Or(concurrency, project.File.Concurrency, runtime.DefaultConcurrency), allow)
+			return e.work(command.Context(), project, cmp.Or(concurrency, project.File.Concurrency, runtime.DefaultConcurrency), allow, sandbox)
 		},
 	}
 	e.given.addConnectionFlags(command.Flags(), "the Temporal server's `HOST:PORT`")
 	command.Flags().IntVar(&concurrency, "concurrency", 0, "perform `N` calls at once (default 16)")
 	command.Flags().StringArrayVar(&allow, "allow", nil, "grant a `LIST` of permissions: write, shell, web")
+	command.Flags().BoolVar(&sandbox, "sandbox", false, "confine bash to the workspace, without secrets or network")
 	return []*cobra.Command{command}
 }
 
-func (e *Extension) work(ctx context.Context, project *config.Project, concurrency int, allow []string) error {
+func (e *Extension) work(ctx context.Context, project *config.Project, concurrency int, allow []string, sandbox bool) error {
 	connection, err := newConnection(project, e.given)
 	if err != nil {
 		return err
@@ -70,7 +72,7 @@ func (e *Extension) work(ctx context.Context, project *config.Project, concurren
 		Client: client, TaskQueue: connection.taskQueue, Name: connection.options.Identity, Concurrency: concurrency, Secrets: connection.secrets(),
 		Globals: bindings.Config{
 			Workspace: project.Workspace, Root: project.Root, Env: withoutCredentials(project.Env), Providers: file.Providers, Prices: file.Prices,
-			Allow: slices.Concat(file.Allow, allow), FetchHosts: file.Fetch.AllowHosts, MCP: file.MCP,
+			Allow: slices.Concat(file.Allow, allow), FetchHosts: file.Fetch.AllowHosts, MCP: file.MCP, Sandbox: project.Sandbox(sandbox),
 		},
 		Say: func(line string) { fmt.Fprintln(os.Stderr, plain.Text(line)) },
 	})

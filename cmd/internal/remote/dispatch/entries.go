@@ -30,6 +30,9 @@ func (c *call) whyLocal(task protocol.Task) string {
 	// It mostly waits for its delegates. On a worker it would hold a slot that they need.
 	case c.request.Fields["agents"] != nil:
 		return "a supervisor's own conversation"
+	// A worker may have no sandbox.
+	case c.config.Globals.Confined(c.request):
+		return "under --sandbox, an agent that has bash"
 	// Its later calls must find its edits, and a worker's checkout lasts for one.
 	case c.request.Followable && (protocol.Isolated(c.request) || protocol.HasTool(c.request, "write", "edit", "bash")):
 		return "a session, or an agent with the script's functions, that can write"

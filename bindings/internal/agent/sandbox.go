@@ -1,0 +1,31 @@
+package agent
+
+import (
+	"slices"
+
+	"github.com/baton/baton/bindings/internal/models"
+	"github.com/baton/baton/runtime/effect"
+)
+
+// runsCommands reports whether a model with some tools has a shell. Codex does all its work through one.
+func runsCommands(api string, tools []string) bool {
+	return slices.ContainsFunc(tools, func(tool string) bool { return tool == "bash" || api == models.Codex && tool != "fetch" })
+}
+
+// RunsCommands reports whether a request's agent has the bash tool.
+func RunsCommands(request effect.Request) bool {
+	s, _, err := decode(request)
+	return err != nil || runsCommands("", s.Tools)
+}
+
+// checkConfinable refuses a coding agent whose commands would run outside the sandbox.
+func (s *Service) checkConfinable(model models.Model, tools []string) error {
+	if !s.config.Tools.Sandboxed() || !runsCommands(model.API, tools) {
+		return nil
+	}
+	remedy := "remove bash from its tools"
+	if model.API == models.Codex {
+		remedy = "give it tools: []"
+	}
+	return effect.Stopf(effect.KindConfig, "--sandbox cannot confine the commands of %s; %s, or use a model that is reached through an API", model, remedy)
+}

@@ -1,0 +1,198 @@
+// Package sandbox confines a command with the operating system's own means: bubblewrap on Linux, and
+// sandbox-exec on macOS. It never lets one run unconfined.
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Config sets up a [Sandbox].
+type Config struct {
+	// Workspace and Root are the run's. Their secrets stay hidden from a command in a worktree too.
+	Workspace, Root string
+	// Write lists further folders that commands may write in: absolute, from Root, or from ~.
+	Write []string
+	// Network lets commands reach other machines, and the servers on this one.
+	Network bool
+	// Env is the environment that the home folder is read from.
+	Env []string
+	// Unset names the variables that commands must not inherit.
+	Unset []string
+}
+
+// A Sandbox confines the commands of one attempt. Close it when they have ended. A nil one confines nothing.
+type Sandbox struct {
+	config Config
+	// program is the path of bwrap or sandbox-exec.
+	program string
+	home    string
+	// temp is the temporary folder that the commands share.
+	temp  string
+	write []string
+}
+
+// New tries the sandbox out, and says what to install if it does not work.
+func New(config Config) (*Sandbox, error) {
+	s := &Sandbox{config: config, home: lookup(config.Env, "HOME")}
+	if err := s.prepare(); err != nil {
+		s.Close()
+		return nil, fmt.Errorf("--sandbox: %w", err)
+	}
+	return s, nil
+}
+
+func (s *Sandbox) prepare() (err error) {
+	var remedy string
+	switch runtime.GOOS {
+	case "linux":
+		if s.program, err = exec.LookPath("bwrap"); err != nil {
+			return errors.New("bwrap is not on the PATH; install bubblewrap, as with apt install bubblewrap")
+		}
+		remedy = "bubblewrap needs user namespaces, which a container or AppArmor may forbid"
+	case "darwin":
+		s.program, remedy = "/usr/bin/sandbox-exec", "sandbox-exec comes with macOS, and does not work inside another sandbox"
+	default:
+		return errors.New("commands cannot be confined on " + runtime.GOOS + "; run baton on Linux, as in WSL 2, and install bubblewrap")
+	}
+	for _, folder := range s.config.Write {
+		path, err := s.writableFolder(folder)
+		if err != nil {
+			return fmt.Errorf("sandbox_write names %q: %w", folder, err)
+		}
+		s.write = append(s.write, path)
+	}
+	if s.temp, err = os.MkdirTemp("", "baton-sandbox-"); err != nil {
+		return err
+	}
+	s.temp = realPath(s.temp)
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	argv := s.wrap(rules{}, "/", []string{"/bin/sh", "-c", ":"})
+	trial := exec.CommandContext(ctx, argv[0], argv[1:]...)
+	trial.Env = []string{}
+	if output, err := trial.CombinedOutput(); err != nil {
+		return fmt.Errorf("commands cannot be confined here (%w: %s); %s", err, strings.TrimSpace(string(output)), remedy)
+	}
+	return nil
+}
+
+// writableFolder makes the folder if it is missing, since a command cannot.
+func (s *Sandbox) writableFolder(folder string) (string, error) {
+	switch {
+	case strings.TrimSpace(folder) == "":
+		return "", errors.New("write the path of a folder")
+	case folder == "~" || strings.HasPrefix(folder, "~/"):
+		if s.home == "" {
+			return "", errors.New("HOME is not set")
+		}
+		folder = filepath.Join(s.home, folder[1:])
+	case !filepath.IsAbs(folder):
+		folder = filepath.Join(s.config.Root, folder)
+	}
+	err := os.MkdirAll(folder, 0o777)
+	return realPath(folder), err
+}
+
+// Close removes the temporary folder.
+func (s *Sandbox) Close() {
+	if s != nil && s.temp != "" {
+		_ = os.RemoveAll(s.temp)
+	}
+}
+
+// A Policy confines the commands of one workspace.
+type Policy struct {
+	sandbox   *Sandbox
+	workspace string
+}
+
+// In returns the policy for a workspace, which may be a worktree's. It is nil for a nil sandbox.
+func (s *Sandbox) In(workspace string) *Policy {
+	if s == nil {
+		return nil
+	}
+	return &Policy{s, workspace}
+}
+
+// Confine rewrites a command that has not started. Call release when it has ended.
+func (p *Policy) Confine(command *exec.Cmd) (release func(), err error) {
+	s, workspace := p.sandbox, realPath(p.workspace)
+	release = func() {}
+	if runtime.GOOS == "linux" {
+		if release, err = holdPlaces(s.controlPaths(workspace)); err != nil {
+			return nil, fmt.Errorf("--sandbox: %w", err)
+		}
+	}
+	command.Env = s.environment(command.Env, workspace)
+	r := s.rulesFor(workspace)
+	r.needed = neededPaths(workspace, s.config.Root, command.Path, command.Env)
+	command.Args = s.wrap(r, realPath(command.Dir), slices.Concat([]string{command.Path}, command.Args[1:]))
+	command.Path = s.program
+	return release, nil
+}
+
+func (s *Sandbox) wrap(r rules, dir string, argv []string) []string {
+	if runtime.GOOS == "darwin" {
+		return slices.Concat([]string{s.program}, s.seatbeltArguments(r), argv)
+	}
+	return slices.Concat([]string{s.program}, s.bubblewrapArguments(r), []string{"--chdir", dir, "--"}, argv)
+}
+
+// caches are the folders without which common tools refuse to work, by their variables, with their usual places.
+var caches = map[string][]string{
+	"GOCACHE": {".cache/go-build", "Library/Caches/go-build"}, "npm_config_cache": {".npm"}, "UV_CACHE_DIR": {".cache/uv"},
+}
+
+// environment points the temporary folder, and each cache that is not writable, into the sandbox's own.
+func (s *Sandbox) environment(env []string, workspace string) []string {
+	env = slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return slices.Contains(s.config.Unset, name) || name == "SSH_AUTH_SOCK"
+	})
+	temp := s.temp
+	if runtime.GOOS == "linux" {
+		temp = "/tmp"
+	}
+	writable := func(path string) bool { return within(realPath(path), append([]string{workspace}, s.write...)...) }
+	for name, usual := range caches {
+		set := lookup(env, name)
+		if set == "" && !slices.ContainsFunc(usual, func(path string) bool { return writable(filepath.Join(s.home, path)) }) || set != "" && !writable(set) {
+			env = append(env, name+"="+filepath.Join(temp, ".cache", name))
+		}
+	}
+	return append(env, "TMPDIR="+temp)
+}
+
+func lookup(env []string, name string) (value string) {
+	for _, entry := range env {
+		if given, ok := strings.CutPrefix(entry, name+"="); ok {
+			value = given
+		}
+	}
+	return value
+}
+
+// realPath follows links, since both sandboxes go by where a file really is. A missing path stays as it is.
+func realPath(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	return path
+}
+
+// within reports whether a path is one of some folders, or lies below one.
+func within(path string, folders ...string) bool {
+	return slices.ContainsFunc(folders, func(folder string) bool {
+		relative, err := filepath.Rel(folder, path)
+		return err == nil && filepath.IsLocal(relative)
+	})
+}
