@@ -91,6 +91,8 @@ export interface AgentOptions {
   attach?: readonly string[]
   /** With false, a conversation that fills the context window fails, and is not shortened. */
   compact?: boolean
+  /** With false, the answer neither comes from the cache that runs share nor goes into it. */
+  cache?: boolean
   /** Makes this agent a supervisor, with each role as a tool. */
   agents?: readonly (Role<any> | Session<any> | string)[]
   /** The name of a role file. */

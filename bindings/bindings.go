@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/baton/baton/bindings/cache"
 	"github.com/baton/baton/bindings/internal/agent"
 	"github.com/baton/baton/bindings/internal/command"
 	"github.com/baton/baton/bindings/internal/files"
@@ -50,7 +51,7 @@ func New(config Config) (_ *Standard, err error) {
 	if config.Env == nil {
 		config.Env = os.Environ()
 	}
-	keyless, secrets := withoutKeys(config.Env, agent.KeyNames(config.Providers))
+	keyless, secrets := withoutKeys(config.Env, append(agent.KeyNames(config.Providers), cache.TokenName))
 
 	workspace, err := files.New(files.Config{
 		Dir: config.Workspace, StateDir: filepath.Join(config.Root, ".baton"), Offline: config.Offline, DryRun: config.DryRun, Secrets: secrets,

@@ -52,6 +52,9 @@ type Config struct {
 	Offline bool
 	// Ephemeral runs store nothing, and so cannot be resumed.
 	Ephemeral bool
+	// Cache holds answers that all runs share. Nothing is added to it if CacheReadOnly or Offline is set.
+	Cache         effect.Cache
+	CacheReadOnly bool
 
 	// OnEvent receives each event, one at a time. The run waits for it, and must not be called from it.
 	OnEvent func(effect.Event)
@@ -107,6 +110,7 @@ func New(config Config) (*Engine, error) {
 	return &Engine{config: config, loader: loader, forRunner: runner.Engine{
 		Workspace: observe.Workspace{Dir: config.Workspace, Probes: globals.Probes}, Globals: globals, Concurrency: config.Concurrency,
 		Secrets: config.Secrets, Offline: config.Offline, Ephemeral: config.Ephemeral, OnEvent: config.OnEvent, Ask: config.Ask,
+		Cache: config.Cache, CacheReadOnly: config.CacheReadOnly,
 		Guard: vm.Guard{Step: config.MaxStep, Memory: config.MaxMemory, Stuck: config.OnStuck},
 	}}, nil
 }

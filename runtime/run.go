@@ -27,6 +27,9 @@ type Options struct {
 	// AlsoReuse lists older runs, the newest first, to search for the answers that the run in Reuse lacks.
 	// The runs that it could draw on itself are searched in any case.
 	AlsoReuse []string
+	// CacheVariant makes the run a separate sample: through the cache, it shares answers only with runs of the
+	// same variant. Default: that of the attempt before.
+	CacheVariant string
 	// Redo retires the results of the calls with these labels, roles or numbers. * matches any text.
 	Redo []string
 	// RetryFailed retries failed calls even though the run is unfinished.
@@ -125,7 +128,7 @@ func (r *Run) attempt(ctx context.Context, workflow *Workflow, options Options) 
 			return nested.forRunner(), err
 		},
 		Args: options.Args, Settings: options.Settings, Reuse: options.Reuse, AlsoReuse: options.AlsoReuse, Redo: options.Redo,
-		RetryFailed: options.RetryFailed, Reload: options.Reload, CallsPerAttempt: options.CallsPerAttempt,
+		RetryFailed: options.RetryFailed, Reload: options.Reload, CallsPerAttempt: options.CallsPerAttempt, CacheVariant: options.CacheVariant,
 	})
 }
 

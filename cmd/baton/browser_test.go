@@ -10,6 +10,8 @@ import (
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
+
+	"github.com/baton/baton/cmd/internal/clitest"
 )
 
 func browserStart(t *testing.T, chromium string) context.Context {
@@ -32,7 +34,7 @@ func browserStart(t *testing.T, chromium string) context.Context {
 }
 
 func TestBrowserFollowsARun(t *testing.T) {
-	chromium := serveNeedsTool(t, "chromium")
+	chromium := clitest.Tool(t, "chromium")
 	p, release := serveHolding(t)
 	p.Workflow("demo", `export const meta = { args: { topic: { type: 'string', required: true }, count: { default: 200 } } }
 await agent('hold ' + args.topic + ' reading', { label: args.topic })

@@ -23,7 +23,7 @@ import (
 // A realServer is a way to the small model, and the server that runs it.
 type realServer struct {
 	name, url, settings string
-	runner              *clitest.ModelServer
+	runner              *clitest.Server
 }
 
 func (s realServer) project(t *testing.T, source string) *clitest.Project {

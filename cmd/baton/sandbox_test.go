@@ -27,7 +27,7 @@ return results`
 
 func sandboxProject(t *testing.T) *clitest.Project {
 	t.Helper()
-	serveNeedsTool(t, "bwrap")
+	clitest.Tool(t, "bwrap")
 	return withModel(t, shellWorkflow, func(r modelRequest) modelReply {
 		if r.Turn == 1 {
 			return llmtest.Call("bash", fmt.Sprintf(`{"command":%q}`, r.Prompt))
@@ -53,7 +53,7 @@ func TestTheSandboxRefusesWhatWorksWithoutIt(t *testing.T) {
 	var visits atomic.Int32
 	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { visits.Add(1) }))
 	defer server.Close()
-	connect := serveNeedsTool(t, "curl") + " -sf " + server.URL
+	connect := clitest.Tool(t, "curl") + " -sf " + server.URL
 	commands := map[string]string{
 		"home":          `echo x > ~/note`,
 		"env":           `grep -q made-up .env`,
@@ -138,7 +138,7 @@ func TestWithoutAWorkingSandboxNothingRuns(t *testing.T) {
 // toolchainProject has a Go module and an npm package, each with a test that starts a server and uses a temporary file.
 func toolchainProject(t *testing.T) *clitest.Project {
 	t.Helper()
-	serveNeedsTool(t, "npm")
+	clitest.Tool(t, "npm")
 	p := sandboxProject(t)
 	p.Write("go.mod", "module example.invalid/m\n\ngo 1.22\n")
 	p.Write("m_test.go", "package m\n\nimport (\"net\"; \"testing\")\n\n"+

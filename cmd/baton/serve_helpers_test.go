@@ -5,7 +5,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"os/exec"
 	"strings"
 	"testing"
 	"time"
@@ -87,16 +86,4 @@ func (s *servedProject) outcome(status int, line, body string) (outcome effect.O
 		s.T.Fatal(err)
 	}
 	return outcome
-}
-
-// serveNeedsTool returns the path of a program. Without it the test is skipped, except where CI has installed the tools.
-func serveNeedsTool(t *testing.T, name string) string {
-	t.Helper()
-	path, err := exec.LookPath(name)
-	if err != nil && os.Getenv("BATON_TEST_TOOLS") != "" {
-		t.Fatal(err)
-	} else if err != nil {
-		t.Skipf("%s is not on PATH", name)
-	}
-	return path
 }

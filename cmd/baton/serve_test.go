@@ -139,7 +139,7 @@ func TestServeOutlivesAKilledRunAndKeepsItsToken(t *testing.T) {
 
 // Each sh block of the page that calls curl is run, in order, and must print the "# →" lines that it holds.
 func TestServeDocs(t *testing.T) {
-	serveNeedsTool(t, "curl")
+	clitest.Tool(t, "curl")
 	p, _ := serveHolding(t)
 	page, err := os.ReadFile("../../docs/api.md")
 	if err != nil {

@@ -93,6 +93,9 @@ type Request struct {
 	Followable bool `json:"followable,omitempty"`
 	// HasEffects says that a call of class Agent or File may write, run a command or use the web.
 	HasEffects bool `json:"hasEffects,omitempty"`
+	// CacheForms let a [Cache] hold the result. The first is looked up. With several, a result is stored under
+	// that of the model which the call's last step of kind "model" names.
+	CacheForms []CacheForm `json:"-"`
 	// Warnings are shown once for each attempt.
 	Warnings []string `json:"-"`
 	// Sources are the absolute paths of files, such as role files, that Resolve read. They are watched.

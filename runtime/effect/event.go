@@ -50,7 +50,7 @@ type Event struct {
 	Order int64 `json:"order,omitempty"`
 	// Once is the hash of the request's Once.
 	Once string `json:"once,omitempty"`
-	// From is the run that a result was copied from.
+	// From is the run that a result was copied from, or [FromCache].
 	From string `json:"from,omitempty"`
 	// CopyOf names the call that first got a copied result, as RUN-CALL.
 	CopyOf string `json:"copyOf,omitempty"`
@@ -126,6 +126,8 @@ type Attempt struct {
 	Reuse string `json:"reuse,omitempty"`
 	// AlsoReuse lists the older runs that are searched for the answers which that one lacks.
 	AlsoReuse []string `json:"alsoReuse,omitempty"`
+	// CacheVariant keeps the run's answers in the cache apart from those of runs with another.
+	CacheVariant string `json:"cacheVariant,omitempty"`
 	// Settings belong to the program that started the attempt. The command line keeps its flags here.
 	Settings json.RawMessage `json:"settings,omitempty"`
 }

@@ -83,6 +83,8 @@ type tuning struct {
 	ReplyTokens int64 `json:"replyTokens,omitempty"`
 	// NoCompact makes a conversation that fills the context window fail.
 	NoCompact bool `json:"noCompact,omitempty"`
+	// NoCache matters only to a supervisor, whose roles inherit it.
+	NoCache bool `json:"noCache,omitempty"`
 	// Members holds the options of each of Agents as the script gave them, to delegate with.
 	Members  []json.RawMessage `json:"members,omitempty"`
 	Defaults *effect.Defaults  `json:"defaults,omitempty"`

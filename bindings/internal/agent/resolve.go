@@ -22,6 +22,8 @@ type resolver struct {
 	defaults effect.Defaults
 	warnings []string
 	sources  []string
+	// uncached says that the call, or a role under it, has cache: false.
+	uncached bool
 }
 
 func (s *Service) resolve(call effect.Call) (effect.Request, error) {
@@ -38,6 +40,7 @@ func (s *Service) resolve(call effect.Call) (effect.Request, error) {
 	}
 	request.Fields, request.Label, request.Role, request.Model = o.fields(), cmp.Or(call.Label, label(o.Prompt)), o.agentType, o.Model
 	request.Follows, request.Part, request.Followable, request.HasEffects = o.Follows, o.isPart(), o.followable(), o.hasEffects()
+	request.CacheForms = r.cacheForms(o)
 	if o.ReplyTokens = s.config.ReplyTokens; o.ReplyTokens != 0 || o.MaxTurns != 0 || o.Timeout != 0 || o.Stall != 0 || o.NoCompact || o.Members != nil {
 		request.Tuning = wire.Raw(o.tuning)
 	}
@@ -49,7 +52,7 @@ func (r *resolver) resolve(input gjson.Result) (*options, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.warnings = append(r.warnings, o.warnings...)
+	r.warnings, r.uncached = append(r.warnings, o.warnings...), r.uncached || o.NoCache
 	askedForTools := len(o.Tools) > 0 || len(o.agents) > 0 || len(o.Functions) > 0
 	if err := r.applyType(o); err != nil {
 		return nil, err

@@ -98,6 +98,9 @@ func (j *job) delegate(ctx context.Context, index int, task string) (string, err
 	}
 	role := gjson.ParseBytes(j.tuning.Members[index])
 	var input wire.Object
+	if j.tuning.NoCache {
+		input.Set("cache", false)
+	}
 	input.Merge(role)
 	input.Set("task", joinSections(role.Get("task").Str, task))
 	value, err := j.host.Delegate(ctx, effect.Call{

@@ -30,7 +30,7 @@ type bench struct {
 
 func main() {
 	b := &bench{}
-	only := flag.String("only", "", "measure one table: compare or scale")
+	only := flag.String("only", "", "measure one table: compare, scale, or cache for a part of scale")
 	flag.IntVar(&b.runs, "runs", 5, "take the median of this many runs")
 	flag.StringVar(&b.peer, "peer", filepath.Join(os.TempDir(), "baton-bench-langgraph"), "install LangGraph here with npm; empty leaves it out")
 	baseline := flag.String("baseline", "", "instead of the tables, compare this build with another baton `binary`")
@@ -46,6 +46,11 @@ func main() {
 	check(build.Run())
 	if *baseline != "" {
 		b.against(*baseline)
+		return
+	}
+	if *only == "cache" {
+		b.resuming()
+		b.caching()
 		return
 	}
 	if *only != "scale" {

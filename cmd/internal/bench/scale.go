@@ -26,6 +26,7 @@ func (b *bench) scale() {
 		row(l.title, b.repeat(min(b.runs, 3), func() sample { return b.runBaton(b.project(l.script()), l) }))
 	}
 	b.resuming()
+	b.caching()
 	b.reloading()
 	b.journalSizes()
 	b.manyRuns()

@@ -23,6 +23,10 @@ func flagsOf(settings config.Settings) []string {
 	if settings.Concurrency > 0 {
 		flags = append(flags, fmt.Sprint("--concurrency=", settings.Concurrency))
 	}
+	if settings.Cache != "" {
+		flags = append(flags, "--cache="+string(settings.Cache))
+	}
+	flags = append(flags, fmt.Sprint("--cache-read-only=", settings.CacheReadOnly), fmt.Sprint("--no-cache=", settings.NoCache))
 	for name, value := range settings.Remote {
 		flags = append(flags, "--"+name+"="+value)
 	}
@@ -46,6 +50,8 @@ func (r *Runner) settingsToResume(run *view.Run) (config.Settings, error) {
 	// The run keeps these by itself, and a program without workers has no flags for them.
 	stored.Remote = nil
 	stored.Sandbox = stored.Sandbox || r.Settings.Sandbox
+	stored.Cache = cmp.Or(r.Settings.Cache, stored.Cache)
+	stored.CacheReadOnly, stored.NoCache = stored.CacheReadOnly || r.Settings.CacheReadOnly, stored.NoCache || r.Settings.NoCache
 	project, err := r.Place.Load()
 	if err != nil {
 		return stored, refuse(Invalid, "%v", err)

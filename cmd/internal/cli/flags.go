@@ -2,13 +2,16 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/baton/baton/bindings/cache"
 	"github.com/baton/baton/cmd/internal/config"
 	"github.com/baton/baton/runtime/effect"
 )
@@ -42,6 +45,11 @@ func (f *settingFlags) register(command *cobra.Command) {
 		func(s *config.Settings, offline bool) { s.Offline = offline })
 	addSetting(f, flags, "sandbox", "confine bash and exec to the workspace, without secrets or network", strconv.ParseBool,
 		func(s *config.Settings, sandbox bool) { s.Sandbox = sandbox })
+	addSetting(f, flags, "cache", "share answers with all runs through a `PLACE`: a folder, an http(s):// URL or s3://bucket/prefix", parseCachePlace,
+		func(s *config.Settings, place config.CachePlace) { s.Cache, s.NoCache = place, false })
+	addSetting(f, flags, "cache-read-only", "take answers from the cache, but add none", strconv.ParseBool,
+		func(s *config.Settings, readOnly bool) { s.CacheReadOnly = readOnly })
+	addSetting(f, flags, "no-cache", "ignore the cache", strconv.ParseBool, func(s *config.Settings, ignore bool) { s.NoCache = ignore })
 
 	var allow []string
 	addSetting(f, flags, "allow", "grant a `LIST` of permissions: write, exec, shell, web", func(text string) ([]string, error) {
@@ -79,6 +87,32 @@ func parseDollars(text string) (float64, error) {
 		return 0, errors.New("write an amount in US dollars, such as 2.50")
 	}
 	return dollars, nil
+}
+
+// parseAge also takes days.
+func parseAge(text string) (time.Duration, error) {
+	if days, err := strconv.ParseFloat(strings.TrimSuffix(text, "d"), 64); err == nil && strings.HasSuffix(text, "d") {
+		text = fmt.Sprint(days*24, "h")
+	}
+	age, err := time.ParseDuration(text)
+	if err != nil || age < 0 {
+		return 0, errors.New("write a time with its unit, such as 12h or 30d")
+	}
+	return age, nil
+}
+
+// parseCachePlace makes a folder's path absolute, so that a resume finds it from anywhere.
+func parseCachePlace(text string) (config.CachePlace, error) {
+	if strings.TrimSpace(text) == "" {
+		return "", errors.New("name a folder, an http(s):// URL or s3://bucket/prefix; --no-cache is for none")
+	} else if cache.IsURL(text) {
+		return config.CachePlace(text), nil
+	}
+	folder, err := cache.Open(text, cache.Config{})
+	if err != nil {
+		return "", err
+	}
+	return config.CachePlace(folder.String()), nil
 }
 
 func parseDuration(text string) (duration effect.Duration, err error) {

@@ -1,12 +1,9 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -123,15 +120,9 @@ interrupted go only by name or with --all. A running one never goes.`,
 	command.Flags().BoolVar(&flags.all, "all", false, "delete unfinished runs and the latest ones too")
 	command.Flags().BoolVar(&flags.dryRun, "dry-run", false, "only list what would be deleted")
 	command.Flags().IntVar(&flags.keep, "keep", 1, "keep the latest `N` runs of each workflow")
-	command.Flags().Func("older-than", "delete only runs untouched for `TIME`, such as 12h or 30d", func(text string) error {
-		if days, err := strconv.ParseFloat(strings.TrimSuffix(text, "d"), 64); err == nil && strings.HasSuffix(text, "d") {
-			text = fmt.Sprint(days*24, "h")
-		}
-		var err error
-		if flags.olderThan, err = time.ParseDuration(text); err != nil || flags.olderThan < 0 {
-			return errors.New("write a time with its unit, such as 12h or 30d")
-		}
-		return nil
+	command.Flags().Func("older-than", "delete only runs untouched for `TIME`, such as 12h or 30d", func(text string) (err error) {
+		flags.olderThan, err = parseAge(text)
+		return err
 	})
 	return command
 }

@@ -190,6 +190,8 @@ func reuseNote(call *view.Call) string {
 	switch {
 	case call.Unchecked:
 		return "reused, unchecked"
+	case call.Reused && call.From == effect.FromCache:
+		return "reused, from the cache"
 	case call.Reused:
 		return "reused"
 	}

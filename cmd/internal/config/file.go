@@ -29,6 +29,7 @@ type File struct {
 	Sandbox      bool                          `toml:"sandbox"`
 	SandboxWrite []string                      `toml:"sandbox_write"`
 	Concurrency  int                           `toml:"concurrency"`
+	Cache        string                        `toml:"cache"`
 	Limits       Limits                        `toml:"limits"`
 	Aliases      map[string]any                `toml:"aliases"`
 	ReplyTokens  int64                         `toml:"reply_tokens"`

@@ -124,6 +124,10 @@ type Settings struct {
 	Caps        runtime.Caps `json:"caps,omitzero"`
 	Allow       []string     `json:"allow,omitempty"`
 	Sandbox     bool         `json:"sandbox,omitempty"`
+	// Cache is the flag alone. The environment and baton.toml are read afresh for each attempt.
+	Cache         CachePlace `json:"cache,omitempty"`
+	CacheReadOnly bool       `json:"cacheReadOnly,omitempty"`
+	NoCache       bool       `json:"noCache,omitempty"`
 	// Remote holds, by name, the flags that send agents to workers. It never holds a secret.
 	Remote map[string]string `json:"remote,omitempty"`
 	// RoleRules is the [bindings.Config.RoleRules] that the run began with, or 0 for a new run.
@@ -170,6 +174,10 @@ func (p *Project) Engine(settings Settings, adjust func(*runtime.Config)) (*Engi
 	if err != nil {
 		return nil, err
 	}
+	store, err := p.Cache(settings)
+	if err != nil {
+		return nil, err
+	}
 	globals, release, err := p.globals(&settings, bindings.Config{
 		Workspace: p.Workspace, Root: p.Root, Env: p.Env,
 		Model: cmp.Or(settings.Model, settings.EnvModel), DefaultModel: model, KeyModel: settings.KeyModel,
@@ -187,6 +195,9 @@ func (p *Project) Engine(settings Settings, adjust func(*runtime.Config)) (*Engi
 	config.Bindings, config.Secrets = []effect.Binding{globals.Binding}, globals.Secrets
 	config.Concurrency, config.Limits = cmp.Or(settings.Concurrency, p.File.Concurrency), limits
 	config.Offline, config.Ephemeral = settings.Offline || settings.DryRun, settings.DryRun
+	if !settings.Offline {
+		config.Cache, config.CacheReadOnly = store, settings.CacheReadOnly
+	}
 	config.Admit = func(workflow *runtime.Workflow) error {
 		missing, err := globals.Missing(workflow.Meta.Allow)
 		if err != nil {

@@ -63,11 +63,11 @@ type tally struct {
 // tallies sums a pass's agent calls, and lists their keys in the order of the phases.
 func (p *pass) tallies() (sums map[rowKey]tally, keys []rowKey) {
 	sums = map[rowKey]tally{}
-	// informed holds the calls that are an answer, or were made after one.
+	// informed holds the calls that are a stand-in answer, or were made after one.
 	informed := map[int]bool{}
 	for _, call := range p.Calls {
-		informed[call.ID] = call.IsAgent() || informed[call.After] || call.Op == "exec" && p.skipped[call.ID]
-		if !call.IsAgent() || call.State != view.Done {
+		informed[call.ID] = call.IsAgent() && !call.Reused || informed[call.After] || call.Op == "exec" && p.skipped[call.ID]
+		if !call.IsAgent() || call.State != view.Done || call.Reused {
 			continue
 		}
 		key := rowKey{call.Phase, call.Model}

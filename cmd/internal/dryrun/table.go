@@ -24,7 +24,11 @@ func (r Report) String() string {
 	}
 	plain.Table(&out, "", append(rows, append([]string{"total", ""}, figures(calls, r.Usage)...)))
 
-	out.WriteString("\nEach call is counted as one turn with a reply of 1,000 tokens, and no caching.\n")
+	out.WriteString("\n")
+	if hits := r.Calls.Reused; hits > 0 {
+		fmt.Fprintf(&out, "The cache answers %s, which the table leaves out.\n", plain.Count(hits, "call"))
+	}
+	out.WriteString("Each call is counted as one turn with a reply of 1,000 tokens, and no prompt caching.\n")
 	if slices.ContainsFunc(r.Estimate.Rows, func(row Row) bool { return row.Count != Fixed }) {
 		out.WriteString("Prompts that hold earlier answers will be longer than they are with stand-ins.\n")
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -87,9 +88,17 @@ func (e Evaluation) Run(ctx context.Context, cases []Case) (Report, error) {
 	// A case that waited for slots behind all the others would use up its own time limit.
 	var running errgroup.Group
 	running.SetLimit(concurrency)
+	samples := map[string]int{}
 	for i, c := range cases {
+		options := runtime.Options{Args: c.Args, Reuse: earlier[i]}
+		// Cases with equal arguments are separate samples, so they must not share answers.
+		if args, err := workflow.Meta.BindArgs(c.Args); err == nil && !b.isOffline(c) {
+			if samples[string(args)]++; samples[string(args)] > 1 {
+				options.CacheVariant = fmt.Sprint("sample ", samples[string(args)])
+			}
+		}
 		running.Go(func() error {
-			results[i] = b.evaluate(ctx, i+1, c, earlier[i])
+			results[i] = b.evaluate(ctx, i+1, c, options)
 			return nil
 		})
 	}
@@ -99,11 +108,11 @@ func (e Evaluation) Run(ctx context.Context, cases []Case) (Report, error) {
 
 func (b *batch) isOffline(c Case) bool { return b.Settings.Offline || c.scripted && !b.Live }
 
-func (b *batch) evaluate(ctx context.Context, number int, c Case, earlier string) Result {
+func (b *batch) evaluate(ctx context.Context, number int, c Case, options runtime.Options) Result {
 	script := newScript(c, b.standIns)
 	outcome, started := b.notStarted(ctx)
 	if started {
-		outcome = b.attempt(ctx, c, script, earlier)
+		outcome = b.attempt(ctx, c, script, options)
 	}
 	result := Result{Number: number, Name: c.Name, Args: c.Args, Outcome: outcome, Reason: judge(c, outcome)}
 	result.Offline = b.isOffline(c)
@@ -144,7 +153,7 @@ func (b *batch) notStarted(ctx context.Context) (outcome effect.Outcome, mayStar
 	return outcome, false
 }
 
-func (b *batch) attempt(ctx context.Context, c Case, script *script, earlier string) effect.Outcome {
+func (b *batch) attempt(ctx context.Context, c Case, script *script, options runtime.Options) effect.Outcome {
 	settings, pool := b.Settings, b.pool
 	// A dry run's files keep what is written in memory, so offline cases see nothing of each other.
 	settings.DryRun = b.isOffline(c)
@@ -160,7 +169,7 @@ func (b *batch) attempt(ctx context.Context, c Case, script *script, earlier str
 	if err != nil {
 		return runtime.Refused(err)
 	}
-	options := runtime.Options{Args: c.Args, Caps: settings.Caps, Reuse: earlier}
+	options.Caps = settings.Caps
 	if options.Settings, err = effect.JSON(engine.Settings); err != nil {
 		return runtime.Refused(err)
 	}
@@ -182,6 +191,7 @@ func (b *batch) connect(engine *runtime.Config, c Case, script *script) {
 		engine.Bindings = b.globals
 		return
 	}
+	engine.Cache = nil
 	handlers := engine.Bindings[0].Handlers
 	handlers[agentOp] = b.standIns.Handlers[agentOp]
 	if c.scripted {

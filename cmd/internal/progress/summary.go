@@ -54,7 +54,11 @@ func Totals(run *view.Run, outcome effect.Outcome) string {
 	if outcome.Offline {
 		out.WriteString(" (offline: stand-in answers)")
 	}
-	fmt.Fprintf(&out, "\n  calls   %s live, %s reused, %s failed\n", plain.Number(calls.Live), plain.Number(calls.Reused), plain.Number(calls.Failed))
+	fmt.Fprintf(&out, "\n  calls   %s live, %s reused", plain.Number(calls.Live), plain.Number(calls.Reused))
+	if hits := min(run.CacheHits(), calls.Reused); hits > 0 {
+		fmt.Fprintf(&out, " (%s from the cache)", plain.Number(hits))
+	}
+	fmt.Fprintf(&out, ", %s failed\n", plain.Number(calls.Failed))
 	fmt.Fprintf(&out, "  tokens  %s in", plain.Number(usage.InputTokens))
 	if usage.CacheReadTokens > 0 {
 		fmt.Fprintf(&out, " (%s cached)", plain.Number(usage.CacheReadTokens))

@@ -41,6 +41,16 @@ func (r *Run) Counts() (counts effect.CallCounts) {
 	return counts
 }
 
+// CacheHits counts this attempt's reused agents whose answers came from the cache.
+func (r *Run) CacheHits() (hits int) {
+	for _, call := range r.Calls {
+		if call.Reused && call.From == effect.FromCache {
+			hits++
+		}
+	}
+	return hits
+}
+
 // A RoleTotal is one role's calls in this attempt, and its spend in all attempts.
 type RoleTotal struct {
 	// Role is empty for the calls that have none.

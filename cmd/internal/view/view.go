@@ -31,7 +31,8 @@ type Call struct {
 	State State `json:"state"`
 	// Attempt is the latest one that made the call.
 	Attempt int `json:"attempt"`
-	// Reused says that this attempt was served a recorded result; From names the run that first had it.
+	// Reused says that this attempt was served a recorded result; From names the run that first had it, or is
+	// [effect.FromCache].
 	Reused    bool   `json:"reused"`
 	From      string `json:"from,omitempty"`
 	Unchecked bool   `json:"unchecked,omitempty"`
@@ -293,6 +294,7 @@ func (r *Run) advance(call *Call, event effect.Event) {
 		if call.Turns > 0 && call.unsavedTurn && call.Failure == nil {
 			call.Turns++
 		}
+		call.Model = cmp.Or(event.Model, call.Model)
 		if call.From != "" && event.Usage != nil {
 			call.Usage = *event.Usage
 		}

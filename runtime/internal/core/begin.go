@@ -22,6 +22,7 @@ type Settings struct {
 	Secrets []string
 	// Reuse is the run to take results from, or nil.
 	Reuse *EarlierRun
+	Cache CacheUse
 }
 
 // Began starts an attempt.
@@ -39,6 +40,7 @@ func (in Began) apply(s *State) Reply {
 	a := &attempt{Settings: in.Settings, continuing: s.ledger.Unfinished() && !in.Reload, noticed: map[string]bool{}, counted: map[int]bool{}}
 	a.writesToRedo, a.adoptionOver = map[string]*Call{}, len(s.live) == 0
 	a.laterWorkSeen, a.laterWorkNamed = map[string]bool{}, map[string]bool{}
+	a.numbered = map[string]int{}
 	a.following = following{byEndID: map[string]*Call{}, missed: map[string][]*replay.Record{}}
 	a.outcome = effect.Outcome{Workflow: in.Attempt.Workflow, Offline: in.Attempt.Offline, Failures: []effect.Failure{}, Questions: []effect.Question{}}
 	failures := s.failuresToRetry(!a.continuing || in.RetryFailed)

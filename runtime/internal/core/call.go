@@ -29,6 +29,8 @@ const (
 	Checking Status = "checking"
 	// Pending needs a new result, and starts when no recorded result is waiting to be delivered.
 	Pending Status = "pending"
+	// LookingUp was about to start, and waits to hear whether the cache has an answer.
+	LookingUp Status = "looking up"
 	// Asking waits for a person.
 	Asking Status = "asking"
 	// Running has been given to [Start], or has adopted a call that was.
@@ -42,13 +44,14 @@ const (
 )
 
 var legalMoves = map[Status][]Status{
-	Made:     {Checking, Pending, Running},
-	Checking: {Ready, Pending, Done},
-	Pending:  {Running, Asking, Ready, Done},
-	Asking:   {Ready, Pending},
-	Running:  {Ready, Checking, Detached, Done},
-	Detached: {Done},
-	Ready:    {Done},
+	Made:      {Checking, Pending, Running},
+	Checking:  {Ready, Pending, Done},
+	Pending:   {Running, LookingUp, Asking, Ready, Done},
+	LookingUp: {Checking, Done},
+	Asking:    {Ready, Pending},
+	Running:   {Ready, Checking, Detached, Done},
+	Detached:  {Done},
+	Ready:     {Done},
 }
 
 // A Call is one request of the script or of a supervisor, within one attempt.
@@ -68,6 +71,7 @@ type Call struct {
 	// why says why the call is not served from a record.
 	why   string
 	check *check
+	cache cacheState
 	// kept is nil unless the call starts with entries.
 	kept *keptEntries
 	live *liveCall
@@ -94,8 +98,9 @@ func NewCall(made effect.Call, request effect.Request, delegated bool) *Call {
 	if delegated {
 		keyed = "delegated " + keyed
 	}
-	return &Call{Request: request, withinID: made.Within, CallInfo: effect.CallInfo{
-		Op: made.Op, Class: request.Class, Model: request.Model, Phase: made.Phase, Key: keyOf(keyed, request.Fields),
+	key := keyOf(keyed, request.Fields)
+	return &Call{Request: request, withinID: made.Within, cache: cacheState{forms: hashForms(keyed, key, request.CacheForms)}, CallInfo: effect.CallInfo{
+		Op: made.Op, Class: request.Class, Model: request.Model, Phase: made.Phase, Key: key,
 		Label: cmp.Or(made.Label, request.Label, made.Op), Role: cmp.Or(made.Role, request.Role),
 	}}
 }

@@ -29,6 +29,8 @@ type check struct {
 	triedOlderRuns bool
 	// entriesOf is set once no candidate is left, if the call may keep the entries of a record.
 	entriesOf candidate
+	// inCache says that the candidates are the cache's, which come after all else has been tried.
+	inCache bool
 }
 
 // reusableAcrossRuns reports whether a result depends only on observations that can be repeated.
@@ -49,7 +51,7 @@ func (s *State) checkTask(c *Call) Task {
 	if c.check.finished != nil {
 		return Repeat{c}
 	}
-	if k := c.check; len(k.candidates) == 0 && !k.triedOlderRuns && s.mayUseOlderRuns(c) {
+	if k := c.check; len(k.candidates) == 0 && !k.inCache && !k.triedOlderRuns && s.mayUseOlderRuns(c) {
 		if !s.attempt.olderRunsOpen && len(s.ledger.Attempt.AlsoReuse) > 0 {
 			return OpenOlderRuns{}
 		}
@@ -57,7 +59,7 @@ func (s *State) checkTask(c *Call) Task {
 		return nil
 	}
 	if k := c.check; len(k.candidates) == 0 {
-		if k.entriesOf = s.entriesSource(c); k.entriesOf.record != nil {
+		if k.entriesOf = s.entriesSource(c); k.entriesOf.record != nil && !k.inCache {
 			record := k.entriesOf.record
 			return Observe{Call: c, Paths: s.ledger.PathsToKeep(record, c.askedAt), Searches: record.Searches, Reads: record.Reads}
 		}
@@ -179,13 +181,16 @@ func (s *State) reuse(c *Call) {
 	a, k := s.attempt, c.check
 	source, finished := k.candidates[0], *k.finished
 	c.moveTo(Ready)
-	c.record, c.result, c.check = source.record, finished.Result, nil
+	c.record, c.result, c.check, c.kept = source.record, finished.Result, nil, nil
 	if source.record != c.claimed {
 		finished.From, finished.CopyOf, finished.Order = s.runOf(source), s.answerID(source), c.order
 		if c.record = s.enqueue(c, finished.From); c.Request.Followable {
 			s.copyEntries(source, len(source.record.Entries), c.record)
 		}
 		s.finishStored(c.record, finished)
+	}
+	if s.offer(c, c.record, finished); k.inCache {
+		s.rankHit(c)
 	}
 	s.emit(effect.Event{
 		Type: effect.EventReused, Call: c.record.ID, CallInfo: c.CallInfo, Usage: finished.Usage,

@@ -38,14 +38,19 @@ func (s *State) mayUseOlderRuns(c *Call) bool {
 	if s.attempt.Reuse == nil || c.Class == effect.File || c.Request.Repeat || c.Op == AskOp || c.Op == TimerOp {
 		return false
 	}
+	return !c.isRedone() && !s.canAdopt(c) && !slices.ContainsFunc(s.attempt.Reuse.Ledger.WithKey(c.Key), isUntracedCopy)
+}
+
+// isRedone reports whether one of the call's results has been retired to get a fresh one.
+func (c *Call) isRedone() bool {
 	for _, record := range []*replay.Record{c.claimed, c.earlierRecord} {
 		for ; record != nil; record = record.Replaced {
 			if record.Retired == redoReason {
-				return false
+				return true
 			}
 		}
 	}
-	return !s.canAdopt(c) && !slices.ContainsFunc(s.attempt.Reuse.Ledger.WithKey(c.Key), isUntracedCopy)
+	return false
 }
 
 // isUntracedCopy reports whether a result was copied by a release that did not say from which call. Mixed with

@@ -84,6 +84,10 @@ type harness struct {
 	calls, started  map[string]*Call
 	shown, requests int
 	out             []string
+	// cache is used by the calls named "shared:…". lookups holds the keys that are being read, by the calls' names.
+	cache   map[string][]replay.Answer
+	lookups map[string]string
+	newRuns int
 }
 
 func (h *harness) newRun() {
@@ -111,6 +115,11 @@ func (h *harness) report(actions []Action) {
 		case Start:
 			h.started[action.Call.Label] = action.Call
 			h.say("start", action.Call.Label)
+		case LookUp:
+			h.lookups[action.Call.Label] = action.Key
+			h.say("look up", action.Call.Label)
+		case Share:
+			h.cache[action.Key] = append(h.cache[action.Key], action.Answer)
 		case Cancel:
 			h.say("cancel", action.Call.Label)
 		}
@@ -133,6 +142,8 @@ func (h *harness) newCall(name string, delegated bool) *Call {
 	made := effect.Call{Op: "agent", Label: name}
 	request := effect.Request{Class: effect.Agent, Fields: effect.Fields{"name": []byte(`"` + strings.TrimRight(name, "12") + `"`)}}
 	switch kind, _, _ := strings.Cut(name, ":"); kind {
+	case "shared":
+		request.CacheForms = []effect.CacheForm{{}}
 	case "read", "write":
 		made.Op, request.Class = kind, effect.File
 	case "exec", "cat", "once":
@@ -149,7 +160,13 @@ func (h *harness) newCall(name string, delegated bool) *Call {
 
 func (h *harness) begin(flags []string) {
 	began := Began{Settings: Settings{Concurrency: 4}, Reload: slices.Contains(flags, "reload"), RetryFailed: slices.Contains(flags, "retry")}
-	if slices.Contains(flags, "reuse") {
+	if began.Cache = (CacheUse{Read: true, Write: true}); h.cache == nil {
+		h.cache, h.lookups = map[string][]replay.Answer{}, map[string]string{}
+	}
+	if slices.Contains(flags, "new") {
+		h.newRuns++
+		h.newRun()
+	} else if slices.Contains(flags, "reuse") {
 		h.earlier = slices.Insert(h.earlier, 0, h.log)
 		h.newRun()
 	} else if !began.Reload {
@@ -161,7 +178,7 @@ func (h *harness) begin(flags []string) {
 	if i := slices.Index(flags, "redo"); i >= 0 {
 		began.Redo, _ = h.state.SelectRedo("", flags[i+1:])
 	}
-	began.Attempt.Run = fmt.Sprint("run", len(h.earlier))
+	began.Attempt.Run = fmt.Sprint("run", len(h.earlier)+h.newRuns)
 	h.send(began)
 	if h.state.HasCutOffWrites() {
 		h.send(Recovered{h.differences(h.state.KnownFiles())})
@@ -221,6 +238,9 @@ func (h *harness) apply(words []string) {
 		if delegate := h.newCall(args[1], true); !h.send(Delegated{delegate, c}).Retry {
 			h.drain(c, delegate)
 		}
+	case "found":
+		h.send(LookedUp{h.calls[args[0]], h.cache[h.lookups[args[0]]]})
+		h.drain(nil, nil)
 	case "withdraw":
 		h.send(Withdrawn{h.calls[args[0]]})
 	case "pay":

@@ -34,6 +34,8 @@ type liveCall struct {
 	// event is in the journal.
 	writing, announced, untrackedWrite bool
 
+	// model is the last that a step has named, if the call has several.
+	model string
 	usage effect.Usage
 	observations
 	sinceEntry sinceEntry
@@ -144,7 +146,7 @@ func (in Finished) apply(s *State) Reply {
 
 	c := l.owner
 	finished := effect.Event{
-		Type: effect.EventFinished, Call: l.record.ID, Result: s.resultOf(c, in.Value, in.Err),
+		Type: effect.EventFinished, Call: l.record.ID, CallInfo: effect.CallInfo{Model: l.model}, Result: s.resultOf(c, in.Value, in.Err),
 		Reads: l.reads, Searches: l.searches, Unchecked: l.unchecked, Branches: l.branches,
 	}
 	if c.Class == effect.File && in.Err == nil && !bytes.Equal(finished.Value, in.Value) {
@@ -157,6 +159,7 @@ func (in Finished) apply(s *State) Reply {
 		finished.Usage = new(l.usage)
 	}
 	s.emit(finished)
+	s.offer(c, l.record, finished)
 	switch {
 	case c.status == Done:
 	case c.status == Detached:

@@ -109,6 +109,9 @@ func (s *State) advance() Task {
 		if a.redoDue = s.startNeedsRedo(); !a.redoDue {
 			s.startPending()
 		}
+	case s.takeLookUp():
+	case len(a.lookups) > 0:
+		return Wait{Questions: a.openQuestions()}
 	default:
 		s.cancelUnwanted()
 		return Wait{Questions: a.openQuestions(), OnlyQuestions: a.undelivered <= len(a.questions)}
@@ -125,6 +128,9 @@ func (s *State) NextFor(now time.Time, supervisor, c *Call) (Task, []Action) {
 		if task := s.checkTask(c); task != nil {
 			return task, s.actions
 		}
+	}
+	if c.status == Pending && s.needsLookUp(c) {
+		return s.lookUp(c), s.actions
 	}
 	if c.status == Pending {
 		s.start(c, supervisor.live)
@@ -169,6 +175,9 @@ func (s *State) startPending() {
 			s.ask(c)
 		case c.Request.Once != "" && !c.consented && s.startedBefore(c):
 			s.askToRepeat(c)
+		case s.needsLookUp(c):
+			a.lookups = append(a.lookups, c)
+			s.do(s.lookUp(c))
 		default:
 			s.start(c, nil)
 		}

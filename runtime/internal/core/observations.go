@@ -116,6 +116,9 @@ type Stepped struct {
 }
 
 func (in Stepped) apply(s *State) Reply {
+	if in.Step.Kind == "model" {
+		in.Call.live.model = in.Step.Text
+	}
 	if in.Step.Kind == "branch" {
 		for l := range in.Call.live.withSupervisors {
 			l.branches = append(l.branches, in.Step.Text)

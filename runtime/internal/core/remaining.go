@@ -21,7 +21,7 @@ func (s *State) Remaining() (calls int, usage effect.Usage) {
 			finished.add(record.Usage)
 		}
 	}
-	waiting := 0
+	waiting := len(s.attempt.lookups)
 	for _, c := range s.attempt.toStart {
 		if c.Class == effect.Agent {
 			waiting++

@@ -101,6 +101,7 @@ func (s *State) claim(c *Call, after *trigger) {
 	}
 	c.After, c.Nth, c.askedAt = after.call, after.made[c.Key], s.ledger.Now()
 	after.made[c.Key]++
+	s.number(c)
 
 	if s.claimMissed(c) {
 		return

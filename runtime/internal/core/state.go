@@ -76,6 +76,8 @@ type State struct {
 	live map[int]*liveCall
 	// untrackedWrites holds the IDs of the calls that are in the middle of one.
 	untrackedWrites []int
+	// shared holds the IDs of the records that have been given to [Share].
+	shared map[int]bool
 
 	now     time.Time
 	actions []Action
@@ -90,6 +92,7 @@ type attempt struct {
 	writes
 	adoption
 	following
+	caching
 	questions []*openQuestion
 	// olderRuns are those of the attempt's AlsoReuse, once olderRunsOpen is set.
 	olderRuns     []*EarlierRun
@@ -112,7 +115,7 @@ type attempt struct {
 
 // New returns the state of a run whose journal so far has been folded into ledger.
 func New(ledger *replay.Ledger, log Log) *State {
-	return &State{ledger: ledger, log: log, live: map[int]*liveCall{}}
+	return &State{ledger: ledger, log: log, live: map[int]*liveCall{}, shared: map[int]bool{}}
 }
 
 // Apply takes one fact. The actions are valid until the next call of any method.

@@ -23,6 +23,7 @@ type attempt struct {
 	args    json.RawMessage
 	inputs  *observe.Inputs
 	earlier *earlierRuns
+	cache   *cacheTraffic
 
 	// The rest belongs to the script's goroutine.
 	machine *vm.Machine
@@ -130,6 +131,8 @@ func (a *attempt) check(ctx context.Context, task core.Task, cache *replay.Curre
 	case core.Repeat:
 		value, err := workOf(task.Call).perform(ctx, repeatHost{})
 		found = core.Repeated{Call: task.Call, Value: value, Err: err}
+	case core.LookUp:
+		found = core.LookedUp{Call: task.Call, Answers: a.cache.client.Answers(ctx, task.Key)}
 	case core.OpenOlderRuns:
 		runs, notices := a.earlier.openOlder()
 		for _, text := range notices {

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -22,6 +23,8 @@ type Engine struct {
 	Concurrency        int
 	Secrets            []string
 	Offline, Ephemeral bool
+	Cache              effect.Cache
+	CacheReadOnly      bool
 	OnEvent            func(effect.Event)
 	Ask                func(context.Context, effect.Question) (string, error)
 	Guard              vm.Guard
@@ -48,7 +51,7 @@ type Plan struct {
 	Notice string
 
 	Args, Settings                       json.RawMessage
-	Reuse                                string
+	Reuse, CacheVariant                  string
 	AlsoReuse                            []string
 	Redo                                 []string
 	RetryFailed, Reload, CallsPerAttempt bool
@@ -91,6 +94,10 @@ func (r *Run) begin(plan Plan) (*attempt, error) {
 	began.Attempt = effect.Attempt{
 		Run: r.ID(), Workflow: workflow.Name, Path: workflow.Path, Workspace: r.runs.Relative(engine.Workspace.Dir), Args: args, GivenArgs: plan.Args,
 		Phases: workflow.Program.Meta.Phases, Limits: plan.Limits, Offline: engine.Offline, Reuse: plan.Reuse, Settings: plan.Settings,
+	}
+	began.Attempt.CacheVariant, a.cache = cmp.Or(plan.CacheVariant, r.Last().CacheVariant), r.newCacheTraffic(engine.Cache)
+	if engine.Cache != nil {
+		began.Cache = core.CacheUse{Read: true, Write: !engine.CacheReadOnly && !engine.Offline, Variant: began.Attempt.CacheVariant}
 	}
 	if plan.Reuse != "" {
 		if began.Reuse, err = a.earlier.open(plan.Reuse); err != nil {

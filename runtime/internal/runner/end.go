@@ -20,6 +20,7 @@ func (a *attempt) end(ctx context.Context) effect.Outcome {
 		a.adviseOnCap(ended.Problem)
 	}
 	a.rehashSearches(ctx, func(effect.Search) bool { return false })
+	a.cache.close(ctx)
 	return a.run.journalOutcome(ended)
 }
 

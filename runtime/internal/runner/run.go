@@ -131,6 +131,10 @@ func (r *Run) act(action core.Action) {
 		workOf(action.Call).cancel()
 	case core.Charge:
 		r.meter.charge(workOf(action.Call).share, action.Calls, action.Usage)
+	case core.LookUp:
+		r.attempt.cache.lookUp(action)
+	case core.Share:
+		r.attempt.cache.share(action)
 	case core.Wake:
 		if r.woken != nil {
 			close(r.woken)

@@ -7,7 +7,8 @@ import { cost, duration, number, place } from './format.js'
 /** @param {Call} call */
 function reuseOf({ reused, from, unchecked, why }) {
   if (!reused && !from) return `Not reused: ${why === 'new' || !why ? 'there was no earlier result' : why}`
-  const source = `Reused from ${from ? `run ${from}` : 'an earlier attempt'}, at no further cost`
+  const origin = from === 'cache' ? 'the cache' : `run ${from}`
+  const source = `Reused from ${from ? origin : 'an earlier attempt'}, at no further cost`
   return unchecked ? `${source}. What it read could not be checked` : `${source}: the request and what it read are unchanged`
 }
 

@@ -1,0 +1,71 @@
+package replay
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"github.com/baton/baton/runtime/effect"
+)
+
+// An Answer is a result as the cache holds it: without its request, and apart from any run.
+type Answer struct {
+	// ID names the call that first got the result, as RUN-CALL.
+	ID string `json:"id"`
+	// Model is set if the call had several.
+	Model    string            `json:"model,omitempty"`
+	Value    json.RawMessage   `json:"value,omitempty"`
+	Usage    *effect.Usage     `json:"usage,omitempty"`
+	Reads    map[string]string `json:"reads,omitempty"`
+	Searches []effect.Search   `json:"searches,omitempty"`
+	// Work holds the entry and blob events of a call that another may follow.
+	Work []effect.Event `json:"work,omitempty"`
+}
+
+// WellFormed reports whether an answer has what [Answer.AsRun] relies on.
+func (a *Answer) WellFormed() bool {
+	blobs := map[string]bool{}
+	for _, event := range a.Work {
+		if event.Type == effect.EventBlob {
+			blobs[event.Hash] = true
+		} else if event.Type != effect.EventEntry || event.Entry == nil || slices.ContainsFunc(event.Entry.Blobs, func(hash string) bool { return !blobs[hash] }) {
+			return false
+		}
+	}
+	return a.ID != ""
+}
+
+// SameInputs reports whether two answers hold for the same files.
+func (a *Answer) SameInputs(b *Answer) bool {
+	return maps.Equal(a.Reads, b.Reads) &&
+		slices.EqualFunc(a.Searches, b.Searches, func(x, y effect.Search) bool { return x.Hash == y.Hash && SearchKey(x) == SearchKey(y) })
+}
+
+// Events is a journal in memory. Its offsets count the events, from 1.
+type Events []effect.Event
+
+// At returns the event at an offset.
+func (e Events) At(offset int64) (effect.Event, error) { return e[offset-1], nil }
+
+// AsRun returns the answer as a run of one call, so that it is checked and copied like any other run's result.
+// The ledger has only its Blobs.
+func (a *Answer) AsRun() (*Record, *Ledger, Events) {
+	events := append(slices.Clip(a.Work), effect.Event{
+		CallInfo: effect.CallInfo{Model: a.Model}, Result: effect.Result{Value: a.Value}, Usage: a.Usage, Reads: a.Reads, Searches: a.Searches,
+	})
+	record, ledger := &Record{Finished: int64(len(events)), Reads: a.Reads, Searches: a.Searches, CopyOf: a.ID}, &Ledger{}
+	if a.Usage != nil {
+		record.Usage = *a.Usage
+	}
+	if len(a.Work) > 0 {
+		ledger.Blobs = map[string]int64{}
+	}
+	for i, event := range a.Work {
+		if event.Type == effect.EventBlob {
+			ledger.Blobs[event.Hash] = int64(i + 1)
+		} else {
+			record.Entries = append(record.Entries, &Entry{EntryInfo: *event.Entry, Offset: int64(i + 1)})
+		}
+	}
+	return record, ledger, events
+}
