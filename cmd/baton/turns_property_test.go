@@ -81,6 +81,8 @@ type talksWorld struct {
 	answered map[string]int
 	// latest holds each conversation's last request, which may be in flight.
 	latest map[string]string
+	// reloading says that an edit may cancel those requests.
+	reloading bool
 	// untilHeld counts down to the request that waits for held.
 	untilHeld int
 	held      latch
@@ -90,7 +92,7 @@ func (w *talksWorld) reply(r modelRequest) modelReply {
 	body := string(r.Body)
 	w.mu.Lock()
 	// After an edit, what came of a command may rest on the old state, and so is made again.
-	if edits, again := w.answered[body]; again && (edits == w.edits || !strings.Contains(body, "commands.log")) {
+	if edits, again := w.answered[body]; again && (!w.reloading || w.latest[r.Prompt] != body) && (edits == w.edits || !strings.Contains(body, "commands.log")) {
 		w.T.Errorf("turn %d of %q was paid for twice", r.Turn, r.Prompt)
 	}
 	if r.Context.Err() == nil {
@@ -191,8 +193,15 @@ func (w *talksWorld) attempt(args []string) {
 	switch ending := w.random.IntN(5); ending {
 	case 0:
 		process := w.startAndHold(append(args, "--watch")...)
-		w.change([]int{0, 1, 9}[w.random.IntN(3)])
-		clitest.Eventually(w.T, "the reload", func() bool { return strings.Count(process.Stderr.String(), "w: run ") > 1 })
+		// A request in flight is adopted, unless an edit keeps the new script from making it in time.
+		kind := []int{0, 1, 9}[w.random.IntN(3)]
+		w.mu.Lock()
+		w.reloading = kind < 3
+		w.mu.Unlock()
+		w.change(kind)
+		clitest.Eventually(w.T, "the reload", func() bool {
+			return strings.Count(process.Stderr.String(), "w: run ") > 1 || strings.Contains(process.Stderr.String(), "to finish writing")
+		})
 		w.held.open()
 		awaitResult(process, fmt.Sprintf("[%d,", w.version))
 		result = process.Signal(os.Interrupt).Wait()
@@ -211,7 +220,7 @@ func (w *talksWorld) attempt(args []string) {
 		w.mu.Unlock()
 	}
 	w.mu.Lock()
-	w.untilHeld, w.notices = 0, w.notices+result.Stderr
+	w.untilHeld, w.reloading, w.notices = 0, false, w.notices+result.Stderr
 	w.mu.Unlock()
 }
 

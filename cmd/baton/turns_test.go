@@ -168,6 +168,18 @@ func TestACommandThatWasCutOffIsNotRunAgain(t *testing.T) {
 	wantEqual(t, "turns", turnsSince(p, 0), "[1 2 3]")
 }
 
+func TestAnEditJustAfterAKillIsNotTakenForAFinishedCommandsWork(t *testing.T) {
+	model, arrived := holdingTurn(4, followSteps)
+	p := withModel(t, stepsPrelude+"return steps([read('f0.txt'), read('f1.txt'), bash('echo more >> f0.txt'), read('f1.txt')], { tools: ['read', 'bash'] })", model)
+	writeNumberedFiles(p, 2)
+	process := p.Start("run", "w", "--allow", "shell")
+	clitest.Eventually(t, "turn 4", arrived)
+	process.Signal(os.Kill).Wait()
+	time.Sleep(20 * time.Millisecond) // File times are no finer.
+	p.Write("f1.txt", "by hand")
+	p.Run("resume", "last").Exits(0).Says("f1.txt changed")
+}
+
 func TestAnIsolatedAgentGoesOnInItsWorktree(t *testing.T) {
 	for _, signal := range []os.Signal{os.Kill, os.Interrupt} {
 		t.Run(signal.String(), func(t *testing.T) {

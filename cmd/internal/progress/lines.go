@@ -170,8 +170,10 @@ func Describe(run *view.Run, event effect.Event, quiet bool) string {
 		}
 		return fmt.Sprintf("  %-7s%s%s\n", verb, CallName(run, call), detail)
 	}
-	switch {
-	case event.Type == effect.EventStarted && run.Continues(event), event.Type == effect.EventFinished && call.State == view.Running:
+	switch continues, corrected := run.Continues(event); {
+	case event.Type == effect.EventStarted && continues && corrected:
+		return line("again", "its check refused the answer")
+	case event.Type == effect.EventStarted && continues, event.Type == effect.EventFinished && call.State == view.Running:
 		return ""
 	case event.Type == effect.EventStarted && call.KeptTurns > 0:
 		return line("start", strings.TrimPrefix(plain.Line(call.Why, 100)+"; keeps "+plain.Count(call.KeptTurns, "turn"), "; "))

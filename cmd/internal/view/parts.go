@@ -37,17 +37,18 @@ func (c *Call) whole() *Call {
 	return c.agent
 }
 
-// Continues reports whether an event is the start of a part whose agent was already at work.
-func (r *Run) Continues(event effect.Event) bool {
+// Continues reports whether an event is of a part whose agent was already at work, and whether the script's check
+// had refused its answer.
+func (r *Run) Continues(event effect.Event) (continues, corrected bool) {
 	part := r.byID[event.Call]
 	if part == nil || part.agent == nil {
-		return false
+		return false, false
 	}
 	before := r.byID[part.Follows]
 	if before.parts != nil {
 		before = before.parts[0]
 	}
-	return before.paused && !before.Reused
+	return !before.Reused, !before.paused
 }
 
 // separate takes away the parts that an earlier attempt added, since this one may go another way.

@@ -118,7 +118,7 @@ func (in Ended) apply(s *State) Reply {
 	}
 	s.noticeLaterWorkSeen()
 	s.noticeNames("an unfinished run keeps the output of %s unchecked; for a fresh one, resume with --redo and the command's label", sortedSet(a.notRepeated))
-	s.noticeNames("what changed in %s during a command is taken as its work; if it was yours, resume with --redo and the label of what read it", sortedSet(a.changedDuringCommand))
+	s.noticeNames(takenAsWork, sortedSet(a.changedDuringCommand))
 	outcome := a.outcome
 	outcome.Run, outcome.Status, outcome.Result, outcome.Error, outcome.Usage = in.Run, in.Status, in.Result, in.Problem, s.ledger.Spent.Bill()
 	// A script that has ended can take no answer.

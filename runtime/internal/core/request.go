@@ -175,6 +175,11 @@ func (s *State) explain(c *Call) string {
 		}
 		ledger, journal = s.attempt.Reuse.Ledger, s.attempt.Reuse.Journal
 	}
+	if c.Part && c.firstPart().tally == countedLive {
+		return ""
+	} else if c.Part {
+		return "its script tools or check gave something new"
+	}
 	before := ledger.Predecessor(c.CallInfo)
 	if before == nil || before.Finished == 0 {
 		return "new"
@@ -188,7 +193,8 @@ func (s *State) explain(c *Call) string {
 	changed := slices.DeleteFunc(slices.Sorted(maps.Keys(names)), func(name string) bool {
 		return bytes.Equal(queued.Request[name], c.Request.Fields[name])
 	})
-	if len(changed) == 0 {
+	// The ID of the call that it follows is no setting of the script's.
+	if changed = slices.DeleteFunc(changed, func(name string) bool { return name == "follows" }); len(changed) == 0 {
 		return "what came before it changed"
 	}
 	return strings.Join(changed, " and ") + " changed"

@@ -164,20 +164,23 @@ type Scanned struct {
 func (in Scanned) apply(s *State) Reply {
 	id := in.Call.live.record.ID
 	s.untrackedWrites = slices.DeleteFunc(s.untrackedWrites, func(other int) bool { return other == id })
-	s.attributeChanges(in.Call.live.record, in.Changes)
+	// An agent that can run commands is expected to change what it reads, so only a command gets a notice.
+	if paths := s.attributeChanges(in.Call.live.record, in.Changes); in.Call.Class == effect.Task {
+		s.attempt.changedDuringCommand = append(s.attempt.changedDuringCommand, paths...)
+	}
 	return Reply{}
 }
 
-func (s *State) attributeChanges(writer *replay.Record, changes []effect.Change) {
+const takenAsWork = "what changed in %s during a command is taken as its work; if it was yours, resume with --redo and the label of what read it"
+
+func (s *State) attributeChanges(writer *replay.Record, changes []effect.Change) (paths []string) {
 	// Leave out what another call has reported since the scan began.
 	changes = slices.DeleteFunc(slices.Clone(changes), func(c effect.Change) bool { return s.ledger.Known[c.Path] != c.Before })
 	s.noteChanges(writer.ID, changes...)
-	// An agent that can run commands is expected to change what it reads, so only a command gets a notice.
-	if writer.Class == effect.Task {
-		for _, change := range changes {
-			s.attempt.changedDuringCommand = append(s.attempt.changedDuringCommand, change.Path)
-		}
+	for _, change := range changes {
+		paths = append(paths, change.Path)
 	}
+	return paths
 }
 
 // HasCutOffWrites reports whether a crash has left writes without an end. If so, send [Recovered].
@@ -185,6 +188,18 @@ func (s *State) HasCutOffWrites() bool { return len(s.cutOffWrites()) > 0 }
 
 func (s *State) cutOffWrites() []*replay.Record {
 	return slices.DeleteFunc(s.ledger.CutOff(), func(w *replay.Record) bool { return s.live[w.ID] != nil })
+}
+
+// CutOffWritesEnded returns the time, in Unix milliseconds, after which those writes changed nothing. It is 0
+// unless they are all agents that were between tools at the crash.
+func (s *State) CutOffWritesEnded() (latest int64) {
+	for _, writer := range s.cutOffWrites() {
+		if writer.WritesEnded() == 0 {
+			return 0
+		}
+		latest = max(latest, writer.WritesEnded())
+	}
+	return latest
 }
 
 // Recovered ends the writes that a crash left open. Changes are the differences in [State.KnownFiles]
@@ -195,7 +210,9 @@ func (in Recovered) apply(s *State) Reply {
 	for _, writer := range s.cutOffWrites() {
 		// An fs.write or a tool may have replaced its file just before the crash, and not have said so.
 		if writer.UntrackedWrite || writer.Class == effect.File || writer.IsWriting() {
-			s.attributeChanges(writer, in.Changes)
+			if paths := s.attributeChanges(writer, in.Changes); writer.UntrackedWrite && writer.WritesEnded() == 0 {
+				s.noticeNames(takenAsWork, sortedSet(paths))
+			}
 		}
 		s.emit(effect.Event{Type: effect.EventCancelled, Call: writer.ID})
 	}

@@ -142,7 +142,7 @@ func (l *Ledger) LeftOver() (paths []string) {
 func (l *Ledger) Predecessor(info effect.CallInfo) *Record {
 	if l.similar == nil {
 		l.similar = map[string][]*Record{}
-		unclaimed := slices.DeleteFunc(slices.Clone(l.records), func(r *Record) bool { return !l.claimable(r) })
+		unclaimed := slices.DeleteFunc(slices.Clone(l.records), func(r *Record) bool { return !l.claimable(r) || r.Part })
 		slices.SortStableFunc(unclaimed, func(a, b *Record) int { return b.usedIn - a.usedIn })
 		for _, record := range unclaimed {
 			for _, trait := range traits(record.CallInfo) {

@@ -12,6 +12,8 @@ import (
 type Entry struct {
 	effect.EntryInfo
 	Offset int64
+	// Time is in Unix milliseconds.
+	Time int64
 	// The rest is what the call observed and used since its previous entry.
 	Reads     map[string]string
 	Searches  []effect.Search
@@ -149,6 +151,16 @@ func (l *Ledger) checkGoingOn(record *Record, asked Moment, now CurrentHashes) (
 // IsWriting reports whether the last that is known of a call is that one of its tools began to write.
 func (r *Record) IsWriting() bool {
 	return len(r.Entries) > 0 && r.Entries[len(r.Entries)-1].Kind == effect.EntryWriting
+}
+
+// WritesEnded returns the time by which the last write of a call's tools had ended, or 0 if its entries do not say.
+func (r *Record) WritesEnded() int64 {
+	for at := len(r.Entries) - 1; at > 0 && !r.IsWriting(); at-- {
+		if r.Entries[at-1].Kind == effect.EntryWriting {
+			return r.Entries[at].Time
+		}
+	}
+	return 0
 }
 
 // HasEffects reports whether a call did more than read files and ask a model.

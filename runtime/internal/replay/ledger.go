@@ -233,7 +233,7 @@ func (l *Ledger) applyToCall(record *Record, offset int64, event *effect.Event) 
 	case effect.EventSpent:
 		l.Spent, record.Spent = l.Spent.Plus(*event.Usage), record.Spent.Plus(*event.Usage)
 	case effect.EventEntry:
-		l.addEntry(record, &Entry{*event.Entry, offset, event.Reads, event.Searches, event.Unchecked, *cmp.Or(event.Usage, &effect.Usage{})})
+		l.addEntry(record, &Entry{*event.Entry, offset, event.Time, event.Reads, event.Searches, event.Unchecked, *cmp.Or(event.Usage, &effect.Usage{})})
 	case effect.EventDiscarded:
 		record.Entries = slices.Clip(record.Entries[:min(event.Kept.Entries, len(record.Entries))])
 	case effect.EventAsked:
