@@ -87,6 +87,14 @@ func (c *conversation) estimate(ctx context.Context) (effect.Usage, error) {
 		return effect.Usage{}, err
 	}
 	request := c.request()
+	if model.IsProgram() {
+		err = c.checkProgramMedia(model)
+	} else if j.Model != "" {
+		err = provider.CheckMedia(model, request)
+	}
+	if err != nil {
+		return effect.Usage{}, err
+	}
 	if model.NoTools {
 		request.System, request.Tools = c.systemPrompt(""), nil
 	}

@@ -18,12 +18,19 @@ import (
 
 var programs = map[string]coding.Program{models.ClaudeCode: coding.ClaudeCode, models.Codex: coding.Codex}
 
+func (c *conversation) checkProgramMedia(model models.Model) error {
+	if media := slices.Concat(c.first.Media, c.latest.Media); len(media) > 0 {
+		return fmt.Errorf("attach: %s cannot be sent %s; name the file in the prompt for its read tool, or use a model that is reached through an API", model, media[0].Name)
+	}
+	return nil
+}
+
 // runProgram adds a coding agent's reply. Each run starts afresh, and is shown the conversation so far as text.
 // One that only corrects the form of an answer has no tools, so the work is not done again.
 func (c *conversation) runProgram(ctx context.Context) error {
 	program, sent := programs[c.model.API], c.sent()
-	if media := slices.Concat(c.first.Media, c.latest.Media); len(media) > 0 {
-		return fmt.Errorf("attach: %s cannot be sent %s; name the file in the prompt for its read tool, or use a model that is reached through an API", c.model, media[0].Name)
+	if err := c.checkProgramMedia(c.model.Model); err != nil {
+		return err
 	}
 	task := coding.Task{
 		Model: c.model.ID, Family: c.claudeFamily(), Effort: c.Effort, Prompt: programPrompt(sent), MaxTurns: c.tuning.maxTurns(), MaxTokens: c.MaxTokens,
