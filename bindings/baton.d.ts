@@ -196,6 +196,39 @@ export interface ExecOptions {
 type Stage<Previous, Item, Next> = (previous: Previous, item: Item, index: number) => Next
 type Passed<T> = Exclude<Awaited<T>, null>
 
+export interface WorktreeOptions {
+  /** Names the tree in its branch, its commits and the progress display. */
+  name?: string
+  /** A branch that does not exist yet. Default: `baton/NAME-ID`. */
+  branch?: string
+  /** A git revision, or another worktree's latest commit. Default: `HEAD`, as it was when the run first asked. */
+  base?: string | Worktree
+  /** A command that prepares each new checkout, such as `['npm', 'ci']`. It needs `--allow exec`. */
+  setup?: readonly string[]
+}
+
+export interface MergeOptions {
+  /** Runs in the tree, with conflict markers in these files. */
+  resolve?(files: string[]): unknown
+  /** Runs in the tree after the merge. A throw, or `false`, undoes the merge. */
+  verify?(): unknown
+}
+
+/** A git checkout apart from the user's. What is done to one takes turns. */
+export interface Worktree {
+  readonly branch: string
+  /** Makes the tree the workspace of all that `work` does, and then commits what it has left. */
+  run<T>(work: () => T | Promise<T>): Promise<T>
+  /** The changes since the tree's base, as a patch. */
+  diff(): Promise<string>
+  /** Commits the changes so far. If there are none, it gives the message to the commit that `run` has just made. */
+  commit(message: string): Promise<void>
+  /** Merges another tree into this one, or leaves this one as it was and rejects with kind `merge` and `conflicts`. */
+  merge(other: Worktree, options?: MergeOptions): Promise<{ conflicts: string[] }>
+  /** Removes the checkout before the run ends. The tree can still be merged, diffed or used as a base. */
+  close(): Promise<void>
+}
+
 declare global {
   /** One subagent with a fresh context. */
   const agent: Role
@@ -272,6 +305,9 @@ declare global {
 
   /** Runs a program, with no shell. It needs `--allow exec`. */
   function exec(argv: readonly string[], options?: ExecOptions): Promise<{ code: number; stdout: string; stderr: string }>
+
+  /** Makes a git checkout on a new branch. It needs `--allow write`. */
+  function worktree(options?: WorktreeOptions): Promise<Worktree>
 
   const args: any
   /** Input and output tokens, those of reused calls included. */

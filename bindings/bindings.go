@@ -3,10 +3,12 @@ package bindings
 
 import (
 	"cmp"
+	"context"
 	"embed"
 	"encoding/json"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 
@@ -19,6 +21,7 @@ import (
 	"github.com/baton/baton/bindings/internal/repeats"
 	"github.com/baton/baton/bindings/internal/sandbox"
 	"github.com/baton/baton/bindings/internal/tools"
+	"github.com/baton/baton/bindings/internal/trees"
 	"github.com/baton/baton/bindings/internal/worktree"
 	"github.com/baton/baton/runtime/effect"
 )
@@ -88,14 +91,20 @@ func New(config Config) (_ *Standard, err error) {
 		return nil, err
 	}
 
-	handlers := workspace.Handlers()
-	handlers[agent.Op] = agents.Handler()
-	handlers["exec"] = command.Handler(command.Config{
+	commands := command.Config{
 		Workspace: workspace, Env: keyless, Sandbox: confinement, Allowed: box.Grants("exec"), Offline: config.Offline, DryRun: config.DryRun,
+	}
+	worktrees := trees.New(trees.Config{
+		Workspace: config.Workspace, StateDir: filepath.Join(config.Root, ".baton"), Env: keyless,
+		MayWrite: box.Grants("write"), MayExec: commands.Allowed, StandIn: config.Offline || config.DryRun, Setup: commands.Setup,
 	})
+	handlers := worktrees.FileHandlers(workspace)
+	maps.Copy(handlers, worktrees.Handlers())
+	handlers[agent.Op] = agents.Handler()
+	handlers["exec"] = command.Handler(commands)
 	functions := map[string]func(json.RawMessage) (any, error){"parseFinal": parseFinal, "formatFinal": formatFinal, "repeatedIssue": repeatedIssue, "toJSON": toJSON}
 	prelude, err := readPrelude()
-	binding := effect.Binding{Prelude: prelude, Handlers: handlers, Functions: functions, Probes: workspace.Probes()}
+	binding := effect.Binding{Prelude: prelude, Handlers: handlers, Functions: functions, Probes: workspace.Probes(), Trees: worktrees}
 	binding.Probes[worktree.BranchProbe] = worktree.ProbeBranch(config.Workspace, keyless)
 	return &Standard{Binding: binding, Secrets: secrets, tools: box, agents: agents, sandbox: confinement}, err
 }
@@ -154,6 +163,12 @@ func (s *Standard) KeyModel() string { return s.agents.KeyModel() }
 func (s *Standard) Close() {
 	s.tools.Close()
 	s.sandbox.Close()
+}
+
+// ForgetRuns removes the checkouts and the refs under refs/baton/ that some runs of a project have left in its
+// repository. Their branches stay.
+func ForgetRuns(ctx context.Context, root string, runs []string, notice func(string)) error {
+	return trees.New(trees.Config{Workspace: root, StateDir: filepath.Join(root, ".baton"), Env: os.Environ()}).Forget(ctx, runs, notice)
 }
 
 func readPrelude() (sources []string, err error) {

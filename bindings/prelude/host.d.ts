@@ -16,6 +16,8 @@ declare const host: {
   scope(): unknown
   callback(id: string, onMiss: () => void, run: () => unknown): void
   callbacks(): string[]
+  inTree<T>(tree: { id: string } | undefined, run: () => T): T
+  tree(): any
   args(): any
   onError(): string
   site(fallback?: unknown): unknown
@@ -24,6 +26,10 @@ declare const host: {
   abandon(): void
 
   // The rest is what the standard preludes give each other.
+  /** Runs work once all that was given the same queue before has ended. */
+  inTurn<T>(queue: { last?: Promise<void> }, work: () => T | Promise<T>): Promise<T>
+  /** Returns a function that runs work in the workspace or worktree that the running code is in now. */
+  pinWorkspace(): <T>(work: () => Promise<T>) => Promise<T>
   agents: {
     /** Checks a call's options, and applies a role's. */
     prepare(prompt: unknown, options: unknown, role: AgentRole): AgentCall

@@ -13,7 +13,7 @@ const fixedOptions = ['model', 'system', 'tools', 'agents', 'agentType', 'isolat
 /**
  * Runs work once the earlier calls have ended. Its promise is left unhandled, so that an ignored failure counts.
  * @template T
- * @param {Queue} queue
+ * @param {{ last?: Promise<void> }} queue
  * @param {() => T | Promise<T>} work
  */
 async function inTurn(queue, work) {
@@ -42,7 +42,7 @@ const waitsForCaller = (queue, callbacks) =>
   queue !== undefined && (callbacks.includes(queue.running ?? '') || waitsForCaller(queue.parent, callbacks))
 
 /**
- * @param {AgentRole & { scope: unknown }} role
+ * @param {AgentRole & { scope: unknown, inWorkspace: ReturnType<typeof host.pinWorkspace> }} role
  * @param {Queue} queue
  * @param {string} forkID
  */
@@ -64,9 +64,11 @@ function newSession(role, queue, forkID) {
     if (queue.last) call.input = JSON.parse(host.apply('toJSON', call.input))
     return inTurn(queue, async () => {
       try {
-        const part = await host.functions.run(call, { session: true, follows: queue.follows, fork: forkID }, id => {
-          queue.running = id
-        })
+        const part = await role.inWorkspace(() =>
+          host.functions.run(call, { session: true, follows: queue.follows, fork: forkID }, id => {
+            queue.running = id
+          }),
+        )
         if (part) queue.follows = part.id
         return part ? part.answer : null
       } finally {
@@ -99,7 +101,9 @@ function session(from = {}) {
   }
   const { name, description, ...defaults } = definition
   const queue = { follows: undefined, last: undefined, running: undefined, parent: undefined }
-  return newSession({ name, description, defaults, scope: host.scope() }, queue, '')
+  return newSession({ name, description, defaults, scope: host.scope(), inWorkspace: host.pinWorkspace() }, queue, '')
 }
+
+host.inTurn = inTurn
 
 Object.assign(globalThis, { session })

@@ -20,6 +20,8 @@ type Binding struct {
 	Functions map[string]func(input json.RawMessage) (any, error)
 	// Probes repeat a [Search] and return the hash of what it finds now.
 	Probes map[string]func(ctx context.Context, input json.RawMessage) string
+	// Trees, if not nil, serves the requests that name a tree.
+	Trees Trees
 }
 
 // A Handler serves one kind of call.
@@ -42,6 +44,10 @@ type Call struct {
 	Defaults           Defaults
 	// Within is the [Entry.ID] of the call for which the script is running a function, if it is.
 	Within string
+	// Tree names the tree that the script made the call in, and is empty for the run's own workspace.
+	Tree string
+	// Run is the ID of the run.
+	Run string
 }
 
 // Defaults are the settings that the calling workflow's meta gives to its calls.
@@ -96,6 +102,10 @@ type Request struct {
 	// CacheForms let a [Cache] hold the result. The first is looked up. With several, a result is stored under
 	// that of the model which the call's last step of kind "model" names.
 	CacheForms []CacheForm `json:"-"`
+	// Tree names the tree whose files the call may read or write. Such a call reports no paths to its host.
+	Tree string `json:"tree,omitempty"`
+	// ManagesTree marks a call, such as a commit, that depends on nothing but what a snapshot of its tree holds.
+	ManagesTree bool `json:"managesTree,omitempty"`
 	// Warnings are shown once for each attempt.
 	Warnings []string `json:"-"`
 	// Sources are the absolute paths of files, such as role files, that Resolve read. They are watched.

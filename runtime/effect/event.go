@@ -65,6 +65,8 @@ type Event struct {
 	Unchecked bool              `json:"unchecked,omitempty"`
 	// Branches keep the work that a finished or reused call did in worktrees.
 	Branches []string `json:"branches,omitempty"`
+	// Mark is set on the entries and the result of a call in a tree.
+	Mark *TreeMark `json:"mark,omitempty"`
 	// Calls are those that were retired.
 	Calls []int `json:"calls,omitempty"`
 
@@ -98,6 +100,8 @@ type CallInfo struct {
 	Part    bool `json:"part,omitempty"`
 	// Within is the part for which the script was running a function when it made this call.
 	Within int `json:"within,omitempty"`
+	// Tree is that of the request.
+	Tree string `json:"tree,omitempty"`
 	// Key is the hash of the request.
 	Key string `json:"key,omitempty"`
 	// After is the call whose result the script was handling when it made this one; 0 at the start.
@@ -167,6 +171,8 @@ type Outcome struct {
 	Usage     Bill            `json:"usage"`
 	Failures  []Failure       `json:"failures"`
 	Questions []Question      `json:"questions"`
+	// Branches hold the work that was done in worktrees and not merged.
+	Branches []Branch `json:"branches,omitempty"`
 }
 
 // CallCounts count the agent calls of one attempt. A failed call that was sent, or replayed, counts there too.

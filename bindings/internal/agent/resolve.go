@@ -40,7 +40,12 @@ func (s *Service) resolve(call effect.Call) (effect.Request, error) {
 	}
 	request.Fields, request.Label, request.Role, request.Model = o.fields(), cmp.Or(call.Label, label(o.Prompt)), o.agentType, o.Model
 	request.Follows, request.Part, request.Followable, request.HasEffects = o.Follows, o.isPart(), o.followable(), o.hasEffects()
-	request.CacheForms = r.cacheForms(o)
+	// The cache checks an answer by the paths that it read, and a call in a tree reports none.
+	if call.Tree != "" && !o.Offline && o.usesWorkspace() {
+		request.Tree = call.Tree
+	} else {
+		request.CacheForms = r.cacheForms(o)
+	}
 	if o.ReplyTokens = s.config.ReplyTokens; o.ReplyTokens != 0 || o.MaxTurns != 0 || o.Timeout != 0 || o.Stall != 0 || o.NoCompact || o.Members != nil {
 		request.Tuning = wire.Raw(o.tuning)
 	}
@@ -89,6 +94,13 @@ func (r *resolver) resolve(input gjson.Result) (*options, error) {
 func (s *spec) hasEffects() bool {
 	return slices.ContainsFunc(s.Tools, func(name string) bool { return name != "read" && name != "glob" && name != "grep" }) ||
 		slices.ContainsFunc(s.Agents, func(m member) bool { return m.hasEffects() })
+}
+
+// usesWorkspace reports whether the agent, or one that it delegates to, can see any file.
+func (s *spec) usesWorkspace() bool {
+	fileTools := []string{"read", "glob", "grep", "write", "edit", "bash"}
+	return len(s.Attach) > 0 || s.Isolation != "" || slices.ContainsFunc(s.Tools, func(name string) bool { return slices.Contains(fileTools, name) }) ||
+		slices.ContainsFunc(s.Agents, func(m member) bool { return m.usesWorkspace() })
 }
 
 // toolsFor resolves the tools that a call lists, or else those of the script.

@@ -122,7 +122,8 @@ func (c *conversation) useTool(ctx context.Context, call openCall) error {
 	c.host.Record(effect.Step{Kind: "tool_call", Tool: call.Name, Text: call.Input})
 	host := &toolHost{Host: c.host, conversation: c, index: index, wrote: c.writing[index]}
 	text, err := "", errCutOff
-	if !c.writing[index] {
+	// A tree is set back to before a write that was cut off, so a tool that changes only files can run again.
+	if !c.writing[index] || c.own == nil && c.dir != "" && (call.Name == "write" || call.Name == "edit") {
 		text, err = c.runTool(ctx, host, call)
 	}
 	e := entry{Writing: &index}

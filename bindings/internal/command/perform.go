@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/baton/baton/bindings/internal/process"
+	"github.com/baton/baton/bindings/internal/worktree"
 	"github.com/baton/baton/runtime/effect"
 )
 
@@ -33,15 +34,44 @@ func (c Config) perform(ctx context.Context, host effect.Host, request effect.Re
 	if err := errors.Join(request.Fields.Decode(&command), json.Unmarshal(request.Tuning, &limits)); err != nil {
 		return nil, err
 	}
-	name := display(command.Argv)
 	if command.Offline {
 		mode := "offline"
 		if c.DryRun {
 			mode = "dry run"
 		}
-		host.Notice(fmt.Sprintf("%s: skipped %s, which is not marked readOnly", mode, name))
+		host.Notice(fmt.Sprintf("%s: skipped %s, which is not marked readOnly", mode, display(command.Argv)))
 		return result{}, nil
 	}
+	if request.Tree != "" {
+		host.Unchecked()
+	}
+	return c.run(ctx, worktree.DirOf(ctx), command, limits, func() error {
+		if command.ReadOnly {
+			return nil
+		}
+		if err := host.BeginWrite(ctx, true); err != nil {
+			return err
+		}
+		host.Unchecked()
+		return nil
+	})
+}
+
+// Setup runs the command that prepares a new checkout.
+func (c Config) Setup(ctx context.Context, checkout string, argv []string) error {
+	_, err := c.run(ctx, checkout, fields{Argv: argv, Cwd: ".", Check: true}, tuning{effect.Duration(setupTimeout)}, func() error { return nil })
+	return err
+}
+
+// run runs a command in a worktree, or in the workspace if tree is empty. It calls begin just before.
+func (c Config) run(ctx context.Context, tree string, command fields, limits tuning, begin func() error) (_ any, err error) {
+	if tree != "" {
+		c.Env = worktree.Env(c.Env)
+		if c.Workspace, err = c.Workspace.Tree(tree); err != nil {
+			return nil, err
+		}
+	}
+	name := display(command.Argv)
 	// A command that cannot start has changed nothing, so it is checked before the journal hears of a write.
 	dir, err := c.Workspace.Folder(command.Cwd)
 	if err != nil {
@@ -50,11 +80,8 @@ func (c Config) perform(ctx context.Context, host effect.Host, request effect.Re
 	if _, err := process.LookPath(command.Argv[0], dir, c.Env); err != nil {
 		return nil, startError(command.Argv[0], err)
 	}
-	if !command.ReadOnly {
-		if err := host.BeginWrite(ctx, true); err != nil {
-			return nil, err
-		}
-		host.Unchecked()
+	if err := begin(); err != nil {
+		return nil, err
 	}
 	var stdout, stderr limitedText
 	spec := process.Spec{Argv: command.Argv, Dir: dir, Env: c.Env, Stdout: &stdout, Stderr: &stderr, Timeout: time.Duration(limits.Timeout)}

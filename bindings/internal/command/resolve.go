@@ -15,7 +15,10 @@ import (
 	"github.com/baton/baton/runtime/effect"
 )
 
-const defaultTimeout = 10 * time.Minute
+const (
+	defaultTimeout = 10 * time.Minute
+	setupTimeout   = 30 * time.Minute
+)
 
 // Config sets up the [Handler].
 type Config struct {
@@ -49,7 +52,7 @@ type tuning struct {
 func Handler(config Config) effect.Handler {
 	return effect.Handler{
 		Resolve: func(call effect.Call) (effect.Request, error) {
-			request, err := config.resolve(call.Input)
+			request, err := config.resolve(call)
 			if err != nil {
 				err = fmt.Errorf("exec: %w", err)
 			}
@@ -59,13 +62,13 @@ func Handler(config Config) effect.Handler {
 	}
 }
 
-func (c Config) resolve(input json.RawMessage) (request effect.Request, err error) {
+func (c Config) resolve(call effect.Call) (request effect.Request, err error) {
 	var given map[string]json.RawMessage
-	if err := json.Unmarshal(input, &given); err != nil {
+	if err := json.Unmarshal(call.Input, &given); err != nil {
 		return request, err
 	}
 	command, limits := fields{Check: true}, tuning{effect.Duration(defaultTimeout)}
-	if command.Argv, err = parseArgv(given["argv"]); err != nil {
+	if command.Argv, err = ParseArgv(given["argv"]); err != nil {
 		return request, err
 	}
 	delete(given, "argv")
@@ -90,12 +93,16 @@ func (c Config) resolve(input json.RawMessage) (request effect.Request, err erro
 	if command.Cwd, err = c.Workspace.Relative(command.Cwd); err != nil {
 		return request, fmt.Errorf("cwd: %w", err)
 	}
-	request.Label, request.Repeat = display(command.Argv), command.ReadOnly
+	if !c.Offline && !c.DryRun {
+		request.Tree = call.Tree
+	}
+	// A check cannot run the command again in a tree, which may by now be in a later state or gone.
+	request.Label, request.Repeat = display(command.Argv), command.ReadOnly && request.Tree == ""
 	if command.Offline = (c.Offline || c.DryRun) && !command.ReadOnly; !command.Offline && !c.Allowed {
 		return request, fmt.Errorf("running %s needs permission: add --allow exec", request.Label)
 	}
 	if once && !command.Offline {
-		request.Once = command.Cwd + "\x00" + strings.Join(command.Argv, "\x00")
+		request.Once = command.Cwd + "\x00" + strings.Join(command.Argv, "\x00") + request.Tree
 	}
 	if request.Tuning, err = effect.JSON(limits); err != nil {
 		return request, err
@@ -121,7 +128,8 @@ func decodeOptions(given map[string]json.RawMessage, options map[string]option) 
 	return warnings, nil
 }
 
-func parseArgv(raw json.RawMessage) ([]string, error) {
+// ParseArgv reads a command as a script gives it.
+func ParseArgv(raw json.RawMessage) ([]string, error) {
 	var line string
 	if json.Unmarshal(raw, &line) == nil && strings.TrimSpace(line) != "" {
 		words := strings.Fields(line)

@@ -14,7 +14,7 @@ import (
 
 // mustSkip reports whether a write over this file has to stay in memory.
 func (w *Workspace) mustSkip(before File) bool {
-	if w.config.DryRun {
+	if w.config.DryRun || w.inMemory {
 		return true
 	}
 	if !w.config.Offline || !before.Exists() {
@@ -33,6 +33,7 @@ func (w *Workspace) skip(host effect.Host, before, after File) {
 	// again, and so remembers the text too.
 	host.Read(after.Name, after.Hash)
 	switch {
+	case w.inMemory:
 	case w.config.DryRun:
 		host.Notice(fmt.Sprintf("dry run: %s was not written", after.Name))
 	case before.Hash != after.Hash:

@@ -35,7 +35,11 @@ type Workspace struct {
 	realDir string
 	// private marks a copy, such as a worktree, whose paths mean nothing to the journal.
 	private bool
-	skipped skippedWrites
+	// versioned marks such a copy whose whole state the runtime records, so that its reads need no check.
+	versioned bool
+	// inMemory marks a workspace that skips every write.
+	inMemory bool
+	skipped  skippedWrites
 }
 
 // New returns the workspace in a folder, which must exist.
@@ -70,15 +74,38 @@ func (w *Workspace) Worktree(dir string) (*Workspace, error) {
 	return worktree, nil
 }
 
+// Tree is [Workspace.Worktree] for the folder of a call's tree.
+func (w *Workspace) Tree(dir string) (*Workspace, error) {
+	tree, err := w.Worktree(dir)
+	if err == nil {
+		tree.versioned = true
+	}
+	return tree, err
+}
+
+// InMemory returns a workspace in the same folder that writes nothing there, and reads back what it has skipped.
+func (w *Workspace) InMemory() *Workspace {
+	return &Workspace{config: w.config, realDir: w.realDir, inMemory: true}
+}
+
 func (w *Workspace) observer(host effect.Host) effect.Host {
 	if w.private {
-		return pathlessHost{host}
+		return pathlessHost{host, w.versioned}
 	}
 	return host
 }
 
-type pathlessHost struct{ effect.Host }
+type pathlessHost struct {
+	effect.Host
+	versioned bool
+}
 
-func (h pathlessHost) Read(string, string)    { h.Unchecked() }
-func (h pathlessHost) Searched(effect.Search) { h.Unchecked() }
-func (h pathlessHost) Wrote(effect.Change)    { h.Unchecked() }
+func (h pathlessHost) Read(string, string)    { h.observed() }
+func (h pathlessHost) Searched(effect.Search) { h.observed() }
+func (h pathlessHost) Wrote(effect.Change)    { h.observed() }
+
+func (h pathlessHost) observed() {
+	if !h.versioned {
+		h.Unchecked()
+	}
+}

@@ -140,7 +140,11 @@ func (b *Box) Reopen(ctx context.Context, names []string, dir string, hashes *Se
 	workspace, env := b.config.Workspace, b.config.Env
 	if dir != "" {
 		env = worktree.Env(env)
-		if workspace, err = workspace.Worktree(dir); err != nil {
+		open := workspace.Worktree
+		if dir == worktree.DirOf(ctx) {
+			open = workspace.Tree
+		}
+		if workspace, err = open(dir); err != nil {
 			return nil, err
 		}
 	}

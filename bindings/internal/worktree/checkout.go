@@ -33,7 +33,7 @@ func (r *Repository) Checkout(name string) *Checkout {
 // Create checks out a commit, on no branch, in place of anything that a crash has left.
 func (c *Checkout) Create(ctx context.Context, commit string) error {
 	r := c.repository
-	err := c.remove(ctx)
+	err := c.Remove(ctx)
 	if err == nil {
 		err = r.LockedWorktrees(ctx, func() error {
 			return r.Do(ctx, []string{"worktree", "add", "--no-checkout", "--detach", "--", c.root, commit})
@@ -43,10 +43,30 @@ func (c *Checkout) Create(ctx context.Context, commit string) error {
 		_, err = r.FillWorktree(ctx, c.root, r.Prefix)
 	}
 	if err != nil {
-		_ = c.remove(context.WithoutCancel(ctx))
+		_ = c.Remove(context.WithoutCancel(ctx))
 		return fmt.Errorf("could not make a worktree: %w", err)
 	}
 	return nil
+}
+
+// Git runs commands in the checkout's top folder.
+func (c *Checkout) Git() git.Git { return c.own }
+
+// Exists reports whether both the folder and git's record of it are there.
+func (c *Checkout) Exists() bool {
+	_, noFolder := os.Stat(c.root)
+	_, noRecord := os.Stat(filepath.Join(c.gitDir, "HEAD"))
+	return noFolder == nil && noRecord == nil
+}
+
+// IsAt reports whether a path from git's list of worktrees is this checkout's.
+func (c *Checkout) IsAt(path string) bool { return filepath.Base(path) == filepath.Base(c.root) }
+
+// MergeHead returns the commit that is being merged, or "".
+func (c *Checkout) MergeHead() string {
+	heads, _ := os.ReadFile(filepath.Join(c.gitDir, "MERGE_HEAD"))
+	first, _, _ := strings.Cut(string(heads), "\n")
+	return first
 }
 
 // Head returns the commit that the checkout is at, or "".
@@ -62,7 +82,7 @@ func (c *Checkout) SetHead(ctx context.Context, branch, commit string) error {
 
 // RemoveLocks deletes the lock files that a killed git has left. No command may be running in the checkout.
 func (c *Checkout) RemoveLocks() {
-	for _, name := range []string{"index.lock", "HEAD.lock"} {
+	for _, name := range []string{"index.lock", "HEAD.lock", "ORIG_HEAD.lock"} {
 		_ = os.Remove(filepath.Join(c.gitDir, name))
 	}
 }
@@ -81,7 +101,7 @@ func (c *Checkout) Clear(ctx context.Context, notice func(string)) error {
 	if err := c.RescueIgnored(ctx, notice); err != nil {
 		return err
 	}
-	return c.remove(ctx)
+	return c.Remove(ctx)
 }
 
 // nestedRepository returns the path of a clone or submodule in the checkout that may hold work, if there is one.
@@ -108,7 +128,8 @@ func (c *Checkout) holdsWork(ctx context.Context, path string) bool {
 	return changes != "" || commits != "" || statusErr != nil || listErr != nil
 }
 
-func (c *Checkout) remove(ctx context.Context) error {
+// Remove deletes the checkout with all that is in it.
+func (c *Checkout) Remove(ctx context.Context) error {
 	// The record goes first: without it, a folder that is half deleted is never taken for a checkout.
 	err := c.repository.LockedWorktrees(ctx, func() error { return os.RemoveAll(c.gitDir) })
 	if err != nil {

@@ -70,7 +70,7 @@ func (t *Tree) checkOut(ctx context.Context, commit, tip string) error {
 	}
 	ctx = context.WithoutCancel(ctx)
 	if err := t.repository.Do(ctx, []string{"update-ref", "refs/heads/" + t.branch, commit, tip}); err != nil {
-		_ = t.remove(ctx)
+		_ = t.Remove(ctx)
 		return err
 	}
 	return t.SetHead(ctx, t.branch, "")

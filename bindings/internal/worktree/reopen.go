@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 )
 
 // A State is what an isolated agent's worktree holds at one moment. Journals hold this form.
@@ -51,7 +50,7 @@ func (t *Tree) reopen(ctx context.Context, state State) error {
 	tip := r.Resolve(ctx, "refs/heads/"+t.branch)
 	var err error
 	switch {
-	case state.Name != "" && t.exists():
+	case state.Name != "" && t.Exists():
 		t.RemoveLocks()
 	case state.Name != "" && (tip == "" || t.holds(ctx, tip, state)):
 		if err = t.checkOut(ctx, cmp.Or(tip, state.Head), tip); err == nil {
@@ -71,10 +70,4 @@ func (t *Tree) reopen(ctx context.Context, state State) error {
 func (t *Tree) holds(ctx context.Context, tip string, state State) bool {
 	checkedOut, err := t.repository.Run(ctx, "for-each-ref", "--format=%(worktreepath)", "refs/heads/"+t.branch)
 	return err == nil && checkedOut == "" && (tip == state.Head || t.repository.Resolve(ctx, tip+"^{tree}") == state.Files)
-}
-
-func (t *Tree) exists() bool {
-	_, noFolder := os.Stat(t.root)
-	_, noRecord := os.Stat(t.gitDir)
-	return noFolder == nil && noRecord == nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/baton/baton/bindings"
 	"github.com/baton/baton/cmd/internal/plain"
 	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/runtime/effect"
@@ -114,7 +115,10 @@ interrupted go only by name or with --all. A running one never goes.`,
 			if err != nil {
 				return err
 			}
-			return flags.remove(history, ids, len(runs))
+			if err := flags.remove(history, ids, len(runs)); err != nil || flags.dryRun || len(ids) == 0 {
+				return err
+			}
+			return bindings.ForgetRuns(command.Context(), history.Root, ids, func(text string) { fmt.Fprintln(os.Stderr, "note: "+plain.Text(text)) })
 		},
 	}
 	command.Flags().BoolVar(&flags.all, "all", false, "delete unfinished runs and the latest ones too")

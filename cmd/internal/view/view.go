@@ -83,8 +83,10 @@ type Call struct {
 // IsAgent reports whether the call is to a model.
 func (c *Call) IsAgent() bool { return c.Class == effect.Agent }
 
-// IsMinor reports whether the call is a file operation or a timer, which lists leave out.
-func (c *Call) IsMinor() bool { return c.Class == effect.File || c.Op == "sleep" }
+// IsMinor reports whether the call is a file operation, a timer or a worktree's bookkeeping, which lists leave out.
+func (c *Call) IsMinor() bool { return c.Class == effect.File || slices.Contains(minorOps, c.Op) }
+
+var minorOps = []string{"sleep", "worktree.base", "worktree.commit", "worktree.begin", "worktree.resolved"}
 
 // A Run is the state of a run's latest attempt. The zero value is ready for events.
 type Run struct {
@@ -161,6 +163,11 @@ func (r *Run) Apply(event effect.Event) {
 		r.addPhase(event.Phase)
 	case effect.EventEnd:
 		r.Outcome = event.Outcome
+		for _, branch := range event.Outcome.Branches {
+			if !slices.Contains(r.Branches, branch.Name) {
+				r.Branches = append(r.Branches, branch.Name)
+			}
+		}
 		for _, call := range r.Calls {
 			if call.State == Queued || call.State == Running || call.State == Waiting && len(event.Outcome.Questions) == 0 {
 				call.State = Cancelled

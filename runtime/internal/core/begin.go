@@ -10,8 +10,7 @@ import (
 	"github.com/baton/baton/runtime/internal/replay"
 )
 
-// redoReason is why a result is retired when the user wants a fresh one.
-const redoReason = "--redo"
+const redoReason = replay.RedoReason
 
 // Settings are what the rules need to know about an attempt.
 type Settings struct {
@@ -41,6 +40,7 @@ func (in Began) apply(s *State) Reply {
 	a.writesToRedo, a.adoptionOver = map[string]*Call{}, len(s.live) == 0
 	a.laterWorkSeen, a.laterWorkNamed = map[string]bool{}, map[string]bool{}
 	a.numbered = map[string]int{}
+	a.trees = map[string]*scriptTree{}
 	a.following = following{byEndID: map[string]*Call{}, missed: map[string][]*replay.Record{}}
 	a.outcome = effect.Outcome{Workflow: in.Attempt.Workflow, Offline: in.Attempt.Offline, Failures: []effect.Failure{}, Questions: []effect.Question{}}
 	failures := s.failuresToRetry(!a.continuing || in.RetryFailed)
@@ -68,7 +68,7 @@ func (s *State) failuresToRetry(all bool) []int {
 	return s.ledger.Select(func(record *replay.Record) bool {
 		// A file that was missing is checked like any other read.
 		observed := record.Class == effect.File && len(record.Reads) > 0 && !record.Wrote
-		return record.FailureKind != "" && !observed && (all || outage && record.FailureKind == effect.KindUnavailable)
+		return record.FailureKind != "" && !observed && record.FailureKind != effect.KindMerge && (all || outage && record.FailureKind == effect.KindUnavailable)
 	})
 }
 

@@ -79,6 +79,7 @@ type Call struct {
 	followed, within *Call
 	withinID         string
 	tally            tally
+	isOpenInTree     bool
 	// consentFor is set on the question whether a call marked once may run again, and consented on that call.
 	consentFor *Call
 	consented  bool
@@ -100,7 +101,7 @@ func NewCall(made effect.Call, request effect.Request, delegated bool) *Call {
 	}
 	key := keyOf(keyed, request.Fields)
 	return &Call{Request: request, withinID: made.Within, cache: cacheState{forms: hashForms(keyed, key, request.CacheForms)}, CallInfo: effect.CallInfo{
-		Op: made.Op, Class: request.Class, Model: request.Model, Phase: made.Phase, Key: key,
+		Op: made.Op, Class: request.Class, Model: request.Model, Phase: made.Phase, Tree: request.Tree, Key: key,
 		Label: cmp.Or(made.Label, request.Label, made.Op), Role: cmp.Or(made.Role, request.Role),
 	}}
 }

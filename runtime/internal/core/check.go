@@ -38,7 +38,7 @@ func reusableAcrossRuns(record *replay.Record) bool {
 	// A command that a person chose to skip has not written itself, but it stands for one that has.
 	wrote := record.Wrote || record.EverWrote && record.Class == effect.Task
 	return record.Usable() && record.FailureKind == "" && !wrote && !record.Unchecked && !record.CalledBackWithEffects &&
-		record.Op != AskOp && record.Op != TimerOp
+		record.Op != AskOp && record.Op != TimerOp && record.Tree == ""
 }
 
 func (c *Call) beginCheck(order int64, candidates ...candidate) {
@@ -135,6 +135,9 @@ func (s *State) verdict(c *Call, record *replay.Record, now replay.CurrentHashes
 		return s.ledger.CheckExactly(record, now)
 	case record.Retired != "":
 		return replay.Verdict{Stale: record.Retired}
+	case c.Tree != "":
+		stale := cmp.Or(s.staleInTree(c, record), s.ledger.CheckExactly(record, now).Stale)
+		return replay.Verdict{Stale: stale, Unchecked: record.Unchecked && c.Class != effect.File}
 	}
 	return s.ledger.Check(record, c.askedAt, now)
 }
@@ -196,6 +199,7 @@ func (s *State) reuse(c *Call) {
 		Type: effect.EventReused, Call: c.record.ID, CallInfo: c.CallInfo, Usage: finished.Usage,
 		Unchecked: k.unchecked, Branches: finished.Branches, Result: effect.Result{Failure: finished.Failure},
 	})
+	s.listBranches(c, finished.Branches)
 	if s.count(c, countedReused); c.Class == effect.Agent {
 		s.do(Charge{c, source.record.CallsMade(), source.record.Usage})
 	}

@@ -35,7 +35,7 @@ func (in Opened) apply(s *State) Reply {
 // mayUseOlderRuns is false for free calls, which are not worth opening journals for, for a call that can be
 // adopted, and for one whose result the user has retired to get a fresh one.
 func (s *State) mayUseOlderRuns(c *Call) bool {
-	if s.attempt.Reuse == nil || c.Class == effect.File || c.Request.Repeat || c.Op == AskOp || c.Op == TimerOp {
+	if s.attempt.Reuse == nil || c.Tree != "" || c.Class == effect.File || c.Request.Repeat || c.Op == AskOp || c.Op == TimerOp {
 		return false
 	}
 	return !c.isRedone() && !s.canAdopt(c) && !slices.ContainsFunc(s.attempt.Reuse.Ledger.WithKey(c.Key), isUntracedCopy)

@@ -48,7 +48,7 @@ type Progress struct {
 func (s *State) Progress() Progress {
 	a := s.attempt
 	return Progress{
-		Stop: a.stop, Worked: a.outcome.Calls.Live > 0 || a.invalidatedByWrite,
+		Stop: a.stop, Worked: a.outcome.Calls.Live > 0 || a.invalidatedByWrite || a.wroteInTree,
 		Asking: len(a.questions) > 0, Absorbed: a.absorbed, WritesToRedo: len(a.writesToRedo) > 0,
 	}
 }

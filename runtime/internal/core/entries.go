@@ -34,7 +34,7 @@ func (s *State) entriesSource(c *Call) candidate {
 		return candidate{}
 	}
 	record := source.record
-	if record == nil || len(record.Entries) == 0 || record.Retired == redoReason || source.run != nil && record.CalledBackWithEffects {
+	if record == nil || len(record.Entries) == 0 || record.Retired == redoReason || source.run != nil && (record.CalledBackWithEffects || record.Tree != "") {
 		return candidate{}
 	}
 	return source
@@ -128,7 +128,7 @@ func (in Keeping) apply(s *State) Reply {
 	}
 	event := effect.Event{
 		Type: effect.EventEntry, Call: l.record.ID, Entry: info, Result: effect.Result{Value: entry.Value},
-		Reads: since.reads, Searches: since.searches, Unchecked: since.unchecked,
+		Reads: since.reads, Searches: since.searches, Unchecked: since.unchecked, Mark: s.markOf(l),
 	}
 	// A message is kept together with the reply to it, whose usage this is.
 	if entry.Kind == effect.EntryMessage {

@@ -33,6 +33,7 @@ type liveCall struct {
 	// writing is also true of the supervisors of a call that writes. announced says that the call's own writing
 	// event is in the journal.
 	writing, announced, untrackedWrite bool
+	wroteSinceSnapshot                 bool
 
 	// model is the last that a step has named, if the call has several.
 	model string
@@ -65,6 +66,9 @@ func (s *State) Origin(c *Call) int { return c.live.record.Origin }
 func (s *State) SpentBy(c *Call) effect.Usage { return c.live.record.Spent }
 
 func (s *State) start(c *Call, supervisor *liveCall) {
+	if c.Tree != "" && supervisor == nil {
+		s.enterTree(c)
+	}
 	record := s.enqueue(c, "")
 	// What a call spent before its share ran out is not there to spend again.
 	for old := record.Replaced; old != nil && c.kept == nil && old.FailureKind == effect.KindLimit; old = old.Replaced {
@@ -147,7 +151,7 @@ func (in Finished) apply(s *State) Reply {
 	c := l.owner
 	finished := effect.Event{
 		Type: effect.EventFinished, Call: l.record.ID, CallInfo: effect.CallInfo{Model: l.model}, Result: s.resultOf(c, in.Value, in.Err),
-		Reads: l.reads, Searches: l.searches, Unchecked: l.unchecked, Branches: l.branches,
+		Reads: l.reads, Searches: l.searches, Unchecked: l.unchecked, Branches: l.branches, Mark: s.finishInTree(l, in.Err != nil),
 	}
 	if c.Class == effect.File && in.Err == nil && !bytes.Equal(finished.Value, in.Value) {
 		s.notice(c.Label + " holds a provider key, which the script sees as " + blanked + "; writing that text back would lose the key")
@@ -185,6 +189,9 @@ func (s *State) finishWithoutResult(l *liveCall, in Finished) {
 	}
 	if l.started || l.writing {
 		s.emit(effect.Event{Type: effect.EventCancelled, Call: l.record.ID})
+	}
+	if disk := s.disks[l.owner.Tree]; disk != nil && l.record.Wrote {
+		disk.spoiled = true
 	}
 	if c := l.owner; l.supervisor != nil {
 		c.moveTo(Ready)

@@ -194,7 +194,9 @@ func (s *State) deliverToScript(c *Call) Task {
 	for _, name := range s.ledger.LaterWorkSeen(c.record, c.record.Unchecked || c.Request.Repeat) {
 		a.laterWorkSeen[name] = true
 	}
-	s.ledger.Delivered(c.record)
+	if s.ledger.Delivered(c.record); c.Tree != "" {
+		s.deliverInTree(c)
+	}
 	if s.countFailure(c) {
 		a.counted[c.ScriptID] = true
 	}

@@ -109,6 +109,16 @@ func (s *State) inherit(supervisor *liveCall, delegate *replay.Record) {
 	supervisor.usage = supervisor.usage.Plus(delegate.Usage)
 }
 
+// listBranches puts the branches of an isolated agent in the outcome.
+func (s *State) listBranches(c *Call, names []string) {
+	listed := &s.attempt.outcome.Branches
+	for _, name := range names {
+		if !slices.ContainsFunc(*listed, func(branch effect.Branch) bool { return branch.Name == name }) {
+			*listed = append(*listed, effect.Branch{Name: name, Label: c.Label})
+		}
+	}
+}
+
 // Stepped adds to a call's transcript.
 type Stepped struct {
 	Call *Call
@@ -123,6 +133,7 @@ func (in Stepped) apply(s *State) Reply {
 		for l := range in.Call.live.withSupervisors {
 			l.branches = append(l.branches, in.Step.Text)
 		}
+		s.listBranches(in.Call.live.owner, []string{in.Step.Text})
 	}
 	s.emit(effect.Event{Type: effect.EventStep, Call: in.Call.live.record.ID, Step: &in.Step})
 	return Reply{}

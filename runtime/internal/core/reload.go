@@ -25,6 +25,7 @@ type Reloaded struct{}
 func (Reloaded) apply(s *State) Reply {
 	s.attempt.draining = false
 	s.cancelUnpaid()
+	s.cancelWhere(func(l *liveCall) bool { return l.owner.Tree != "" && !l.root().writing && !s.mayDetachInTree(l.root()) })
 	writing := 0
 	for _, l := range s.live {
 		if l.supervisor == nil && l.owner.status == Running {
@@ -82,6 +83,7 @@ func (s *State) adopt(c *Call) {
 	l.owner.moveTo(Done)
 	c.moveTo(Running)
 	l.owner, c.live, c.why = c, l, ""
+	s.openInTree(c)
 	s.emit(effect.Event{Type: effect.EventAdopted, Call: l.record.ID, CallInfo: c.CallInfo})
 	s.do(Wake{})
 }

@@ -36,6 +36,7 @@ func (in Requested) apply(s *State) Reply {
 		c.Key = keyOf(fmt.Sprint(c.Op, a.deliveredHash), c.Request.Fields)
 	}
 	a.undelivered++
+	s.keyInTree(c, nil)
 	s.link(c)
 	s.route(c, &a.trigger)
 	return Reply{}
@@ -63,6 +64,7 @@ func (in Delegated) apply(s *State) Reply {
 		return s.holdDetached(supervisor)
 	}
 	c.Parent, c.Phase, c.Site = supervisor.record.ID, supervisor.owner.Phase, supervisor.owner.Site
+	s.keyInTree(c, supervisor)
 	if s.claim(c, &supervisor.delegations); c.status == Made {
 		c.moveTo(Pending)
 	}

@@ -78,6 +78,8 @@ type State struct {
 	untrackedWrites []int
 	// shared holds the IDs of the records that have been given to [Share].
 	shared map[int]bool
+	// disks holds the trees whose state on disk is known.
+	disks map[string]*diskTree
 
 	now     time.Time
 	actions []Action
@@ -93,6 +95,7 @@ type attempt struct {
 	adoption
 	following
 	caching
+	trees     map[string]*scriptTree
 	questions []*openQuestion
 	// olderRuns are those of the attempt's AlsoReuse, once olderRunsOpen is set.
 	olderRuns     []*EarlierRun
@@ -115,7 +118,7 @@ type attempt struct {
 
 // New returns the state of a run whose journal so far has been folded into ledger.
 func New(ledger *replay.Ledger, log Log) *State {
-	return &State{ledger: ledger, log: log, live: map[int]*liveCall{}, shared: map[int]bool{}}
+	return &State{ledger: ledger, log: log, live: map[int]*liveCall{}, shared: map[int]bool{}, disks: map[string]*diskTree{}}
 }
 
 // Apply takes one fact. The actions are valid until the next call of any method.

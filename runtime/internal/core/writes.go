@@ -17,6 +17,7 @@ const writeReason = "a write before it ran again"
 type writes struct {
 	// invalidatedByWrite says that a live write has retired the earlier attempts' later work.
 	invalidatedByWrite bool
+	wroteInTree        bool
 	// changedDuringCommand holds the known files whose changes were taken for a command's work.
 	changedDuringCommand []string
 	// laterWorkSeen holds the files and searches through which results may depend on writes that the script has not
@@ -44,7 +45,7 @@ func (in WantsWrite) apply(s *State) Reply {
 		return Reply{Err: err}
 	}
 	for l := range writer.withSupervisors {
-		l.writing, l.sinceEntry.wrote = true, true
+		l.writing, l.sinceEntry.wrote, l.wroteSinceSnapshot = true, true, true
 	}
 	return Reply{Proceed: !writer.announced || in.Untracked && !writer.untrackedWrite}
 }
@@ -72,6 +73,11 @@ type Writing struct {
 
 func (in Writing) apply(s *State) Reply {
 	l := in.Call.live
+	if l.owner.Tree != "" {
+		l.announced, s.attempt.wroteInTree = true, s.attempt.wroteInTree || !l.owner.Request.ManagesTree
+		s.noteTreeWrite(l)
+		return Reply{SyncTo: s.emit(effect.Event{Type: effect.EventWriting, Call: l.record.ID})}
+	}
 	event := effect.Event{Type: effect.EventWriting, Call: l.record.ID, Blind: in.Untracked}
 	if in.Untracked {
 		s.untrackedWrites, event.Reads = append(s.untrackedWrites, l.record.ID), map[string]string{}
@@ -89,7 +95,7 @@ func (in Writing) apply(s *State) Reply {
 // retriesCommand reports whether the call is a command that failed before. If it only fails in the same way
 // again, the results that came after it still stand, so nothing is retired until it has ended.
 func (l *liveCall) retriesCommand() bool {
-	return l.owner.Class == effect.Task && l.record.Replaced != nil && l.record.Replaced.FailureKind != ""
+	return l.owner.Class == effect.Task && l.owner.Tree == "" && l.record.Replaced != nil && l.record.Replaced.FailureKind != ""
 }
 
 func (s *State) finishRetriedCommand(l *liveCall, err error) {

@@ -123,7 +123,7 @@ func (l *Ledger) deliveredBy(record *Record, tick int) bool {
 // unchecked reads that have not been served yet.
 func (l *Ledger) InvalidatedByWrite() []int {
 	return l.Select(func(r *Record) bool {
-		return (r.Wrote || r.Unchecked) && r.usedIn != l.number && !l.deliveredBy(r, l.tick)
+		return (r.Wrote || r.Unchecked) && r.Tree == "" && r.usedIn != l.number && !l.deliveredBy(r, l.tick)
 	})
 }
 

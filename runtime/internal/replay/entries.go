@@ -64,7 +64,7 @@ func (l *Ledger) keepEntries(record *Record, kept *effect.Kept) {
 	for _, entry := range old.Entries[:min(kept.Entries, len(old.Entries))] {
 		l.addEntry(record, entry)
 	}
-	if !kept.All {
+	if record.Mark, record.MarkedAt = old.Mark, old.MarkedAt; !kept.All {
 		return
 	}
 	record.Continues, record.Began = old, old.Began

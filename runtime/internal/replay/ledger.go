@@ -52,6 +52,9 @@ type Record struct {
 	Tuning string
 	// CalledBackWithEffects says that a script's function, run for this agent, had effects.
 	CalledBackWithEffects bool
+	// Mark is the latest of a call in a tree, or of its delegates. MarkedAt is the offset of its event.
+	Mark     *effect.TreeMark
+	MarkedAt int64
 
 	changes    []*change
 	children   []*Record
@@ -95,6 +98,8 @@ type Ledger struct {
 	SourceHashes map[string]string
 	// Blobs maps the hash of each blob to the offset of its event.
 	Blobs map[string]int64
+	// UsesTrees says that some call has been made in a tree.
+	UsesTrees bool
 
 	records   []*Record
 	places    map[place]*Record
@@ -190,7 +195,7 @@ func (l *Ledger) addRecord(offset int64, event *effect.Event) {
 			l.keepEntries(record, event.Kept)
 		}
 	}
-	l.records = append(l.records, record)
+	l.records, l.UsesTrees = append(l.records, record), l.UsesTrees || event.Tree != ""
 	l.byKey[event.Key] = append(l.byKey[event.Key], record)
 	if event.Once != "" {
 		l.byOnceKey[event.Once] = append(l.byOnceKey[event.Once], record)
@@ -223,6 +228,7 @@ func (l *Ledger) upward(record *Record, visit func(*Record)) {
 }
 
 func (l *Ledger) applyToCall(record *Record, offset int64, event *effect.Event) {
+	l.noteMark(record, event.Mark, offset)
 	switch event.Type {
 	case effect.EventReused, effect.EventAdopted:
 		l.use(record, event.CallInfo)
@@ -241,6 +247,13 @@ func (l *Ledger) applyToCall(record *Record, offset int64, event *effect.Event) 
 			l.Questions++
 		}
 	case effect.EventWriting:
+		if record.Tree != "" {
+			// It changes nothing in the workspace, so the rules for that never hear of it.
+			record.EverWrote = true
+			l.upward(record, func(r *Record) { r.Wrote = true })
+			l.upward(record, l.noteEffects)
+			return
+		}
 		if !record.Wrote || event.Blind && !record.UntrackedWrite {
 			l.writers = append(l.writers, record)
 		}
@@ -289,7 +302,7 @@ func (l *Ledger) finish(record *Record, offset int64, event *effect.Event) {
 }
 
 func (l *Ledger) endWriting(record *Record, offset int64) {
-	if record.Wrote {
+	if record.Wrote && record.Tree == "" {
 		record.lastWrite, l.lastWrite = offset, offset
 	}
 }

@@ -61,7 +61,7 @@ func (c *change) overlaps(other *Record) bool {
 // OtherVersions lists the files that the script has now written differently before a call, compared with the time
 // when its record was made. It is for what cannot be checked by a file's hash: searches and unchecked results.
 func (l *Ledger) OtherVersions(record *Record, asked Moment) (paths []string) {
-	if !record.Unchecked && len(record.Searches) == 0 {
+	if record.Tree != "" || !record.Unchecked && len(record.Searches) == 0 {
 		return nil
 	}
 	for path := range l.rewritten {
@@ -86,7 +86,7 @@ func (l *Ledger) checkOrder(record *Record, asked Moment, now CurrentHashes) (st
 			return "another write to " + own.Path + " now comes before it"
 		}
 	}
-	if !record.Unchecked {
+	if !record.Unchecked || record.Tree != "" {
 		return ""
 	}
 	if asked.newestWrite > record.Finished {
@@ -133,7 +133,7 @@ func (l *Ledger) unreachedBefore(offset int64) []*Record {
 // made: one that an edit has removed, or that comes later. Running the call again would not help, since such work
 // is not rolled back, so the user must be told. A call that may have read anything is listed by its own label.
 func (l *Ledger) LaterWorkSeen(record *Record, readsAnything bool) (names []string) {
-	if len(record.Reads) == 0 && len(record.Searches) == 0 && !readsAnything {
+	if record.Tree != "" || len(record.Reads) == 0 && len(record.Searches) == 0 && !readsAnything {
 		return nil
 	}
 	writers := l.unreachedBefore(record.Finished)

@@ -77,6 +77,8 @@ func (h *callHost) BeginWrite(ctx context.Context, untracked bool) error {
 	r, c := h.run, h.work.call
 	h.announcing.Lock()
 	defer h.announcing.Unlock()
+	// A snapshot finds whatever is changed in a tree.
+	untracked = untracked && c.Tree == ""
 	reply := core.Reply{Retry: true}
 	for reply.Retry {
 		if err := r.awaitAdoption(ctx, c); err != nil {

@@ -12,6 +12,7 @@ import (
 
 func (h *callHost) Delegate(ctx context.Context, made effect.Call) (json.RawMessage, error) {
 	r := h.run
+	made.Tree = h.work.call.Tree
 	for {
 		if err := r.awaitAdoption(ctx, h.work.call); err != nil {
 			return nil, err

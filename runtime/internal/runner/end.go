@@ -16,6 +16,7 @@ func (a *attempt) end(ctx context.Context) effect.Outcome {
 	a.person.dismiss()
 	ended := a.ending(ctx)
 	a.windDown(ctx, ended.Status)
+	a.leaveTrees(ctx, &ended)
 	if ended.Problem != nil && ended.Problem.Kind == effect.KindLimit {
 		a.adviseOnCap(ended.Problem)
 	}

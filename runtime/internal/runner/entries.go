@@ -46,7 +46,21 @@ func (h *callHost) readEntries(locate func(*core.State, *core.Call) core.EntryOf
 }
 
 func (h *callHost) Keep(entries ...effect.Entry) error {
-	syncTo := int64(1) // Without an offset, this still finds the journal's error.
+	syncTo, err := h.appendEntries(entries)
+	if err != nil {
+		return err
+	}
+	return h.run.sync(max(syncTo, 1)) // Without an offset, this still finds the journal's error.
+}
+
+func (h *callHost) appendEntries(entries []effect.Entry) (syncTo int64, err error) {
+	defer h.run.lockTree(h.work.call.Tree)()
+	// A write that has only begun is left out of the tree's state, so a resume undoes what there is of it.
+	if len(entries) > 0 && entries[len(entries)-1].Kind != effect.EntryWriting {
+		if err := h.snapshotTree((*core.State).WroteSinceSnapshot); err != nil {
+			return 0, err
+		}
+	}
 	for _, entry := range entries {
 		keeping := core.Keeping{Call: h.work.call, Entry: entry, Blobs: map[string]json.RawMessage{}}
 		for hash, content := range entry.Blobs {
@@ -54,7 +68,7 @@ func (h *callHost) Keep(entries ...effect.Entry) error {
 		}
 		syncTo = max(syncTo, h.run.apply(keeping).SyncTo)
 	}
-	return h.run.sync(syncTo)
+	return syncTo, nil
 }
 
 func (h *callHost) Discard(count int) error {

@@ -28,6 +28,8 @@ type Run struct {
 	// poolMeter is nil unless the run is in a pool.
 	poolMeter *meter
 	scanner   observe.Scanner
+	// treeLocks maps the name of each tree to a mutex.
+	treeLocks sync.Map
 
 	// stateLock guards the fields below it. Only [Run.locked] takes it.
 	stateLock sync.Mutex

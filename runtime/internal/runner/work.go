@@ -16,6 +16,7 @@ import (
 type work struct {
 	call    *core.Call
 	handler func(context.Context, effect.Host, effect.Request) (any, error)
+	trees   effect.Trees
 	// share is the nearest withLimits around the call, or nil.
 	share *sched.Budget
 	// ctx is the context that the call is made in until it starts, and its own from then on.
@@ -36,6 +37,7 @@ func (a *attempt) resolve(ctx context.Context, made effect.Call, delegated bool)
 	if made.Input == nil {
 		made.Input = json.RawMessage("null")
 	}
+	made.Run = a.run.ID()
 	request := effect.Request{Fields: effect.Fields{"input": made.Input}}
 	if handler.Resolve != nil {
 		var err error
@@ -44,7 +46,7 @@ func (a *attempt) resolve(ctx context.Context, made effect.Call, delegated bool)
 		}
 	}
 	a.inputs.AddSources(request.Sources)
-	w := &work{call: core.NewCall(made, request, delegated), handler: handler.Perform, ctx: ctx}
+	w := &work{call: core.NewCall(made, request, delegated), handler: handler.Perform, trees: a.plan.Engine.Globals.Trees, ctx: ctx}
 	w.call.Work = w
 	return w, nil
 }
@@ -52,7 +54,8 @@ func (a *attempt) resolve(ctx context.Context, made effect.Call, delegated bool)
 // start queues a call for a slot. File operations have one slot of their own, which keeps them in order.
 func (r *Run) start(w *work) {
 	c := w.call
-	if deadline, failure := w.share.Deadline(); failure != nil && c.Op != core.TimerOp && c.Class != effect.File {
+	// A share whose time is up must still be able to commit its work, or to undo a merge.
+	if deadline, failure := w.share.Deadline(); failure != nil && c.Op != core.TimerOp && c.Class != effect.File && !c.Request.ManagesTree {
 		w.ctx, w.cancel = context.WithDeadlineCause(w.ctx, deadline, failure)
 	} else {
 		w.ctx, w.cancel = context.WithCancel(w.ctx)
@@ -76,7 +79,10 @@ func (r *Run) execute(w *work) {
 	host := &callHost{run: r, work: w}
 	finished := core.Finished{Call: w.call}
 	if finished.Err = host.ask(core.Starting{Call: w.call}).Err; finished.Err == nil {
-		finished.Value, finished.Err = w.perform(w.ctx, host)
+		var ctx context.Context
+		if ctx, finished.Err = host.enterTree(); finished.Err == nil {
+			finished.Value, finished.Err = w.perform(ctx, host)
+		}
 	}
 	if host.untrackedWrite.Load() {
 		r.scan((*core.State).KnownFiles, func(changes []effect.Change) core.Input { return core.Scanned{Call: w.call, Changes: changes} })
@@ -89,7 +95,12 @@ func (r *Run) execute(w *work) {
 			finished.Cancelled = true
 		}
 	}
+	unlock := r.lockTree(w.call.Tree)
+	if err := host.snapshotTree((*core.State).WroteInTree); err != nil && finished.Err == nil {
+		finished.Value, finished.Err = nil, err
+	}
 	r.apply(finished)
+	unlock()
 	if w.finished != nil {
 		close(w.finished)
 	}

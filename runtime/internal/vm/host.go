@@ -26,6 +26,8 @@ func (m *Machine) hostObject() *goja.Object {
 		"callback":   m.callback,
 		"callbacks":  m.callbacks,
 		"scope":      func(goja.FunctionCall) goja.Value { return m.js.ToValue(m.scope) },
+		"inTree":     m.inTree,
+		"tree":       m.tree,
 		"args":       func(goja.FunctionCall) goja.Value { return m.scope.workflow.args },
 		"onError":    func(goja.FunctionCall) goja.Value { return m.js.ToValue(m.scope.workflow.defaults.OnError) },
 		"site":       func(call goja.FunctionCall) goja.Value { return m.js.ToValue(m.siteOr(call.Argument(0))) },
@@ -59,6 +61,9 @@ func (m *Machine) call(args goja.FunctionCall) goja.Value {
 	call.Op, call.Phase, call.Defaults = args.Argument(0).String(), m.scope.workflow.phase, m.scope.workflow.defaults
 	if m.scope.callback != nil {
 		call.Within = m.scope.callback.id
+	}
+	if m.scope.tree != nil {
+		call.Tree = m.scope.tree.Get("id").String()
 	}
 	var recoverer goja.Callable
 	var fallbackSite goja.Value

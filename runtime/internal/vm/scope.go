@@ -15,6 +15,24 @@ type scope struct {
 	budget   any
 	// callback is the innermost function that is running for an agent, or nil.
 	callback *callback
+	// tree is what host.inTree was given, or nil. Its property id is the name of the tree.
+	tree *goja.Object
+}
+
+// inTree is host.inTree(tree, run).
+func (m *Machine) inTree(args goja.FunctionCall) goja.Value {
+	run, _ := goja.AssertFunction(args.Argument(1))
+	inner := *m.scope
+	inner.tree, _ = args.Argument(0).(*goja.Object)
+	return m.within(&inner, func() (goja.Value, error) { return run(goja.Undefined()) })
+}
+
+// tree is host.tree(): what the nearest host.inTree was given.
+func (m *Machine) tree(goja.FunctionCall) goja.Value {
+	if m.scope.tree == nil {
+		return goja.Undefined()
+	}
+	return m.scope.tree
 }
 
 // A callback is a script's function that is running for an agent: a tool, or a check.
@@ -67,7 +85,7 @@ func (m *Machine) newWorkflow(program *Program, args json.RawMessage, outer *sco
 	}
 	inner := &scope{workflow: &workflow{args: m.decode(args), defaults: defaultsOf(program)}}
 	if outer != nil {
-		inner.budget, inner.callback = outer.budget, outer.callback
+		inner.budget, inner.callback, inner.tree = outer.budget, outer.callback, outer.tree
 		inner.workflow.phase = outer.workflow.phase
 		inner.workflow.depth = outer.workflow.depth + 1
 		if inner.workflow.defaults.Model == "" {

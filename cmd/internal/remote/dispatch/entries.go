@@ -30,6 +30,8 @@ func (c *call) whyLocal(task protocol.Task) string {
 	// It mostly waits for its delegates. On a worker it would hold a slot that they need.
 	case c.request.Fields["agents"] != nil:
 		return "a supervisor's own conversation"
+	case c.request.Tree != "":
+		return "an agent that uses the files of a worktree()"
 	// A worker may have no sandbox.
 	case c.config.Globals.Confined(c.request):
 		return "under --sandbox, an agent that has bash"

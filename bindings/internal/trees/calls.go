@@ -1,0 +1,186 @@
+package trees
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/baton/baton/bindings/internal/standin"
+	"github.com/baton/baton/bindings/internal/worktree"
+	"github.com/baton/baton/runtime/effect"
+)
+
+// maxDiff is the size in bytes of the largest diff, as of a command's output.
+const maxDiff = 10 << 20
+
+// Handlers returns those behind prelude/worktrees.js. docs/journal.md lists their requests and results.
+func (t *Trees) Handlers() map[string]effect.Handler {
+	open := change(t, (*tree).open, t.standInOpen)
+	open.Resolve = t.resolveOpen
+	return map[string]effect.Handler{
+		"worktree.base":     {Resolve: t.resolvePin, Perform: t.pin},
+		"worktree.open":     open,
+		"worktree.commit":   change(t, (*tree).commitCall, standInCommit),
+		"worktree.begin":    change(t, (*tree).beginMerge, standInMerge),
+		"worktree.resolved": change(t, (*tree).commitResolved, standInMerge),
+		"worktree.merge":    t.mergeHandler(),
+		"worktree.diff":     {Resolve: t.resolveDiff, Perform: t.diff},
+	}
+}
+
+// request is for a call that manages a tree or, without an ID, needs only the repository.
+func (t *Trees) request(id, label string, call any) (effect.Request, error) {
+	fields, err := effect.NewFields(call)
+	if err == nil && t.config.StandIn {
+		fields["offline"], id = json.RawMessage("true"), ""
+	}
+	return effect.Request{Fields: fields, Label: label, Tree: id, ManagesTree: id != ""}, err
+}
+
+// change returns the handler of a call that changes the tree in which it is made.
+func change[Call any](t *Trees, perform func(*tree, context.Context, effect.Host, Call) (any, error), standIn func(context.Context, effect.Host, Call) any) effect.Handler {
+	return effect.Handler{
+		Resolve: func(made effect.Call) (effect.Request, error) {
+			var call Call
+			if err := json.Unmarshal(made.Input, &call); err != nil {
+				return effect.Request{}, err
+			}
+			return t.request(made.Tree, "", call)
+		},
+		Perform: func(ctx context.Context, host effect.Host, request effect.Request) (result any, err error) {
+			var call Call
+			if err := request.Fields.Decode(&call); err != nil {
+				return nil, err
+			}
+			if t.config.StandIn {
+				return standIn(ctx, host, call), nil
+			}
+			if err := host.BeginWrite(ctx, false); err != nil {
+				return nil, err
+			}
+			err = t.use(request.Tree, func(tr *tree) error {
+				result, err = perform(tr, ctx, host, call)
+				return err
+			})
+			return result, failed(err)
+		},
+	}
+}
+
+// failed gives an error from git or setup the kind that a script can tell it by.
+func failed(err error) error {
+	if _, stops := errors.AsType[*effect.Stop](err); stops || err == nil {
+		return err
+	}
+	return effect.Failf(effect.KindWorktree, "%v", err)
+}
+
+func standInMerge(context.Context, effect.Host, mergeCall) any {
+	return mergeResult{Head: standin.Text, Conflicts: []string{}}
+}
+
+// mergeHandler fails a merge that has been undone, a stand-in's too.
+func (t *Trees) mergeHandler() effect.Handler {
+	handler := change(t, (*tree).endMerge, standInMerge)
+	perform := handler.Perform
+	handler.Perform = func(ctx context.Context, host effect.Host, request effect.Request) (any, error) {
+		var m mergeCall
+		result, err := perform(ctx, host, request)
+		if err = cmp.Or(err, request.Fields.Decode(&m)); err != nil || m.Problem == "" {
+			return result, err
+		}
+		return nil, &effect.Failure{Kind: effect.KindMerge, Message: m.Problem, Details: map[string]any{"conflicts": append([]string{}, m.Conflicts...)}}
+	}
+	return handler
+}
+
+type commitCall struct {
+	// Message is empty for a commit that the script has not asked for.
+	Message string `json:"message,omitempty"`
+	// Reword is such a commit, which takes the message if nothing has changed since.
+	Reword string `json:"reword,omitempty"`
+	// Close removes the checkout afterwards.
+	Close bool `json:"close,omitempty"`
+}
+
+type commitResult struct {
+	Head string `json:"head"`
+	// Made says that this call made the commit.
+	Made bool `json:"made"`
+}
+
+func standInCommit(context.Context, effect.Host, commitCall) any {
+	return commitResult{Head: standin.Text}
+}
+
+func (tr *tree) commitCall(ctx context.Context, host effect.Host, call commitCall) (any, error) {
+	before, message := tr.checkout.Head(ctx), cmp.Or(strings.ReplaceAll(call.Message, "\x00", " "), worktree.Subject(tr.Label))
+	if err := tr.commit(ctx, message); err != nil {
+		return nil, err
+	}
+	if tr.Head == call.Reword {
+		parents, err := tr.repository.Run(ctx, "rev-parse", tr.Head+"^@")
+		if err != nil {
+			return nil, err
+		}
+		reworded, err := tr.newCommit(ctx, tr.Files, message, strings.Fields(parents)...)
+		if err == nil {
+			err = tr.moveTo(ctx, reworded)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	result := commitResult{tr.Head, tr.Head != before}
+	if !call.Close {
+		return result, nil
+	}
+	if err := tr.clear(ctx, host.Notice); err != nil {
+		return nil, err
+	}
+	tr.Closed = true
+	return result, tr.save()
+}
+
+// A diffCall compares two commits or, without To, a commit and the files of the tree in which it is made.
+type diffCall struct {
+	From string `json:"from"`
+	To   string `json:"to,omitempty"`
+}
+
+func (t *Trees) resolveDiff(made effect.Call) (effect.Request, error) {
+	var call diffCall
+	if err := json.Unmarshal(made.Input, &call); err != nil {
+		return effect.Request{}, err
+	}
+	if call.To != "" {
+		made.Tree = ""
+	}
+	return t.request(made.Tree, "", call)
+}
+
+func (t *Trees) diff(ctx context.Context, _ effect.Host, request effect.Request) (any, error) {
+	var call diffCall
+	if err := request.Fields.Decode(&call); err != nil || t.config.StandIn {
+		return standin.Text, err
+	}
+	repository, err := t.repository()
+	if err == nil && call.To == "" {
+		err = t.use(request.Tree, func(tr *tree) error {
+			call.To, err = tr.checkout.Snapshot(ctx)
+			return err
+		})
+	}
+	if err != nil {
+		return nil, failed(err)
+	}
+	// Plumbing is not changed by the user's settings for prefixes, colour or an external program.
+	patch, err := repository.Pipe(ctx, nil, "diff-tree", "--patch", "--find-renames", call.From, call.To)
+	if len(patch) > maxDiff {
+		err = fmt.Errorf("the diff is larger than the limit of %d MB; if generated files are in it, add them to .gitignore", maxDiff>>20)
+	}
+	return string(patch), failed(err)
+}

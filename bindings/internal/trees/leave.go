@@ -1,0 +1,206 @@
+package trees
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/baton/baton/bindings/internal/worktree"
+	"github.com/baton/baton/runtime/effect"
+)
+
+// ids lists the trees that any attempt of a run has made.
+func ids(repository *worktree.Repository, run string) (all []string) {
+	entries, _ := os.ReadDir(runFolder(repository, run)) // A run without trees has no folder.
+	for _, entry := range entries {
+		if name, ok := strings.CutSuffix(entry.Name(), ".json"); ok {
+			all = append(all, run+"/"+name)
+		}
+	}
+	return all
+}
+
+// Leave implements [effect.Trees]. One tree's error does not keep the others from being put away.
+func (t *Trees) Leave(ctx context.Context, end effect.TreesEnd, notice func(string)) (branches []effect.Branch, err error) {
+	repository, err := t.repository()
+	if err != nil {
+		return nil, stopped(err)
+	}
+	states, all := map[string]state{}, ids(repository, end.Run)
+	for id, encoded := range end.States {
+		var s state
+		if err := json.Unmarshal([]byte(encoded), &s); err != nil {
+			return nil, stopped(err)
+		}
+		states[id], all = s, append(all, id)
+	}
+	var merged map[string]bool
+	if end.Finished {
+		merged = mergedTrees(ctx, repository, states)
+	}
+	var failures []error
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(all))) {
+		failures = append(failures, t.use(id, func(tr *tree) (err error) {
+			wanted, reached := states[id]
+			stays := false
+			switch {
+			case !end.Finished:
+				stays, err = tr.pause(ctx, wanted, reached && end.Status == effect.Waiting)
+			case reached:
+				stays, err = tr.finish(ctx, wanted, merged[id], notice)
+			default:
+				stays, err = tr.abandon(ctx, end.Status == effect.Done, notice)
+			}
+			if stays {
+				branches = append(branches, effect.Branch{Name: tr.Branch, Label: tr.Label})
+			}
+			return err
+		}))
+	}
+	return branches, stopped(errors.Join(failures...))
+}
+
+// mergedTrees finds the trees whose work another one has taken. A tree that was only merged into one that started
+// from it, to bring that up to date, is not among them.
+func mergedTrees(ctx context.Context, repository *worktree.Repository, states map[string]state) map[string]bool {
+	takenBy := map[string][]string{}
+	for id, s := range states {
+		merges, _ := repository.Run(ctx, "rev-list", "--first-parent", "--merges", "--parents", s.Commit+".."+s.tip()) // Without them, more branches stay.
+		for line := range strings.Lines(merges) {
+			commit := strings.Fields(line)[2]
+			takenBy[commit] = append(takenBy[commit], id)
+		}
+	}
+	merged := map[string]bool{}
+	for id, s := range states {
+		merged[id] = slices.ContainsFunc(takenBy[s.tip()], func(taker string) bool {
+			for taker != "" && taker != id {
+				taker = states[taker].Parent
+			}
+			return taker != id
+		})
+	}
+	return merged
+}
+
+// pause keeps the checkout for a resume, and frees the branch for a person to check out. A person who is asked a
+// question must find the branch as the script has it.
+func (tr *tree) pause(ctx context.Context, wanted state, asked bool) (stays bool, err error) {
+	if tr.checkout.Exists() {
+		tr.removeLocks()
+		if use, _ := tr.lookUp(ctx, tr.Branch); use.here {
+			err = errors.Join(tr.keep(ctx, use.tip), tr.checkout.SetHead(ctx, "", use.tip))
+		}
+	}
+	if asked && err == nil {
+		err = tr.record(ctx, wanted)
+	}
+	tip := tr.repository.Resolve(ctx, "refs/heads/"+tr.Branch)
+	return tip != "" && tip != tr.Commit, err
+}
+
+// record moves the branch to a state without touching the checkout.
+func (tr *tree) record(ctx context.Context, wanted state) error {
+	if _, err := tr.placeBranch(ctx, wanted); err != nil {
+		return err
+	}
+	if tr.Commit != wanted.Commit && tr.checkout.Exists() {
+		// The saved base is how a later attempt knows which commit setup has run on.
+		wanted.origin = tr.origin
+	}
+	tr.state = wanted
+	return tr.save()
+}
+
+// finish leaves the branch as the script has brought it, unless it holds nothing of its own, and removes the checkout.
+func (tr *tree) finish(ctx context.Context, wanted state, merged bool, notice func(string)) (stays bool, err error) {
+	if err := tr.clear(ctx, notice); err != nil {
+		return false, err
+	}
+	if wanted.Before == "" {
+		// A call that the script made under run, and did not wait for there, may have written after the last commit.
+		tr.Time = wanted.Time
+		head, err := tr.commitFiles(ctx, wanted, worktree.Subject(wanted.Label))
+		if err != nil {
+			return false, err
+		}
+		wanted.Head, merged = head, merged && head == wanted.Head
+	}
+	if wanted.tip() == wanted.Commit || merged && !wanted.Named {
+		tr.state = wanted
+		stays, err = tr.deleteBranch(ctx)
+		return stays, errors.Join(err, tr.save())
+	}
+	err = tr.record(ctx, wanted)
+	return tr.Branch != "", err
+}
+
+// abandon puts away a tree that only an earlier attempt made. Its branch goes only if the script is done without it.
+func (tr *tree) abandon(ctx context.Context, done bool, notice func(string)) (stays bool, err error) {
+	if err := tr.clear(ctx, notice); err != nil {
+		return false, err
+	}
+	tip := tr.repository.Resolve(ctx, "refs/heads/"+tr.Branch)
+	if stays = tip != ""; stays && (tip == tr.Commit || done && !tr.Named) {
+		stays, err = tr.deleteBranch(ctx)
+	}
+	if stays {
+		notice(fmt.Sprintf("the branch %s holds an earlier attempt's work, which this one did not come to", tr.Branch))
+	}
+	return stays, err
+}
+
+// clear removes the checkout, if there is one.
+func (tr *tree) clear(ctx context.Context, notice func(string)) error {
+	if !tr.checkout.Exists() {
+		return nil
+	}
+	tr.removeLocks()
+	if err := tr.keep(ctx, tr.checkout.Head(ctx)); err != nil {
+		return err
+	}
+	return tr.checkout.Clear(ctx, tr.trees.sparing(notice))
+}
+
+// deleteBranch leaves a branch that a person is using.
+func (tr *tree) deleteBranch(ctx context.Context) (stays bool, err error) {
+	use, err := tr.lookUp(ctx, tr.Branch)
+	if err != nil || use.tip == "" || use.elsewhere != "" || !tr.owns(ctx, use) {
+		return use.tip != "", err
+	}
+	return false, tr.repository.Do(ctx, []string{"update-ref", "-d", "refs/heads/" + tr.Branch, use.tip})
+}
+
+// Forget removes what deleted runs have left in the repository, except their branches.
+func (t *Trees) Forget(ctx context.Context, runs []string, notice func(string)) error {
+	repository, err := t.repository()
+	if err != nil {
+		return nil //nolint:nilerr // Without a repository, no run has made a tree.
+	}
+	for _, run := range runs {
+		made := ids(repository, run)
+		if len(made) == 0 {
+			continue
+		}
+		for _, id := range made {
+			if err := t.use(id, func(tr *tree) error { return tr.clear(ctx, notice) }); err != nil {
+				return err
+			}
+		}
+		deletions, err := repository.Pipe(ctx, nil, "for-each-ref", "--format=delete %(refname)", "refs/baton/"+run+"/")
+		if err == nil {
+			_, err = repository.Pipe(ctx, deletions, "update-ref", "--stdin")
+		}
+		if err == nil {
+			err = os.RemoveAll(runFolder(repository, run))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,39 @@
+package replay
+
+import (
+	"slices"
+
+	"github.com/baton/baton/runtime/effect"
+)
+
+// RedoReason is why a result is retired when the user wants a fresh one.
+const RedoReason = "--redo"
+
+// noteMark gives a mark to a record and its supervisors, whose work includes it.
+func (l *Ledger) noteMark(record *Record, mark *effect.TreeMark, offset int64) {
+	if mark != nil {
+		l.upward(record, func(r *Record) { r.Mark, r.MarkedAt = mark, offset })
+	}
+}
+
+// Standing reports whether the attempt has made each of some calls again, and the user still wants its work.
+func (l *Ledger) Standing(ids []int) bool {
+	return !slices.ContainsFunc(ids, func(id int) bool {
+		for r := l.Record(id); r != nil; r = r.replacedBy {
+			if r.Retired == RedoReason {
+				return true
+			}
+		}
+		return !l.reached(l.Record(id))
+	})
+}
+
+// IsAmong reports whether a list has the record, or one that it goes on from.
+func (r *Record) IsAmong(ids []int) bool {
+	for ; r != nil; r = r.Continues {
+		if slices.Contains(ids, r.ID) {
+			return true
+		}
+	}
+	return false
+}
