@@ -218,7 +218,9 @@ function handleOf(tree, branch) {
     async diff() {
       const inside = heldTurn(tree)
       const naming = { label: `diff ${tree.label}`, site: host.site() }
-      return takeTurn(tree, () => host.call('worktree.diff', { from: tree.from.base, to: inside ? undefined : tree.head }, naming))
+      return takeTurn(tree, () =>
+        host.call('worktree.diff', { from: tree.from.base, to: inside ? undefined : tree.head }, naming),
+      )
     },
     /**
      * @param {any} other
@@ -226,7 +228,8 @@ function handleOf(tree, branch) {
      */
     async merge(other, steps = {}) {
       const from = trees.get(other)
-      if (!from || from === tree) throw new TypeError(`merge: pass another worktree${other instanceof Promise ? '; is an await missing?' : ''}`)
+      if (!from || from === tree)
+        throw new TypeError(`merge: pass another worktree${other instanceof Promise ? '; is an await missing?' : ''}`)
       checkOptions('merge', steps, { resolve: 'function', verify: 'function' })
       return merge(tree, from, host.site(), steps)
     },
@@ -245,7 +248,9 @@ async function resolveBase(base, site) {
   const parent = base === 'HEAD' ? host.tree()?.tree : trees.get(base)
   if (parent) return { base: await share(parent, site), time: parent.from.time, parent: parent.id }
   if (typeof base !== 'string' || !base) {
-    throw new TypeError(`worktree: base must be a git revision or a worktree${base instanceof Promise ? '; is an await missing?' : ''}`)
+    throw new TypeError(
+      `worktree: base must be a git revision or a worktree${base instanceof Promise ? '; is an await missing?' : ''}`,
+    )
   }
   const resolved = pinned.get(base) ?? host.call('worktree.base', { revision: base }, { site })
   pinned.set(base, resolved)

@@ -12,6 +12,8 @@ import (
 
 	"github.com/baton/baton/bindings/llm/llmtest"
 	"github.com/baton/baton/cmd/internal/clitest"
+	"github.com/baton/baton/cmd/internal/view"
+	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/runtime/effect"
 )
 
@@ -114,12 +116,21 @@ func TestPartsEndOnOneBranchAndTheCheckoutIsUntouched(t *testing.T) {
 	wantEqual(t, "status", p.Git("status", "--porcelain=v2", "--branch"), status)
 	wantEqual(t, "checkouts", checkoutsOf(p), 0)
 
+	viewed := `feature/x kept=true (part 0 done []) (part 1 done []) (part 2 done [공유]) (part 3 failed []verify failed) [+1 +x +y] <nil>
+part 0 kept=false from feature/x [+1] <nil>
+part 1 kept=false from feature/x [+x] <nil>
+part 2 kept=false from feature/x [+y] <nil>
+part 3 kept=true from feature/x [+bad] <nil>`
+	wantEqual(t, "the view", viewedTrees(p), viewed)
+	p.Run("show", "last", "--json").Prints(`"worktrees":[{"id":`, `"conflicts":["공유"],"state":"done"`)
+
 	// The base stays where the run first found it.
 	tip := p.Git("rev-parse", "feature/x")
 	p.Git("commit", "-qam", "later")
 	outcome := p.Run("resume", "last", "--json").Exits(5).Outcome()
 	wantCalls(t, outcome, 0, 5)
 	wantEqual(t, "the tip after a resume", p.Git("rev-parse", "feature/x"), tip)
+	wantEqual(t, "the view after a resume", viewedTrees(p), viewed)
 
 	p.Workflow("w", mergingParts("write a 1", "write 공유 x", "write 공유 y", "write b good"))
 	wantCalls(t, p.Run("resume", "last", "--json").Exits(0).Outcome(), 1, 4)
@@ -128,6 +139,30 @@ func TestPartsEndOnOneBranchAndTheCheckoutIsUntouched(t *testing.T) {
 
 	p.Run("clean", "last").Exits(0)
 	wantEqual(t, "refs after clean", p.Git("for-each-ref", "--format=%(refname)"), "refs/heads/feature/x\nrefs/heads/main\n")
+}
+
+// viewedTrees gives each worktree of the last run, with its merges and the lines that its diff adds.
+func viewedTrees(p *clitest.Project) string {
+	history := runtime.History{Root: p.Dir}
+	id, _ := history.Find("last")
+	run, err := view.Read(history, id, nil)
+	if err != nil {
+		p.T.Fatal(err)
+	}
+	var lines []string
+	for _, tree := range run.Worktrees {
+		line := fmt.Sprint(tree.Label, " kept=", tree.Kept)
+		if parent := run.Worktree(tree.Parent); parent != nil {
+			line += " from " + parent.Label
+		}
+		for _, merge := range tree.Merges {
+			problem, _, _ := strings.Cut(merge.Problem, ":")
+			line += fmt.Sprintf(" (%s %s %v%s)", merge.From, merge.State, merge.Conflicts, problem)
+		}
+		patch, err := run.Diff(p.T.Context(), history, tree)
+		lines = append(lines, fmt.Sprint(line, " ", regexp.MustCompile(`(?m)^\+\w+`).FindAllString(patch, -1), err))
+	}
+	return strings.Join(slices.Sorted(slices.Values(lines)), "\n")
 }
 
 func TestAnEditRebuildsWithoutTheOldWork(t *testing.T) {
@@ -279,6 +314,7 @@ func TestAKilledMergeGoesOnAndTheBranchNeverHoldsIt(t *testing.T) {
 	clitest.Eventually(t, "the resolver's last turn", func() bool { return len(p.Server.Requests()) == 7 })
 	running.Signal(syscall.SIGKILL).Wait()
 	wantEqual(t, "files while it is cut off", filesOn(p, "feature/x"), "s=x")
+	clitest.Contains(t, viewedTrees(p), "(part 0 done []) (part 1 cancelled [s]) [+x] <nil>")
 	held.open()
 	libraryShell(p, `rm -r "$HOME/.cache/baton"`).Exits(0)
 	p.Run("resume", "last").Exits(0)
@@ -363,7 +399,12 @@ func TestIsolatedAgentsAreListedByLabel(t *testing.T) {
 		for _, branch := range listed {
 			clitest.Contains(t, branch.Name, "baton/"+branch.Label+"-")
 		}
+		wantEqual(t, "the view", viewedTrees(p), "auth kept=true [+1] <nil>\nbilling kept=true [+1] <nil>")
 	}
+	p.Git("branch", "-D", strings.TrimSpace(p.Git("branch", "--list", "baton/auth-*")))
+	clitest.Contains(t, viewedTrees(p), "no longer has the work on baton/auth-")
+	wantCalls(t, p.Run("resume", "last", "--json").Exits(0).Outcome(), 1, 1)
+	wantEqual(t, "branches once a deleted one's work is done again", strings.Count(branchesOf(p), "baton/"), 2)
 }
 
 func TestTestsRunInASandboxedTreeAndNeverSeeTheMainCheckout(t *testing.T) {

@@ -129,3 +129,16 @@ func (g Git) Commit(ctx context.Context, tree, message string, parents ...string
 	id, err := g.WithIdentity(ctx).Pipe(ctx, []byte(strings.TrimSpace(message)+"\n"), arguments...)
 	return strings.TrimSpace(string(id)), err
 }
+
+// maxPatch is the size in bytes of the largest patch, as of a command's output.
+const maxPatch = 10 << 20
+
+// Patch returns the difference between two commits or trees.
+func (g Git) Patch(ctx context.Context, from, to string) (string, error) {
+	// Plumbing is not changed by the user's settings for prefixes, colour or an external program.
+	patch, err := g.Pipe(ctx, nil, "diff-tree", "--patch", "--find-renames", from, to)
+	if len(patch) > maxPatch {
+		return "", fmt.Errorf("the diff is larger than the limit of %d MB; if generated files are in it, add them to .gitignore", maxPatch>>20)
+	}
+	return string(patch), err
+}

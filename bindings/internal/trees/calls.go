@@ -5,16 +5,12 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/baton/baton/bindings/internal/standin"
 	"github.com/baton/baton/bindings/internal/worktree"
 	"github.com/baton/baton/runtime/effect"
 )
-
-// maxDiff is the size in bytes of the largest diff, as of a command's output.
-const maxDiff = 10 << 20
 
 // Handlers returns those behind prelude/worktrees.js. docs/journal.md lists their requests and results.
 func (t *Trees) Handlers() map[string]effect.Handler {
@@ -177,10 +173,6 @@ func (t *Trees) diff(ctx context.Context, _ effect.Host, request effect.Request)
 	if err != nil {
 		return nil, failed(err)
 	}
-	// Plumbing is not changed by the user's settings for prefixes, colour or an external program.
-	patch, err := repository.Pipe(ctx, nil, "diff-tree", "--patch", "--find-renames", call.From, call.To)
-	if len(patch) > maxDiff {
-		err = fmt.Errorf("the diff is larger than the limit of %d MB; if generated files are in it, add them to .gitignore", maxDiff>>20)
-	}
-	return string(patch), failed(err)
+	patch, err := repository.Patch(ctx, call.From, call.To)
+	return patch, failed(err)
 }

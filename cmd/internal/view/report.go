@@ -9,20 +9,21 @@ import (
 // A Report is a run as JSON shows it: the fields of its outcome, and more.
 type Report struct {
 	effect.Outcome
-	Attempt  int             `json:"attempt"`
-	Path     string          `json:"path"`
-	Args     json.RawMessage `json:"args"`
-	Limits   effect.Limits   `json:"limits"`
-	Roles    []RoleTotal     `json:"roles"`
-	Branches []string        `json:"branches,omitempty"`
-	Items    []*Call         `json:"items"`
+	Attempt   int             `json:"attempt"`
+	Path      string          `json:"path"`
+	Args      json.RawMessage `json:"args"`
+	Limits    effect.Limits   `json:"limits"`
+	Roles     []RoleTotal     `json:"roles"`
+	Branches  []string        `json:"branches,omitempty"`
+	Worktrees []*Worktree     `json:"worktrees,omitempty"`
+	Items     []*Call         `json:"items"`
 }
 
 // Report describes the run, with the given calls as its items. It works before the attempt has ended too.
 func (r *Run) Report(items []*Call) Report {
 	return Report{
 		Outcome: r.outcomeSoFar(), Attempt: r.Attempt.Number, Path: r.Attempt.Path, Args: r.Attempt.Args, Limits: r.Attempt.Limits,
-		Roles: r.Roles(), Branches: r.Branches, Items: items,
+		Roles: r.Roles(), Branches: r.Branches, Worktrees: r.Worktrees, Items: items,
 	}
 }
 

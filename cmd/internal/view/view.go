@@ -63,6 +63,7 @@ type Call struct {
 	ToolCalls json.RawMessage `json:"-"`
 
 	delegates []*Call
+	tree      *treeFacts
 	// saved is what the call's reused parts once cost.
 	saved effect.Usage
 
@@ -86,7 +87,7 @@ func (c *Call) IsAgent() bool { return c.Class == effect.Agent }
 // IsMinor reports whether the call is a file operation, a timer or a worktree's bookkeeping, which lists leave out.
 func (c *Call) IsMinor() bool { return c.Class == effect.File || slices.Contains(minorOps, c.Op) }
 
-var minorOps = []string{"sleep", "worktree.base", "worktree.commit", "worktree.begin", "worktree.resolved"}
+var minorOps = []string{"sleep", "worktree.base", "worktree.commit", opBegin, "worktree.resolved"}
 
 // A Run is the state of a run's latest attempt. The zero value is ready for events.
 type Run struct {
@@ -109,8 +110,11 @@ type Run struct {
 	KeptTurns          int
 	// Branches hold the work of this attempt's worktrees; EarlierBranches are those of reused calls.
 	Branches, EarlierBranches []string
+	// Worktrees are those of this attempt, in the order in which they were made.
+	Worktrees []*Worktree
 
-	byID map[int]*Call
+	byID          map[int]*Call
+	worktreesByID map[string]*Worktree
 	// spentByRole covers all attempts.
 	spentByRole map[string]effect.Usage
 }
@@ -130,7 +134,7 @@ func Read(history runtime.History, id string, detail func(id int) bool) (*Run, e
 
 // Wants reports whether the view keeps an event's large fields.
 func (r *Run) Wants(event effect.Event) bool {
-	return event.Type == effect.EventEnd || event.Call != 0 && event.Type != effect.EventEntry && r.Detail != nil && r.Detail(event.Call)
+	return event.Type == effect.EventEnd || r.listsConflicts(event) || event.Call != 0 && event.Type != effect.EventEntry && r.Detail != nil && r.Detail(event.Call)
 }
 
 // Call returns a call of any attempt, or nil. For a later part, it returns the agent.
@@ -158,16 +162,13 @@ func (r *Run) Apply(event effect.Event) {
 		r.Attempt, r.Outcome, r.StartedAt, r.Calls = *event.Attempt, nil, event.Time, nil
 		r.Phases, r.Phase, r.Branches, r.EarlierBranches = slices.Clone(event.Attempt.Phases), "", nil, nil
 		r.Spent, r.Saved, r.Kept, r.KeptTurns = event.Attempt.Spent, effect.Usage{}, effect.Usage{}, 0
+		r.Worktrees, r.worktreesByID = nil, nil
 	case effect.EventPhase:
 		r.Phase = event.Phase
 		r.addPhase(event.Phase)
 	case effect.EventEnd:
 		r.Outcome = event.Outcome
-		for _, branch := range event.Outcome.Branches {
-			if !slices.Contains(r.Branches, branch.Name) {
-				r.Branches = append(r.Branches, branch.Name)
-			}
-		}
+		r.endWorktrees(event.Outcome.Branches)
 		for _, call := range r.Calls {
 			if call.State == Queued || call.State == Running || call.State == Waiting && len(event.Outcome.Questions) == 0 {
 				call.State = Cancelled
@@ -184,6 +185,7 @@ func (r *Run) Apply(event effect.Event) {
 			}
 		}
 	}
+	r.foldTree(r.byID[event.Call], event)
 }
 
 func (r *Run) addPhase(title string) {
