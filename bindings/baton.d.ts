@@ -31,6 +31,8 @@ export interface Meta {
   limits?: Limits
   /** The permissions that the workflow needs. It does not start without them. */
   allow?: readonly ('write' | 'exec' | 'shell' | 'web')[]
+  /** The environment variables that `secret()` may name. Commands do not inherit them, and their values are blanked. */
+  secrets?: readonly string[]
   model?: string
   /** The tools of agents that name none. */
   tools?: readonly string[]
@@ -54,6 +56,14 @@ export type FinalValue<C extends Contract> = {
           : never
 }
 
+/** A schema of zod, Valibot, ArkType or another library that implements standardschema.dev. */
+export interface StandardSchema<Output = any> {
+  readonly '~standard': { readonly types?: { readonly output: Output } | undefined }
+}
+
+/** The value that a schema describes. */
+export type Output<S> = S extends StandardSchema<infer Value> ? Value : any
+
 export interface Handoff<T = any> {
   result: T
   done: string[]
@@ -69,7 +79,7 @@ export interface AgentOptions {
   system?: string
   /** Any JSON value, sent as a delimited section. */
   context?: unknown
-  /** A JSON Schema. The call resolves to a value that fits it. */
+  /** A JSON Schema, or a schema of a library such as zod. The call resolves to a value that fits it. */
   schema?: object | boolean
   /** A FINAL contract. The call resolves to its value. */
   final?: Contract
@@ -109,13 +119,13 @@ export interface AgentOptions {
 
 /** What a call with some options resolves to. */
 export type Answer<O> = O extends { handoff: true }
-  ? Handoff
+  ? Handoff<O extends { schema: infer S } ? Output<S> : any>
   : O extends { final: infer C extends Contract }
     ? O extends { keepText: true }
       ? { value: FinalValue<C>; text: string }
       : FinalValue<C>
-    : O extends { schema: object | boolean }
-      ? any
+    : O extends { schema: infer S extends object | boolean }
+      ? Output<S>
       : string
 
 export interface Role<Defaults = unknown> {
@@ -128,7 +138,7 @@ export interface Tool<Input = any> {
   /** At most 64 letters, digits, _ and -. */
   name: string
   description?: string
-  /** A JSON Schema, which the model's input is checked against. */
+  /** A JSON Schema, or a schema of a library such as zod, which the model's input is checked against. */
   schema?: object
   /** The model gets a string as it is, another value as JSON, and a throw as an error. It is called again on reuse. */
   run(input: Input): unknown
@@ -181,6 +191,8 @@ export interface FileOptions {
 export interface ExecOptions {
   cwd?: string
   stdin?: string
+  /** Variables to add to the command's environment. A value may hold a `secret()`. */
+  env?: Record<string, string | undefined>
   /** Default: 10 minutes. */
   timeout?: Duration
   /** With false, a non-zero exit is a result, not an error. */
@@ -191,6 +203,33 @@ export interface ExecOptions {
   once?: boolean
   label?: string
   phase?: string
+}
+
+export interface FetchOptions {
+  /** Default: 'GET'. */
+  method?: string
+  /** A value may hold a `secret()`. */
+  headers?: Record<string, string | undefined> | Iterable<readonly [string, string]>
+  body?: string | URLSearchParams
+  redirect?: 'follow' | 'manual' | 'error'
+  /** Default: 1 minute. */
+  timeout?: Duration
+  /** Promises that the request changes nothing, so it is sent offline and to check a reused result. Default: true for GET and HEAD. */
+  readOnly?: boolean
+  /** Never sends this method and URL a second time unless a person agrees. Default: true unless `readOnly`. */
+  once?: boolean
+  label?: string
+  phase?: string
+}
+
+export interface FetchResponse {
+  readonly ok: boolean
+  readonly status: number
+  readonly statusText: string
+  readonly url: string
+  readonly headers: Iterable<[string, string]> & { get(name: string): string | null; has(name: string): boolean }
+  text(): Promise<string>
+  json(): Promise<any>
 }
 
 type Stage<Previous, Item, Next> = (previous: Previous, item: Item, index: number) => Next
@@ -238,6 +277,7 @@ declare global {
   function session<O>(role: Role<O>): Session<O>
   function session<const O extends AgentOptions & { name?: string; description?: string }>(definition?: O): Session<O>
   /** Makes a function of the script into a tool, for an agent's `tools`. */
+  function tool<S extends StandardSchema>(definition: Tool<Output<S>> & { schema: S }): Tool<Output<S>>
   function tool<Input = any>(definition: Tool<Input>): Tool<Input>
 
   class AgentError extends Error {
@@ -290,7 +330,8 @@ declare global {
   function phase(title: string): void
   /** Prints on stderr. */
   function log(...values: unknown[]): void
-  const console: Record<'log' | 'info' | 'debug' | 'dir' | 'table' | 'trace' | 'warn' | 'error', typeof log>
+  const console: Record<'log' | 'info' | 'debug' | 'dir' | 'table' | 'trace' | 'warn' | 'error' | 'assert', typeof log> &
+    Record<'time' | 'timeLog' | 'timeEnd' | 'count' | 'countReset' | 'group' | 'groupCollapsed' | 'groupEnd', typeof log>
 
   /** Files inside the workspace. */
   const fs: {
@@ -308,6 +349,10 @@ declare global {
 
   /** Makes a git checkout on a new branch. It needs `--allow write`. */
   function worktree(options?: WorktreeOptions): Promise<Worktree>
+  /** One HTTP request, whose response is journalled. It needs `--allow web`. A status such as 404 is no error. */
+  function fetch(url: string | URL, options?: FetchOptions): Promise<FetchResponse>
+  /** A placeholder for a variable in `meta.secrets`. It becomes the value in the URL and headers of `fetch`, and in `exec`'s `env`. */
+  function secret(name: string): string
 
   const args: any
   /** Input and output tokens, those of reused calls included. */
@@ -318,4 +363,65 @@ declare global {
   function clearTimeout(id: number | undefined): void
   function queueMicrotask(callback: () => void): void
   function structuredClone<T>(value: T): T
+  function atob(base64: string): string
+  function btoa(bytes: string): string
+  /** It gives the same values on resume. */
+  const crypto: { randomUUID(): string }
+  /** It follows the run's clock, which moves only when a result arrives. */
+  const performance: { now(): number; readonly timeOrigin: number }
+
+  interface ArrayConstructor {
+    fromAsync<T, U = Awaited<T>>(
+      items: AsyncIterable<T> | Iterable<T> | ArrayLike<T>,
+      map?: (item: Awaited<T>, index: number) => U,
+    ): Promise<Awaited<U>[]>
+  }
+
+  class URL {
+    constructor(url: string | URL, base?: string | URL)
+    static canParse(url: string | URL, base?: string | URL): boolean
+    static parse(url: string | URL, base?: string | URL): URL | null
+    readonly origin: string
+    readonly searchParams: URLSearchParams
+    href: string
+    protocol: string
+    username: string
+    password: string
+    host: string
+    hostname: string
+    port: string
+    pathname: string
+    search: string
+    hash: string
+    toJSON(): string
+  }
+
+  class URLSearchParams {
+    constructor(init?: string | Record<string, string> | Iterable<readonly string[]>)
+    readonly size: number
+    get(name: string): string | null
+    getAll(name: string): string[]
+    has(name: string, value?: string): boolean
+    set(name: string, value: string): void
+    append(name: string, value: string): void
+    delete(name: string, value?: string): void
+    sort(): void
+    forEach(visit: (value: string, name: string) => void): void
+    keys(): IterableIterator<string>
+    values(): IterableIterator<string>
+    entries(): IterableIterator<[string, string]>
+    [Symbol.iterator](): IterableIterator<[string, string]>
+  }
+
+  class TextEncoder {
+    encode(text?: string): Uint8Array
+    encodeInto(text: string, into: Uint8Array): { read: number; written: number }
+  }
+
+  class TextDecoder {
+    /** UTF-8, UTF-16 or a single-byte encoding. `fs.read` knows the others. */
+    constructor(encoding?: string, options?: { fatal?: boolean; ignoreBOM?: boolean })
+    readonly encoding: string
+    decode(bytes?: ArrayBuffer | ArrayBufferView, options?: { stream?: boolean }): string
+  }
 }

@@ -14,12 +14,15 @@ import (
 
 	"github.com/baton/baton/bindings/cache"
 	"github.com/baton/baton/bindings/internal/agent"
+	"github.com/baton/baton/bindings/internal/collation"
 	"github.com/baton/baton/bindings/internal/command"
+	"github.com/baton/baton/bindings/internal/fetch"
 	"github.com/baton/baton/bindings/internal/files"
 	"github.com/baton/baton/bindings/internal/final"
 	"github.com/baton/baton/bindings/internal/mcp"
 	"github.com/baton/baton/bindings/internal/repeats"
 	"github.com/baton/baton/bindings/internal/sandbox"
+	"github.com/baton/baton/bindings/internal/secrets"
 	"github.com/baton/baton/bindings/internal/tools"
 	"github.com/baton/baton/bindings/internal/trees"
 	"github.com/baton/baton/bindings/internal/worktree"
@@ -31,18 +34,23 @@ import (
 //go:embed baton.d.ts
 var Types string
 
-//go:embed prelude/*.js
+//go:embed prelude/*.js prelude/ondemand/*.js
 var preludeFiles embed.FS
 
 // Standard is the standard globals for one attempt. Close it when its calls have ended.
 type Standard struct {
 	effect.Binding
-	// Secrets are the provider keys in the environment, for the engine to blank.
+	// Secrets are the provider keys in the environment and the values of [Config.Secrets], for the engine to blank.
 	Secrets []string
 
 	tools   *tools.Box
 	agents  *agent.Service
 	sandbox *sandbox.Sandbox
+
+	listed   secrets.Set
+	keyNames []string
+	// live is false for a run that sends no request with an effect.
+	live bool
 }
 
 // New checks the settings and returns the globals. It leaves nothing running.
@@ -54,10 +62,13 @@ func New(config Config) (_ *Standard, err error) {
 	if config.Env == nil {
 		config.Env = os.Environ()
 	}
-	keyless, secrets := withoutKeys(config.Env, append(agent.KeyNames(config.Providers), cache.TokenName))
+	listed, keyNames := secrets.Read(config.Secrets, config.Env), append(agent.KeyNames(config.Providers), cache.TokenName)
+	forMCP, keys := withoutKeys(config.Env, keyNames)
+	config.Env = listed.Remove(config.Env)
+	keyless, blanked := listed.Remove(forMCP), append(listed.Spellings(), keys...)
 
 	workspace, err := files.New(files.Config{
-		Dir: config.Workspace, StateDir: filepath.Join(config.Root, ".baton"), Offline: config.Offline, DryRun: config.DryRun, Secrets: secrets,
+		Dir: config.Workspace, StateDir: filepath.Join(config.Root, ".baton"), Offline: config.Offline, DryRun: config.DryRun, Secrets: blanked,
 	})
 	if err != nil {
 		return nil, err
@@ -76,7 +87,7 @@ func New(config Config) (_ *Standard, err error) {
 		}
 	}()
 	box, err := tools.NewBox(tools.Config{
-		Workspace: workspace, Root: config.Root, Allow: config.Allow, Env: keyless, FetchHosts: config.FetchHosts, MCP: servers, Sandbox: confinement,
+		Workspace: workspace, Root: config.Root, Allow: config.Allow, Env: keyless, FetchHosts: config.FetchHosts, MCP: servers, MCPEnv: forMCP, Sandbox: confinement,
 	})
 	if err != nil {
 		return nil, err
@@ -85,14 +96,14 @@ func New(config Config) (_ *Standard, err error) {
 		Workspace: config.Workspace, Root: config.Root, Env: config.Env,
 		Model: config.Model, DefaultModel: config.DefaultModel, KeyModel: config.KeyModel, Families: config.Families, ReplyTokens: config.ReplyTokens,
 		Aliases: config.Aliases, Providers: config.Providers, Prices: config.Prices, RequirePrice: config.RequirePrice,
-		Offline: config.Offline, DryRun: config.DryRun, Remote: config.Remote, RoleRules: config.RoleRules, Tools: box, Redact: blanker(secrets),
+		Offline: config.Offline, DryRun: config.DryRun, Remote: config.Remote, RoleRules: config.RoleRules, Tools: box, Redact: blanker(blanked),
 	})
 	if err != nil {
 		return nil, err
 	}
 
 	commands := command.Config{
-		Workspace: workspace, Env: keyless, Sandbox: confinement, Allowed: box.Grants("exec"), Offline: config.Offline, DryRun: config.DryRun,
+		Workspace: workspace, Env: keyless, Secrets: listed, Sandbox: confinement, Allowed: box.Grants("exec"), Offline: config.Offline, DryRun: config.DryRun,
 	}
 	worktrees := trees.New(trees.Config{
 		Workspace: config.Workspace, StateDir: filepath.Join(config.Root, ".baton"), Env: keyless,
@@ -102,11 +113,21 @@ func New(config Config) (_ *Standard, err error) {
 	maps.Copy(handlers, worktrees.Handlers())
 	handlers[agent.Op] = agents.Handler()
 	handlers["exec"] = command.Handler(commands)
-	functions := map[string]func(json.RawMessage) (any, error){"parseFinal": parseFinal, "formatFinal": formatFinal, "repeatedIssue": repeatedIssue, "toJSON": toJSON}
+	handlers["fetch"] = fetch.Handler(fetch.Config{
+		Guard: box.Guard(), Secrets: listed, Allowed: box.Grants("web"), Offline: config.Offline, DryRun: config.DryRun,
+	})
+	functions := map[string]func(json.RawMessage) (any, error){
+		"parseFinal": parseFinal, "formatFinal": formatFinal, "repeatedIssue": repeatedIssue, "toJSON": toJSON,
+		"compare": collation.Compare, "checkSecret": listed.CheckListed,
+	}
+	onDemand, _ := fs.Sub(preludeFiles, "prelude/ondemand") // The path is valid.
 	prelude, err := readPrelude()
-	binding := effect.Binding{Prelude: prelude, Handlers: handlers, Functions: functions, Probes: workspace.Probes(), Trees: worktrees}
+	binding := effect.Binding{Prelude: prelude, OnDemand: onDemand, Handlers: handlers, Functions: functions, Probes: workspace.Probes(), Trees: worktrees}
 	binding.Probes[worktree.BranchProbe] = worktree.ProbeBranch(config.Workspace, keyless)
-	return &Standard{Binding: binding, Secrets: secrets, tools: box, agents: agents, sandbox: confinement}, err
+	return &Standard{
+		Binding: binding, Secrets: blanked, tools: box, agents: agents, sandbox: confinement,
+		listed: listed, keyNames: keyNames, live: !config.Offline && !config.DryRun,
+	}, err
 }
 
 func newSandbox(config Config) (*sandbox.Sandbox, error) {

@@ -63,8 +63,10 @@ type Config struct {
 	Allow []string
 	// Sandbox, if not nil, confines bash and exec. [New] fails where that cannot be enforced.
 	Sandbox *Sandbox
-	// FetchHosts are the private hosts that the fetch tool may reach.
+	// FetchHosts are the private hosts that fetch, the global and the tool, may reach.
 	FetchHosts []string
+	// Secrets is the meta.secrets of the workflow to run. See [Standard.CheckSecrets].
+	Secrets []string
 	// MCP holds the servers that mcp:SERVER names.
 	MCP map[string]MCPServer
 

@@ -1,11 +1,29 @@
 package bindings
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/baton/baton/bindings/internal/files"
 )
+
+// CheckSecrets says why a workflow with some meta.secrets cannot run, if it cannot. A nested workflow can list only
+// those in [Config.Secrets], since commands would have inherited the others before it was loaded.
+func (s *Standard) CheckSecrets(names []string) error {
+	for _, name := range names {
+		_, listed := s.listed[name]
+		switch {
+		case slices.ContainsFunc(s.keyNames, func(key string) bool { return strings.EqualFold(key, name) }):
+			return fmt.Errorf("%s is a model provider's key, which scripts cannot use", name)
+		case !listed:
+			return fmt.Errorf("add %s to the meta.secrets of the workflow that you run, too", name)
+		case s.live && s.listed.Check(name) != nil:
+			return s.listed.Check(name)
+		}
+	}
+	return nil
+}
 
 // withoutKeys splits an environment into what commands may see, and the keys that are worth blanking.
 func withoutKeys(env, keyNames []string) (keyless, secrets []string) {

@@ -100,7 +100,11 @@ func New(config Config) (*Engine, error) {
 		Functions: map[string]func(json.RawMessage) (any, error){},
 		Probes:    map[string]func(context.Context, json.RawMessage) string{},
 	}
+	var onDemand []fs.FS
 	for _, binding := range config.Bindings {
+		if binding.OnDemand != nil {
+			onDemand = append([]fs.FS{binding.OnDemand}, onDemand...)
+		}
 		globals.Prelude = append(globals.Prelude, binding.Prelude...)
 		maps.Copy(globals.Handlers, binding.Handlers)
 		maps.Copy(globals.Functions, binding.Functions)
@@ -109,7 +113,7 @@ func New(config Config) (*Engine, error) {
 	}
 	loader := script.Loader{Workspace: config.Workspace, Root: config.Root, UserDirs: config.WorkflowDirs, Bundled: config.Bundled}
 	return &Engine{config: config, loader: loader, forRunner: runner.Engine{
-		Workspace: observe.Workspace{Dir: config.Workspace, Probes: globals.Probes}, Globals: globals, Concurrency: config.Concurrency,
+		Workspace: observe.Workspace{Dir: config.Workspace, Probes: globals.Probes}, Globals: globals, OnDemand: onDemand, Concurrency: config.Concurrency,
 		Secrets: config.Secrets, Offline: config.Offline, Ephemeral: config.Ephemeral, OnEvent: config.OnEvent, Ask: config.Ask,
 		Cache: config.Cache, CacheReadOnly: config.CacheReadOnly,
 		Guard: vm.Guard{Step: config.MaxStep, Memory: config.MaxMemory, Stuck: config.OnStuck},

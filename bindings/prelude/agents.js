@@ -51,9 +51,9 @@ function describeTeam(team) {
  * @returns {boolean}
  */
 function needsScript(member) {
-  const { session, check, tools, agents } = definitions.get(member) ?? {}
+  const { session, check, schema, tools, agents } = definitions.get(member) ?? {}
   const has = (/** @type {unknown} */ list, /** @type {(item: any) => boolean} */ test) => Array.isArray(list) && list.some(test)
-  return Boolean(session || check) || has(tools, host.functions.isTool) || has(agents, needsScript)
+  return Boolean(session || check || schema?.['~standard']) || has(tools, host.functions.isTool) || has(agents, needsScript)
 }
 
 /**
@@ -95,6 +95,19 @@ function takeTools(input) {
   return tools
 }
 
+/**
+ * Puts JSON Schema in the place of a library's schema, and returns that library's own check.
+ * @param {Options} input
+ * @returns {Parse | undefined}
+ */
+function takeParser(input) {
+  if (!input.schema?.['~standard']) return undefined
+  const { convert, inHandoff } = host.load('standard')
+  const { schema, parse } = convert(input.schema, 'agent')
+  input.schema = schema
+  return input.handoff ? inHandoff(parse) : parse
+}
+
 /** @param {Error} failure */
 function rethrow(failure) {
   throw Object.setPrototypeOf(failure, AgentError.prototype)
@@ -126,16 +139,18 @@ function prepare(prompt, options, role) {
   if (onError !== 'throw' && onError !== 'null') throw new TypeError("agent: onError must be 'throw' or 'null'")
   const { check } = input
   if (check != null) {
-    if (typeof check !== 'function') throw new TypeError('agent: check must be a function, which returns what is wrong with an answer')
+    if (typeof check !== 'function')
+      throw new TypeError('agent: check must be a function, which returns what is wrong with an answer')
     input.check = undefined
   }
+  const parse = takeParser(input)
   const tools = takeTools(input)
   if (input.agents !== undefined) input.agents = describeTeam(input.agents)
   if (typeof input.prompt === 'string' && input.prompt.includes('[object Promise]')) {
     host.log('notice', 'a prompt contains "[object Promise]"; is an await missing?')
   }
   naming.recover = onError === 'null' ? toNull : rethrow
-  return { input, naming, tools, check: check ?? undefined }
+  return { input, naming, tools, check: check ?? undefined, parse }
 }
 
 /** @param {AgentRole} role */
@@ -143,7 +158,7 @@ function caller(role) {
   return (/** @type {unknown} */ prompt, /** @type {unknown} */ options) => {
     try {
       const call = prepare(prompt, options, role)
-      if (!call.tools.length && !call.check) return host.call('agent', call.input, call.naming)
+      if (!call.tools.length && !call.check && !call.parse) return host.call('agent', call.input, call.naming)
       return host.functions.run(call, {}).then(part => (part ? part.answer : null))
     } catch (error) {
       return Promise.reject(error)

@@ -42,6 +42,8 @@ for (const name of ['ArrayBuffer', ...elements.map(element => `${element}Array`)
     checkSize(name, Number(args[0]?.length ?? args[0]) || 0)
     return Reflect.construct(builtIn, args, new.target)
   }
+  // Packages tell a typed array's kind by its constructor, or by that one's name.
   Bounded.prototype = builtIn.prototype
+  Bounded.prototype.constructor = Object.defineProperty(Bounded, 'name', { value: name })
   Reflect.set(globalThis, name, Object.setPrototypeOf(Bounded, builtIn))
 }

@@ -27,52 +27,6 @@ function clearTimeout(id) {
   timers.delete(id)
 }
 
-/**
- * @param {any} value
- * @param {Map<unknown, unknown>} copies
- * @returns {any}
- */
-function clone(value, copies) {
-  if (typeof value === 'function' || typeof value === 'symbol' || value instanceof Promise) {
-    throw new TypeError(`structuredClone: ${value instanceof Promise ? 'a promise' : `a ${typeof value}`} cannot be cloned`)
-  }
-  if (typeof value !== 'object' || value === null) return value
-  if (copies.has(value)) return copies.get(value)
-  if (value instanceof Date) return new Date(value)
-  if (value instanceof RegExp) return new RegExp(value)
-  if (value instanceof Error) return Object.assign(new Error(value.message), { name: value.name })
-  if (value instanceof ArrayBuffer) return value.slice(0)
-  if (ArrayBuffer.isView(value)) return /** @type {Uint8Array} */ (value).slice()
-
-  /** @type {any} */
-  const copy = Array.isArray(value) ? [] : value instanceof Map ? new Map() : value instanceof Set ? new Set() : {}
-  copies.set(value, copy)
-  if (value instanceof Map) for (const [key, item] of value) copy.set(clone(key, copies), clone(item, copies))
-  if (value instanceof Set) for (const item of value) copy.add(clone(item, copies))
-  for (const [key, item] of Object.entries(value)) {
-    Object.defineProperty(copy, key, { value: clone(item, copies), writable: true, enumerable: true, configurable: true })
-  }
-  return copy
-}
-
-/**
- * Formats as en-US does, whatever the locale, so that a prompt is the same on every machine.
- * @this {number}
- * @param {unknown} [_locale]
- * @param {{ minimumFractionDigits?: number, maximumFractionDigits?: number, style?: string }} [options]
- */
-Number.prototype.toLocaleString = function (_locale, options = {}) {
-  if ((options.style ?? 'decimal') !== 'decimal') {
-    throw new RangeError(
-      `toLocaleString: the style '${options.style}' is not available; format the number, and add the sign yourself`,
-    )
-  }
-  const fewest = options.minimumFractionDigits ?? 0
-  const [whole, fraction = ''] = this.toFixed(options.maximumFractionDigits ?? Math.max(3, fewest)).split('.')
-  const digits = fraction.replace(/0+$/, '').padEnd(fewest, '0')
-  return whole.replace(/\B(?=(\d{3})+$)/g, ',') + (digits && `.${digits}`)
-}
-
 /** @param {unknown} winner */
 function leaveLosers(winner) {
   host.abandon()
@@ -101,6 +55,4 @@ Object.assign(globalThis, {
   sleep: (duration = 0) => host.call('sleep', typeof duration === 'number' ? Math.max(0, duration) : duration),
   /** @param {() => void} callback */
   queueMicrotask: callback => void Promise.resolve().then(callback),
-  /** @param {unknown} value */
-  structuredClone: value => clone(value, new Map()),
 })

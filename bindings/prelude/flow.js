@@ -38,6 +38,16 @@ async function parallel(tasks, options) {
   return results
 }
 
+/** @param {unknown} item */
+function describe(item) {
+  try {
+    const text = host.apply('toJSON', item) || typeof item
+    return text.length > 80 ? `${text.slice(0, 80)}…` : text
+  } catch {
+    return typeof item
+  }
+}
+
 /**
  * @param {unknown} items
  * @param {((previous: unknown, item: unknown, index: number) => unknown)[]} stages
@@ -51,14 +61,16 @@ async function pipeline(items, ...stages) {
    */
   async function flow(item, index) {
     let previous = item
+    let reached = 0
     try {
       for (const stage of stages) {
+        reached++
         previous = await stage(previous, item, index)
         if (previous === null) break
       }
       return previous
     } catch (error) {
-      host.absorb(error, `pipeline[${index}]`)
+      host.absorb(error, `pipeline[${index}]`, `in stage ${reached}, for the item ${describe(item)}`)
       return null
     }
   }

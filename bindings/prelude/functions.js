@@ -19,8 +19,17 @@ function tool(definition) {
       throw new TypeError(`tool ${name}: there is no option ${key}; a tool has name, description, schema and run`)
     }
   }
-  const result = Object.freeze({ name, description, schema, run })
-  made.add(result)
+  const result = { name, description, schema, run }
+  if (schema?.['~standard']) {
+    const standard = host.load('standard').convert(schema, `tool ${name}`)
+    result.schema = standard.schema
+    result.run = async (/** @type {unknown} */ input) => {
+      const { value, problem } = await standard.parse(input)
+      if (problem) throw new Error(`the input of ${name} was not accepted: ${problem}`)
+      return run(value)
+    }
+  }
+  made.add(Object.freeze(result))
   return result
 }
 
@@ -39,7 +48,10 @@ function resultText(name, value, site) {
   } catch (error) {
     problem = /** @type {Error} */ (error).message
   }
-  throw host.typeError(`tool ${name}: its result is not JSON (${problem}); return text, or plain objects, lists and numbers`, site)
+  throw host.typeError(
+    `tool ${name}: its result is not JSON (${problem}); return text, or plain objects, lists and numbers`,
+    site,
+  )
 }
 
 /**
@@ -77,7 +89,10 @@ async function runCheck({ check, naming }, answer) {
   const problem = (await check?.(answer)) ?? ''
   if (typeof problem !== 'string') {
     const given = typeof problem === 'boolean' ? problem : `a value of type ${typeof problem}`
-    throw host.typeError(`agent: check must return nothing to accept an answer, or text that says what is wrong, not ${given}`, naming.site)
+    throw host.typeError(
+      `agent: check must return nothing to accept an answer, or text that says what is wrong, not ${given}`,
+      naming.site,
+    )
   }
   return problem.trim()
 }
@@ -94,6 +109,10 @@ const reuseMiss = Symbol('reuse miss')
 function respond(call, part) {
   const run = async () => {
     if (part.calls) return { results: await runTools(call, part.calls) }
+    const { value, problem } = call.parse ? await call.parse(part.answer) : { value: part.answer, problem: '' }
+    if (problem && !part.standIn) return { correction: problem }
+    if (problem) host.log('notice', `a stand-in does not pass the schema's own rules, and is returned as it is: ${problem}`)
+    else part.answer = value
     const correction = call.check && !part.standIn && (await runCheck(call, part.answer))
     return correction ? { correction } : undefined
   }
@@ -109,7 +128,7 @@ function respond(call, part) {
 /** @type {typeof host.functions.run} */
 async function run(call, start, onPart) {
   const functions = call.tools.map(({ name, description, schema }) => ({ name, description, schema }))
-  const chain = { ...start, functions, check: call.check !== undefined }
+  const chain = { ...start, functions, check: Boolean(call.check || call.parse) }
   // The script may change its own objects while the agent works.
   const first = { ...JSON.parse(host.apply('toJSON', call.input)), $chain: chain }
   const { prompt: _prompt, task: _task, context: _context, attach: _attach, ...later } = first

@@ -9,7 +9,7 @@ declare const host: {
   apply(name: string, input: unknown): any
   log(level: 'info' | 'warn' | 'error' | 'notice', text: string): void
   phase(title: string): void
-  absorb(error: unknown, label: string): void
+  absorb(error: unknown, label: string, where?: string): void
   fail(message: string, result: unknown): never
   workflow(reference: string, args: unknown): Promise<any>
   withLimits<T>(limits: unknown, run: () => T): T
@@ -24,6 +24,11 @@ declare const host: {
   typeError(message: string, site: unknown): TypeError
   tokens(): [spent: number, total: number]
   abandon(): void
+  load(name: string): any
+  random(purpose: string): string
+  started(): number
+  /** It is set once a script may hold a secret's placeholder. */
+  secrets?: { isIn(text: string): boolean }
 
   // The rest is what the standard preludes give each other.
   /** Runs work once all that was given the same queue before has ended. */
@@ -55,7 +60,11 @@ interface AgentCall {
   naming: Record<string, any>
   tools: ScriptTool[]
   check?(answer: unknown): unknown
+  parse?: Parse
 }
+
+/** Checks a value with a schema library, and gives what the library makes of it. */
+type Parse = (value: unknown) => Promise<{ value?: unknown; problem?: string }>
 
 interface ScriptTool {
   name: string
@@ -74,3 +83,6 @@ interface Part {
   answer?: unknown
   standIn?: boolean
 }
+
+/** What a file in ondemand/ fills in, and `host.load` returns. */
+declare const provided: Record<string, any>

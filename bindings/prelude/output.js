@@ -54,11 +54,53 @@ function printer(level) {
   return (/** @type {unknown[]} */ ...values) => host.log(level, values.length ? format(values) : '')
 }
 
-const info = printer('info')
+const [info, warn, error] = [printer('info'), printer('warn'), printer('error')]
+
+/** @type {Map<unknown, number>} */
+const starts = new Map()
+/** @type {Map<unknown, number>} */
+const counts = new Map()
+
+/**
+ * @param {unknown} [label]
+ * @param {unknown[]} values
+ */
+function timeLog(label = 'default', ...values) {
+  const start = starts.get(label)
+  if (start === undefined) warn(`console.time(${JSON.stringify(label)}) has not been called`)
+  else info(`${label}: ${Date.now() - start}ms`, ...values)
+}
+
+const console = {
+  log: info,
+  info,
+  debug: info,
+  dir: info,
+  table: info,
+  trace: info,
+  group: info,
+  groupCollapsed: info,
+  groupEnd() {},
+  warn,
+  error,
+  time: (label = 'default') => void starts.set(label, Date.now()),
+  timeLog,
+  timeEnd(label = 'default') {
+    timeLog(label)
+    starts.delete(label)
+  },
+  count: (label = 'default') => info(`${label}: ${counts.set(label, (counts.get(label) ?? 0) + 1).get(label)}`),
+  countReset: (label = 'default') => void counts.delete(label),
+  /**
+   * @param {unknown} holds
+   * @param {unknown[]} values
+   */
+  assert: (holds, ...values) => void (holds || error('Assertion failed', ...values)),
+}
 
 Object.assign(globalThis, {
   log: info,
-  console: { log: info, info, debug: info, dir: info, table: info, trace: info, warn: printer('warn'), error: printer('error') },
+  console,
   /** @param {unknown} title */
   phase: title => host.phase(String(title)),
 })

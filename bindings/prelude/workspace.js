@@ -20,10 +20,11 @@ Object.assign(globalThis, {
   }),
   /**
    * @param {unknown} argv
-   * @param {{ label?: string, phase?: string }} [options]
+   * @param {{ label?: string, phase?: string, env?: unknown }} [options]
    */
   async exec(argv, options) {
     const { label, phase, ...rest } = options ?? {}
+    if (rest.env != null) rest.env = host.load('secrets').templates(rest.env)
     // A command that a person chose to skip has no result.
     return (await host.call('exec', { ...rest, argv }, { label, phase })) ?? { code: 0, stdout: '', stderr: '' }
   },

@@ -12,7 +12,10 @@ import (
 	"github.com/baton/baton/cmd/internal/clitest"
 )
 
-var fencedBlock = regexp.MustCompile("(?ms)^```(\\w*)\n(.*?)^```$")
+var (
+	fencedBlock    = regexp.MustCompile("(?ms)^```(\\w*)\n(.*?)^```$")
+	importsPackage = regexp.MustCompile(`(?m)^import .* from '[^.]`)
+)
 
 func readPages(t *testing.T) map[string]string {
 	paths, err := filepath.Glob("../../docs/*.md")
@@ -40,6 +43,9 @@ func TestExamplesInTheDocsRun(t *testing.T) {
 				p := clitest.New(t)
 				switch language {
 				case "js":
+					if importsPackage.MatchString(text) {
+						linkPackages(p)
+					}
 					p.Workflow("w", text)
 					result := p.Run("run", "w", "--offline", "--json", "--allow", "write,shell,web")
 					for _, question := range result.Outcome().Questions {

@@ -7,6 +7,7 @@ package effect
 import (
 	"context"
 	"encoding/json"
+	"io/fs"
 )
 
 // A Binding is a set of globals.
@@ -14,6 +15,9 @@ type Binding struct {
 	// Prelude holds JavaScript function bodies that run, in order, before each script. They define the
 	// globals with the help of a variable named host, which docs/embedding.md describes.
 	Prelude []string
+	// OnDemand holds more such bodies, as NAME.js. host.load(NAME) runs one, once, and returns an object that the
+	// body has filled in under the name provided.
+	OnDemand fs.FS
 	// Handlers serve host.call(op, input). Their results are journalled.
 	Handlers map[string]Handler
 	// Functions serve host.apply(name, input). They are synchronous, so they must be pure and quick.

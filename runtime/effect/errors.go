@@ -77,6 +77,8 @@ type Problem struct {
 	Position
 	// Source is the line at Position.
 	Source string `json:"source,omitempty"`
+	// Callers are the places in the script that led to Position, the nearest first, one on each line.
+	Callers string `json:"callers,omitempty"`
 }
 
 func (p *Problem) Error() string {

@@ -36,8 +36,11 @@ func (r *resolver) checkFunctions(o *options) error {
 		if slices.ContainsFunc(taken, func(name string) bool { return strings.EqualFold(name, f.Name) }) || strings.HasPrefix(tools.Canonical(f.Name), "mcp:") {
 			return fmt.Errorf("two tools are named %q; give the script's tool another name", f.Name)
 		}
-		if _, err := r.compile(f.Schema); err != nil {
+		compiled, err := r.compile(f.Schema)
+		if err != nil {
 			return fmt.Errorf("the schema of the tool %s: %w", f.Name, err)
+		} else if compiled.Warning != "" {
+			r.warnings = append(r.warnings, fmt.Sprintf("agent: the schema of the tool %s: %s", f.Name, compiled.Warning))
 		}
 		taken = append(taken, f.Name)
 	}

@@ -66,8 +66,12 @@ func (r *resolver) resolve(input gjson.Result) (*options, error) {
 	if o.Isolation == "" {
 		o.Fork = ""
 	}
-	if _, err := r.formatOf(o.spec); err != nil {
+	shape, err := r.formatOf(o.spec)
+	if err != nil {
 		return nil, err
+	}
+	if shape.schema != nil && shape.schema.Warning != "" {
+		r.warnings = append(r.warnings, "agent: option schema: "+shape.schema.Warning)
 	}
 	if o.Tools, err = r.toolsFor(o.Tools); err != nil {
 		return nil, err

@@ -5,7 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os/exec"
+	"slices"
 	"strings"
 	"time"
 
@@ -77,15 +79,23 @@ func (c Config) run(ctx context.Context, tree string, command fields, limits tun
 	if err != nil {
 		return nil, fmt.Errorf("exec: cwd: %w", err)
 	}
-	if _, err := process.LookPath(command.Argv[0], dir, c.Env); err != nil {
+	env := slices.Clone(c.Env)
+	for name, template := range command.Env {
+		value, err := c.Secrets.Fill(template, nil)
+		if err != nil {
+			return nil, fmt.Errorf("exec: %w", err)
+		}
+		env = append(env, name+"="+value)
+	}
+	if _, err := process.LookPath(command.Argv[0], dir, env); err != nil {
 		return nil, startError(command.Argv[0], err)
 	}
 	if err := begin(); err != nil {
 		return nil, err
 	}
 	var stdout, stderr limitedText
-	spec := process.Spec{Argv: command.Argv, Dir: dir, Env: c.Env, Stdout: &stdout, Stderr: &stderr, Timeout: time.Duration(limits.Timeout)}
-	spec.Sandbox = c.Sandbox.In(c.Workspace.Dir())
+	spec := process.Spec{Argv: command.Argv, Dir: dir, Env: env, Stdout: &stdout, Stderr: &stderr, Timeout: time.Duration(limits.Timeout)}
+	spec.Sandbox, spec.Given = c.Sandbox.In(c.Workspace.Dir()), slices.Collect(maps.Keys(command.Env))
 	if command.Stdin != "" {
 		spec.Stdin = strings.NewReader(command.Stdin)
 	}

@@ -5,13 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/baton/baton/bindings/internal/files"
+	"github.com/baton/baton/bindings/internal/options"
 	"github.com/baton/baton/bindings/internal/sandbox"
+	"github.com/baton/baton/bindings/internal/secrets"
 	"github.com/baton/baton/runtime/effect"
 )
 
@@ -23,8 +23,9 @@ const (
 // Config sets up the [Handler].
 type Config struct {
 	Workspace *files.Workspace
-	// Env is the whole environment of each command.
-	Env []string
+	// Env is the environment of each command, which its env option adds to.
+	Env     []string
+	Secrets secrets.Set
 	// Sandbox is nil unless commands are confined.
 	Sandbox *sandbox.Sandbox
 	// Allowed says whether the run has the exec permission.
@@ -35,11 +36,12 @@ type Config struct {
 
 // fields decide a command's result.
 type fields struct {
-	Argv     []string `json:"argv"`
-	Cwd      string   `json:"cwd"`
-	Stdin    string   `json:"stdin,omitempty"`
-	Check    bool     `json:"check"`
-	ReadOnly bool     `json:"readOnly,omitempty"`
+	Argv     []string                    `json:"argv"`
+	Cwd      string                      `json:"cwd"`
+	Stdin    string                      `json:"stdin,omitempty"`
+	Env      map[string]secrets.Template `json:"env,omitempty"`
+	Check    bool                        `json:"check"`
+	ReadOnly bool                        `json:"readOnly,omitempty"`
 	// Offline marks a command that is skipped.
 	Offline bool `json:"offline,omitempty"`
 }
@@ -73,19 +75,25 @@ func (c Config) resolve(call effect.Call) (request effect.Request, err error) {
 	}
 	delete(given, "argv")
 	var once bool
-	request.Warnings, err = decodeOptions(given, map[string]option{
-		"cwd":      {&command.Cwd, "a string"},
-		"stdin":    {&command.Stdin, "a string"},
-		"timeout":  {&limits.Timeout, "milliseconds, or text such as '90s'"},
-		"check":    {&command.Check, "true or false"},
-		"readOnly": {&command.ReadOnly, "true or false"},
-		"once":     {&once, "true or false"},
+	request.Warnings, err = options.Decode("exec", given, map[string]options.Option{
+		"env":      options.Into(&command.Env, "an object of strings"),
+		"cwd":      options.Into(&command.Cwd, "a string"),
+		"stdin":    options.Into(&command.Stdin, "a string"),
+		"timeout":  options.Into(&limits.Timeout, "milliseconds, or text such as '90s'"),
+		"check":    options.Into(&command.Check, "true or false"),
+		"readOnly": options.Into(&command.ReadOnly, "true or false"),
+		"once":     options.Into(&once, "true or false"),
 	})
 	if err != nil {
 		return request, err
 	}
 	if command.ReadOnly && once {
 		return request, errors.New("readOnly lets a command run again and once forbids it: keep one of them")
+	}
+	for name, value := range command.Env {
+		if name == "" || strings.ContainsAny(name, "=\x00") || strings.ContainsRune(value.String(), 0) {
+			return request, fmt.Errorf("env: %q cannot be set: a name cannot hold = or NUL, nor a value NUL", options.Shorten(name))
+		}
 	}
 	if command.Cwd == "" {
 		command.Cwd = "."
@@ -111,23 +119,6 @@ func (c Config) resolve(call effect.Call) (request effect.Request, err error) {
 	return request, err
 }
 
-type option struct {
-	into any
-	want string
-}
-
-func decodeOptions(given map[string]json.RawMessage, options map[string]option) (warnings []string, err error) {
-	for _, name := range slices.Sorted(maps.Keys(given)) {
-		option, known := options[name]
-		if !known {
-			warnings = append(warnings, fmt.Sprintf("exec: unknown option %q%s", name, effect.Suggest(name, slices.Sorted(maps.Keys(options)))))
-		} else if json.Unmarshal(given[name], option.into) != nil {
-			return nil, fmt.Errorf("%s must be %s, not %s", name, option.want, shorten(string(given[name])))
-		}
-	}
-	return warnings, nil
-}
-
 // ParseArgv reads a command as a script gives it.
 func ParseArgv(raw json.RawMessage) ([]string, error) {
 	var line string
@@ -149,7 +140,7 @@ func ParseArgv(raw json.RawMessage) ([]string, error) {
 		case strings.IndexByte("-0123456789", item[0]) >= 0:
 			argv[i] = string(item)
 		case item[0] != '"' || json.Unmarshal(item, &argv[i]) != nil:
-			return nil, fmt.Errorf("argv[%d] must be a string, not %s", i, strings.Replace(shorten(string(item)), "null", "null or undefined", 1))
+			return nil, fmt.Errorf("argv[%d] must be a string, not %s", i, strings.Replace(options.Shorten(string(item)), "null", "null or undefined", 1))
 		case strings.ContainsRune(argv[i], 0):
 			return nil, fmt.Errorf("argv[%d] holds a NUL character: pass such text as stdin", i)
 		}
@@ -168,13 +159,5 @@ func display(argv []string) string {
 			words[i] = fmt.Sprintf("%q", word)
 		}
 	}
-	return shorten(strings.Join(words, " "))
-}
-
-func shorten(text string) string {
-	const longest = 100
-	if len(text) > longest {
-		return strings.ToValidUTF8(text[:longest], "") + "…"
-	}
-	return text
+	return options.Shorten(strings.Join(words, " "))
 }

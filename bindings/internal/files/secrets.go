@@ -7,7 +7,7 @@ import (
 	"github.com/baton/baton/runtime/effect"
 )
 
-// Blanked is what scripts and models see in place of a provider's key.
+// Blanked is what scripts and models see in place of a provider's key or a listed secret.
 const Blanked = "[secret]"
 
 // checkKeysKept refuses a write that would replace a key in a file with the text that was shown in its place.
@@ -19,7 +19,7 @@ func (w *Workspace) checkKeysKept(before File, content []byte) error {
 	for _, secret := range w.config.Secrets {
 		if strings.Count(text, secret) < strings.Count(old, secret) &&
 			strings.Count(text, Blanked) > strings.Count(old, Blanked) {
-			return fmt.Errorf("%s was not changed: it holds a provider key, which is shown as %s, and this write would lose the key; "+
+			return fmt.Errorf("%s was not changed: it holds a provider key or a secret, which is shown as %s, and this write would lose the key; "+
 				"edit only the text around it, or move the key to .env", before.Name, Blanked)
 		}
 	}

@@ -1,5 +1,5 @@
-// Package network applies the proxy and certificate variables of a project's environment, which net/http reads
-// only from the process's own and so not from .env.
+// Package network makes HTTP connections. It applies the proxy and certificate variables of a project's environment,
+// which net/http reads only from the process's own and so not from .env, and keeps fetch from private addresses.
 package network
 
 import (

@@ -27,6 +27,8 @@ type Spec struct {
 	Dir string
 	// Env is the whole environment, as KEY=value. Nothing is inherited.
 	Env []string
+	// Given are the names in Env that a sandbox leaves as they are.
+	Given []string
 	// Stdin is the program's input. Default: none.
 	Stdin io.Reader
 	// Stdout and Stderr get output as it comes, each from a goroutine of its own; nil discards it.
@@ -55,7 +57,7 @@ func Run(ctx context.Context, spec Spec) (code int, err error) {
 		return -1, err
 	}
 	if spec.Sandbox != nil {
-		release, err := spec.Sandbox.Confine(cmd)
+		release, err := spec.Sandbox.Confine(cmd, spec.Given...)
 		if err != nil {
 			return -1, err
 		}

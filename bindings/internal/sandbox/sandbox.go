@@ -123,8 +123,16 @@ func (s *Sandbox) In(workspace string) *Policy {
 	return &Policy{s, workspace}
 }
 
-// Confine rewrites a command that has not started. Call release when it has ended.
-func (p *Policy) Confine(command *exec.Cmd) (release func(), err error) {
+// Confine rewrites a command that has not started, except for the given variables. Call release when it has ended.
+func (p *Policy) Confine(command *exec.Cmd, given ...string) (release func(), err error) {
+	var kept []string
+	for _, name := range given {
+		// The loader reads these as it starts the sandbox's own program, which is not confined.
+		if strings.HasPrefix(name, "LD_") || strings.HasPrefix(name, "DYLD_") {
+			return nil, fmt.Errorf("--sandbox: env cannot set %s; start the command with 'env', '%[1]s=…' instead", name)
+		}
+		kept = append(kept, name+"="+lookup(command.Env, name))
+	}
 	s, workspace := p.sandbox, realPath(p.workspace)
 	release = func() {}
 	if runtime.GOOS == "linux" {
@@ -132,7 +140,7 @@ func (p *Policy) Confine(command *exec.Cmd) (release func(), err error) {
 			return nil, fmt.Errorf("--sandbox: %w", err)
 		}
 	}
-	command.Env = s.environment(command.Env, workspace)
+	command.Env = append(s.environment(command.Env, workspace), kept...)
 	r := s.rulesFor(workspace)
 	r.needed = neededPaths(workspace, s.config.Root, command.Path, command.Env)
 	command.Args = s.wrap(r, realPath(command.Dir), slices.Concat([]string{command.Path}, command.Args[1:]))

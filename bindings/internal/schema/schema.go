@@ -23,6 +23,8 @@ const (
 type Schema struct {
 	// Root is the schema as written.
 	Root gjson.Result
+	// Warning names a part of it that was probably meant as a check, and is ignored.
+	Warning string
 	// resolved is nil if the schema has to be compiled for each value: see [Schema.compile].
 	resolved *jsonschema.Resolved
 	// input is the schema as the input of the tool that takes an answer.
@@ -48,7 +50,7 @@ func Compile(raw json.RawMessage) (*Schema, error) {
 	if !perValue {
 		s.resolved = resolved
 	}
-	s.input = newInput(s.Root, "result")
+	s.input, s.Warning = newInput(s.Root, "result"), s.findIgnored()
 	return s, nil
 }
 

@@ -4,11 +4,15 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 
 	"github.com/baton/baton/bindings/internal/files"
 	"github.com/baton/baton/bindings/internal/mcp"
+	"github.com/baton/baton/bindings/internal/network"
 	"github.com/baton/baton/bindings/internal/sandbox"
 	"github.com/baton/baton/bindings/internal/worktree"
 	"github.com/baton/baton/runtime/effect"
@@ -28,13 +32,18 @@ type Config struct {
 	// FetchHosts are the private hosts, each with or without a port, that fetch may reach.
 	FetchHosts []string
 	MCP        map[string]mcp.Server
+	// MCPEnv is where the settings of MCP servers take their variables from. Default: Env.
+	MCPEnv []string
 }
 
 // A Box holds the tools of one run. It is safe for concurrent use.
 type Box struct {
 	config  Config
 	granted map[string]bool
-	web     *webClient
+	guard   network.Guard
+	// web is made on first use, since reading certificates takes as long as a short run.
+	web     func() *http.Client
+	webUsed atomic.Bool
 	servers *mcp.Pool
 }
 
@@ -44,16 +53,27 @@ func NewBox(config Config) (*Box, error) {
 	if err != nil {
 		return nil, err
 	}
-	web, err := newWebClient(config.FetchHosts)
+	guard, err := network.NewGuard(config.FetchHosts, config.Env)
 	if err != nil {
 		return nil, err
 	}
-	servers, err := mcp.NewPool(config.MCP, cmp.Or(config.Root, config.Workspace.Dir()), config.Env)
+	if config.MCPEnv == nil {
+		config.MCPEnv = config.Env
+	}
+	servers, err := mcp.NewPool(config.MCP, cmp.Or(config.Root, config.Workspace.Dir()), config.MCPEnv)
 	if err != nil {
 		return nil, err
 	}
-	return &Box{config: config, granted: granted, web: web, servers: servers}, nil
+	box := &Box{config: config, granted: granted, guard: guard, servers: servers}
+	box.web = sync.OnceValue(func() *http.Client {
+		box.webUsed.Store(true)
+		return &http.Client{Transport: guard.Transport(), Timeout: fetchTimeout}
+	})
+	return box, nil
 }
+
+// Guard returns the rules for the addresses that fetch may reach.
+func (b *Box) Guard() network.Guard { return b.guard }
 
 // Grants reports whether the run has a permission, such as "exec".
 func (b *Box) Grants(permission string) bool { return b.granted[strings.ToLower(permission)] }
@@ -165,7 +185,7 @@ func (b *Box) Reopen(ctx context.Context, names []string, dir string, hashes *Se
 		case "bash":
 			opened = append(opened, newTool(name, bashDescription, bashSchema, shell{workspace.Dir(), env, b.config.Sandbox}.run))
 		case "fetch":
-			opened = append(opened, newTool(name, fetchDescription, fetchSchema, (&browser{web: b.web}).fetch))
+			opened = append(opened, newTool(name, fetchDescription, fetchSchema, (&browser{client: b.web()}).fetch))
 		}
 	}
 	remote, err := b.openMCP(ctx, names)
@@ -178,5 +198,7 @@ func (b *Box) Reopen(ctx context.Context, names []string, dir string, hashes *Se
 // Close ends the MCP servers and the open connections.
 func (b *Box) Close() {
 	b.servers.Close()
-	b.web.client.CloseIdleConnections()
+	if b.webUsed.Load() {
+		b.web().CloseIdleConnections()
+	}
 }

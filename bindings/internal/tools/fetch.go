@@ -4,17 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"strings"
 	"sync"
 	"time"
-	"unicode/utf8"
-
-	"golang.org/x/net/html/charset"
 
 	"github.com/baton/baton/bindings/internal/files"
+	"github.com/baton/baton/bindings/internal/network"
 	"github.com/baton/baton/runtime/effect"
 )
 
@@ -25,22 +22,12 @@ const (
 		`"offset":{"type":"integer","description":"Only to continue a long page"}},` +
 		`"required":["url"]}`
 
-	maxDownload  = 10 << 20
 	fetchTimeout = time.Minute
 )
 
-// A webClient uses no proxy, which would hide from the guard where a request goes.
-type webClient struct{ client http.Client }
-
-func newWebClient(hosts []string) (*webClient, error) {
-	allowed, err := newGuard(hosts)
-	transport := &http.Transport{DialContext: allowed.dial, ForceAttemptHTTP2: true, IdleConnTimeout: time.Minute}
-	return &webClient{http.Client{Transport: transport, Timeout: fetchTimeout}}, err
-}
-
 // A browser keeps one agent's last page, so that its parts come from one download.
 type browser struct {
-	web *webClient
+	client *http.Client
 
 	mutex     sync.Mutex
 	url, text string
@@ -58,7 +45,7 @@ func (b *browser) fetch(ctx context.Context, host effect.Host, input fetchInput)
 	b.mutex.Unlock()
 	if !continued {
 		var err error
-		if text, err = b.web.get(ctx, strings.TrimSpace(input.URL)); err != nil {
+		if text, err = b.get(ctx, strings.TrimSpace(input.URL)); err != nil {
 			return "", err
 		}
 		b.mutex.Lock()
@@ -78,29 +65,23 @@ func (b *browser) fetch(ctx context.Context, host effect.Host, input fetchInput)
 	return text[start:], nil
 }
 
-func (w *webClient) get(ctx context.Context, address string) (string, error) {
+func (b *browser) get(ctx context.Context, address string) (string, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil || request.URL.Scheme != "http" && request.URL.Scheme != "https" || request.URL.Host == "" {
 		return "", errors.New("the url must start with http:// or https:// and a host")
 	}
 	request.Header.Set("User-Agent", "baton")
 	request.Header.Set("Accept", "text/markdown, text/html;q=0.9, */*;q=0.8")
-	response, err := w.client.Do(request)
-	if refused, ok := errors.AsType[*privateHostError](err); ok {
+	response, err := b.client.Do(request)
+	if refused, ok := errors.AsType[*network.PrivateHostError](err); ok {
 		return "", refused
 	} else if err != nil {
 		return "", err
 	}
 	defer func() { _ = response.Body.Close() }()
-	tooLarge := fmt.Errorf("the page is larger than the limit of %d MB", maxDownload>>20)
-	if response.ContentLength > maxDownload {
-		return "", tooLarge
-	}
-	body, err := io.ReadAll(io.LimitReader(response.Body, maxDownload+1))
+	body, err := network.ReadBody(response)
 	if err != nil {
-		return "", fmt.Errorf("the download broke off: %w", err)
-	} else if len(body) > maxDownload {
-		return "", tooLarge
+		return "", err
 	}
 	text, err := pageText(body, response.Header.Get("Content-Type"), response.Request.URL)
 	if response.StatusCode >= http.StatusMultipleChoices {
@@ -118,12 +99,9 @@ func pageText(body []byte, contentType string, base *url.URL) (string, error) {
 	if files.IsBinary(body) || strings.Contains(contentType, "pdf") {
 		return "", fmt.Errorf("the page is %s of %d bytes, not text", contentType, len(body))
 	}
-	// Without a declared charset the library judges by the first kilobyte alone.
-	if encoding, _, declared := charset.DetermineEncoding(body, contentType); declared || !utf8.Valid(body) {
-		var err error
-		if body, err = encoding.NewDecoder().Bytes(body); err != nil {
-			return "", err
-		}
+	body, err := network.ToUTF8(body, contentType)
+	if err != nil {
+		return "", err
 	}
 	if strings.Contains(contentType, "html") {
 		return readableText(effect.Text(body), base), nil

@@ -7,6 +7,8 @@ import (
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
+
+	"github.com/baton/baton/bindings/internal/network"
 )
 
 // readableText returns what a person would read on a page, with Markdown for headings, lists, links and
@@ -15,7 +17,7 @@ func readableText(page string, base *url.URL) string {
 	writer := textWriter{base: base}
 	tokens := html.NewTokenizer(strings.NewReader(page))
 	// Links become absolute, so the text could otherwise outgrow the page many times over.
-	for tokens.Next() != html.ErrorToken && writer.text.Len() <= 2*maxDownload {
+	for tokens.Next() != html.ErrorToken && writer.text.Len() <= 2*network.MaxBody {
 		token := tokens.Token()
 		switch token.Type {
 		case html.TextToken:

@@ -80,6 +80,9 @@ func checkWorkflows(project *config.Project, names []string) ([]checked, error) 
 	verdicts := []checked{}
 	for _, listing := range listingsToCheck(engine.Engine, names) {
 		err := listing.Err
+		if err == nil && len(listing.Meta.Secrets) > 0 {
+			_, err = engine.Load(listing.Path)
+		}
 		if err == nil {
 			err = settings.Admit(listing.Workflow)
 		}

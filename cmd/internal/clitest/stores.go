@@ -62,6 +62,8 @@ func StartSeaweedFS(t testing.TB) (s *Server, env []string) {
 	s.Start()
 	// A bucket is a folder of the filer's, which needs no signature. The master makes room for it ten seconds after it starts.
 	Eventually(t, "a bucket", func() bool { return succeeds(http.MethodPost, "http://127.0.0.1:"+ports[3]+"/buckets/builds/") })
-	Eventually(t, "room in it", func() bool { return succeeds(http.MethodGet, "http://127.0.0.1:"+ports[1]+"/vol/grow?collection=builds&count=3") })
+	Eventually(t, "room in it", func() bool {
+		return succeeds(http.MethodGet, "http://127.0.0.1:"+ports[1]+"/vol/grow?collection=builds&count=3")
+	})
 	return s, []string{"AWS_ENDPOINT_URL_S3=" + s.URL, "AWS_ACCESS_KEY_ID=dummy", "AWS_SECRET_ACCESS_KEY=" + Key, "AWS_EC2_METADATA_DISABLED=true"}
 }

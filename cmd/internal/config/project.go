@@ -150,6 +150,24 @@ type Engine struct {
 	Settings Settings
 	Globals  *bindings.Standard
 	release  func()
+	// secrets is the meta.secrets that the globals were made for, and withSecrets makes the engine again for another.
+	secrets     []string
+	withSecrets func([]string) (*Engine, error)
+}
+
+// Load finds a workflow, and fits the engine to its meta.secrets, which only the loaded script can tell.
+func (e *Engine) Load(reference string) (*runtime.Workflow, error) {
+	workflow, err := e.Engine.Load(reference)
+	if err != nil || slices.Equal(workflow.Meta.Secrets, e.secrets) {
+		return workflow, err
+	}
+	fitted, err := e.withSecrets(workflow.Meta.Secrets)
+	if err != nil {
+		return workflow, err
+	}
+	e.Close()
+	*e = *fitted
+	return e.Engine.Load(reference)
 }
 
 // Close ends what the globals started.
@@ -157,6 +175,10 @@ func (e *Engine) Close() { e.release() }
 
 // Engine builds the engine for one attempt. adjust, if not nil, has the last word on its configuration.
 func (p *Project) Engine(settings Settings, adjust func(*runtime.Config)) (*Engine, error) {
+	return p.engine(settings, nil, adjust)
+}
+
+func (p *Project) engine(settings Settings, secrets []string, adjust func(*runtime.Config)) (*Engine, error) {
 	limits, err := p.File.Limits.parse()
 	if err != nil {
 		return nil, err
@@ -183,7 +205,7 @@ func (p *Project) Engine(settings Settings, adjust func(*runtime.Config)) (*Engi
 		Model: cmp.Or(settings.Model, settings.EnvModel), DefaultModel: model, KeyModel: settings.KeyModel,
 		Families: settings.Families, ReplyTokens: p.File.ReplyTokens,
 		Aliases: aliases, Providers: p.File.Providers, Prices: p.File.Prices, RequirePrice: costCap > 0,
-		Allow: slices.Concat(p.File.Allow, settings.Allow), FetchHosts: p.File.Fetch.AllowHosts, MCP: p.File.MCP,
+		Allow: slices.Concat(p.File.Allow, settings.Allow), FetchHosts: p.File.Fetch.AllowHosts, MCP: p.File.MCP, Secrets: secrets,
 		Offline: settings.Offline, DryRun: settings.DryRun, RoleRules: settings.RoleRules, Sandbox: p.Sandbox(settings.Sandbox),
 	})
 	if err != nil {
@@ -206,11 +228,15 @@ func (p *Project) Engine(settings Settings, adjust func(*runtime.Config)) (*Engi
 		if len(missing) > 0 {
 			return fmt.Errorf("it needs permissions that are not granted; run it with --allow %s", strings.Join(missing, ","))
 		}
+		if err := globals.CheckSecrets(workflow.Meta.Secrets); err != nil {
+			return fmt.Errorf("meta.secrets: %w", err)
+		}
 		return nil
 	}
 	if adjust != nil {
 		adjust(&config)
 	}
 	engine, err := runtime.New(config)
-	return &Engine{Engine: engine, Settings: settings, Globals: globals, release: release}, err
+	withSecrets := func(names []string) (*Engine, error) { return p.engine(settings, names, adjust) }
+	return &Engine{Engine: engine, Settings: settings, Globals: globals, release: release, secrets: secrets, withSecrets: withSecrets}, err
 }

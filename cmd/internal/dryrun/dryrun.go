@@ -103,7 +103,7 @@ func (e *estimator) pass(ctx context.Context, caps runtime.Caps, other *shape) *
 			}
 		}
 		handlers := engine.Bindings[0].Handlers
-		handlers["exec"] = e.remembering(handlers["exec"])
+		handlers["exec"], handlers["fetch"] = e.remembering(handlers["exec"]), e.remembering(handlers["fetch"])
 		if other != nil {
 			other.apply(handlers)
 		}
@@ -124,7 +124,7 @@ func (e *estimator) pass(ctx context.Context, caps runtime.Caps, other *shape) *
 	return p
 }
 
-// remembering answers a read-only command with what it gave in an earlier pass.
+// remembering answers a read-only command or request with what it gave in an earlier pass.
 func (e *estimator) remembering(handler effect.Handler) effect.Handler {
 	perform := handler.Perform
 	var own sync.Map
@@ -144,4 +144,13 @@ func (e *estimator) remembering(handler effect.Handler) effect.Handler {
 		return value, err
 	}
 	return handler
+}
+
+// Skip makes every call of some ops give what a skipped one does, even if it is read-only.
+func Skip(handlers map[string]effect.Handler, ops ...string) {
+	for _, op := range ops {
+		handler := handlers[op]
+		handler.Perform = func(context.Context, effect.Host, effect.Request) (any, error) { return json.RawMessage("null"), nil }
+		handlers[op] = handler
+	}
 }

@@ -133,13 +133,17 @@ func Problem(problem *effect.Problem) string {
 		message = append(message[:longestMessage], '…')
 	}
 	text := Text(string(message)) + "\n"
+	callers := ""
+	for place := range strings.Lines(problem.Callers) {
+		callers += "  called from " + Text(strings.TrimSpace(place)) + "\n"
+	}
 	if problem.Source == "" {
-		return text
+		return text + callers
 	}
 	line := []rune(problem.Source)
 	at := min(max(problem.Column-1, 0), len(line))
 	show := func(part []rune) string { return strings.ReplaceAll(Text(string(part)), "\t", "  ") }
 	before, after := show(line[max(0, at-margin):at]), show(line[at:min(len(line), at+margin)])
 	gutter := strconv.Itoa(problem.Line)
-	return fmt.Sprintf("%s  %s | %s%s\n  %*s | %*s^\n", text, gutter, before, after, len(gutter), "", Width(before), "")
+	return fmt.Sprintf("%s  %s | %s%s\n  %*s | %*s^\n", text, gutter, before, after, len(gutter), "", Width(before), "") + callers
 }

@@ -160,6 +160,10 @@ func advice(outcome effect.Outcome, options Options) string {
 		return answer
 	case status == effect.Waiting:
 		return answer + "Then:      " + resume + "\n"
+	case status == effect.Incomplete && !slices.ContainsFunc(outcome.Failures, func(f effect.Failure) bool { return f.Kind != effect.KindScript }):
+		return "incomplete: the result has null where the script threw. Mend the script, then: " + resume + "\n"
+	case status == effect.Failed && outcome.Error.Kind == effect.KindScript && outcome.Calls.Live+outcome.Calls.Reused > 0:
+		return "What has finished is kept. Mend the script, then: " + resume + "\n"
 	case status == effect.Incomplete:
 		return "incomplete: the result has null in place of what failed. To retry only that: " + resume + "\n"
 	case status == effect.Stopped || status == effect.Interrupted || status == effect.Failed && outcome.Calls.Live+outcome.Calls.Reused > 0:

@@ -17,7 +17,11 @@ const schema = {
     lines: {
       type: 'array',
       description: 'Every amount that makes up the total, with tax and discounts',
-      items: { type: 'object', properties: { item: { type: 'string' }, amount: { type: 'number' } }, required: ['item', 'amount'] },
+      items: {
+        type: 'object',
+        properties: { item: { type: 'string' }, amount: { type: 'number' } },
+        required: ['item', 'amount'],
+      },
     },
     total: { type: 'number' },
   },

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"maps"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/baton/baton/runtime/effect"
@@ -11,13 +13,30 @@ import (
 
 const blanked = "[secret]"
 
+var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+
+// blankJSON changes only the inside of strings, so that a secret which looks like a number or an escape cannot
+// break the JSON around it.
 func blankJSON(value json.RawMessage, secrets []string) json.RawMessage {
-	for _, secret := range secrets {
-		if bytes.Contains(value, []byte(secret)) {
-			value = bytes.ReplaceAll(value, []byte(secret), []byte(blanked))
-		}
+	if !slices.ContainsFunc(secrets, func(secret string) bool { return bytes.Contains(value, inJSON(secret)) }) {
+		return value
 	}
-	return value
+	return jsonString.ReplaceAllFunc(value, func(literal []byte) []byte {
+		var text string
+		_ = json.Unmarshal(literal, &text) // The value is valid JSON.
+		if clean := blankText(text, secrets); clean != text {
+			literal, _ = effect.JSON(clean)
+		}
+		return literal
+	})
+}
+
+func inJSON(text string) []byte {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r == '"' || r == '\\' }) {
+		return []byte(text)
+	}
+	encoded, _ := effect.JSON(text)
+	return encoded[1 : len(encoded)-1]
 }
 
 func blankText(text string, secrets []string) string {

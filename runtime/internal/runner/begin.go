@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io/fs"
 	"time"
 
 	"github.com/baton/baton/runtime/effect"
@@ -20,6 +21,7 @@ var ErrReload = errors.New("a newer attempt takes over")
 type Engine struct {
 	Workspace          observe.Workspace
 	Globals            effect.Binding
+	OnDemand           []fs.FS
 	Concurrency        int
 	Secrets            []string
 	Offline, Ephemeral bool

@@ -2,14 +2,12 @@ package script
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"net/url"
 	"path"
 	"slices"
 	"strings"
-	"sync"
 	"unicode/utf16"
 	"unicode/utf8"
 
@@ -30,7 +28,7 @@ const namespace = "script"
 // A Bundle is a script and its imports as one async function of (args, MainFunction).
 type Bundle struct {
 	Entry Source
-	// Sources holds the entry and all that it imports, sorted by name.
+	// Sources holds the entry and all that it imports from outside node_modules, sorted by name.
 	Sources []Source
 	Code    string
 	// SourceMap names each source by its escaped Name.
@@ -39,6 +37,8 @@ type Bundle struct {
 	Watch []string
 
 	returns returnMarker
+	// hasPackages says that Code holds more than Sources.
+	hasPackages bool
 	// compiled is the entry as esbuild saw it.
 	compiled string
 }
@@ -78,6 +78,7 @@ func (l Loader) build(bundle *Bundle) api.BuildResult {
 		Stdin: &api.StdinOptions{
 			Contents: fmt.Sprintf("import * as m from %q; %s, %s(m.default, m.meta)", entryImport, bundle.returns, MainFunction),
 		},
+		AbsWorkingDir:  l.Workspace,
 		Bundle:         true,
 		Outfile:        "bundle.js",
 		Format:         api.FormatESModule,
@@ -93,93 +94,6 @@ func (l Loader) build(bundle *Bundle) api.BuildResult {
 	})
 	bundle.Sources = slices.SortedFunc(maps.Values(imports.sources), func(a, b Source) int { return strings.Compare(a.Name, b.Name) })
 	return result
-}
-
-const entryImport = "baton:entry"
-
-// importer gives esbuild every file, so that each is read once, decoded, bounded and remembered.
-type importer struct {
-	loader  Loader
-	bundle  *Bundle
-	mu      sync.Mutex
-	sources map[string]Source
-}
-
-var loaders = map[string]api.Loader{
-	".js": api.LoaderJS, ".mjs": api.LoaderJS, ".ts": api.LoaderTS, ".json": api.LoaderJSON, ".md": api.LoaderText, ".txt": api.LoaderText,
-}
-
-func (im *importer) setup(build api.PluginBuild) {
-	build.OnResolve(api.OnResolveOptions{Filter: ".*"}, im.resolve)
-	build.OnLoad(api.OnLoadOptions{Filter: ".*", Namespace: namespace}, im.load)
-	build.OnLoad(api.OnLoadOptions{Filter: ".*", Namespace: "missing"}, func(args api.OnLoadArgs) (api.OnLoadResult, error) {
-		message, err := json.Marshal(noPackages(args.Path).Error())
-		return api.OnLoadResult{Contents: new("throw new Error(" + string(message) + ")")}, err
-	})
-}
-
-func (im *importer) resolve(args api.OnResolveArgs) (api.OnResolveResult, error) {
-	im.mu.Lock()
-	defer im.mu.Unlock()
-	if args.Path == entryImport {
-		return api.OnResolveResult{Path: im.bundle.Entry.Name, Namespace: namespace}, nil
-	}
-	if !strings.HasPrefix(args.Path, "./") && !strings.HasPrefix(args.Path, "../") {
-		if args.Kind == api.ResolveJSImportStatement {
-			return api.OnResolveResult{}, noPackages(args.Path)
-		}
-		// require() and import() fail only if they are reached.
-		return api.OnResolveResult{Path: args.Path, Namespace: "missing"}, nil
-	}
-	wanted := beside(im.sources[args.Importer].Path, args.Path)
-	file, found := im.loader.complete(wanted)
-	if !found {
-		im.bundle.Watch = append(im.bundle.Watch, candidates(wanted)...)
-		return api.OnResolveResult{}, fmt.Errorf("cannot import %q: %s does not exist", args.Path, im.loader.Name(wanted))
-	}
-	if _, ok := loaders[extension(file)]; !ok {
-		return api.OnResolveResult{}, fmt.Errorf("cannot import %q: only .js, .mjs, .ts, .json, .md and .txt can be imported; use fs.read for other files", args.Path)
-	}
-	name := im.loader.Name(file)
-	if _, seen := im.sources[name]; !seen {
-		im.bundle.Watch = append(im.bundle.Watch, file)
-		source, err := im.loader.read(file)
-		if err != nil {
-			return api.OnResolveResult{}, err
-		}
-		im.sources[name] = source
-	}
-	return api.OnResolveResult{Path: name, Namespace: namespace}, nil
-}
-
-func (im *importer) load(args api.OnLoadArgs) (api.OnLoadResult, error) {
-	im.mu.Lock()
-	defer im.mu.Unlock()
-	return api.OnLoadResult{Contents: new(im.bundle.compiledText(im.sources[args.Path])), Loader: loaders[extension(args.Path)]}, nil
-}
-
-func noPackages(module string) error {
-	advice := "import a file by its relative path, such as \"./lib/helpers.js\""
-	name, _, _ := strings.Cut(strings.TrimPrefix(module, "node:"), "/")
-	switch name {
-	case "fs":
-		advice = "use the global fs: fs.read, fs.write, fs.glob and fs.exists"
-	case "child_process":
-		advice = "use the global exec, with --allow exec"
-	case "path":
-		advice = "paths are plain strings with forward slashes, relative to the workspace"
-	case "http", "https", "net":
-		advice = "give an agent the fetch tool, or run curl with exec"
-	case "timers":
-		advice = "use the globals sleep and setTimeout"
-	case "readline":
-		advice = "use the global ask"
-	case "process", "os":
-		advice = "pass what the script needs in args"
-	case "crypto":
-		advice = "use Math.random, which gives the same numbers on resume"
-	}
-	return errors.New("cannot import \"" + module + "\": workflows have no Node modules or packages; " + advice)
 }
 
 // renameSources gives a source map the names that Locate takes.
@@ -255,16 +169,21 @@ func (b *Bundle) buildProblem(message api.Message) *effect.Problem {
 		if source, ok := b.source(strings.TrimPrefix(at.File, namespace+":")); ok {
 			problem.Position = b.position(source, at.Line, at.LineText[:min(at.Column, len(at.LineText))])
 			problem.Source = b.SourceLine(problem.Position)
+		} else if at.Namespace == "" || at.Namespace == "file" {
+			problem.Position = effect.Position{File: at.File, Line: at.Line, Column: at.Column + 1}
 		}
 	}
 	return problem
 }
 
-// Hash changes when any of the sources does.
+// Hash changes when any of the sources or packages does.
 func (b *Bundle) Hash() string {
 	var hashes strings.Builder
 	for _, source := range b.Sources {
 		hashes.WriteString(effect.Hash([]byte(source.Text)))
+	}
+	if b.hasPackages {
+		hashes.WriteString(b.Code)
 	}
 	return effect.Hash([]byte(hashes.String()))
 }

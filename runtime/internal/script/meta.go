@@ -14,7 +14,7 @@ import (
 )
 
 // MetaKeys are the keys of meta that mean something. The others are ignored.
-var MetaKeys = []string{"name", "description", "whenToUse", "phases", "args", "limits", "allow", "model", "tools", "onError"}
+var MetaKeys = []string{"name", "description", "whenToUse", "phases", "args", "limits", "allow", "secrets", "model", "tools", "onError"}
 
 // Meta is what a workflow declares about itself.
 type Meta struct {
@@ -26,6 +26,7 @@ type Meta struct {
 	Args    []Arg         `json:"args"`
 	Limits  effect.Limits `json:"limits"`
 	Allow   []string      `json:"allow,omitempty"`
+	Secrets []string      `json:"secrets,omitempty"`
 	Model   string        `json:"model,omitempty"`
 	Tools   []string      `json:"tools,omitzero"`
 	OnError string        `json:"onError,omitempty"`
@@ -70,6 +71,8 @@ func (m *Meta) set(key string, value json.RawMessage) (err error) {
 		m.Limits, err = ParseLimits(value)
 	case "allow":
 		m.Allow, err = parseNames(value)
+	case "secrets":
+		m.Secrets, err = parseNames(value)
 	case "tools":
 		m.Tools, err = parseNames(value)
 	}

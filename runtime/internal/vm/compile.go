@@ -44,7 +44,9 @@ func Compile(bundle *script.Bundle) (*Program, error) {
 		if err != nil {
 			return nil, err
 		}
-		if main != "" {
+		if main == "" {
+			p.passOnLastCall(body)
+		} else {
 			code := bundle.Code
 			call := strings.LastIndex(code, script.MainFunction)
 			if err := p.parse(code[:call] + script.MainFunction + "(" + main + ", 0);\n})"); err != nil {
@@ -227,6 +229,41 @@ func (p *Program) soleFunction(body []ast.Statement) (string, error) {
 			"this file declares several functions (%s) and calls none; put `export default` before the one to run", strings.Join(functions, ", ")))
 	}
 	return functions[0], nil
+}
+
+// passOnLastCall gives MainFunction, as a third argument, the value of a last statement such as main(). A user who
+// has left out the return can then be told.
+func (p *Program) passOnLastCall(body []ast.Statement) {
+	last, ok := body[len(body)-1].(*ast.ExpressionStatement)
+	if !ok || !callsOwnFunction(last.Expression, body) {
+		return
+	}
+	statements := p.tree.Body[0].(*ast.ExpressionStatement).Expression.(*ast.FunctionLiteral).Body.List
+	main := statements[len(body)].(*ast.ReturnStatement).Argument.(*ast.SequenceExpression).Sequence[1].(*ast.CallExpression)
+	main.ArgumentList = append(main.ArgumentList, last.Expression)
+	statements[len(body)-1] = &ast.EmptyStatement{Semicolon: last.Idx0()}
+}
+
+func callsOwnFunction(expression ast.Expression, body []ast.Statement) bool {
+	if awaited, ok := expression.(*ast.AwaitExpression); ok {
+		expression = awaited.Argument
+	}
+	call, ok := expression.(*ast.CallExpression)
+	if !ok {
+		return false
+	}
+	switch callee := call.Callee.(type) {
+	case *ast.DotExpression:
+		return (callee.Identifier.Name == "catch" || callee.Identifier.Name == "finally") && callsOwnFunction(callee.Left, body)
+	case *ast.Identifier:
+		return slices.ContainsFunc(body, func(statement ast.Statement) bool {
+			declared, ok := statement.(*ast.FunctionDeclaration)
+			return ok && declared.Function.Name.Name == callee.Name || slices.ContainsFunc(bindingsOf(statement), func(binding *ast.Binding) bool {
+				return nameOf(binding) == callee.Name.String() && isFunction(binding.Initializer)
+			})
+		})
+	}
+	return isFunction(call.Callee)
 }
 
 func isFunction(node ast.Node) bool {

@@ -4,6 +4,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/dop251/goja"
@@ -90,6 +91,18 @@ func (m *Machine) siteOf(stack []goja.StackFrame) effect.Position {
 	return effect.Position{}
 }
 
+// callersOf lists the frames that the user wrote, other than the innermost.
+func (m *Machine) callersOf(stack []goja.StackFrame) string {
+	const most = 10
+	var places []string
+	for i := range stack {
+		if at := m.siteOf(stack[i : i+1]); at.Line > 0 && len(places) <= most {
+			places = slices.Compact(append(places, at.String()))
+		}
+	}
+	return strings.Join(places[min(1, len(places)):], "\n")
+}
+
 func (m *Machine) problemAt(kind, message string, at effect.Position) *effect.Problem {
 	problem := &effect.Problem{Kind: kind, Message: message, Position: at}
 	for _, program := range m.programs {
@@ -119,6 +132,7 @@ func (m *Machine) problemFromError(err error) *effect.Problem {
 func (m *Machine) problemFromValue(thrown goja.Value) *effect.Problem {
 	kind, message := effect.KindScript, "the script threw a value that cannot be shown"
 	var at effect.Position
+	var callers string
 	// A value can throw when it is looked at, and then the message above stands.
 	_ = m.js.Try(func() {
 		object, ok := thrown.(*goja.Object)
@@ -137,7 +151,7 @@ func (m *Machine) problemFromValue(thrown goja.Value) *effect.Problem {
 		} else if _, err := m.helpers.rethrow(goja.Undefined(), object); err != nil {
 			// Throwing an error again is the only way to the stack that it was made with.
 			if exception, ok := errors.AsType[*goja.Exception](err); ok {
-				at = m.siteOf(exception.Stack())
+				at, callers = m.siteOf(exception.Stack()), m.callersOf(exception.Stack())
 			}
 		}
 		if callOf(object) != 0 {
@@ -147,24 +161,7 @@ func (m *Machine) problemFromValue(thrown goja.Value) *effect.Problem {
 			}
 		}
 	})
-	return m.problemAt(kind, message, at)
-}
-
-var absentGlobals = map[string]string{
-	"process": "pass what the script needs in args",
-	"require": "use import with a relative path",
-	"fetch":   "give an agent the fetch tool, or run curl with exec",
-	"Buffer":  "files and commands give strings",
-}
-
-// explain adds to an engine's message what to do about it.
-func explain(message string) string {
-	if strings.Contains(message, "match timeout") {
-		return fmt.Sprintf("a regular expression ran for over %s; it backtracks too much, so rewrite its nested repeats", regexpTimeout)
-	}
-	name := strings.TrimSuffix(strings.TrimPrefix(message, "ReferenceError: "), " is not defined")
-	if advice, ok := absentGlobals[name]; ok {
-		return message + "; workflows do not run in Node, so " + advice
-	}
-	return message
+	problem := m.problemAt(kind, message, at)
+	problem.Callers = callers
+	return problem
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/baton/baton/runtime/effect"
 	"github.com/baton/baton/runtime/internal/script"
@@ -67,3 +68,5 @@ func FuzzTextInAScriptIsKept(f *testing.F) {
 
 // idleHost serves a script that makes no call.
 type idleHost struct{ Host }
+
+func (idleHost) Now() time.Time { return time.Time{} }

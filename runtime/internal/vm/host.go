@@ -3,6 +3,7 @@ package vm
 import (
 	"encoding/json"
 	"errors"
+	"strings"
 
 	"github.com/dop251/goja"
 
@@ -147,9 +148,15 @@ func (m *Machine) apply(args goja.FunctionCall) goja.Value {
 	return m.decode(output)
 }
 
-// absorb is host.absorb(error, label).
+// absorb is host.absorb(error, label, where).
 func (m *Machine) absorb(args goja.FunctionCall) goja.Value {
 	problem := m.problemFromValue(args.Argument(0))
+	if problem.Callers != "" {
+		problem.Message += ", called from " + strings.ReplaceAll(problem.Callers, "\n", ", from ")
+	}
+	if where := args.Argument(2); isGiven(where) {
+		problem.Message += " (" + where.String() + ")"
+	}
 	m.host.Absorb(callOf(args.Argument(0)), effect.Failure{Kind: problem.Kind, Message: problem.Error(), Label: args.Argument(1).String()})
 	return goja.Undefined()
 }

@@ -5,8 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"math/rand/v2"
-	"sync"
+	"reflect"
 	"time"
 
 	"github.com/dop251/goja"
@@ -51,8 +52,10 @@ type Host interface {
 type Options struct {
 	Host    Host
 	Prelude []string
-	Seed    uint64
-	Guard   Guard
+	// OnDemand is searched in order by host.load.
+	OnDemand []fs.FS
+	Seed     uint64
+	Guard    Guard
 }
 
 // A Machine is one execution of a script. One goroutine must own it.
@@ -72,6 +75,8 @@ type Machine struct {
 	rejected  int
 	// abandoned is the last call made before the script stopped waiting for some.
 	abandoned int
+	// dropped is the value of the script's last statement, if that calls one of its own functions.
+	dropped goja.Value
 	// ended is set when the script cannot go on.
 	ended *Ending
 }
@@ -114,6 +119,7 @@ func Start(ctx context.Context, program *Program, args json.RawMessage, options 
 		m.guardNatives(options.Guard.Memory)
 		m.scope = m.newWorkflow(program, args, nil)
 		host := m.hostObject()
+		m.offerPreludes(host, options)
 		for _, source := range options.Prelude {
 			if err := m.runPrelude(source, host); err != nil {
 				return err
@@ -225,9 +231,20 @@ func (m *Machine) conclude() error {
 		if err != nil {
 			return err
 		}
+		if result == nil && unhandled == nil && hasValue(m.dropped) {
+			m.host.Log("notice", "the script has no result, because its last statement drops the value of a function; put `return` before that call")
+		}
 		m.end(result, unhandled)
 	}
 	return nil
+}
+
+func hasValue(value goja.Value) bool {
+	if object, ok := value.(*goja.Object); ok && object.ExportType() == reflect.TypeFor[*goja.Promise]() {
+		promise := object.Export().(*goja.Promise)
+		return promise.State() == goja.PromiseStateFulfilled && isGiven(promise.Result())
+	}
+	return isGiven(value)
 }
 
 func (m *Machine) trackRejection(promise *goja.Promise, operation goja.PromiseRejectionOperation) {
@@ -254,21 +271,6 @@ func (m *Machine) firstUnhandled() *effect.Problem {
 	return problem
 }
 
-var compiledPreludes sync.Map
-
-func (m *Machine) runPrelude(source string, host goja.Value) error {
-	code, ok := compiledPreludes.Load(source)
-	if !ok {
-		compiled, err := goja.Compile("prelude", "(function (host) {"+source+"\n})", true)
-		if err != nil {
-			return err
-		}
-		code, _ = compiledPreludes.LoadOrStore(source, compiled)
-	}
-	_, err := m.invoke(code.(*goja.Program), host)
-	return err
-}
-
 // invoke calls the function that a program evaluates to.
 func (m *Machine) invoke(code *goja.Program, args ...goja.Value) (goja.Value, error) {
 	value, err := m.js.RunProgram(code)
@@ -285,6 +287,9 @@ func (m *Machine) runWorkflow(program *Program) (goja.Value, error) {
 	main := func(call goja.FunctionCall) goja.Value {
 		exported := call.Argument(0)
 		if goja.IsUndefined(exported) {
+			if program == m.programs[0] {
+				m.dropped = call.Argument(2)
+			}
 			return exported
 		}
 		function, ok := goja.AssertFunction(exported)

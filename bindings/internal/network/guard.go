@@ -1,14 +1,17 @@
-package tools
+package network
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"net"
+	"net/http"
 	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 )
 
 // reserved are the ranges that are not the public internet, besides those that [netip.Addr] knows.
@@ -28,14 +31,18 @@ func isPublic(address netip.Addr) bool {
 	return address.IsGlobalUnicast() && !address.IsPrivate() && (address.Is4() || within("2000::/3")) && !slices.ContainsFunc(reserved, within)
 }
 
-// A guard connects only to public addresses and to the hosts that it lists.
-type guard []allowedHost
+// A Guard connects only to public addresses and to the hosts that it lists.
+type Guard struct {
+	allowed []allowedHost
+	env     []string
+}
 
 // An allowedHost with no port allows every port.
 type allowedHost struct{ name, port string }
 
-func newGuard(hosts []string) (guard, error) {
-	var allowed guard
+// NewGuard takes the entries of allow_hosts, and the environment that names the certificates to trust.
+func NewGuard(hosts, env []string) (Guard, error) {
+	var allowed []allowedHost
 	for _, typed := range hosts {
 		address := strings.TrimSpace(typed)
 		if ip, err := netip.ParseAddr(address); err == nil && ip.Is6() {
@@ -46,21 +53,28 @@ func newGuard(hosts []string) (guard, error) {
 		}
 		parsed, err := url.Parse(address)
 		if err != nil || parsed.Hostname() == "" || strings.Contains(parsed.Host, "*") || strings.Trim(parsed.Path, "/") != "" {
-			return nil, fmt.Errorf(`allow_hosts under [fetch]: %q is not a host: write a name or address, such as "wiki.internal" or "localhost:8080"`, typed)
+			return Guard{}, fmt.Errorf(`allow_hosts under [fetch]: %q is not a host: write a name or address, such as "wiki.internal" or "localhost:8080"`, typed)
 		}
 		allowed = append(allowed, allowedHost{hostKey(parsed.Hostname()), parsed.Port()})
 	}
-	return allowed, nil
+	return Guard{allowed, env}, nil
+}
+
+// Transport returns a new transport that connects through the guard. It uses no proxy, which would hide from the
+// guard where a request goes.
+func (g Guard) Transport() *http.Transport {
+	trusted := Client(g.env).Transport.(*http.Transport).TLSClientConfig.RootCAs
+	return &http.Transport{DialContext: g.dial, ForceAttemptHTTP2: true, IdleConnTimeout: time.Minute, TLSClientConfig: &tls.Config{RootCAs: trusted}}
 }
 
 func hostKey(name string) string { return strings.ToLower(strings.TrimSuffix(name, ".")) }
 
-func (g guard) allows(name, port string) bool {
-	return slices.Contains(g, allowedHost{hostKey(name), port}) || slices.Contains(g, allowedHost{name: hostKey(name)})
+func (g Guard) allows(name, port string) bool {
+	return slices.Contains(g.allowed, allowedHost{hostKey(name), port}) || slices.Contains(g.allowed, allowedHost{name: hostKey(name)})
 }
 
 // dial checks the address that is about to be connected to, so no answer from DNS and no redirect gets by.
-func (g guard) dial(ctx context.Context, network, hostPort string) (net.Conn, error) {
+func (g Guard) dial(ctx context.Context, network, hostPort string) (net.Conn, error) {
 	name, port, err := net.SplitHostPort(hostPort)
 	if err != nil {
 		return nil, err
@@ -69,7 +83,7 @@ func (g guard) dial(ctx context.Context, network, hostPort string) (net.Conn, er
 	if !g.allows(name, port) {
 		dialer.Control = func(_, resolved string, _ syscall.RawConn) error {
 			if address, err := netip.ParseAddrPort(resolved); err != nil || !isPublic(address.Addr()) {
-				return &privateHostError{hostPort}
+				return &PrivateHostError{hostPort}
 			}
 			return nil
 		}
@@ -77,8 +91,9 @@ func (g guard) dial(ctx context.Context, network, hostPort string) (net.Conn, er
 	return dialer.DialContext(ctx, network, hostPort)
 }
 
-type privateHostError struct{ host string }
+// A PrivateHostError is a connection that a [Guard] refused.
+type PrivateHostError struct{ host string }
 
-func (e *privateHostError) Error() string {
+func (e *PrivateHostError) Error() string {
 	return fmt.Sprintf("%s is not on the public internet: a person can add it to allow_hosts under [fetch] in baton.toml", e.host)
 }
