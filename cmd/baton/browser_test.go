@@ -1,97 +1,287 @@
 package main
 
 import (
-	"context"
 	"fmt"
-	"os"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/baton/baton/cmd/internal/clitest"
+	"github.com/baton/baton/runtime/effect"
 )
 
-func browserStart(t *testing.T, chromium string) context.Context {
-	// The browser's helpers can still be writing here as it ends, which t.TempDir would report.
-	home, err := os.MkdirTemp("", "baton-browser")
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = os.RemoveAll(home) })
-	options := append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(chromium), chromedp.UserDataDir(home), chromedp.WindowSize(1400, 1000), chromedp.DisableGPU,
-		chromedp.NoInheritEnv, chromedp.Env("HOME="+home, "PATH="+os.Getenv("PATH")),
-		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
-	ctx, giveUp := context.WithTimeout(context.Background(), 2*time.Minute)
-	ctx, endBrowser := chromedp.NewExecAllocator(ctx, options...)
-	ctx, endTab := chromedp.NewContext(ctx)
-	t.Cleanup(func() { endTab(); endBrowser(); giveUp() })
-	return ctx
-}
-
-func TestBrowserFollowsARun(t *testing.T) {
-	chromium := clitest.Tool(t, "chromium")
-	p, release := serveHolding(t)
+func TestBrowserFollowsARunByKeyboard(t *testing.T) {
+	p, release := serveHolding(inBrowser(t))
 	p.Workflow("demo", `export const meta = { args: { topic: { type: 'string', required: true }, count: { default: 200 } } }
 await agent('hold ' + args.topic + ' reading', { label: args.topic })
 await parallel(Array.from({ length: args.count }, (_, i) => () => agent('item ' + i)))
 return 'answered ' + await ask('Publish ' + args.topic + '?', { options: ['yes', 'no'] })`)
-	s, ctx := serveProject(p), browserStart(t, chromium)
-	do := func(actions ...chromedp.Action[chromedp.Void]) {
+	b := openPage(p)
+	tabTo := func(selector string) {
 		t.Helper()
-		if err := chromedp.Do(ctx, actions...); err != nil {
-			t.Fatal(err)
-		}
-	}
-	see := func(selector string, texts ...string) {
-		t.Helper()
-		for _, text := range texts {
-			shows := fmt.Sprintf("document.querySelector(%q)?.innerText.includes(%q)", selector, text)
-			if _, err := chromedp.Run(ctx, chromedp.Poll[bool](shows, chromedp.WithPollingInterval(20*time.Millisecond), chromedp.WithPollingTimeout(time.Minute))); err != nil {
-				page, _ := chromedp.Run(ctx, chromedp.Evaluate[string]("document.body.innerText"))
-				t.Fatalf("%s never showed %q: %v\n%s", selector, text, err, page)
+		b.see(selector)
+		for presses := 0; !evaluate[bool](b, "document.activeElement.matches(%q)", selector); presses++ {
+			if b.press(kb.Tab); presses == 100 {
+				t.Fatalf("Tab does not reach %s", selector)
 			}
 		}
 	}
-	click := func(selector string) { t.Helper(); do(chromedp.Click(chromedp.CSS(selector))) }
-	type css = chromedp.CSS
+	choose := func(selector string) { t.Helper(); tabTo(selector); b.press(kb.Enter) }
 
 	// Markup that became an element would be missing from the text.
 	const topic = "<i>한글</i>"
-	do(chromedp.Navigate(s.url), chromedp.SendKeys(css("#token"), s.token+kb.Enter))
-	click(`.catalog a[href$="/demo"]`)
-	do(chromedp.SendKeys(css("[name=topic]"), topic))
-	click("#start")
-	see("#status", "running")
-	see(".graph", topic, "running")
+	choose(`.catalog a[href$="/demo"]`)
+	tabTo("[name=topic]")
+	b.press(topic)
+	choose("#start")
+	b.see("#status", "running")
+	b.see(".graph", topic, "running")
 
-	click("#cancel")
-	see("#status", "interrupted")
-	click("#resume")
-	see("#calls", topic, "running")
+	awaitPrompt(t, p, "hold "+topic+" reading")
+	choose("#cancel")
+	b.see("#status", "interrupted")
+	choose("#resume")
+	b.see("#calls", topic, "running")
 	release()
-	see("#status", "waiting")
-	see(".graph", "×200")
-	see(".timeline", "202 calls")
+	b.see("#status", "waiting")
+	b.see(".graph", "×200")
+	b.see(".timeline", "202 calls")
 
-	do(chromedp.Focus(css("#calls")), chromedp.KeyEvent(kb.Home+kb.Enter))
-	see("#call", "hold "+topic, "tool call: read", "re: hold", "$0.0", "Not reused: it had not finished")
-	see(".question", "Publish "+topic)
-	click(".question [value=no]")
-	see("#result", "answered no")
-	see("#call", "Reused from an earlier attempt")
+	tabTo("#calls")
+	b.press(kb.Home)
+	b.press(kb.Enter)
+	b.see("#call", "$0.0", "Not reused: it had not finished", "hold "+topic, "tool call: read", "re: hold")
+	choose("#call .tool_call > summary")
+	b.see("#call .tool_call", "baton.toml", "result", "mock/m")
+	b.press(kb.Escape)
+	b.until("!document.querySelector('#call') && document.activeElement.id === 'calls'")
+	b.press(kb.Enter)
+
+	b.see(".question", "Publish "+topic)
+	choose(".question [value=no]")
+	b.see("#result", "answered no")
+	b.see("#call", "Reused from an earlier attempt")
 	wantEqual(t, "requests for one item", timesSent(p, "item 7"), 1)
+}
 
-	p.Workflow("typed", `return 'from the shell'`)
-	run := p.Run("run", "typed", "--json").Outcome().Run
-	do(chromedp.Evaluate[chromedp.Void]("localStorage.clear()"), chromedp.Navigate("about:blank"), chromedp.Navigate(s.link))
-	click(`nav a[href$="` + run + `"]`)
-	see("#result", "from the shell")
-	if address, _ := chromedp.Run(ctx, chromedp.Location()); strings.Contains(address, s.token) {
-		t.Error("the token stayed in the address bar")
+func TestBrowserTakesADoubleClickOnce(t *testing.T) {
+	p, _ := serveHolding(inBrowser(t))
+	p.Workflow("three", `return parallel(['One?', 'Two?', 'Three?'].map(text => () => ask(text, { options: ['yes', 'no'] })))`)
+	p.Workflow("slow", `await agent('hold')`)
+	b := openPage(p)
+	// The second click comes once the page has changed, which is the worst time.
+	doubleClick := func(selector string, between func()) {
+		x, y := b.pointAt(selector, "")
+		b.do(chromedp.MouseClickXY(x, y))
+		between()
+		b.do(chromedp.MouseClickXY(x, y, chromedp.ClickCount(2)))
+		// A click that is too slow to count as a double one is harmless too.
+		b.do(chromedp.MouseClickXY(x, y))
+		wantEqual(t, "actions under way", b.count("[aria-busy=true]"), 0)
 	}
+
+	run := b.start("three")
+	b.see("#status", "waiting")
+	_, before := b.pointAt("#question-q3 button", "yes")
+	doubleClick("#question-q1 [value=yes]", func() {
+		b.see(".title", "waiting", "attempt 2")
+		b.see("#question-q1", "Answered: yes", "One?")
+		b.until("!document.querySelector('[aria-busy=true]')")
+	})
+	_, after := b.pointAt("#question-q3 button", "yes")
+	wantEqual(t, "the place of the third question", after, before)
+	wantEqual(t, "open questions", len(b.outcome(200, "GET /api/runs/"+run, "").Questions), 2)
+	b.photograph("questions")
+
+	// The second of these can come while the first is resuming the run.
+	b.click("#question-q2 [value=no]")
+	b.click("#question-q3 [value=yes]")
+	b.see("#result", "yes", "no", "yes")
+	b.do(chromedp.Reload())
+	b.clickText("summary", "3 earlier answers")
+	b.see("#question-q2", "Answered: no")
+
+	run = b.start("slow")
+	awaitPrompt(t, p, "hold")
+	doubleClick("#cancel", func() {
+		b.see("#status", "interrupted")
+		b.until("!document.querySelector('[aria-busy=true]')")
+	})
+	wantEqual(t, "status", b.outcome(200, "GET /api/runs/"+run, "").Status, effect.Interrupted)
+
+	// A double click that began on a link must not start a run.
+	b.visit("workflows/slow")
+	x, y := b.pointAt("#start", "")
+	b.do(chromedp.MouseClickXY(x, y, chromedp.ClickCount(2)))
+	wantEqual(t, "starts under way", b.count("#start[aria-busy=false]"), 1)
+}
+
+func TestBrowserKeepsWhatWasTyped(t *testing.T) {
+	p, _ := serveHolding(inBrowser(t))
+	p.Workflow("form", `export const meta = { args: { brief: 'string' } }`)
+	p.Workflow("asks", `agent('hold'); return ask('What next?')`)
+	b := openPage(p)
+	b.visit("workflows/form")
+	b.fill("[name=brief]", "a long\nbrief")
+
+	b.start("asks")
+	b.fill(".question textarea", "half an answer")
+	b.click("#cancel")
+	b.see("#status", "interrupted")
+	b.holds(".question textarea", "half an answer")
+	b.click("#resume")
+	b.see(".title", "running", "attempt 2")
+	b.see(".question.open")
+	b.holds(".question textarea", "half an answer")
+	b.do(chromedp.Reload())
+	b.holds(".question textarea", "half an answer")
+	b.clickText(".question button", "Answer")
+	b.see(".question", "Answered: half an answer")
+
+	b.clickText("nav a", "form")
+	b.holds("[name=brief]", "a long\nbrief")
+}
+
+func TestBrowserReadsAFormAsItShows(t *testing.T) {
+	p, _ := serveHolding(inBrowser(t))
+	p.Workflow("w", `export const meta = { args: { tone: { default: 'dry' }, rounds: { default: 3 }, skip: { default: ['a, b'] }, files: 'array' } }
+return args`)
+	b := openPage(p)
+	b.visit("workflows/w")
+	b.holds("[name=skip]", `["a, b"]`)
+	for _, name := range []string{"tone", "rounds", "skip"} {
+		b.fill("[name="+name+"]", "")
+	}
+	b.see("form", "gets empty text", "the default applies: 3", "gets an empty list")
+	for text, reading := range map[string][]string{
+		"a, b,c":              {"3 items", "a", "b", "c"},
+		`["x, y", 2]`:         {"2 items", "x, y", "2"},
+		"[bug] one\n[ux] two": {"2 items", "[bug] one", "[ux] two"},
+		`["x", `:              {"not valid JSON"},
+	} {
+		b.fill("[name=files]", text)
+		b.see(".field:has([name=files]) .reading", reading...)
+	}
+	b.fill("[name=files]", "my notes, old.md\r\n\r\n  한글.md \r\n")
+	b.see(".field:has([name=files]) .reading", "2 items")
+	b.photograph("form")
+
+	b.fill("[name=rounds]", "3x")
+	b.click("#start")
+	b.see("form [role=alert]", `"rounds" must be a number`)
+	b.fill("[name=rounds]", "")
+	run := b.start("w")
+	wantEqual(t, "arguments", string(b.outcome(200, "GET /api/runs/"+run+"?wait=true", "").Result), `{"tone":"","rounds":3,"skip":[],"files":["my notes, old.md","한글.md"]}`)
+}
+
+func TestBrowserShowsWhereAScriptIsBroken(t *testing.T) {
+	p, _ := serveHolding(inBrowser(t))
+	const broken = "const a = 1\nconst b = return a"
+	p.Workflow("w", `return ask('Go?')`)
+	b := openPage(p)
+	run := b.start("w")
+	b.see("#status", "waiting")
+	b.visit("workflows/w")
+	b.see("#start")
+	p.Workflow("w", broken)
+	shows := func() {
+		t.Helper()
+		b.see("main [role=alert]", "workflows/w.js:2:11", `Unexpected "return"`, "2 | const b = return a")
+	}
+	b.click("#start")
+	shows()
+	b.do(chromedp.Reload())
+	shows()
+	b.visit("runs/" + run)
+	b.click("#resume")
+	shows()
+}
+
+func TestBrowserRaisesACapWithinTheServersLimits(t *testing.T) {
+	p, _ := serveHolding(inBrowser(t))
+	p.Configure("[limits]\ncalls = 6")
+	p.Workflow("w", `export const meta = { limits: { calls: 2 }, args: { n: { default: 4 } } }
+for (let i = 0; i < args.n; i++) await agent('item ' + i)
+await ask('More?', { options: ['yes'] })
+await agent('last')
+return 'all done'`)
+	b := openPage(p)
+	run := b.start("w")
+	b.see("#caps", "reached its cap of 2", "was 2", "at most 6")
+	wantEqual(t, "advice of a flag", strings.Contains(evaluate[string](b, "document.querySelector('main').innerText"), "--max"), false)
+	b.photograph("caps")
+	b.click("#resume")
+	b.until("document.activeElement.name === 'calls'")
+	for text, complaint := range map[string]string{"7": "at most 6", "2": "more than 2", "many": "not a whole number", "": "at most 6"} {
+		b.fill("#caps [name=calls]", text)
+		b.click("#raise")
+		b.see("#caps [role=alert]", complaint)
+	}
+	for _, calls := range []int{7, 0} {
+		clitest.Contains(t, b.send(403, "POST /api/runs/"+run+"/resume", fmt.Sprintf(`{"limits": {"calls": %d}}`, calls)), "at most 6")
+	}
+	b.send(400, "POST /api/runs/"+run+"/resume", `{"limits": {"cost": -1}}`)
+	b.fill("#caps [name=calls]", "5")
+	b.click("#raise")
+	// The higher cap lasts through the attempt that the answer starts.
+	b.see("#status", "waiting")
+	b.click(".question [value=yes]")
+	b.see("#result", "all done")
+	wantEqual(t, "requests for the first item", timesSent(p, "item 0"), 1)
+
+	b.visit("runs/" + p.Run("run", "w", "n=9", "--max-calls", "6", "--json").Outcome().Run)
+	b.see("#caps", "this server’s own limit", "--max-calls")
+}
+
+func TestBrowserListsWaitingRunsFirst(t *testing.T) {
+	p, _ := serveHolding(inBrowser(t))
+	p.Workflow("asks", `return ask('Go?')`)
+	p.Workflow("busy", `agent('hold'); return ask('And you?')`)
+	p.Workflow("w", `return args`)
+	waiting := p.Run("run", "asks", "--json").Outcome().Run
+	oldest := p.Run("run", "w", "--text", "Lisbon 한글", "--json").Outcome().Run
+	for range 51 {
+		p.Run("run", "w").Exits(0)
+	}
+	b := openPage(p)
+	b.see("#runs a", "asks", "waiting", waiting)
+	b.until("document.title === '(1) baton'")
+	wantEqual(t, "runs listed", b.count("#runs a"), 51)
+
+	// A run that is still going waits too.
+	b.outcome(202, "POST /api/runs", `{"workflow": "busy"}`)
+	b.until("document.title === '(2) baton'")
+	b.see("#runs", "busy", "waiting", "asks", "waiting", "done")
+
+	b.clickText("#runs button", "Show older (2)")
+	b.see("#runs", oldest)
+	b.fill("#find-run", "한글 lisbon")
+	b.until("document.querySelectorAll('#runs a').length === 1")
+	b.click("#runs a")
+	b.see("#result", "Lisbon")
+}
+
+func TestBrowserSaysWhatIsWrongWithAToken(t *testing.T) {
+	p, _ := serveHolding(inBrowser(t))
+	p.Workflow("w", `return 'from the shell'`)
+	run := p.Run("run", "w", "--json").Outcome().Run
+	b := openBrowser(p)
+	b.do(chromedp.Navigate(b.url + "#token=OLD"))
+	b.see("form", "does not accept the token")
+	b.visit("runs/" + run)
+	for _, wrong := range [][2]string{{"wrong", "not this server’s token"}, {b.url, "link has no token"}, {serveProject(p).link, "That link is for"}} {
+		b.fill("#token", wrong[0])
+		b.press(kb.Enter)
+		b.see("[role=alert]", wrong[1])
+	}
+	b.photograph("signin")
+	b.fill("#token", " "+b.link+" ")
+	b.press(kb.Enter)
+	b.see("#result", "from the shell")
+
+	b.do(chromedp.Evaluate[chromedp.Void]("localStorage.clear()"), chromedp.Navigate("about:blank"), chromedp.Navigate(b.link))
+	b.see("#runs", run)
+	wantEqual(t, "the address", evaluate[string](b, "location.href"), b.url+"#/")
 }

@@ -50,6 +50,8 @@ type Call struct {
 	Within string
 	// Tree names the tree that the script made the call in, and is empty for the run's own workspace.
 	Tree string
+	// ToolCall is the [Step.ID] of the supervisor's tool call that a delegated call answers.
+	ToolCall string
 	// Run is the ID of the run.
 	Run string
 }
@@ -178,4 +180,6 @@ type Step struct {
 	Tool  string `json:"tool,omitempty"`
 	Text  string `json:"text,omitempty"`
 	Error bool   `json:"error,omitempty"`
+	// ID is the same on a tool call and on its result. It is empty where the result comes right after the call.
+	ID string `json:"id,omitempty"`
 }

@@ -92,8 +92,9 @@ type CallInfo struct {
 	Model string `json:"model,omitempty"`
 	// Site is the place in the user's script.
 	Site Position `json:"site,omitzero"`
-	// Parent is the supervisor of a delegated call.
-	Parent int `json:"parent,omitempty"`
+	// Parent is the supervisor of a delegated call, and ToolCall the [Step.ID] with which it delegated.
+	Parent   int    `json:"parent,omitempty"`
+	ToolCall string `json:"toolCall,omitempty"`
 	// Follows is the call whose conversation this one goes on with. Part says that both are parts of one agent,
 	// between which the script ran a function; otherwise they are calls of one session.
 	Follows int  `json:"follows,omitempty"`

@@ -45,7 +45,7 @@ func (j *job) standInAnswer(ctx context.Context, used effect.Usage) (any, error)
 	settle(used)
 	// A dry run shows each role's model and cost. How often a supervisor uses one is up to the model.
 	for i := 0; i < len(j.Agents) && j.service.config.DryRun; i++ {
-		if _, err := j.delegate(ctx, i, j.Prompt); err != nil {
+		if _, err := j.delegate(ctx, i, "", j.Prompt); err != nil {
 			return nil, unwrapHalt(err)
 		}
 	}

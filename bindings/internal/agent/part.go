@@ -53,7 +53,7 @@ func (c *conversation) begin(dir string) error {
 				return fmt.Errorf("a result is for call %d of a reply that has %d", given.Index, len(c.open.Calls))
 			}
 			call := c.open.Calls[given.Index]
-			c.add(entry{Result: c.recordResult(call.Name, result{Index: given.Index, Text: given.Text, Error: given.Error})})
+			c.add(entry{Result: c.recordResult(call, result{Index: given.Index, Text: given.Text, Error: given.Error})})
 		}
 	case c.kept == 0:
 		m, err := c.newMessage(dir)

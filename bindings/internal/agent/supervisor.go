@@ -78,11 +78,11 @@ func (c *conversation) delegateAll(ctx context.Context, calls []openCall) ([]ent
 	group, ctx := errgroup.WithContext(ctx)
 	for i, call := range calls {
 		group.Go(func() error {
-			c.host.Record(effect.Step{Kind: "tool_call", Tool: call.Name, Text: call.Input})
+			c.recordCall(call.toolCall)
 			r := result{Index: call.index, Delegated: true}
 			input, err := c.decodeInput(taskSchema, call)
 			if err == nil {
-				r.Text, err = c.delegate(ctx, c.members[call.Name], gjson.GetBytes(input, "task").Str)
+				r.Text, err = c.delegate(ctx, c.members[call.Name], call.ID, gjson.GetBytes(input, "task").Str)
 			}
 			entries[i].Result, err = c.resultOf(ctx, call, r, err)
 			return err
@@ -92,7 +92,7 @@ func (c *conversation) delegateAll(ctx context.Context, calls []openCall) ([]ent
 }
 
 // delegate has one of the supervisor's roles do a task, as a call of its own.
-func (j *job) delegate(ctx context.Context, index int, task string) (string, error) {
+func (j *job) delegate(ctx context.Context, index int, callID, task string) (string, error) {
 	if strings.TrimSpace(task) == "" {
 		return "", errors.New(`give the task as text, in "task"`)
 	}
@@ -104,7 +104,7 @@ func (j *job) delegate(ctx context.Context, index int, task string) (string, err
 	input.Merge(role)
 	input.Set("task", joinSections(role.Get("task").Str, task))
 	value, err := j.host.Delegate(ctx, effect.Call{
-		Op: Op, Input: wire.Raw(&input), Role: j.Agents[index].Name, Label: role.Get("label").Str,
+		Op: Op, Input: wire.Raw(&input), Role: j.Agents[index].Name, Label: role.Get("label").Str, ToolCall: callID,
 		Defaults: *cmp.Or(j.tuning.Defaults, &effect.Defaults{}),
 	})
 	if failure, ok := errors.AsType[*effect.Failure](err); ok {

@@ -32,7 +32,7 @@ func (c *conversation) useTools(ctx context.Context) (waiting []FunctionCall, er
 		for _, call := range inOrder {
 			input, err := c.functionInput(call.Name, call.Input)
 			if err == nil {
-				c.host.Record(effect.Step{Kind: "tool_call", Tool: call.Name, Text: call.Input})
+				c.recordCall(call.toolCall)
 				waiting = append(waiting, FunctionCall{call.index, call.Name, input})
 			} else if waiting != nil {
 				break
@@ -119,7 +119,7 @@ func (h *toolHost) BeginWrite(ctx context.Context, blind bool) error {
 // ends the call.
 func (c *conversation) useTool(ctx context.Context, call openCall) error {
 	index := call.index
-	c.host.Record(effect.Step{Kind: "tool_call", Tool: call.Name, Text: call.Input})
+	c.recordCall(call.toolCall)
 	host := &toolHost{Host: c.host, conversation: c, index: index, wrote: c.writing[index]}
 	text, err := "", errCutOff
 	// A tree is set back to before a write that was cut off, so a tool that changes only files can run again.
@@ -143,7 +143,7 @@ func (c *conversation) useTool(ctx context.Context, call openCall) error {
 // has a result.
 func (c *conversation) resultOf(ctx context.Context, call openCall, r result, err error) (_ *result, fatal error) {
 	if err == nil {
-		return c.recordResult(call.Name, r), nil
+		return c.recordResult(call.toolCall, r), nil
 	}
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
@@ -155,17 +155,21 @@ func (c *conversation) resultOf(ctx context.Context, call openCall, r result, er
 		return nil, stop
 	}
 	r.Text, r.Error = joinSections(err.Error(), r.Text), true
-	return c.recordResult(call.Name, r), nil
+	return c.recordResult(call.toolCall, r), nil
+}
+
+func (c *conversation) recordCall(call toolCall) {
+	c.host.Record(effect.Step{Kind: "tool_call", ID: call.ID, Tool: call.Name, Text: call.Input})
 }
 
 // recordResult makes a result fit to send, and adds it to the transcript.
-func (c *conversation) recordResult(tool string, r result) *result {
+func (c *conversation) recordResult(call toolCall, r result) *result {
 	// Strict servers refuse a blank result.
 	if strings.TrimSpace(r.Text) == "" {
 		r.Text = "(no output)"
 	}
 	r.Text = c.service.config.Redact(r.Text)
-	c.host.Record(effect.Step{Kind: "tool_result", Tool: tool, Text: r.Text, Error: r.Error})
+	c.host.Record(effect.Step{Kind: "tool_result", ID: call.ID, Tool: call.Name, Text: r.Text, Error: r.Error})
 	return &r
 }
 

@@ -4,14 +4,12 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/baton/baton/cmd/internal/config"
 	"github.com/baton/baton/cmd/internal/view"
 	"github.com/baton/baton/runtime"
-	"github.com/baton/baton/runtime/effect"
 )
 
 // flagsOf writes settings as the flags that give them.
@@ -43,7 +41,7 @@ func flag[T any](name string, value *T) []string {
 
 // settingsToResume returns a stored run's settings, held within the runner's. A change of model,
 // permissions or offline would change its requests, and so pay for them again: there it refuses instead.
-func (r *Runner) settingsToResume(run *view.Run) (config.Settings, error) {
+func (r *Runner) settingsToResume(run *view.Run, asked runtime.Caps) (config.Settings, error) {
 	last := run.Attempt
 	stored := config.Settings{Offline: last.Offline}
 	_ = json.Unmarshal(last.Settings, &stored) // A run that another program started has none.
@@ -69,49 +67,13 @@ func (r *Runner) settingsToResume(run *view.Run) (config.Settings, error) {
 		return stored, refuse(Forbidden, "run %s calls models, and this server is --offline; go on with `baton resume %[1]s`", last.Run)
 	}
 
-	limits, err := limitsOf(project, last)
-	if err != nil {
-		return stored, refuse(Invalid, "%v", err)
+	if stored.Caps, err = r.capsToResume(project, run, stored.Caps, asked); err != nil {
+		return stored, err
 	}
-	own, caps := r.Settings.Caps, &stored.Caps
-	atCap := run.Outcome != nil && run.Outcome.Status == effect.Stopped && run.Outcome.Error.Kind == effect.KindLimit
-	caps.Calls = within(caps.Calls, own.Calls, cmp.Or(limits.Calls, runtime.DefaultMaxCalls), atCap)
-	caps.Tokens = within(caps.Tokens, own.Tokens, limits.Tokens, atCap)
-	caps.Cost = within(caps.Cost, own.Cost, limits.Cost, atCap)
-	caps.Timeout = within(caps.Timeout, own.Timeout, limits.Timeout, atCap)
 	if most := cmp.Or(r.Settings.Concurrency, project.File.Concurrency, runtime.DefaultConcurrency); stored.Concurrency > 0 {
 		stored.Concurrency = min(stored.Concurrency, most)
 	} else {
 		stored.Concurrency = r.Settings.Concurrency
 	}
 	return stored, nil
-}
-
-// limitsOf returns the caps that a run's workflow has when no flag sets any.
-func limitsOf(project *config.Project, attempt effect.Attempt) (limits effect.Limits, err error) {
-	there := *project
-	there.Workspace = filepath.Join(project.Root, filepath.FromSlash(attempt.Workspace))
-	engine, err := there.Engine(config.Settings{Offline: true}, func(engine *runtime.Config) { limits = engine.Limits })
-	if err != nil {
-		return limits, err
-	}
-	defer engine.Close()
-	workflow, err := engine.Load(attempt.Path)
-	if err != nil {
-		return limits, err
-	}
-	return limits.Lower(workflow.Meta.Limits), nil
-}
-
-// within returns the flag for one cap: the lower of the run's own and the server's, where nil is no flag
-// and zero is no cap. Only a run that a cap has stopped is raised, and only to a flag of the server's.
-func within[T ~int | ~int64 | ~float64](stored, server *T, unflagged T, atCap bool) *T {
-	if server != nil && atCap || stored == nil && server == nil {
-		return server
-	}
-	own, most := *cmp.Or(stored, &unflagged), *cmp.Or(server, &unflagged)
-	if own == 0 || most == 0 {
-		return new(max(own, most))
-	}
-	return new(min(own, most))
 }

@@ -1,6 +1,10 @@
 package child
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/baton/baton/runtime/effect"
+)
 
 // A Reason is the kind of a [Refusal].
 type Reason string
@@ -23,10 +27,12 @@ const (
 type Refusal struct {
 	Reason  Reason
 	Message string
+	// Problem is set if a script did not load.
+	Problem *effect.Problem
 }
 
 func (r *Refusal) Error() string { return r.Message }
 
 func refuse(reason Reason, format string, args ...any) *Refusal {
-	return &Refusal{reason, fmt.Sprintf(format, args...)}
+	return &Refusal{Reason: reason, Message: fmt.Sprintf(format, args...)}
 }

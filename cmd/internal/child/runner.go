@@ -3,15 +3,18 @@
 package child
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/baton/baton/cmd/internal/config"
 	"github.com/baton/baton/cmd/internal/view"
+	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/runtime/effect"
 )
 
@@ -55,8 +58,9 @@ func (r *Runner) Follow(id string) *view.Follower {
 	return &view.Follower{History: r.Place.History(), ID: id}
 }
 
-// Resume makes a new attempt at a run, and returns once that has begun or has been refused.
-func (r *Runner) Resume(ctx context.Context, id string) (*Run, error) {
+// Resume makes a new attempt at a run, and returns once that has begun or has been refused. The caps that are
+// set replace the run's, and must be within [Runner.Ceiling].
+func (r *Runner) Resume(ctx context.Context, id string, caps runtime.Caps) (*Run, error) {
 	follower := r.Follow(id)
 	if _, err := follower.Poll(); err != nil {
 		return nil, err
@@ -70,11 +74,35 @@ func (r *Runner) Resume(ctx context.Context, id string) (*Run, error) {
 	if r.Place.History().Running(id) {
 		return nil, refuse(Conflict, "run %s is in use; wait for it to end, or stop it", id)
 	}
-	settings, err := r.settingsToResume(&follower.Run)
+	settings, err := r.settingsToResume(&follower.Run, caps)
 	if err != nil {
 		return nil, err
 	}
 	return r.launch(id, append([]string{"resume"}, flagsOf(settings)...), id, nil)
+}
+
+// Answer leaves an answer for a run. If a new attempt has yet to come back to the question, it waits for that:
+// the answer to one question resumes the run, and a person may give the next one at once.
+func (r *Runner) Answer(ctx context.Context, id, question, text string) (err error) {
+	follower, asked := r.Follow(id), 0
+	follower.OnEvent = func(event effect.Event) {
+		if event.Type == effect.EventAsked && strings.EqualFold(event.Question.ID, question) {
+			asked = event.Call
+		}
+	}
+	waitErr := follower.Until(ctx, func(bool) bool {
+		attempt, call := follower.Attempt.Number, follower.Call(asked)
+		if call != nil && call.State == view.Waiting && call.Attempt < attempt && follower.Outcome == nil {
+			return false
+		}
+		if err = follower.History.Answer(id, question, text); err == nil {
+			return true
+		}
+		err = refuse(Invalid, "%.1000v", err)
+		_, unread := follower.Poll()
+		return unread != nil || follower.Attempt.Number == attempt
+	})
+	return cmp.Or(waitErr, err)
 }
 
 // Deliver sees to it that a run takes an answer that has been left for it. It returns the new attempt, or
@@ -95,7 +123,7 @@ func (r *Runner) Deliver(ctx context.Context, id, question string) (resumed *Run
 		if _, err = follower.Poll(); err != nil || taken {
 			return true
 		}
-		resumed, err = r.Resume(ctx, id)
+		resumed, err = r.Resume(ctx, id, runtime.Caps{})
 		refusal, refused := errors.AsType[*Refusal](err)
 		if refused && refusal.Reason == Conflict {
 			err = nil

@@ -12,6 +12,7 @@ import (
 	"github.com/baton/baton/cmd/internal/child"
 	"github.com/baton/baton/cmd/internal/plain"
 	"github.com/baton/baton/cmd/internal/view"
+	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/runtime/effect"
 )
 
@@ -44,7 +45,7 @@ func (s *server) startOrContinue(ctx context.Context, earlier unansweredRun, wor
 		return s.runner.Start(workflow, args)
 	}
 	if earlier.cancelled {
-		return s.runner.Resume(ctx, earlier.ID())
+		return s.runner.Resume(ctx, earlier.ID(), runtime.Caps{})
 	}
 	return earlier.Run, nil
 }
@@ -88,7 +89,7 @@ func (s *server) resume(ctx context.Context, call *mcp.CallToolRequest) (*mcp.Ca
 		if status := s.runner.Place.History().Summary(id).Status; status == effect.Running || status == effect.Done {
 			return s.follow(ctx, call, id), nil
 		}
-		if run, err = s.runner.Resume(ctx, id); err != nil {
+		if run, err = s.runner.Resume(ctx, id, runtime.Caps{}); err != nil {
 			return refusal(err), nil
 		}
 		key = request{workflow: resumeToolName, args: id}

@@ -67,6 +67,11 @@ func (r *Run) addPart(part *Call) {
 	}
 	if agent.Reused && !part.Reused {
 		r.keep(agent, agent.Turns, agent.saved)
+		agent.KeptSteps = len(agent.Steps) + part.KeptSteps
+	}
+	for _, attachment := range part.Attachments {
+		attachment.Step += len(agent.Steps)
+		agent.Attachments = append(slices.Clip(agent.Attachments), attachment)
 	}
 	part.agent, agent.parts = agent, append(agent.parts, part)
 	agent.Usage, agent.saved = agent.Usage.Plus(part.Usage), agent.saved.Plus(part.saved)

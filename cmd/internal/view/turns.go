@@ -29,6 +29,8 @@ func (c *Call) startFrom(old *Call, entries int) {
 	if len(c.marks) > 0 {
 		last := c.marks[len(c.marks)-1]
 		c.Steps, c.Turns, c.Compactions = slices.Clone(old.Steps[:last.steps]), last.turns, last.compactions
+		c.KeptSteps = last.steps
+		c.Attachments = slices.DeleteFunc(slices.Clone(old.Attachments), func(a Attachment) bool { return a.Step > last.steps })
 	}
 }
 
@@ -46,6 +48,9 @@ func (r *Run) discard(call *Call, left effect.Kept) {
 		call.agent.Turns -= lost
 	}
 	call.Turns, call.kept, call.marks = call.Turns-lost, left, call.marks[:min(left.Entries, len(call.marks))]
+	if call.KeptSteps = 0; len(call.marks) > 0 {
+		call.KeptSteps = call.marks[len(call.marks)-1].steps
+	}
 }
 
 // ReadCalls folds a stored run again, with the detail of some of its calls: that of their parts too, and of the

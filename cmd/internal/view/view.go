@@ -59,6 +59,10 @@ type Call struct {
 	Result  json.RawMessage `json:"result,omitempty"`
 	Reads   []string        `json:"reads,omitempty"`
 	Wrote   []string        `json:"wrote,omitempty"`
+	// Attachments are the images and PDFs that the model was shown.
+	Attachments []Attachment `json:"attachments,omitempty"`
+	// KeptSteps is how many of Steps belong to the kept turns.
+	KeptSteps int `json:"-"`
 	// ToolCalls are those of the script's tools with which a part ended.
 	ToolCalls json.RawMessage `json:"-"`
 
@@ -134,7 +138,10 @@ func Read(history runtime.History, id string, detail func(id int) bool) (*Run, e
 
 // Wants reports whether the view keeps an event's large fields.
 func (r *Run) Wants(event effect.Event) bool {
-	return event.Type == effect.EventEnd || r.listsConflicts(event) || event.Call != 0 && event.Type != effect.EventEntry && r.Detail != nil && r.Detail(event.Call)
+	if event.Type == effect.EventEntry && len(event.Entry.Blobs) == 0 {
+		return false
+	}
+	return event.Type == effect.EventEnd || r.listsConflicts(event) || event.Call != 0 && r.Detail != nil && r.Detail(event.Call)
 }
 
 // Call returns a call of any attempt, or nil. For a later part, it returns the agent.
@@ -317,6 +324,9 @@ func (r *Run) advance(call *Call, event effect.Event) {
 func (c *Call) keepDetail(event effect.Event) {
 	if event.Step != nil {
 		c.Steps = append(c.Steps, *event.Step)
+	}
+	if event.Type == effect.EventEntry {
+		c.addAttachments(event.Value)
 	}
 	for _, change := range event.Changes {
 		if !slices.Contains(c.Wrote, change.Path) {

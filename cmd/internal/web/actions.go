@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/baton/baton/cmd/internal/child"
+	"github.com/baton/baton/runtime"
 )
 
 func (s *server) start(w http.ResponseWriter, r *http.Request) error {
@@ -31,12 +32,13 @@ func (s *server) start(w http.ResponseWriter, r *http.Request) error {
 
 func (s *server) resume(w http.ResponseWriter, r *http.Request, id string) error {
 	var body struct {
-		Wait bool `json:"wait"`
+		Limits runtime.Caps `json:"limits"`
+		Wait   bool         `json:"wait"`
 	}
-	if err := readBody(w, r, &body, `{"wait": true}`); err != nil {
+	if err := readBody(w, r, &body, `{"limits": {"cost": 5}, "wait": true}`); err != nil {
 		return err
 	}
-	run, err := s.Runner.Resume(r.Context(), id)
+	run, err := s.Runner.Resume(r.Context(), id, body.Limits)
 	if err != nil {
 		return err
 	}
@@ -52,8 +54,8 @@ func (s *server) answer(w http.ResponseWriter, r *http.Request, id string) error
 	if err := readBody(w, r, &body, `{"question": "q1", "answer": "TEXT", "wait": true}`); err != nil {
 		return err
 	}
-	if err := s.Runner.Place.History().Answer(id, body.Question, body.Answer); err != nil {
-		return refuse(child.Invalid, "%.1000v", err)
+	if err := s.Runner.Answer(r.Context(), id, body.Question, body.Answer); err != nil {
+		return err
 	}
 	run, err := s.Runner.Deliver(r.Context(), id, strings.ToLower(body.Question))
 	if err != nil {

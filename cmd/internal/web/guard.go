@@ -15,7 +15,7 @@ import (
 const maxBodyBytes = 8 << 20
 
 // The page may load only its own files, and can turn no text into markup or script.
-const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 
 // guard keeps other web sites out: by Host those that point a name of theirs here, by Origin the rest.

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"errors"
 	"io"
 	"net/http"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 	"github.com/baton/baton/cmd/internal/graph"
 	"github.com/baton/baton/cmd/internal/view"
 	"github.com/baton/baton/runtime"
+	"github.com/baton/baton/runtime/effect"
 )
 
 func (s *server) listWorkflows(w http.ResponseWriter, _ *http.Request) error {
@@ -19,6 +21,8 @@ func (s *server) listWorkflows(w http.ResponseWriter, _ *http.Request) error {
 		Path  string       `json:"path"`
 		Meta  runtime.Meta `json:"meta"`
 		Error string       `json:"error,omitempty"`
+		// Problem is Error with its place and source line.
+		Problem *effect.Problem `json:"problem,omitempty"`
 	}
 	listings, err := s.Runner.Workflows()
 	if err != nil {
@@ -28,6 +32,7 @@ func (s *server) listWorkflows(w http.ResponseWriter, _ *http.Request) error {
 	for i, listing := range listings {
 		if workflows[i] = (workflow{Name: listing.Name, Path: listing.Path, Meta: listing.Meta}); listing.Err != nil {
 			workflows[i].Error = listing.Err.Error()
+			workflows[i].Problem, _ = errors.AsType[*effect.Problem](listing.Err)
 		}
 	}
 	return reply(w, http.StatusOK, map[string]any{
@@ -74,22 +79,50 @@ func (s *server) showRun(w http.ResponseWriter, r *http.Request, id string) erro
 	return reply(w, http.StatusOK, follower.Report(calls))
 }
 
-func (s *server) showCall(w http.ResponseWriter, r *http.Request, id string) error {
+// findCall returns the call that a path names, and its run, without their detail.
+func (s *server) findCall(r *http.Request, id string) (*view.Run, *view.Call, error) {
 	number, err := countIn(r.PathValue("call"), "the call", 0)
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
 	run, err := view.Read(s.Runner.Place.History(), id, nil)
+	if err == nil && run.Call(number) == nil {
+		err = refuse(child.Unknown, "run %s has no call %d; its items list them", id, number)
+	}
+	return run, run.Call(number), err
+}
+
+func (s *server) showCall(w http.ResponseWriter, r *http.Request, id string) error {
+	_, call, err := s.findCall(r, id)
 	if err != nil {
 		return err
 	}
-	if run.Call(number) == nil {
-		return refuse(child.Unknown, "run %s has no call %d; its items list them", id, number)
-	}
-	if run, err = view.ReadCalls(s.Runner.Place.History(), id, []*view.Call{run.Call(number)}); err != nil {
+	run, err := view.ReadCalls(s.Runner.Place.History(), id, []*view.Call{call})
+	if err != nil {
 		return err
 	}
-	return reply(w, http.StatusOK, run.Call(number))
+	return reply(w, http.StatusOK, run.Call(call.ID))
+}
+
+// sendAttachment gives the bytes no type, so that no browser opens them as a document of this origin.
+func (s *server) sendAttachment(w http.ResponseWriter, r *http.Request, id string) error {
+	content, err := view.ReadAttachment(s.Runner.Place.History(), id, r.PathValue("hash"))
+	if err != nil {
+		return err
+	} else if content == nil {
+		return refuse(child.Unknown, "run %s has no attachment %.40q; a call's attachments list their hashes", id, r.PathValue("hash"))
+	}
+	w.Header().Set("Content-Type", "application/octet-stream")
+	_, _ = w.Write(content)
+	return nil
+}
+
+func (s *server) showLimits(w http.ResponseWriter, _ *http.Request) error {
+	ceiling, err := s.Runner.Ceiling()
+	if err != nil {
+		return err
+	}
+	return reply(w, http.StatusOK, ceiling)
 }
 
 func (s *server) showGraph(w http.ResponseWriter, _ *http.Request, id string) error {

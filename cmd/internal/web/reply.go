@@ -38,6 +38,9 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	status, problem := http.StatusInternalServerError, effect.Problem{Kind: "server", Message: err.Error()}
 	if refusal, ok := errors.AsType[*child.Refusal](err); ok {
 		status, problem.Kind = statusOfReason[refusal.Reason], string(refusal.Reason)
+		if refusal.Problem != nil {
+			problem.Position, problem.Source = refusal.Problem.Position, refusal.Problem.Source
+		}
 	}
 	if status == http.StatusTooManyRequests {
 		w.Header().Set("Retry-After", "5")

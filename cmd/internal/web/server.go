@@ -3,19 +3,13 @@ package web
 
 import (
 	"context"
-	"embed"
 	"errors"
-	"io/fs"
 	"net"
 	"net/http"
-	"path"
 	"time"
 
 	"github.com/baton/baton/cmd/internal/child"
 )
-
-//go:embed page
-var files embed.FS
 
 // Config sets up a server.
 type Config struct {
@@ -26,14 +20,17 @@ type Config struct {
 	Hosts []string
 }
 
-type server struct{ Config }
+type server struct {
+	Config
+	index runIndex
+}
 
 // Serve answers requests until the context ends. Then it interrupts the runs that it started.
 func Serve(ctx context.Context, listener net.Listener, config Config) error {
 	requests, endRequests := context.WithCancel(context.WithoutCancel(ctx))
 	defer endRequests()
 	httpServer := &http.Server{
-		Handler: (&server{config}).routes(), BaseContext: func(net.Listener) context.Context { return requests },
+		Handler: (&server{Config: config}).routes(), BaseContext: func(net.Listener) context.Context { return requests },
 		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 	}
 	failed := make(chan error, 1)
@@ -57,17 +54,22 @@ func Serve(ctx context.Context, listener net.Listener, config Config) error {
 func (s *server) routes() http.Handler {
 	api := http.NewServeMux()
 	for pattern, handle := range map[string]handler{
-		"GET /api/workflows":               s.listWorkflows,
-		"GET /api/runs":                    s.listRuns,
-		"POST /api/runs":                   s.start,
-		"GET /api/runs/{run}":              s.ofRun(s.showRun),
-		"GET /api/runs/{run}/calls/{call}": s.ofRun(s.showCall),
-		"GET /api/runs/{run}/graph":        s.ofRun(s.showGraph),
-		"GET /api/runs/{run}/events":       s.ofRun(s.streamEvents),
-		"GET /api/runs/{run}/view":         s.ofRun(s.streamView),
-		"POST /api/runs/{run}/answer":      s.ofRun(s.answer),
-		"POST /api/runs/{run}/cancel":      s.ofRun(s.cancel),
-		"POST /api/runs/{run}/resume":      s.ofRun(s.resume),
+		"GET /api/workflows":                     s.listWorkflows,
+		"GET /api/runs":                          s.listRuns,
+		"POST /api/runs":                         s.start,
+		"GET /api/runs/{run}":                    s.ofRun(s.showRun),
+		"GET /api/runs/{run}/calls/{call}":       s.ofRun(s.showCall),
+		"GET /api/runs/{run}/graph":              s.ofRun(s.showGraph),
+		"GET /api/runs/{run}/events":             s.ofRun(s.streamEvents),
+		"GET /api/runs/{run}/attachments/{hash}": s.ofRun(s.sendAttachment),
+		"GET /api/limits":                        s.showLimits,
+		"POST /api/runs/{run}/answer":            s.ofRun(s.answer),
+		"POST /api/runs/{run}/cancel":            s.ofRun(s.cancel),
+		"POST /api/runs/{run}/resume":            s.ofRun(s.resume),
+		// These feed the page, and may change with it.
+		"GET /api/view/runs":                    s.searchRuns,
+		"GET /api/runs/{run}/view":              s.ofRun(s.streamView),
+		"GET /api/runs/{run}/view/calls/{call}": s.ofRun(s.showConversation),
 		"/": func(_ http.ResponseWriter, r *http.Request) error {
 			return refuse(child.Unknown, "the API has no %.20s %.200s; docs/api.md lists its requests", r.Method, r.URL.Path)
 		},
@@ -89,18 +91,4 @@ func (s *server) ofRun(handle func(w http.ResponseWriter, r *http.Request, id st
 		}
 		return handle(w, r, id)
 	}
-}
-
-// pageFiles need no token: they are the same for everyone, and hold nothing of the project.
-func pageFiles() http.Handler {
-	page, _ := fs.Sub(files, "page") // It is embedded.
-	fileServer := http.FileServerFS(page)
-	// The system's own table of types can be wrong, and then a browser refuses the file.
-	types := map[string]string{".js": "text/javascript; charset=utf-8", ".css": "text/css; charset=utf-8"}
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if kind := types[path.Ext(r.URL.Path)]; kind != "" {
-			w.Header().Set("Content-Type", kind)
-		}
-		fileServer.ServeHTTP(w, r)
-	})
 }

@@ -17,7 +17,11 @@ const (
 	longestLogLine = 10_000
 )
 
-// An update brings the page up to date. page.d.ts mirrors it.
+// updateInterval is the least time between two updates, unless the status or a question has changed. Each costs
+// the page a layout.
+const updateInterval = 500 * time.Millisecond
+
+// An update brings the page up to date. page/types.ts mirrors it.
 type update struct {
 	view.Report
 	// Fresh says that Rows and Log start over. Otherwise they hold only what is new.
@@ -27,23 +31,34 @@ type update struct {
 	Graph     *graph.Graph      `json:"graph"`
 	Phases    []view.PhaseTally `json:"phases"`
 	Saved     effect.Bill       `json:"saved"`
-	StartedAt int64             `json:"startedAt"`
+	CacheHits int               `json:"cacheHits"`
+	KeptTurns int               `json:"keptTurns"`
+	Asked     []askedQuestion   `json:"asked"`
+	// FailedCalls holds the call of each of Failures, or 0 for a throw of the script's.
+	FailedCalls []int `json:"failedCalls"`
+	StartedAt   int64 `json:"startedAt"`
 	// Now is the server's time, or the end of the attempt.
 	Now int64 `json:"now"`
 }
 
 // A row is a call on the timeline.
 type row struct {
-	ID         int        `json:"id"`
-	Name       string     `json:"name"`
-	Node       string     `json:"node"`
-	State      view.State `json:"state"`
-	Reused     bool       `json:"reused"`
-	Tool       string     `json:"tool"`
-	QueuedAt   int64      `json:"queuedAt"`
-	StartedAt  int64      `json:"startedAt"`
-	FinishedAt int64      `json:"finishedAt"`
-	Tokens     int64      `json:"tokens"`
+	ID     int        `json:"id"`
+	Name   string     `json:"name"`
+	Node   string     `json:"node"`
+	State  view.State `json:"state"`
+	Reused bool       `json:"reused"`
+	Cached bool       `json:"cached"`
+	// Why is set on a call that ran although an earlier attempt or run might have served it.
+	Why       string `json:"why"`
+	KeptTurns int    `json:"keptTurns"`
+	// Follows is the call before this one in its session.
+	Follows    int    `json:"follows"`
+	Tool       string `json:"tool"`
+	QueuedAt   int64  `json:"queuedAt"`
+	StartedAt  int64  `json:"startedAt"`
+	FinishedAt int64  `json:"finishedAt"`
+	Tokens     int64  `json:"tokens"`
 	// Cost is -1 when it is unknown.
 	Cost float64 `json:"cost"`
 	// Steps changes whenever the call's transcript does.
@@ -58,10 +73,13 @@ type logLine struct {
 
 // A pageView is what one page has been sent of a run, and what it has not.
 type pageView struct {
-	run   *view.Run
-	order graph.Order
-	steps map[int]int
-	log   []logLine
+	run       *view.Run
+	order     graph.Order
+	steps     map[int]int
+	log       []logLine
+	questions questionList
+	// urgent says that the next update should not wait.
+	urgent bool
 	// sent is nil until the page has heard of this attempt.
 	sent map[int]row
 }
@@ -71,10 +89,15 @@ func (s *server) streamView(w http.ResponseWriter, r *http.Request, id string) e
 	out, follower := newStream(w), s.Runner.Follow(id)
 	page := &pageView{run: &follower.Run, steps: map[int]int{}}
 	follower.OnEvent = page.apply
-	follower.Whole = func(event effect.Event) bool { return event.Type == effect.EventLog }
+	follower.Whole = func(event effect.Event) bool {
+		return event.Type == effect.EventLog || page.questions.answeredBy(event) != nil
+	}
+	unsent, sentAt := false, time.Time{}
 	err := follower.Until(r.Context(), func(changed bool) bool {
-		if changed {
+		unsent = unsent || changed
+		if unsent && (page.urgent || follower.Outcome != nil || time.Since(sentAt) >= updateInterval) {
 			out.send("", page.next())
+			unsent, sentAt, page.urgent = false, time.Now(), false
 		}
 		out.flush()
 		return false
@@ -88,10 +111,11 @@ func (s *server) streamView(w http.ResponseWriter, r *http.Request, id string) e
 
 func (p *pageView) apply(event effect.Event) {
 	p.order.Apply(event)
+	p.urgent = p.questions.apply(p.run, event) || p.urgent
 	switch event.Type {
 	case effect.EventAttempt:
-		p.sent, p.log = nil, nil
-	case effect.EventStep:
+		p.sent, p.log, p.urgent = nil, nil, true
+	case effect.EventStep, effect.EventEntry:
 		if call := p.run.Call(event.Call); call != nil {
 			p.steps[call.ID]++
 		}
@@ -109,7 +133,9 @@ func (p *pageView) next() update {
 	next := update{
 		Report: run.Report(nil), Fresh: p.sent == nil, Rows: []row{}, Log: append([]logLine{}, p.log...),
 		Graph: graph.Build(run, &p.order), Saved: run.Saved.Bill(), StartedAt: run.StartedAt, Now: run.UpdatedAt,
+		CacheHits: run.CacheHits(), KeptTurns: run.KeptTurns, Asked: p.questions.list(run),
 	}
+	next.FailedCalls = callsOf(next.Failures, run)
 	_, next.Phases = run.Tallies()
 	if run.Outcome == nil {
 		next.Now = time.Now().UnixMilli()
@@ -125,6 +151,13 @@ func (p *pageView) next() update {
 			ID: call.ID, Name: p.sent[call.ID].Name, Node: next.Graph.NodeOf(call.ID), State: call.State, Reused: call.Reused, Tool: call.Tool,
 			QueuedAt: call.QueuedAt, StartedAt: call.StartedAt, FinishedAt: call.FinishedAt,
 			Tokens: call.Usage.Tokens(), Cost: call.Usage.Cost, Steps: p.steps[call.ID],
+			Cached: call.Reused && call.From == effect.FromCache, KeptTurns: call.KeptTurns,
+		}
+		if !call.Reused && call.Question == nil {
+			now.Why = call.Why
+		}
+		if followed := run.Call(call.Follows); followed != nil {
+			now.Follows = followed.ID
 		}
 		if now.Name == "" {
 			now.Name = progress.CallName(run, call)
@@ -137,4 +170,23 @@ func (p *pageView) next() update {
 		}
 	}
 	return next
+}
+
+// callsOf finds the call of each failure. An outcome lists failures without one, so they are matched by their text.
+func callsOf(failures []effect.Failure, run *view.Run) []int {
+	type key struct{ label, kind, message string }
+	failed := map[key][]int{}
+	for _, call := range run.Calls {
+		if call.Failure != nil {
+			k := key{call.Label, call.Failure.Kind, call.Failure.Message}
+			failed[k] = append(failed[k], call.ID)
+		}
+	}
+	calls := make([]int, len(failures))
+	for i, failure := range failures {
+		if k := (key{failure.Label, failure.Kind, failure.Message}); len(failed[k]) > 0 {
+			calls[i], failed[k] = failed[k][0], failed[k][1:]
+		}
+	}
+	return calls
 }

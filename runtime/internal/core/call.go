@@ -101,7 +101,7 @@ func NewCall(made effect.Call, request effect.Request, delegated bool) *Call {
 	}
 	key := keyOf(keyed, request.Fields)
 	return &Call{Request: request, withinID: made.Within, cache: cacheState{forms: hashForms(keyed, key, request.CacheForms)}, CallInfo: effect.CallInfo{
-		Op: made.Op, Class: request.Class, Model: request.Model, Phase: made.Phase, Tree: request.Tree, Key: key,
+		Op: made.Op, Class: request.Class, Model: request.Model, Phase: made.Phase, Tree: request.Tree, Key: key, ToolCall: made.ToolCall,
 		Label: cmp.Or(made.Label, request.Label, made.Op), Role: cmp.Or(made.Role, request.Role),
 	}}
 }

@@ -195,9 +195,10 @@ func (s *claudeSession) block(speaker string, block gjson.Result) {
 		s.result.Submitted = block.Get("input").Raw
 	case kind == "tool_use":
 		s.tools[block.Get("id").Str], s.cutOff = block.Get("name").Str, ""
-		s.step(effect.Step{Kind: "tool_call", Tool: block.Get("name").Str, Text: block.Get("input").Raw})
+		s.step(effect.Step{Kind: "tool_call", ID: block.Get("id").Str, Tool: block.Get("name").Str, Text: block.Get("input").Raw})
 	case kind == "tool_result":
-		step := effect.Step{Kind: "tool_result", Tool: s.tools[block.Get("tool_use_id").Str], Text: block.Get("content").String(), Error: block.Get("is_error").Bool()}
+		id := block.Get("tool_use_id").Str
+		step := effect.Step{Kind: "tool_result", ID: id, Tool: s.tools[id], Text: block.Get("content").String(), Error: block.Get("is_error").Bool()}
 		if step.Tool != "" {
 			s.step(step)
 		} else if step.Error {

@@ -1,0 +1,2 @@
+// index.html loads this as a global.
+declare const dagre: any

@@ -1,0 +1,66 @@
+// What a run has used, in all and by phase.
+
+import { cost, count, duration, number } from '../format.ts'
+import { Meter, TallyMeter } from '../parts.tsx'
+import { type Run, useNow } from './state.ts'
+
+type FigureProps = { name: string; used: number | null; cap?: number; write: (n: number) => string; notes: unknown[] }
+
+const Figure = ({ name, used, cap, write, notes }: FigureProps) => (
+  <div class="card">
+    <h2>{name}</h2>
+    <p>
+      <strong>{used === null ? 'unknown' : write(used)}</strong>
+      {!!cap && <small> of {write(cap)}</small>}
+    </p>
+    <small>{notes.filter(Boolean).join(' · ')}</small>
+    {!!cap && used !== null && <Meter whole={cap} parts={{ [used >= 0.8 * cap ? 'waiting' : 'running']: used }} />}
+  </div>
+)
+
+export function Figures({ run }: { run: Run }) {
+  const { calls, usage, saved, limits, attempt, cacheHits, keptTurns } = run
+  const elapsed = useNow(run) - run.startedAt
+  const reused = `${number(calls.reused)} reused${cacheHits ? `, ${number(cacheHits)} from the cache` : ''}`
+  return (
+    <div class="figures">
+      {/* The cap also counts the calls of earlier attempts, which this figure does not. */}
+      <Figure
+        name="Live calls"
+        used={calls.live}
+        cap={attempt === 1 ? limits.calls : 0}
+        write={number}
+        notes={[reused, `${number(calls.failed)} failed`]}
+      />
+      <Figure
+        name="Cost"
+        used={usage.costUsd}
+        cap={limits.cost}
+        write={cost}
+        notes={[saved.costUsd ? `${cost(saved.costUsd)} saved by reuse` : 'over all attempts']}
+      />
+      <Figure
+        name="Tokens"
+        used={usage.inputTokens + usage.outputTokens}
+        cap={limits.tokens}
+        write={number}
+        notes={[`${number(usage.outputTokens)} output`, keptTurns && `${count(keptTurns, 'turn')} kept`]}
+      />
+      <Figure name="Time" used={elapsed} cap={limits.timeout} write={duration} notes={['this attempt']} />
+    </div>
+  )
+}
+
+export const Phases = ({ phases }: { phases: Run['phases'] }) => (
+  <div class="phases">
+    {phases
+      .filter(({ title }) => title)
+      .map(phase => (
+        <div key={phase.title}>
+          <span class="clip">{phase.title}</span>
+          <small>{phase.total > 0 && `${number(phase.done + phase.failed)}/${number(phase.total)}`}</small>
+          <TallyMeter tally={phase} />
+        </div>
+      ))}
+  </div>
+)

@@ -1,0 +1,160 @@
+// The page of one run, kept up to date while it is in view.
+
+import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks'
+import { post, runPath } from '../api.ts'
+import { clock } from '../format.ts'
+import { useAction } from '../hooks.ts'
+import { callLink, runLink } from '../links.ts'
+import { Action, Badge, Card, Complaint, Some } from '../parts.tsx'
+import { useTitle } from '../title.ts'
+import type { GraphNode } from '../types.ts'
+import { Value } from '../value.tsx'
+import { CapsForm, isAtCap } from './caps.tsx'
+import { Figures, Phases } from './figures.tsx'
+import { Flow } from './graph.tsx'
+import { CallPanel } from './panel.tsx'
+import { Questions } from './questions.tsx'
+import { type Run, useRun } from './state.ts'
+import { Timeline } from './timeline.tsx'
+
+/** Stop and Resume each have a place of their own, so a click that is meant for one never lands on the other. */
+function Header({ run }: { run: Run }) {
+  const [stopping, resuming] = [useAction(), useAction()]
+  const send = (verb: string) => () => post(`${runPath(run.run)}/${verb}`, {})
+  // Resuming under the same caps would only stop again.
+  const resume = () =>
+    isAtCap(run) ? document.querySelector<HTMLElement>('#caps .reached input')?.focus() : resuming.run(send('resume'))
+  return (
+    <>
+      <header class="title">
+        <div class="line">
+          <h1 class="clip">{run.workflow}</h1>
+          <span id="status" role="status">
+            <Badge state={run.status} />
+          </span>
+        </div>
+        <code class="muted clip">
+          {run.run}
+          {run.attempt > 1 && ` · attempt ${run.attempt}`}
+          {run.offline && ' · offline: stand-in answers'}
+        </code>
+        <div class="controls">
+          <Action id="resume" off={['running', 'done'].includes(run.status)} busy={resuming.busy} act={resume}>
+            Resume
+          </Action>
+          <Action id="cancel" off={run.status !== 'running'} busy={stopping.busy} act={() => stopping.run(send('cancel'))}>
+            Stop
+          </Action>
+        </div>
+      </header>
+      <Complaint problem={run.status === 'running' ? stopping.problem : resuming.problem} />
+    </>
+  )
+}
+
+const Failures = ({ run }: { run: Run }) => (
+  <Card title="Failures" id="failures">
+    <div class="failures">
+      <Some of={run.failures} most={20}>
+        {({ label, kind, message }, i) => (
+          <a key={i} href={run.failedCalls[i] ? callLink(run.run, run.failedCalls[i]) : undefined}>
+            <strong class="clip">{label}</strong>
+            <span class="badge failed">{kind}</span>
+            <span class="text">{message}</span>
+          </a>
+        )}
+      </Some>
+    </div>
+  </Card>
+)
+
+function Log({ lines }: { lines: Run['log'] }) {
+  const log = useRef<HTMLPreElement>(null)
+  const atEnd = useRef(true)
+  useLayoutEffect(() => {
+    if (atEnd.current) log.current?.scrollTo(0, log.current.scrollHeight)
+  }, [lines])
+  function onScroll({ currentTarget }: { currentTarget: HTMLElement }) {
+    atEnd.current = currentTarget.scrollHeight - currentTarget.scrollTop - currentTarget.clientHeight < 8
+  }
+  return useMemo(
+    () => (
+      <Card title="Log">
+        <pre class="log" ref={log} onScroll={onScroll}>
+          {lines.map(({ key, time, level, text }) => (
+            <div key={key} class={`level-${level}`}>
+              <time class="muted">{clock(time)}</time>
+              {level === 'note' && 'note: '}
+              {text}
+            </div>
+          ))}
+        </pre>
+      </Card>
+    ),
+    [lines],
+  )
+}
+
+function Body({ run, call }: { run: Run; call: number }) {
+  const [picked, setPicked] = useState('')
+  const node = run.graph.nodes.find(({ id }) => id === picked)
+  function pick({ id }: GraphNode) {
+    setPicked(id === picked ? '' : id)
+    const rows = [...run.rows.values()].filter(row => row.node === id)
+    if (id !== picked && rows.length === 1) location.hash = callLink(run.run, rows[0].id)
+  }
+  // What comes and goes is below the questions, so that it cannot move one under the pointer.
+  return (
+    <>
+      <Header run={run} />
+      <Questions run={run.run} asked={run.asked} />
+      {isAtCap(run) ? (
+        <CapsForm key={run.attempt} run={run} />
+      ) : (
+        run.error &&
+        run.status !== 'waiting' && (
+          <Card title="Why it ended" id="ending">
+            <Complaint problem={run.error} />
+          </Card>
+        )
+      )}
+      <Figures run={run} />
+      {run.status !== 'running' && run.failures.length > 0 && <Failures run={run} />}
+      {run.result !== null && (
+        <Card title="Result" id="result">
+          <Value value={run.result} name={`${run.workflow}-${run.run}`} />
+        </Card>
+      )}
+      <Card title="Flow">
+        <Phases phases={run.phases} />
+        <Flow graph={run.graph} picked={picked} onPick={pick} />
+      </Card>
+      <Timeline run={run} node={node} open={call} />
+      {run.log.length > 0 && <Log lines={run.log} />}
+      {run.args !== null && (
+        <Card title="Arguments" id="arguments">
+          <Value value={run.args} name={`${run.workflow}-${run.run}-args`} exact />
+        </Card>
+      )}
+    </>
+  )
+}
+
+export function RunPage({ id, call }: { id: string; call: number }) {
+  const { run, problem } = useRun(id)
+  useTitle(run ? `${run.workflow}: ${run.status}` : id)
+  useLayoutEffect(() => void dispatchEvent(new Event('runschanged')), [run?.status, run?.asked])
+  return (
+    <div class="split">
+      <div class="page">
+        {run && <Body run={run} call={call} />}
+        {problem && (
+          <div class={run ? 'card toast' : ''}>
+            <Complaint problem={problem} />
+          </div>
+        )}
+      </div>
+      {run && call > 0 && <CallPanel run={run} id={call} onClose={() => location.assign(runLink(run.run))} />}
+    </div>
+  )
+}

@@ -1,0 +1,119 @@
+// What the server sends the page. The Go types of the same names define them.
+
+export type Arg = { name: string; type?: string; required?: boolean; default?: unknown; enum?: unknown[]; description?: string }
+export type Limits = { calls?: number; tokens?: number; cost?: number; timeout?: number }
+export type Meta = { description?: string; whenToUse?: string; args: Arg[] | null; allow?: string[]; limits: Limits }
+export type Workflow = { name: string; path: string; meta: Meta; error?: string; problem?: Problem }
+export type Catalog = { project: string; offline: boolean; workflows: Workflow[] }
+
+export type Bill = { inputTokens: number; outputTokens: number; costUsd: number | null }
+export type Counts = { live: number; reused: number; failed: number }
+export type Summary = {
+  run: string
+  workflow: string
+  status: string
+  offline: boolean
+  updated: string
+  usage: Bill
+  asks: boolean
+}
+export type RunList = { runs: Summary[]; waiting: number; more: number }
+export type Site = { file?: string; line?: number; column?: number }
+export type Problem = Site & { kind: string; message: string; source?: string }
+export type Question = { id: string; question: string; options: string[] | null; context: unknown }
+export type AskedQuestion = Question & { state: 'open' | 'answered' | 'pending' | 'closed' | 'withdrawn'; answer: string }
+
+export type Tally = {
+  total: number
+  queued: number
+  running: number
+  waiting: number
+  done: number
+  failed: number
+  reused: number
+}
+export type GraphNode = Tally & { id: string; title: string; asks: boolean; site: Site; phase: string }
+export type Graph = { nodes: GraphNode[]; edges: { from: string; to: string; delegates: boolean }[] }
+export type LogLine = { time: number; level: string; text: string }
+
+export type Row = {
+  id: number
+  name: string
+  node: string
+  state: string
+  reused: boolean
+  cached: boolean
+  why: string
+  keptTurns: number
+  follows: number
+  tool: string
+  queuedAt: number
+  startedAt: number
+  finishedAt: number
+  tokens: number
+  cost: number
+  steps: number
+}
+
+export type Update = {
+  run: string
+  workflow: string
+  status: string
+  attempt: number
+  offline: boolean
+  args: unknown
+  result: unknown
+  error: Problem | null
+  calls: Counts
+  usage: Bill
+  saved: Bill
+  limits: Limits
+  cacheHits: number
+  keptTurns: number
+  asked: AskedQuestion[]
+  failedCalls: number[]
+  failures: { label: string; kind: string; message: string }[]
+  phases: (Tally & { title: string })[]
+  graph: Graph
+  fresh: boolean
+  rows: Row[]
+  log: LogLine[]
+  startedAt: number
+  now: number
+}
+
+export type CallLink = { id: number; name: string }
+export type Attachment = { type: string; name: string; hash: string; step: number }
+export type Step = { kind: string; tool?: string; text?: string; error?: boolean }
+export type Passage = Step & { result?: Step; delegate?: CallLink; attachments?: Attachment[]; kept?: boolean }
+
+export type Call = {
+  id: number
+  label: string
+  role?: string
+  model?: string
+  phase?: string
+  site?: Site
+  state: string
+  reused: boolean
+  from?: string
+  unchecked?: boolean
+  why?: string
+  startedAt?: number
+  finishedAt?: number
+  usage: { inputTokens: number; outputTokens: number; cost?: number; unpriced?: boolean }
+  failure?: { kind: string; message: string; text?: string }
+  request?: Record<string, unknown>
+  class?: string
+  turns?: number
+  keptTurns?: number
+  compactions?: number
+  transcript: Passage[]
+  attachments?: Attachment[]
+  caller?: CallLink
+  delegates?: CallLink[]
+  forks?: CallLink[]
+  result?: unknown
+  reads?: string[]
+  wrote?: string[]
+}
