@@ -93,7 +93,10 @@ export interface AgentOptions {
   temperature?: number
   /** The most that one reply may hold. Default: 32,000. */
   maxTokens?: number
-  /** From read, glob, grep, write, edit, bash, fetch, mcp:SERVER[/TOOL] and `tool()`. Default: every built-in one allowed. */
+  /**
+   * From read, glob, grep, write, edit, bash, fetch, search, mcp:SERVER[/TOOL] and `tool()`. A name that ends in `?` is left out
+   * if the run lacks it. Default: every built-in one allowed, but search.
+   */
   tools?: readonly (string | Tool)[]
   /** Returns nothing to accept an answer, or text that tells the model what is wrong. It is called again on reuse. */
   check?(answer: any): string | undefined | null | void | Promise<string | undefined | null | void>

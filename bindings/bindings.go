@@ -69,13 +69,14 @@ func New(config Config) (_ *Standard, err error) {
 
 	workspace, err := files.New(files.Config{
 		Dir: config.Workspace, StateDir: filepath.Join(config.Root, ".baton"), Offline: config.Offline, DryRun: config.DryRun, Secrets: blanked,
+		ProtectMCPJSON: config.MCPJSON != "",
 	})
 	if err != nil {
 		return nil, err
 	}
-	servers := map[string]mcp.Server{}
-	for name, server := range config.MCP {
-		servers[name] = mcp.Server(server)
+	servers, err := mcpServers(config, forMCP)
+	if err != nil {
+		return nil, err
 	}
 	confinement, err := newSandbox(config)
 	if err != nil {
@@ -87,7 +88,8 @@ func New(config Config) (_ *Standard, err error) {
 		}
 	}()
 	box, err := tools.NewBox(tools.Config{
-		Workspace: workspace, Root: config.Root, Allow: config.Allow, Env: keyless, FetchHosts: config.FetchHosts, MCP: servers, MCPEnv: forMCP, Sandbox: confinement,
+		Workspace: workspace, Root: config.Root, Allow: config.Allow, Env: keyless, Sandbox: confinement,
+		FetchHosts: config.FetchHosts, SearchURL: config.SearchURL, MCP: servers, MCPEnv: forMCP,
 	})
 	if err != nil {
 		return nil, err
@@ -128,6 +130,18 @@ func New(config Config) (_ *Standard, err error) {
 		Binding: binding, Secrets: blanked, tools: box, agents: agents, sandbox: confinement,
 		listed: listed, keyNames: keyNames, live: !config.Offline && !config.DryRun,
 	}, err
+}
+
+func mcpServers(config Config, env []string) (servers map[string]mcp.Server, err error) {
+	if servers = map[string]mcp.Server{}; config.MCPJSON != "" {
+		if servers, err = mcp.ParseJSON(config.MCPJSON, env); err != nil {
+			return nil, err
+		}
+	}
+	for name, server := range config.MCP {
+		servers[name] = mcp.Server{Command: server.Command, Env: server.Env, URL: server.URL, Headers: server.Headers}
+	}
+	return servers, nil
 }
 
 func newSandbox(config Config) (*sandbox.Sandbox, error) {

@@ -69,6 +69,10 @@ type Config struct {
 	Secrets []string
 	// MCP holds the servers that mcp:SERVER names.
 	MCP map[string]MCPServer
+	// MCPJSON is the text of a .mcp.json, for the servers that MCP lacks. With it, no file of that name can be written.
+	MCPJSON string
+	// SearchURL is the SearXNG server that the search tool uses for a model without a search of its own.
+	SearchURL string
 
 	// Offline answers every agent with a stand-in, replaces no file that an offline run did not create,
 	// and skips commands that are not read-only.

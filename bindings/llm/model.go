@@ -30,6 +30,8 @@ type Request struct {
 	Tools []Tool
 	// Format, if set, is a JSON Schema that the server is asked to hold the reply to. It goes without Tools.
 	Format json.RawMessage
+	// Search lets the server search the web once before it replies. It goes without Tools.
+	Search bool
 
 	MaxTokens   int64
 	Temperature *float64
@@ -97,11 +99,16 @@ type Response struct {
 	// Replay is the reply in the API's own form, reasoning included, to be sent back unchanged.
 	Replay []json.RawMessage
 	Usage  Usage
+	// Sources are the pages that the server's own search found.
+	Sources []Source
 	// By names the model and API that can take Replay back.
 	By string
 	// Server holds the names that the server gave itself, in headers and in the reply.
 	Server string
 }
+
+// A Source is a web page. Its Title may be empty.
+type Source struct{ Title, URL string }
 
 // Ending says why a reply ended.
 type Ending string
@@ -124,6 +131,8 @@ type Usage struct {
 	// Input counts every prompt token, CacheRead and CacheWrite among them.
 	Input, Output         int64
 	CacheRead, CacheWrite int64
+	// Searches counts the web searches that the server made, which are charged besides the tokens.
+	Searches int64
 	// Cost is the charge in US dollars, where the server states it.
 	Cost *float64
 	// Itemised says that the server broke the input down, even if into nothing.

@@ -19,6 +19,8 @@ type Provider struct {
 	Grammar *bool `toml:"grammar"`
 	// Vision says whether its models see images and PDFs. Default: what the server says, or else true.
 	Vision *bool `toml:"vision"`
+	// Search says whether the server can search the web. Default: true at Anthropic's and OpenAI's own addresses.
+	Search *bool `toml:"search"`
 }
 
 // Headers map names to values, in which $NAME is a variable of the environment.
@@ -31,4 +33,6 @@ type Price struct {
 	// CacheRead and CacheWrite default to Input.
 	CacheRead  *float64 `toml:"cache_read"`
 	CacheWrite *float64 `toml:"cache_write"`
+	// Search is for a thousand web searches by the provider. Default: 10.
+	Search *float64 `toml:"search"`
 }

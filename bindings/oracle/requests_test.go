@@ -109,6 +109,8 @@ func conversations(t *testing.T, api string) map[string]llm.Request {
 	}
 	if api == llmtest.Chat {
 		all["a grammar"] = llm.Request{Prompt: "Go", Format: tools[0].Schema}
+	} else {
+		all["a search"] = llm.Request{Prompt: "Go", Search: true}
 	}
 	for name, request := range all {
 		request.MaxTokens, request.Without = 100, without

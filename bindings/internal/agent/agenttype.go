@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/baton/baton/bindings/internal/roles"
+	"github.com/baton/baton/bindings/internal/tools"
 )
 
 // applyType fills in what the call leaves open from its agent type.
@@ -63,7 +64,7 @@ func (r *resolver) available(role roles.Role) ([]string, error) {
 			kept = append(kept, all...)
 		case tool == roles.AllServers:
 			kept = append(kept, r.config.Tools.Servers()...)
-		case r.config.Tools.Allowed(tool):
+		case r.config.Tools.Allowed(tool) && (tool != tools.Search || r.config.RoleRules >= int(roles.WebSearch)):
 			kept = append(kept, tool)
 		case strings.Contains(tool, "("):
 			partial = append(partial, tool)
@@ -71,9 +72,9 @@ func (r *resolver) available(role roles.Role) ([]string, error) {
 			missing = append(missing, tool)
 		}
 	}
-	warn := func(tools []string, why string) {
-		if len(tools) > 0 && role.Path != "" {
-			r.warnings = append(r.warnings, fmt.Sprintf("agent type %q runs without %s, %s", role.Name, strings.Join(tools, ", "), why))
+	warn := func(names []string, why string) {
+		if len(names) > 0 && role.Path != "" {
+			r.warnings = append(r.warnings, fmt.Sprintf("agent type %q runs without %s, %s", role.Name, strings.Join(names, ", "), why))
 		}
 	}
 	warn(missing, "which baton lacks or this run does not allow (see --allow)")

@@ -59,6 +59,7 @@ func (r *resolver) resolve(input gjson.Result) (*options, error) {
 	}
 	r.warnings, r.uncached = append(r.warnings, o.warnings...), r.uncached || o.NoCache
 	askedForTools := len(o.Tools) > 0 || len(o.agents) > 0 || len(o.Functions) > 0
+	requiresSearch := r.requiresSearch(o)
 	if err := r.applyType(o); err != nil {
 		return nil, err
 	}
@@ -85,6 +86,9 @@ func (r *resolver) resolve(input gjson.Result) (*options, error) {
 			return nil, err
 		}
 	}
+	if err := r.fitSearch(o, chosen, requiresSearch); err != nil {
+		return nil, err
+	}
 	if len(chosen) == 1 {
 		r.fitProvider(o, chosen[0])
 	}
@@ -107,12 +111,19 @@ func (s *spec) usesWorkspace() bool {
 		slices.ContainsFunc(s.Agents, func(m member) bool { return m.usesWorkspace() })
 }
 
-// toolsFor resolves the tools that a call lists, or else those of the script.
+// toolsFor resolves the tools that a call lists, or else those of the script. A name that ends in ? is left out
+// if the run lacks that tool.
 func (r *resolver) toolsFor(listed []string) ([]string, error) {
 	if listed == nil {
 		listed = r.defaults.Tools
 	}
-	return r.config.Tools.Resolve(listed)
+	wanted := listed[:0:0]
+	for _, name := range listed {
+		if name, optional := strings.CutSuffix(name, "?"); !optional || r.config.Tools.Allowed(name) {
+			wanted = append(wanted, name)
+		}
+	}
+	return r.config.Tools.Resolve(wanted)
 }
 
 // A choice is the models for a call, and how its request names them.

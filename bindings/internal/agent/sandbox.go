@@ -3,13 +3,14 @@ package agent
 import (
 	"slices"
 
+	"github.com/baton/baton/bindings/internal/backend/coding"
 	"github.com/baton/baton/bindings/internal/models"
 	"github.com/baton/baton/runtime/effect"
 )
 
 // runsCommands reports whether a model with some tools has a shell. Codex does all its work through one.
 func runsCommands(api string, tools []string) bool {
-	return slices.ContainsFunc(tools, func(tool string) bool { return tool == "bash" || api == models.Codex && tool != "fetch" })
+	return slices.ContainsFunc(tools, func(tool string) bool { return tool == "bash" || api == models.Codex && !coding.UsesWeb(tool) })
 }
 
 // RunsCommands reports whether a request's agent has the bash tool.

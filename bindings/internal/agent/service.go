@@ -82,8 +82,8 @@ func New(config Config) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	rules := cmp.Or(roles.Rules(config.RoleRules), roles.Latest)
-	library := roles.NewLibrary(config.Workspace, cmp.Or(config.Root, config.Workspace), cmp.Or(env["HOME"], env["USERPROFILE"]), rules)
+	config.RoleRules = cmp.Or(config.RoleRules, int(roles.Latest))
+	library := roles.NewLibrary(config.Workspace, cmp.Or(config.Root, config.Workspace), cmp.Or(env["HOME"], env["USERPROFILE"]), roles.Rules(config.RoleRules))
 	return &Service{config: config, catalog: catalog, roles: library, pool: &provider.Pool{Env: config.Env}}, nil
 }
 

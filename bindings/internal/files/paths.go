@@ -85,7 +85,7 @@ func (w *Workspace) locate(host effect.Host, typed string, use access) (string, 
 // follow returns the real name behind a name, if both may be used. os.Root keeps an operation inside the
 // workspace, but cannot say which file a link leads to.
 func (w *Workspace) follow(name string, use access) (string, error) {
-	if err := use.check(name); err != nil {
+	if err := w.checkAccess(name, use); err != nil {
 		return "", err
 	}
 	absolute, err := followLinks(w.absolute(name))
@@ -96,7 +96,7 @@ func (w *Workspace) follow(name string, use access) (string, error) {
 	if !inside {
 		return "", fmt.Errorf("%s is a link that leads outside the workspace", name)
 	}
-	if err := use.check(target); err != nil {
+	if err := w.checkAccess(target, use); err != nil {
 		return "", fmt.Errorf("%s is a link, and %w", name, err)
 	}
 	return target, nil

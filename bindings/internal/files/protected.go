@@ -17,10 +17,14 @@ const (
 // envTemplates end the names of .env files that hold no secrets by convention.
 var envTemplates = []string{".example", ".sample", ".template", ".dist"}
 
-// check refuses a name that is, or lies below, a protected file.
-func (use access) check(name string) error {
+// checkAccess refuses a name that is, or lies below, a protected file.
+func (w *Workspace) checkAccess(name string, use access) error {
 	for element := range strings.SplitSeq(name, "/") {
-		if reason := use.protection(element); reason != "" {
+		reason := use.protection(element)
+		if use == writing && w.config.ProtectMCPJSON && plainName(element) == ".mcp.json" {
+			reason = ".mcp.json starts programs, so only a person changes it"
+		}
+		if reason != "" {
 			return fmt.Errorf("%s is protected: %s", name, reason)
 		}
 	}
@@ -39,9 +43,7 @@ func (use access) protection(element string) string {
 	if use == reading && !strings.HasPrefix(element, ".") {
 		return ""
 	}
-	// macOS and Windows ignore letter case. Windows also ignores a final dot or space, and a :stream.
-	element, _, _ = strings.Cut(strings.ToLower(element), ":")
-	element = strings.TrimRight(element, ". ")
+	element = plainName(element)
 	switch {
 	case element == ".git":
 		return ".git belongs to git, so use a git command"
@@ -55,4 +57,11 @@ func (use access) protection(element string) string {
 		return ""
 	}
 	return ".env files hold secrets"
+}
+
+// plainName returns the name that an element may stand for. macOS and Windows ignore letter case. Windows also ignores
+// a final dot or space, and a :stream.
+func plainName(element string) string {
+	element, _, _ = strings.Cut(strings.ToLower(element), ":")
+	return strings.TrimRight(element, ". ")
 }

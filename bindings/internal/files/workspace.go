@@ -23,6 +23,8 @@ type Config struct {
 	Offline bool
 	// DryRun writes nothing.
 	DryRun bool
+	// ProtectMCPJSON keeps .mcp.json from being written, for a run that starts the programs in it.
+	ProtectMCPJSON bool
 	// Secrets are the keys that scripts and models see as [Blanked].
 	Secrets []string
 }

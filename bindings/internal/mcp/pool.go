@@ -21,6 +21,8 @@ type Server struct {
 	URL string
 	// Headers go with each HTTP request. $NAME in a value is expanded.
 	Headers map[string]string
+	// Unusable, if set, is the error for each use.
+	Unusable error
 }
 
 // A Pool shares one connection to each server. It is safe for concurrent use.
@@ -54,6 +56,7 @@ func NewPool(servers map[string]Server, dir string, env []string) (*Pool, error)
 func (s Server) check(name string) error {
 	address := strings.ToLower(s.URL)
 	switch {
+	case s.Unusable != nil:
 	case name == "" || strings.Contains(name, "/"):
 		return errors.New("needs a name without a /")
 	case (len(s.Command) == 0) == (s.URL == ""):
@@ -104,6 +107,8 @@ func (p *Pool) connection(name string) (*connection, error) {
 	switch current := p.connections[name]; {
 	case !known:
 		return nil, fmt.Errorf("baton.toml has no [mcp.%s]%s", name, effect.Suggest(name, p.Names()))
+	case server.Unusable != nil:
+		return nil, effect.Failf(effect.KindUnavailable, "MCP server %q: %v", name, server.Unusable)
 	case p.open.Err() != nil:
 		return nil, closedError(name)
 	case current == nil || current.alive.Err() != nil:

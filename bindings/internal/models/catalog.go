@@ -31,6 +31,8 @@ type Provider struct {
 	// Official says that BaseURL is the provider's own.
 	Official bool
 	NoTools  bool
+	// Searches says that it has a web search of its own.
+	Searches bool
 	Server   Server
 	// Header, Concurrency, Context, Grammar and Vision are the user's settings.
 	Header      http.Header
@@ -155,6 +157,7 @@ func newProvider(name string, given llm.Provider, env map[string]string) (Provid
 	if name == "openai" && !p.Official && given.API == "" {
 		p.API = Chat
 	}
+	p.Searches = *cmp.Or(given.Search, new(p.Official && (name == "anthropic" || name == "openai") && p.API != Chat))
 
 	address, err := url.Parse(p.BaseURL)
 	badURL := err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https"
@@ -168,6 +171,8 @@ func newProvider(name string, given llm.Provider, env map[string]string) (Provid
 		return p, fmt.Errorf("%s must be a URL such as %s", base.baseURLEnv, base.baseURL)
 	case badURL:
 		return p, fmt.Errorf(`[providers.%s]: base_url must be a URL such as "http://127.0.0.1:8000/v1"`, name)
+	case p.Searches && p.API == Chat:
+		return p, fmt.Errorf(`[providers.%s]: search = true needs api = "anthropic" or "responses"; name an engine under [search] instead`, name)
 	case given.Concurrency < 0 || given.Context < 0:
 		return p, fmt.Errorf("[providers.%s]: concurrency and context must be above 0; leave them out for their defaults", name)
 	case strings.ContainsAny(p.KeyEnv, "-= $"):

@@ -15,6 +15,8 @@ type Price struct {
 	// A request with more than LongAbove input tokens, if that is set, pays these multiples of the rates.
 	LongAbove             int64
 	LongInput, LongOutput float64
+	// Search, unless nil, replaces [usualSearchPrice].
+	Search *float64
 	// Configured says that the price is the user's own.
 	Configured bool
 
@@ -50,7 +52,7 @@ func (c *Catalog) price(model Model) *Price {
 	for _, name := range names {
 		if given, ok := c.config.Prices[name]; ok {
 			return &Price{
-				Input: given.Input, Output: given.Output, Configured: true,
+				Input: given.Input, Output: given.Output, Search: given.Search, Configured: true,
 				CacheRead: *cmp.Or(given.CacheRead, &given.Input), CacheWrite: *cmp.Or(given.CacheWrite, &given.Input),
 			}
 		}
@@ -73,7 +75,7 @@ func (c *Catalog) checkPrice(name string) error {
 		return err
 	}
 	given := c.config.Prices[name]
-	for _, rate := range []*float64{&given.Input, &given.Output, given.CacheRead, given.CacheWrite} {
+	for _, rate := range []*float64{&given.Input, &given.Output, given.CacheRead, given.CacheWrite, given.Search} {
 		if rate != nil && (*rate < 0 || math.IsNaN(*rate) || math.IsInf(*rate, 0)) {
 			return errors.New("a price is a number of US dollars for a million tokens, zero or more")
 		}
@@ -96,6 +98,17 @@ func (p *Price) Charge(usage effect.Usage) effect.Usage {
 	}
 	usage.Cost = (input + output) / 1e6
 	return usage
+}
+
+// usualSearchPrice is what Anthropic and OpenAI take for a thousand web searches, in US dollars.
+const usualSearchPrice = 10.0
+
+// OfSearches returns the cost of a provider's own web searches, besides their tokens.
+func (p *Price) OfSearches(count int64) float64 {
+	if p != nil && p.Search != nil {
+		return float64(count) * *p.Search / 1000
+	}
+	return float64(count) * usualSearchPrice / 1000
 }
 
 // Most returns the greatest that a request of so many tokens can cost, however they are cached.

@@ -22,7 +22,7 @@ type Run struct {
 // Run runs a coding agent under one reservation. Nothing bounds what it uses, so it reserves a whole context
 // window, or the largest run so far.
 func (m *Model) Run(ctx context.Context, call Call, run Run) error {
-	settle, err := m.reserve(ctx, call.Host, UnknownInput, cmp.Or(call.MaxTokens, call.DefaultTokens, DefaultMaxTokens))
+	settle, err := m.reserve(ctx, call.Host, UnknownInput, llm.Request{MaxTokens: cmp.Or(call.MaxTokens, call.DefaultTokens, DefaultMaxTokens)})
 	if err != nil {
 		return err
 	}

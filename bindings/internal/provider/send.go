@@ -37,7 +37,7 @@ func (m *Model) Send(ctx context.Context, call Call, conversation llm.Request) (
 		if len(request.Tools) > 0 {
 			input += ToolPreamble
 		}
-		settle, err := m.reserve(ctx, call.Host, input, request.MaxTokens)
+		settle, err := m.reserve(ctx, call.Host, input, request)
 		if err != nil {
 			return llm.Response{}, err
 		}

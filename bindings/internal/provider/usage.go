@@ -14,6 +14,8 @@ const (
 	UnknownInput = 1_000_000
 	// ToolPreamble covers the instructions that a provider adds to a request with tools.
 	ToolPreamble = 600
+	// searchInput covers the pages that a provider's search adds to a request. It is OpenAI's limit for them.
+	searchInput = 128_000
 )
 
 // MaxUsage returns what a machine reserves for a request of so many tokens, if the largest that it has seen
@@ -42,7 +44,7 @@ func (m *Model) noteUsage(used effect.Usage) {
 
 // reserve waits for the model's gate, the provider's concurrency and the caps to admit a request. If it
 // succeeds, the caller has a turn at the gate, and must settle.
-func (m *Model) reserve(ctx context.Context, host effect.Host, input, output int64) (settle func(effect.Usage), err error) {
+func (m *Model) reserve(ctx context.Context, host effect.Host, input int64, request llm.Request) (settle func(effect.Usage), err error) {
 	if err := m.gate.Enter(ctx); err != nil {
 		return nil, err
 	}
@@ -54,7 +56,14 @@ func (m *Model) reserve(ctx context.Context, host effect.Host, input, output int
 		}
 		release = func() { slots.Release(1) }
 	}
-	settleCaps, err := m.reserveCaps(ctx, host, func() effect.Usage { return MaxUsage(m.Model, m.known().largest, input, output) })
+	settleCaps, err := m.reserveCaps(ctx, host, func() effect.Usage {
+		if !request.Search {
+			return MaxUsage(m.Model, m.known().largest, input, request.MaxTokens)
+		}
+		most := MaxUsage(m.Model, m.known().largest, input+searchInput, request.MaxTokens)
+		most.Cost += m.Price.OfSearches(1)
+		return most
+	})
 	if err != nil {
 		release()
 		m.gate.Leave()
@@ -127,7 +136,9 @@ func (m *Model) used(estimateInput func() int64, response llm.Response, err erro
 	if !m.Server.StatesCost {
 		reported.Cost = nil
 	}
-	return Charge(m.Price, used, reported.Cost)
+	used = Charge(m.Price, used, reported.Cost)
+	used.Cost += m.Price.OfSearches(reported.Searches)
+	return used
 }
 
 // Charge prices usage by the user's price, else by the cost that was stated, else by the built-in price.

@@ -34,7 +34,7 @@ func TestEveryKeyInEverySpelling(t *testing.T) {
 		l, dir := library(t, map[string]string{".claude/agents/team/r.MD": content})
 		filestest.Equal(t, find(t, l, "Code Reviewer"), Role{
 			Name: "Code Reviewer", Description: "Use when: 검토", System: "Review.\n\n---\nBe brief.",
-			Tools: []string{"Bash(git diff, git log)", "WebSearch", "fetch", "mcp:docs/find", "read"}, DisallowedTools: []string{"bash", "edit"},
+			Tools: []string{"Bash(git diff, git log)", "fetch", "mcp:docs/find", "read", "search"}, DisallowedTools: []string{"bash", "edit"},
 			Model: "opus", Effort: "high", MaxTurns: 7, Isolation: "worktree", Path: filepath.Join(dir, ".claude", "agents", "team", "r.MD"),
 		})
 	}

@@ -18,9 +18,11 @@ const (
 	LiteralNames Rules = iota + 1
 	// Wildcards reads each spelling of "all": of one tool, of all tools, and of all MCP servers.
 	Wildcards
+	// WebSearch grants the search tool.
+	WebSearch
 
 	// Latest is for new runs.
-	Latest = Wildcards
+	Latest = WebSearch
 )
 
 // The wildcards that a [Role]'s lists can hold.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -31,7 +32,9 @@ type Config struct {
 	Sandbox *sandbox.Sandbox
 	// FetchHosts are the private hosts, each with or without a port, that fetch may reach.
 	FetchHosts []string
-	MCP        map[string]mcp.Server
+	// SearchURL is the address of a SearXNG server, or empty.
+	SearchURL string
+	MCP       map[string]mcp.Server
 	// MCPEnv is where the settings of MCP servers take their variables from. Default: Env.
 	MCPEnv []string
 }
@@ -44,6 +47,7 @@ type Box struct {
 	// web is made on first use, since reading certificates takes as long as a short run.
 	web     func() *http.Client
 	webUsed atomic.Bool
+	engine  *url.URL
 	servers *mcp.Pool
 }
 
@@ -57,6 +61,10 @@ func NewBox(config Config) (*Box, error) {
 	if err != nil {
 		return nil, err
 	}
+	engine, err := parseSearchURL(config.SearchURL)
+	if err != nil {
+		return nil, err
+	}
 	if config.MCPEnv == nil {
 		config.MCPEnv = config.Env
 	}
@@ -64,7 +72,7 @@ func NewBox(config Config) (*Box, error) {
 	if err != nil {
 		return nil, err
 	}
-	box := &Box{config: config, granted: granted, guard: guard, servers: servers}
+	box := &Box{config: config, granted: granted, guard: guard, engine: engine, servers: servers}
 	box.web = sync.OnceValue(func() *http.Client {
 		box.webUsed.Store(true)
 		return &http.Client{Transport: guard.Transport(), Timeout: fetchTimeout}
@@ -95,11 +103,12 @@ func (b *Box) Allowed(name string) bool {
 	return err == nil
 }
 
-// Resolve returns the canonical names of some tools, sorted. Nil stands for every allowed built-in tool.
+// Resolve returns the canonical names of some tools, sorted. Nil stands for every allowed built-in tool
+// but [Search].
 // The result is never nil.
 func (b *Box) Resolve(names []string) ([]string, error) {
 	if names == nil {
-		return slices.DeleteFunc(builtInNames(), func(name string) bool { return !b.Allowed(name) }), nil
+		return slices.DeleteFunc(builtInNames(), func(name string) bool { return !b.Allowed(name) || name == Search }), nil
 	}
 	resolved := make([]string, len(names))
 	for i, name := range names {
@@ -124,7 +133,7 @@ func (b *Box) resolve(typed string) (string, error) {
 	if server, _, isMCP := splitMCP(name); isMCP {
 		found, ok := findName(servers, server)
 		if !ok {
-			return "", fmt.Errorf("the tool %s needs a server: add [mcp.%s] to baton.toml%s", typed, server, effect.Suggest(server, servers))
+			return "", fmt.Errorf("the tool %s needs a server: add [mcp.%s] to baton.toml%s, or set mcp_json = true if .mcp.json has it", typed, server, effect.Suggest(server, servers))
 		}
 		return mcpPrefix + found + name[len(mcpPrefix+server):], nil
 	}
@@ -184,6 +193,8 @@ func (b *Box) Reopen(ctx context.Context, names []string, dir string, hashes *Se
 			opened = append(opened, newTool(name, editDescription, editSchema, seen.edit))
 		case "bash":
 			opened = append(opened, newTool(name, bashDescription, bashSchema, shell{workspace.Dir(), env, b.config.Sandbox}.run))
+		case Search:
+			opened = append(opened, newTool(name, searchDescription, searchSchema, b.search))
 		case "fetch":
 			opened = append(opened, newTool(name, fetchDescription, fetchSchema, (&browser{client: b.web()}).fetch))
 		}

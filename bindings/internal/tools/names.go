@@ -15,10 +15,10 @@ const mcpPrefix = "mcp:"
 var permissions = []string{"exec", "shell", "web", "write"}
 
 // needs maps each built-in tool to its permission, which is empty if it is always allowed.
-var needs = map[string]string{"read": "", "glob": "", "grep": "", "write": "write", "edit": "write", "bash": "shell", "fetch": "web"}
+var needs = map[string]string{"read": "", "glob": "", "grep": "", "write": "write", "edit": "write", "bash": "shell", "fetch": "web", Search: "web"}
 
 // otherSpellings are Claude Code's names, in lower case, where they differ from baton's.
-var otherSpellings = map[string]string{"webfetch": "fetch", "multiedit": "edit", "ls": "glob"}
+var otherSpellings = map[string]string{"webfetch": "fetch", "websearch": Search, "multiedit": "edit", "ls": "glob"}
 
 func builtInNames() []string { return slices.Sorted(maps.Keys(needs)) }
 

@@ -36,7 +36,11 @@ type File struct {
 	Providers    map[string]llm.Provider       `toml:"providers"`
 	Prices       map[string]llm.Price          `toml:"prices"`
 	MCP          map[string]bindings.MCPServer `toml:"mcp"`
-	Fetch        struct {
+	MCPJSON      bool                          `toml:"mcp_json"`
+	Search       struct {
+		URL string `toml:"url"`
+	} `toml:"search"`
+	Fetch struct {
 		AllowHosts []string `toml:"allow_hosts"`
 	} `toml:"fetch"`
 }

@@ -39,7 +39,7 @@ func (p Place) History() runtime.History { return runtime.History{Root: p.Root} 
 
 // SettingsFiles lists the files that Load reads.
 func (p Place) SettingsFiles() []string {
-	return []string{filepath.Join(p.Root, FileName), filepath.Join(p.Root, ".env")}
+	return []string{filepath.Join(p.Root, FileName), filepath.Join(p.Root, ".env"), filepath.Join(p.Root, ".mcp.json")}
 }
 
 func (p Place) engineConfig() runtime.Config {
@@ -62,11 +62,13 @@ type Project struct {
 	File File
 	// Env is the process's environment over that of .env.
 	Env []string
+	// MCPJSON is the text of .mcp.json, if baton.toml says to use that.
+	MCPJSON string
 	// Warnings name the lines of .env that are probably mistakes.
 	Warnings []string
 }
 
-// Load reads baton.toml and .env.
+// Load reads baton.toml, .env and .mcp.json.
 func (p Place) Load() (*Project, error) {
 	paths := p.SettingsFiles()
 	text, err := readText(paths[0])
@@ -82,6 +84,13 @@ func (p Place) Load() (*Project, error) {
 	}
 	project.Env, project.Warnings = parseDotEnv(text, os.LookupEnv)
 	project.Env = append(project.Env, os.Environ()...)
+	if project.File.MCPJSON {
+		if text, err = readText(paths[2]); err != nil {
+			return nil, err
+		}
+		// A missing file is protected too, or an agent could make it.
+		project.MCPJSON = cmp.Or(text, `{"mcpServers":{}}`)
+	}
 	return project, nil
 }
 
@@ -205,7 +214,8 @@ func (p *Project) engine(settings Settings, secrets []string, adjust func(*runti
 		Model: cmp.Or(settings.Model, settings.EnvModel), DefaultModel: model, KeyModel: settings.KeyModel,
 		Families: settings.Families, ReplyTokens: p.File.ReplyTokens,
 		Aliases: aliases, Providers: p.File.Providers, Prices: p.File.Prices, RequirePrice: costCap > 0,
-		Allow: slices.Concat(p.File.Allow, settings.Allow), FetchHosts: p.File.Fetch.AllowHosts, MCP: p.File.MCP, Secrets: secrets,
+		Allow: slices.Concat(p.File.Allow, settings.Allow), FetchHosts: p.File.Fetch.AllowHosts, SearchURL: p.File.Search.URL,
+		MCP: p.File.MCP, MCPJSON: p.MCPJSON, Secrets: secrets,
 		Offline: settings.Offline, DryRun: settings.DryRun, RoleRules: settings.RoleRules, Sandbox: p.Sandbox(settings.Sandbox),
 	})
 	if err != nil {

@@ -72,7 +72,8 @@ func (e *Extension) work(ctx context.Context, project *config.Project, concurren
 		Client: client, TaskQueue: connection.taskQueue, Name: connection.options.Identity, Concurrency: concurrency, Secrets: connection.secrets(),
 		Globals: bindings.Config{
 			Workspace: project.Workspace, Root: project.Root, Env: withoutCredentials(project.Env), Providers: file.Providers, Prices: file.Prices,
-			Allow: slices.Concat(file.Allow, allow), FetchHosts: file.Fetch.AllowHosts, MCP: file.MCP, Sandbox: project.Sandbox(sandbox),
+			Allow: slices.Concat(file.Allow, allow), FetchHosts: file.Fetch.AllowHosts, SearchURL: file.Search.URL,
+			MCP: file.MCP, MCPJSON: project.MCPJSON, Sandbox: project.Sandbox(sandbox),
 		},
 		Say: func(line string) { fmt.Fprintln(os.Stderr, plain.Text(line)) },
 	})

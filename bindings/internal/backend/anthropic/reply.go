@@ -105,6 +105,7 @@ func (r *reader) readUsage(usage gjson.Result) {
 	r.usage.CacheRead = cmp.Or(usage.Get("cache_read_input_tokens").Int(), r.usage.CacheRead)
 	r.usage.CacheWrite = cmp.Or(usage.Get("cache_creation_input_tokens").Int(), r.usage.CacheWrite)
 	r.usage.Output = cmp.Or(usage.Get("output_tokens").Int(), r.usage.Output)
+	r.usage.Searches = cmp.Or(usage.Get("server_tool_use.web_search_requests").Int(), r.usage.Searches)
 	r.usage.Input = r.uncached + r.usage.CacheRead + r.usage.CacheWrite
 }
 
@@ -128,6 +129,8 @@ func (r *reader) Response(ids *wire.CallIDs) (llm.Response, error) {
 			}
 		case "thinking":
 			thinking.WriteString(b.Text("thinking"))
+		case "web_search_tool_result":
+			response.Sources = wire.AppendSources(response.Sources, gjson.GetBytes(b.Raw(), "content"))
 		case "tool_use":
 			response.ToolCalls = append(response.ToolCalls, b.finishCall(ending, ids))
 		}

@@ -49,7 +49,7 @@ type body struct {
 	Temperature  *float64      `json:"temperature,omitempty"`
 	OutputConfig outputConfig  `json:"output_config,omitzero"`
 	CacheControl *cacheControl `json:"cache_control,omitempty"`
-	Tools        []tool        `json:"tools,omitempty"`
+	Tools        []any         `json:"tools,omitempty"`
 	System       []textBlock   `json:"system,omitempty"`
 	Messages     []message     `json:"messages"`
 }
@@ -121,6 +121,9 @@ func (m *model) Encode(request llm.Request) ([]byte, error) {
 	for _, t := range request.Tools {
 		out.Tools = append(out.Tools, tool{t.Name, t.Description, t.Schema})
 		prefix += len(t.Description) + len(t.Schema)
+	}
+	if request.Search {
+		out.Tools = append(out.Tools, json.RawMessage(`{"type":"web_search_20250305","name":"web_search","max_uses":1}`))
 	}
 	if request.System != "" {
 		out.System = []textBlock{{"text", request.System, markAfter(request.System)}}

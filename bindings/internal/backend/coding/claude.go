@@ -27,18 +27,18 @@ var ClaudeCode = Program{
 }
 
 var claudeTools = map[string]string{
-	"read": "Read", "glob": "Glob", "grep": "Grep", "write": "Write", "edit": "Edit", "bash": "Bash", "fetch": "WebFetch",
+	"read": "Read", "glob": "Glob", "grep": "Grep", "write": "Write", "edit": "Edit", "bash": "Bash", "fetch": "WebFetch", "search": "WebSearch",
 }
 
 // claudeDenied keeps its file tools from what baton's own cannot touch.
 const claudeDenied = "Read(.env),Read(.env.*),Read(./.git/**),Read(./.baton/**)," +
-	"Edit(.env),Edit(.env.*),Edit(./.git/**),Edit(./.baton/**),Edit(baton.toml)"
+	"Edit(.env),Edit(.env.*),Edit(./.git/**),Edit(./.baton/**),Edit(baton.toml),Edit(.mcp.json)"
 
 func claudeArgs(task Task, systemFile string) []string {
 	var tools, unasked []string
 	for _, tool := range task.Tools {
 		tools = append(tools, claudeTools[tool])
-		if tool == "bash" || tool == "fetch" {
+		if tool == "bash" || UsesWeb(tool) {
 			unasked = append(unasked, claudeTools[tool])
 		}
 	}

@@ -32,7 +32,7 @@ func codexArgs(task Task) []string {
 	if MayWrite(task.Tools) {
 		sandbox = "workspace-write"
 	}
-	if slices.Contains(task.Tools, "fetch") {
+	if slices.ContainsFunc(task.Tools, UsesWeb) {
 		search = "live"
 	}
 	argv := []string{
@@ -43,7 +43,7 @@ func codexArgs(task Task) []string {
 		"--config=shell_environment_policy.ignore_default_excludes=false",
 	}
 	// Codex reads files with commands, so any file tool needs its shell.
-	if !slices.ContainsFunc(task.Tools, func(tool string) bool { return tool != "fetch" }) {
+	if !slices.ContainsFunc(task.Tools, func(tool string) bool { return !UsesWeb(tool) }) {
 		argv = append(argv, "--config=features.shell_tool=false")
 	}
 	if task.Model != "" {

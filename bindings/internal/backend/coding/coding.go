@@ -142,3 +142,6 @@ func (w *jsonLines) Write(data []byte) (int, error) {
 	}
 	return len(data), nil
 }
+
+// UsesWeb reports whether a tool reaches the web, and nothing else.
+func UsesWeb(tool string) bool { return tool == "fetch" || tool == "search" }

@@ -24,16 +24,18 @@ func (m responses) Send(ctx context.Context, body []byte, alive func()) (llm.Res
 }
 
 type responsesBody struct {
-	Model           string          `json:"model"`
-	MaxOutputTokens int64           `json:"max_output_tokens"`
-	Stream          bool            `json:"stream"`
-	Store           bool            `json:"store"`
-	Temperature     *float64        `json:"temperature,omitempty"`
-	Reasoning       reasoning       `json:"reasoning,omitzero"`
-	PromptCacheKey  string          `json:"prompt_cache_key,omitempty"`
-	Tools           []responsesTool `json:"tools,omitempty"`
-	Instructions    string          `json:"instructions,omitempty"`
-	Input           []any           `json:"input"`
+	Model           string    `json:"model"`
+	MaxOutputTokens int64     `json:"max_output_tokens"`
+	Stream          bool      `json:"stream"`
+	Store           bool      `json:"store"`
+	Temperature     *float64  `json:"temperature,omitempty"`
+	Reasoning       reasoning `json:"reasoning,omitzero"`
+	PromptCacheKey  string    `json:"prompt_cache_key,omitempty"`
+	Tools           []any     `json:"tools,omitempty"`
+	MaxToolCalls    int       `json:"max_tool_calls,omitempty"`
+	Include         []string  `json:"include,omitempty"`
+	Instructions    string    `json:"instructions,omitempty"`
+	Input           []any     `json:"input"`
 }
 
 type reasoning struct {
@@ -84,6 +86,10 @@ func (m responses) Encode(request llm.Request) ([]byte, error) {
 	}
 	for _, t := range request.Tools {
 		out.Tools = append(out.Tools, responsesTool{Type: "function", function: function{t.Name, t.Description, t.Schema}})
+	}
+	if request.Search {
+		out.Tools, out.MaxToolCalls = append(out.Tools, json.RawMessage(`{"type":"web_search"}`)), 1
+		out.Include = []string{"web_search_call.action.sources"}
 	}
 
 	// The server's own breakpoint is at the newest message, after the part in which calls differ.

@@ -93,9 +93,13 @@ func (r *responsesReader) Response(ids *wire.CallIDs) (llm.Response, error) {
 			}
 			for _, part := range item.Get("content").Array() {
 				*text += part.Get("text").Str + part.Get("refusal").Str
+				response.Sources = wire.AppendSources(response.Sources, part.Get("annotations"))
 				refused = refused || part.Get("type").Str == "refusal"
 			}
 			whole = whole && item.Get("status").Str != "incomplete"
+		case "web_search_call":
+			response.Usage.Searches++
+			response.Sources = wire.AppendSources(response.Sources, item.Get("action.sources"))
 		case "reasoning":
 			for _, part := range item.Get("summary").Array() {
 				response.Thinking += part.Get("text").Str
