@@ -189,8 +189,8 @@ func (b *tab) downloaded(name string) string {
 	return string(content)
 }
 
-// photograph saves the page in both themes and at both widths, if BATON_TEST_SCREENSHOTS names a folder.
-func (b *tab) photograph(name string) {
+// photograph saves the page, from an element on, in both themes and at both widths, if BATON_TEST_SCREENSHOTS names a folder.
+func (b *tab) photograph(name, selector string) {
 	b.T.Helper()
 	folder := os.Getenv("BATON_TEST_SCREENSHOTS")
 	if folder == "" {
@@ -200,6 +200,7 @@ func (b *tab) photograph(name string) {
 		for _, theme := range []string{"dark", "light"} {
 			evaluate[string](b, "document.documentElement.dataset.theme = %q", theme)
 			b.do(chromedp.EmulateViewport(size[0], size[1]), chromedp.Sleep(300*time.Millisecond))
+			b.do(chromedp.Evaluate[chromedp.Void](fmt.Sprintf("document.querySelector(%q).scrollIntoView()", selector)))
 			picture, err := chromedp.Run(b.ctx, chromedp.CaptureScreenshot())
 			if err == nil {
 				err = os.WriteFile(filepath.Join(folder, fmt.Sprintf("%s-%d-%s.png", name, size[0], theme)), picture, 0o600)

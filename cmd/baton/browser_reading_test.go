@@ -45,7 +45,7 @@ Two **faults** &amp; one `+"`fix`"+`. See [the notes](ELSEWHERE/notes).
 	b.see(".markdown ol[start='3'] ul", "inner")
 	b.see(".markdown", "<img src=", "<script>", "[run it](javascript:alert(1))", "[sign out](#token=x)", "[image: chart]")
 	wantEqual(t, "images, scripts and other links", b.count(`.markdown :is(img, script, a:not([href^="`+elsewhere.URL+`"]))`), 0)
-	b.photograph("report")
+	b.photograph("report", "body")
 
 	for _, name := range []string{"clipboard-read", "clipboard-write"} {
 		allow := browser.SetPermissionParams{Permission: &browser.PermissionDescriptor{Name: name}, Setting: browser.PermissionSettingGranted}
@@ -89,7 +89,7 @@ func TestBrowserPairsDelegationsWithTheirResults(t *testing.T) {
 	}
 	b.see("#call .tool_call")
 	wantEqual(t, "passages", b.count(".passage"), 2)
-	b.photograph("delegates")
+	b.photograph("delegates", "body")
 }
 
 func TestBrowserLeavesAnOpenPanelAsItIs(t *testing.T) {
@@ -159,7 +159,7 @@ await parallel([() => agent('refuse a', { label: 'twin' }), () => agent('refuse 
 		prompts[evaluate[string](b, "document.querySelector('#call pre').innerText")] = true
 	}
 	wantEqual(t, "both calls were opened", prompts["refuse a"] && prompts["refuse b"], true)
-	b.photograph("failures")
+	b.photograph("failures", "body")
 
 	p.Workflow("w", strings.Replace(source, "draft one", "draft two", 1))
 	p.Write("notes.txt", "new")

@@ -51,7 +51,7 @@ return coder('sum up')`, func(r modelRequest) modelReply {
 	b.until("[...document.querySelectorAll('#call img')].map(e => e.naturalWidth).join() === '120,90'")
 	wantEqual(t, "images under the tool call", b.count(".tool_call img"), 1)
 	wantEqual(t, "the system prompt, which is shown once", strings.Count(evaluate[string](b, "document.querySelector('#call').innerText"), "system"), 1)
-	b.photograph("session")
+	b.photograph("session", "body")
 	b.click(".attachment button")
 	wantEqual(t, "the download", b.downloaded("shot.png"), shot)
 	b.send(404, "GET /api/runs/"+run+"/attachments/0123", "")
@@ -74,7 +74,7 @@ func TestBrowserShowsKeptTurnsAndCompactions(t *testing.T) {
 	b.until("[...document.querySelectorAll('.tool_call')].map(e => +e.innerText.includes('kept')).join('').match(/^10{29}$/)")
 	b.click(".compaction > summary")
 	b.see(".compaction", "From about", "dropped the tool results")
-	b.photograph("turns")
+	b.photograph("turns", "body")
 }
 
 func TestBrowserShowsCacheHits(t *testing.T) {

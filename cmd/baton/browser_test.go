@@ -93,7 +93,7 @@ func TestBrowserTakesADoubleClickOnce(t *testing.T) {
 	_, after := b.pointAt("#question-q3 button", "yes")
 	wantEqual(t, "the place of the third question", after, before)
 	wantEqual(t, "open questions", len(b.outcome(200, "GET /api/runs/"+run, "").Questions), 2)
-	b.photograph("questions")
+	b.photograph("questions", "body")
 
 	// The second of these can come while the first is resuming the run.
 	b.click("#question-q2 [value=no]")
@@ -166,7 +166,7 @@ return args`)
 	}
 	b.fill("[name=files]", "my notes, old.md\r\n\r\n  한글.md \r\n")
 	b.see(".field:has([name=files]) .reading", "2 items")
-	b.photograph("form")
+	b.photograph("form", "body")
 
 	b.fill("[name=rounds]", "3x")
 	b.click("#start")
@@ -211,7 +211,7 @@ return 'all done'`)
 	run := b.start("w")
 	b.see("#caps", "reached its cap of 2", "was 2", "at most 6")
 	wantEqual(t, "advice of a flag", strings.Contains(evaluate[string](b, "document.querySelector('main').innerText"), "--max"), false)
-	b.photograph("caps")
+	b.photograph("caps", "body")
 	b.click("#resume")
 	b.until("document.activeElement.name === 'calls'")
 	for text, complaint := range map[string]string{"7": "at most 6", "2": "more than 2", "many": "not a whole number", "": "at most 6"} {
@@ -276,7 +276,7 @@ func TestBrowserSaysWhatIsWrongWithAToken(t *testing.T) {
 		b.press(kb.Enter)
 		b.see("[role=alert]", wrong[1])
 	}
-	b.photograph("signin")
+	b.photograph("signin", "body")
 	b.fill("#token", " "+b.link+" ")
 	b.press(kb.Enter)
 	b.see("#result", "from the shell")

@@ -117,6 +117,23 @@ func (s *server) sendAttachment(w http.ResponseWriter, r *http.Request, id strin
 	return nil
 }
 
+func (s *server) showDiff(w http.ResponseWriter, r *http.Request, id string) error {
+	history := s.Runner.Place.History()
+	run, err := view.Read(history, id, nil)
+	if err != nil {
+		return err
+	}
+	tree := run.Worktree(r.URL.Query().Get("worktree"))
+	if tree == nil {
+		return refuse(child.Unknown, "run %s has no worktree %.80q; give the id of one of its worktrees", id, r.URL.Query().Get("worktree"))
+	}
+	patch, err := run.Diff(r.Context(), history, tree)
+	if err != nil {
+		return refuse(child.Conflict, "%v", err)
+	}
+	return reply(w, http.StatusOK, map[string]string{"patch": patch})
+}
+
 func (s *server) showLimits(w http.ResponseWriter, _ *http.Request) error {
 	ceiling, err := s.Runner.Ceiling()
 	if err != nil {

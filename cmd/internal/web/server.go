@@ -62,6 +62,7 @@ func (s *server) routes() http.Handler {
 		"GET /api/runs/{run}/graph":              s.ofRun(s.showGraph),
 		"GET /api/runs/{run}/events":             s.ofRun(s.streamEvents),
 		"GET /api/runs/{run}/attachments/{hash}": s.ofRun(s.sendAttachment),
+		"GET /api/runs/{run}/diff":               s.ofRun(s.showDiff),
 		"GET /api/limits":                        s.showLimits,
 		"POST /api/runs/{run}/answer":            s.ofRun(s.answer),
 		"POST /api/runs/{run}/cancel":            s.ofRun(s.cancel),

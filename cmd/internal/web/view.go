@@ -34,7 +34,9 @@ type update struct {
 	CacheHits int               `json:"cacheHits"`
 	KeptTurns int               `json:"keptTurns"`
 	Asked     []askedQuestion   `json:"asked"`
-	// FailedCalls holds the call of each of Failures, or 0 for a throw of the script's.
+	// TreeEvents has a number for each worktree, which changes whenever its diff may have.
+	TreeEvents map[string]int `json:"treeEvents"`
+	// FailedCalls holds the call of each of Failures, or 0 for a throw of the script's, once the attempt has ended.
 	FailedCalls []int `json:"failedCalls"`
 	StartedAt   int64 `json:"startedAt"`
 	// Now is the server's time, or the end of the attempt.
@@ -73,11 +75,12 @@ type logLine struct {
 
 // A pageView is what one page has been sent of a run, and what it has not.
 type pageView struct {
-	run       *view.Run
-	order     graph.Order
-	steps     map[int]int
-	log       []logLine
-	questions questionList
+	run        *view.Run
+	order      graph.Order
+	steps      map[int]int
+	log        []logLine
+	questions  questionList
+	treeEvents map[string]int
 	// urgent says that the next update should not wait.
 	urgent bool
 	// sent is nil until the page has heard of this attempt.
@@ -87,7 +90,7 @@ type pageView struct {
 // streamView follows a run through all its attempts, for as long as the page is open.
 func (s *server) streamView(w http.ResponseWriter, r *http.Request, id string) error {
 	out, follower := newStream(w), s.Runner.Follow(id)
-	page := &pageView{run: &follower.Run, steps: map[int]int{}}
+	page := &pageView{run: &follower.Run, steps: map[int]int{}, treeEvents: map[string]int{}}
 	follower.OnEvent = page.apply
 	follower.Whole = func(event effect.Event) bool {
 		return event.Type == effect.EventLog || page.questions.answeredBy(event) != nil
@@ -112,6 +115,9 @@ func (s *server) streamView(w http.ResponseWriter, r *http.Request, id string) e
 func (p *pageView) apply(event effect.Event) {
 	p.order.Apply(event)
 	p.urgent = p.questions.apply(p.run, event) || p.urgent
+	if call := p.run.Call(event.Call); call != nil && event.Mark != nil {
+		p.treeEvents[call.Tree]++
+	}
 	switch event.Type {
 	case effect.EventAttempt:
 		p.sent, p.log, p.urgent = nil, nil, true
@@ -133,9 +139,11 @@ func (p *pageView) next() update {
 	next := update{
 		Report: run.Report(nil), Fresh: p.sent == nil, Rows: []row{}, Log: append([]logLine{}, p.log...),
 		Graph: graph.Build(run, &p.order), Saved: run.Saved.Bill(), StartedAt: run.StartedAt, Now: run.UpdatedAt,
-		CacheHits: run.CacheHits(), KeptTurns: run.KeptTurns, Asked: p.questions.list(run),
+		CacheHits: run.CacheHits(), KeptTurns: run.KeptTurns, Asked: p.questions.list(run), TreeEvents: p.treeEvents,
 	}
-	next.FailedCalls = callsOf(next.Failures, run)
+	if run.Outcome != nil {
+		next.FailedCalls = callsOf(next.Failures, run.Calls)
+	}
 	_, next.Phases = run.Tallies()
 	if run.Outcome == nil {
 		next.Now = time.Now().UnixMilli()
@@ -170,23 +178,4 @@ func (p *pageView) next() update {
 		}
 	}
 	return next
-}
-
-// callsOf finds the call of each failure. An outcome lists failures without one, so they are matched by their text.
-func callsOf(failures []effect.Failure, run *view.Run) []int {
-	type key struct{ label, kind, message string }
-	failed := map[key][]int{}
-	for _, call := range run.Calls {
-		if call.Failure != nil {
-			k := key{call.Label, call.Failure.Kind, call.Failure.Message}
-			failed[k] = append(failed[k], call.ID)
-		}
-	}
-	calls := make([]int, len(failures))
-	for i, failure := range failures {
-		if k := (key{failure.Label, failure.Kind, failure.Message}); len(failed[k]) > 0 {
-			calls[i], failed[k] = failed[k][0], failed[k][1:]
-		}
-	}
-	return calls
 }

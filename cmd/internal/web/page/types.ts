@@ -55,6 +55,17 @@ export type Row = {
   steps: number
 }
 
+export type Merge = { call: number; from: string; commit: string; conflicts: string[]; state: string; problem?: string }
+export type Worktree = {
+  id: string
+  label: string
+  branch: string
+  parent?: string
+  head?: string
+  kept: boolean
+  merges: Merge[]
+}
+
 export type Update = {
   run: string
   workflow: string
@@ -72,6 +83,8 @@ export type Update = {
   keptTurns: number
   asked: AskedQuestion[]
   failedCalls: number[]
+  worktrees?: Worktree[]
+  treeEvents: Record<string, number>
   failures: { label: string; kind: string; message: string }[]
   phases: (Tally & { title: string })[]
   graph: Graph

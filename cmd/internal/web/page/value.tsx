@@ -5,6 +5,7 @@ import { useMemo, useState } from 'preact/hooks'
 import { asText, number } from './format.ts'
 import { Markdown } from './markdown.tsx'
 import { Some } from './parts.tsx'
+import { isPatch, Patch } from './patch.tsx'
 
 /** Longer text is cut until a person asks for all of it. */
 function useStart(text: string, most: number): [string, ComponentChildren] {
@@ -78,13 +79,19 @@ function Tools({ value, file, switchTo, onSwitch }: ToolsProps) {
 type ValueProps<T = unknown> = { value: T; name: string; exact?: boolean }
 
 function Document({ value, name, exact = false }: ValueProps<string>) {
-  const [source, setSource] = useState(exact)
+  const patch = isPatch(value)
+  const [source, setSource] = useState(exact && !patch)
   const [text, more] = useStart(value, 200_000)
   return (
     <div class="document">
-      <Tools value={value} file={`${name}.md`} switchTo={source ? 'Rendered' : 'Source'} onSwitch={() => setSource(!source)} />
-      {source ? <pre class="prose">{text}</pre> : <Markdown text={text} />}
-      {more}
+      <Tools
+        value={value}
+        file={`${name}.${patch ? 'patch' : 'md'}`}
+        switchTo={source ? 'Rendered' : 'Source'}
+        onSwitch={() => setSource(!source)}
+      />
+      {source ? <pre class={patch ? '' : 'prose'}>{text}</pre> : patch ? <Patch text={value} /> : <Markdown text={text} />}
+      {(source || !patch) && more}
     </div>
   )
 }

@@ -1,17 +1,18 @@
 // The page of one run, kept up to date while it is in view.
 
-import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks'
+import { useLayoutEffect, useState } from 'preact/hooks'
 import { post, runPath } from '../api.ts'
-import { clock } from '../format.ts'
 import { useAction } from '../hooks.ts'
 import { callLink, runLink } from '../links.ts'
 import { Action, Badge, Card, Complaint, Some } from '../parts.tsx'
 import { useTitle } from '../title.ts'
 import type { GraphNode } from '../types.ts'
 import { Value } from '../value.tsx'
+import { Branches } from './branches.tsx'
 import { CapsForm, isAtCap } from './caps.tsx'
 import { Figures, Phases } from './figures.tsx'
 import { Flow } from './graph.tsx'
+import { Log } from './log.tsx'
 import { CallPanel } from './panel.tsx'
 import { Questions } from './questions.tsx'
 import { type Run, useRun } from './state.ts'
@@ -68,33 +69,6 @@ const Failures = ({ run }: { run: Run }) => (
   </Card>
 )
 
-function Log({ lines }: { lines: Run['log'] }) {
-  const log = useRef<HTMLPreElement>(null)
-  const atEnd = useRef(true)
-  useLayoutEffect(() => {
-    if (atEnd.current) log.current?.scrollTo(0, log.current.scrollHeight)
-  }, [lines])
-  function onScroll({ currentTarget }: { currentTarget: HTMLElement }) {
-    atEnd.current = currentTarget.scrollHeight - currentTarget.scrollTop - currentTarget.clientHeight < 8
-  }
-  return useMemo(
-    () => (
-      <Card title="Log">
-        <pre class="log" ref={log} onScroll={onScroll}>
-          {lines.map(({ key, time, level, text }) => (
-            <div key={key} class={`level-${level}`}>
-              <time class="muted">{clock(time)}</time>
-              {level === 'note' && 'note: '}
-              {text}
-            </div>
-          ))}
-        </pre>
-      </Card>
-    ),
-    [lines],
-  )
-}
-
 function Body({ run, call }: { run: Run; call: number }) {
   const [picked, setPicked] = useState('')
   const node = run.graph.nodes.find(({ id }) => id === picked)
@@ -125,6 +99,7 @@ function Body({ run, call }: { run: Run; call: number }) {
           <Value value={run.result} name={`${run.workflow}-${run.run}`} />
         </Card>
       )}
+      {run.worktrees.length > 0 && <Branches run={run} />}
       <Card title="Flow">
         <Phases phases={run.phases} />
         <Flow graph={run.graph} picked={picked} onPick={pick} />

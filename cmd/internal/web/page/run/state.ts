@@ -3,11 +3,12 @@
 import { useEffect, useState } from 'preact/hooks'
 import { follow, problemOf } from '../api.ts'
 import { useInterval } from '../hooks.ts'
-import type { LogLine, Problem, Row, Update } from '../types.ts'
+import type { LogLine, Problem, Row, Update, Worktree } from '../types.ts'
 
 const keptLogLines = 500
 
 export type Run = Omit<Update, 'rows' | 'log'> & {
+  worktrees: Worktree[]
   rows: Map<number, Row>
   log: (LogLine & { key: number })[]
   /** The browser's time when the server's was `now`. */
@@ -17,16 +18,23 @@ export type Run = Omit<Update, 'rows' | 'log'> & {
 /** A value that has not changed keeps its identity, so that what shows it need not be rendered again. */
 const kept = <T>(old: T | undefined, next: T) => (old !== undefined && JSON.stringify(old) === JSON.stringify(next) ? old : next)
 
+/** A new attempt comes back to its worktrees one by one. Until it ends, the others stay, and so do their open diffs. */
+function worktreesOf(old: Run | undefined, { status, worktrees = [] }: Update) {
+  const known = status === 'running' ? (old?.worktrees ?? []) : []
+  return [...new Map([...known, ...worktrees].map(tree => [tree.id, tree])).values()]
+}
+
 function fold(old: Run | undefined, update: Update): Run {
   const rows = new Map(update.fresh ? [] : old?.rows)
   for (const row of update.rows) rows.set(row.id, row)
   const log = update.fresh || !old ? [] : old.log
-  const nextKey = (log.at(-1)?.key ?? 0) + 1
+  const nextKey = (old?.log.at(-1)?.key ?? 0) + 1
   return {
     ...update,
     args: kept(old?.args, update.args),
     result: kept(old?.result, update.result),
     asked: kept(old?.asked, update.asked),
+    worktrees: worktreesOf(old, update),
     rows,
     log: update.log.length ? [...log, ...update.log.map((line, i) => ({ ...line, key: nextKey + i }))].slice(-keptLogLines) : log,
     receivedAt: Date.now(),
