@@ -263,6 +263,8 @@ export interface Worktree {
   run<T>(work: () => T | Promise<T>): Promise<T>
   /** The changes since the tree's base, as a patch. */
   diff(): Promise<string>
+  /** The files that differ from the tree's base. A renamed one is deleted and added. */
+  changes(): Promise<{ path: string; status: 'added' | 'modified' | 'deleted' }[]>
   /** Commits the changes so far. If there are none, it gives the message to the commit that `run` has just made. */
   commit(message: string): Promise<void>
   /** Merges another tree into this one, or leaves this one as it was and rejects with kind `merge` and `conflicts`. */
@@ -345,6 +347,10 @@ declare global {
     /** Is sorted, and skips git-ignored files. */
     glob(pattern: string): Promise<string[]>
     exists(path: string): Promise<boolean>
+    /** Moves one file, and makes folders. It never replaces another. */
+    rename(path: string, to: string): Promise<void>
+    /** Deletes one file, if it is there. */
+    remove(path: string): Promise<void>
   }
 
   /** Runs a program, with no shell. It needs `--allow exec`. */

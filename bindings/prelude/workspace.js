@@ -17,6 +17,13 @@ Object.assign(globalThis, {
     glob: pattern => host.call('fs.glob', { pattern }),
     /** @param {unknown} path */
     exists: path => host.call('fs.exists', { path }),
+    /**
+     * @param {unknown} path
+     * @param {unknown} to
+     */
+    rename: (path, to) => host.call('fs.rename', { path, to }),
+    /** @param {unknown} path */
+    remove: path => host.call('fs.remove', { path }),
   }),
   /**
    * @param {unknown} argv

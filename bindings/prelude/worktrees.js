@@ -116,6 +116,17 @@ async function share(tree, site) {
 }
 
 /**
+ * Compares a tree with its base: its files for code that has the turn, and otherwise its latest commit.
+ * @param {Tree} tree
+ * @param {'diff' | 'changes'} form
+ */
+function compare(tree, form) {
+  const inside = heldTurn(tree)
+  const naming = { label: `${form} ${tree.label}`, site: host.site() }
+  return takeTurn(tree, () => host.call(`worktree.${form}`, { from: tree.from.base, to: inside ? undefined : tree.head }, naming))
+}
+
+/**
  * Runs one of a merge's steps, and returns what was wrong.
  * @param {string} name
  * @param {() => unknown} step
@@ -215,13 +226,8 @@ function handleOf(tree, branch) {
       if (heldTurn(tree)) throw new TypeError('close: a worktree cannot be closed from inside its own run or merge')
       return tree.closed ? undefined : commit(tree, host.site(), { close: true })
     },
-    async diff() {
-      const inside = heldTurn(tree)
-      const naming = { label: `diff ${tree.label}`, site: host.site() }
-      return takeTurn(tree, () =>
-        host.call('worktree.diff', { from: tree.from.base, to: inside ? undefined : tree.head }, naming),
-      )
-    },
+    diff: () => compare(tree, 'diff'),
+    changes: () => compare(tree, 'changes'),
     /**
      * @param {any} other
      * @param {any} [steps]

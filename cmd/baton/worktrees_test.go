@@ -300,6 +300,20 @@ return tree.run(() => agent('read by-inner'))`)
 	wantCalls(t, outcome, 0, 6)
 }
 
+func TestChangesAreRelativeToTheWorkspace(t *testing.T) {
+	p := treeProject(t, `const tree = await worktree()
+const inside = await tree.run(async () => {
+  await fs.rename('old', '새 폴더/new')
+  await exec(['sh', '-c', 'echo more >> ../README; touch ignored.log'])
+  return tree.changes()
+})
+return [inside, await tree.changes()].map(list => list.map(file => file.status + ' ' + file.path).join())`)
+	p.Write("app/old", "")
+	commitAll(p)
+	want := `"modified ../README,deleted old,added 새 폴더/new"`
+	p.Run("-C", "app", "run", "w").Returns("[" + want + "," + want + "]")
+}
+
 func TestAKilledMergeGoesOnAndTheBranchNeverHoldsIt(t *testing.T) {
 	held := newLatch()
 	p := withModel(t, mergingParts("write s x", "write s y"), func(r modelRequest) modelReply {

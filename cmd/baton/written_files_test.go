@@ -96,3 +96,32 @@ func TestAuditSendsOnlyText(t *testing.T) {
 	p.Run("run", "audit", "glob=src/old.py", "encoding=euc-kr").Exits(0)
 	wantEqual(t, "decoded", strings.Contains(string(p.Server.Requests()[1].Body), "# 한글"), true)
 }
+
+func TestRenameAndRemove(t *testing.T) {
+	p := clitest.New(t)
+	p.Write("a.js", "\uFEFFone\r\n")
+	p.Write("junk", "")
+	p.Write("kept", "kept")
+	libraryShell(p, "chmod +x a.js; ln -s kept link").Exits(0)
+	p.Workflow("w", `await fs.write('made', 'x')
+await fs.rename('made', 'moved')
+await fs.rename('a.js', '새 폴더/a.ts')
+await fs.remove('junk')
+await fs.remove('junk')
+return fs.glob('**/{a.*,junk,made,moved}')`)
+	p.Run("run", "w", "--dry-run").Exits(0).Says("skipped fs.rename of a.js", "skipped fs.remove of junk")
+	p.Run("run", "w").Returns(`["moved","새 폴더/a.ts"]`)
+	p.Run("resume", "last").Returns(`["moved","새 폴더/a.ts"]`)
+	wantEqual(t, "the renamed file", p.Read("새 폴더/a.ts"), "\uFEFFone\r\n")
+	libraryShell(p, `test -x */a.ts; test ! -e made`).Exits(0)
+
+	for call, says := range map[string]string{
+		`rename('moved', 'kept')`: "kept exists", `rename('none', 'other')`: "none", `rename('kept', '../out')`: "outside the workspace",
+		`rename('kept', 'baton.toml')`: "protected", `rename('kept')`: "to must be a string", `remove('link')`: "is a link",
+		`remove('새 폴더')`: "is a folder", `remove('.env')`: "protected",
+	} {
+		p.Workflow("w", "await fs."+call)
+		p.Run("run", "w").Exits(1).Says(says)
+	}
+	wantEqual(t, "the file that was in the way", p.Read("kept"), "kept")
+}

@@ -13,6 +13,7 @@ import (
 // A request holds the fields of any fs call.
 type request struct {
 	Path    string  `json:"path,omitempty"`
+	To      string  `json:"to,omitempty"`
 	Pattern string  `json:"pattern,omitempty"`
 	Text    *string `json:"text,omitempty"`
 	// Encoding is empty for UTF-8, so that naming the default does not change the key of a stored call.
@@ -49,6 +50,8 @@ func (w *Workspace) Handlers() map[string]effect.Handler {
 			_, err := w.Write(ctx, host, r.Path, func(File) ([]byte, error) { return encode(r.Path, *r.Text, r.Encoding) })
 			return nil, err
 		}),
+		"fs.rename": w.moveHandler("fs.rename", w.resolveRename),
+		"fs.remove": w.moveHandler("fs.remove", w.resolveRemove),
 	}
 }
 

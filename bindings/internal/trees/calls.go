@@ -23,7 +23,8 @@ func (t *Trees) Handlers() map[string]effect.Handler {
 		"worktree.begin":    change(t, (*tree).beginMerge, standInMerge),
 		"worktree.resolved": change(t, (*tree).commitResolved, standInMerge),
 		"worktree.merge":    t.mergeHandler(),
-		"worktree.diff":     {Resolve: t.resolveDiff, Perform: t.diff},
+		"worktree.diff":     t.compare(patch, standin.Text),
+		"worktree.changes":  t.compare(changedFiles, []changedFile{{standin.Text, "modified"}}),
 	}
 }
 
@@ -139,40 +140,4 @@ func (tr *tree) commitCall(ctx context.Context, host effect.Host, call commitCal
 	}
 	tr.Closed = true
 	return result, tr.save()
-}
-
-// A diffCall compares two commits or, without To, a commit and the files of the tree in which it is made.
-type diffCall struct {
-	From string `json:"from"`
-	To   string `json:"to,omitempty"`
-}
-
-func (t *Trees) resolveDiff(made effect.Call) (effect.Request, error) {
-	var call diffCall
-	if err := json.Unmarshal(made.Input, &call); err != nil {
-		return effect.Request{}, err
-	}
-	if call.To != "" {
-		made.Tree = ""
-	}
-	return t.request(made.Tree, "", call)
-}
-
-func (t *Trees) diff(ctx context.Context, _ effect.Host, request effect.Request) (any, error) {
-	var call diffCall
-	if err := request.Fields.Decode(&call); err != nil || t.config.StandIn {
-		return standin.Text, err
-	}
-	repository, err := t.repository()
-	if err == nil && call.To == "" {
-		err = t.use(request.Tree, func(tr *tree) error {
-			call.To, err = tr.checkout.Snapshot(ctx)
-			return err
-		})
-	}
-	if err != nil {
-		return nil, failed(err)
-	}
-	patch, err := repository.Patch(ctx, call.From, call.To)
-	return patch, failed(err)
 }

@@ -63,8 +63,7 @@ func (tr *tree) startMerge(ctx context.Context, commit string) (conflicts []stri
 	}
 	paths, err := g.List(ctx, "diff-files", "--name-only", "--diff-filter=U", "-z")
 	for _, path := range slices.Compact(paths) {
-		relative, _ := filepath.Rel(filepath.Clean(tr.repository.Prefix), path) // Both are inside the repository.
-		conflicts = append(conflicts, filepath.ToSlash(relative))
+		conflicts = append(conflicts, fromWorkspace(tr.repository, path))
 	}
 	return conflicts, err
 }

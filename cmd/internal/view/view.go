@@ -91,7 +91,7 @@ func (c *Call) IsAgent() bool { return c.Class == effect.Agent }
 // IsMinor reports whether the call is a file operation, a timer or a worktree's bookkeeping, which lists leave out.
 func (c *Call) IsMinor() bool { return c.Class == effect.File || slices.Contains(minorOps, c.Op) }
 
-var minorOps = []string{"sleep", "worktree.base", "worktree.commit", opBegin, "worktree.resolved"}
+var minorOps = []string{"sleep", "worktree.base", "worktree.commit", "worktree.changes", opBegin, "worktree.resolved"}
 
 // A Run is the state of a run's latest attempt. The zero value is ready for events.
 type Run struct {
