@@ -5,5 +5,5 @@ import "embed"
 
 // FS holds them, for the Bundled field of the runtime's Config.
 //
-//go:embed *.js
+//go:embed *.js lib
 var FS embed.FS

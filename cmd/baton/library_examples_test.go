@@ -167,7 +167,7 @@ func TestExampleCommandsOfTheLibraryPage(t *testing.T) {
 	libraryProgram(p, "gh", `if [ "$2" = list ]; then echo '[{"number":3}]'; else echo +x; fi`)
 	libraryProgram(p, "baton", `[ "$1" = final ] || set -- "$@" --offline; exec '`+clitest.Binary()+`' "$@"`)
 	blocks := exampleBlocks(t, "library.md")["sh"]
-	wantEqual(t, "blocks", len(blocks), 12)
+	wantEqual(t, "blocks", len(blocks), 14)
 	for _, block := range blocks {
 		libraryShell(p, block).Exits(0)
 	}

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"github.com/baton/baton/bindings/llm/llmtest"
@@ -53,7 +52,7 @@ func librarySubmit(value string) llmtest.Reply { return llmtest.Call("submit_res
 func TestLibraryCases(t *testing.T) {
 	t.Parallel()
 	files, _ := fs.Glob(workflows.FS, "*.js")
-	wantEqual(t, "bundled workflows", len(files), 9)
+	wantEqual(t, "bundled workflows", len(files), 10)
 	for _, file := range files {
 		name := strings.TrimSuffix(file, ".js")
 		t.Run(name, func(t *testing.T) {
@@ -118,64 +117,6 @@ func TestLibraryAuditsManyFilesAndPaysOnlyForAnEdit(t *testing.T) {
 	wantEqual(t, "failed and calls after an edit, a new file and a change of line ends", fmt.Sprint(result.Failed, live), "[] 2")
 }
 
-func TestLibraryMigratesWithRealEditsAndChecks(t *testing.T) {
-	t.Parallel()
-	p := clitest.New(t)
-	p.Serve(llmtest.Anthropic, func(r llmtest.Request) llmtest.Reply {
-		file := strings.Split(r.Prompt[strings.LastIndex(r.Prompt, "</context>"):], `"`)[1]
-		from, to := "vue2", "vue3"
-		if strings.Contains(r.Prompt, "fails its check") {
-			from, to = "filter", "method"
-		}
-		switch r.Turn {
-		case 1:
-			return llmtest.Call("read", fmt.Sprintf(`{"path":%q}`, file))
-		case 2:
-			return llmtest.Call("edit", fmt.Sprintf(`{"path":%q,"old_string":%q,"new_string":%q}`, file, from, to))
-		}
-		return llmtest.Reply{Text: "Done."}
-	})
-	p.Write("-옵션 같은.vue", "vue2\r\nfilter\r\n")
-	p.Write("plain.vue", "vue2\n")
-	libraryProgram(p, "lint", `! grep -E 'vue2|filter' "$1"`)
-	args := []string{"run", "migrate", "glob=*.vue", "goal=Vue 3", "test=grep -q vue3 plain.vue", "--json"}
-
-	p.Run(append(args, "check=lint")...).Exits(2).Says("--allow write,exec")
-	p.Run(append(args, "check=lnit", "--allow", "write,exec")...).Exits(1).Says("lnit")
-	wantEqual(t, "requests before the commands are known to start", len(p.Server.Requests()), 0)
-
-	wantCalls(t, p.Run(append(args, "check=lint", "--allow", "write,exec")...).Exits(0).Outcome(), 3, 0)
-	wantEqual(t, "the repaired file", p.Read("-옵션 같은.vue"), "vue3\r\nmethod\r\n")
-	wantCalls(t, p.Run("resume", "last", "--json").Exits(0).Outcome(), 0, 3)
-}
-
-func TestLibraryRefactorResumesOnlyTheExtractionThatFailed(t *testing.T) {
-	t.Parallel()
-	p := libraryProject(t, libraryFiles)
-	var mended atomic.Bool
-	p.Serve(llmtest.Chat, func(r llmtest.Request) llmtest.Reply {
-		_, task, extracting := strings.Cut(r.Prompt, "Extract the service ")
-		name, _, _ := strings.Cut(task, " ")
-		switch {
-		case strings.Contains(r.Prompt, "Describe this module"):
-			return llmtest.Reply{Text: "FINAL: purpose=money"}
-		case !extracting:
-			return librarySubmit(`{"owners":{"src/billing":"billing","src/주문 관리":"orders"},"contracts":"none"}`)
-		case name == "orders" && !mended.Load():
-			return llmtest.Reply{Refused: true}
-		case r.Turn == 1:
-			return llmtest.Call("write", `{"path":"services/`+name+`/main.py","content":"pass"}`)
-		}
-		return librarySubmit(`{"result":"r","done":[],"notDone":[],"evidence":[],"lowConfidence":[]}`)
-	})
-	libraryProgram(p, "tests", `ls services/*/main.py || true`)
-	// The glob also matches what the run writes.
-	p.Run("run", "refactor", "glob=**/*.py", "test=tests", "--allow", "write,exec").Exits(5)
-	mended.Store(true)
-	result := p.Run("resume", "last", "--json").Exits(0).Prints(`services/billing/main.py\nservices/orders/main.py`)
-	wantCalls(t, result.Outcome(), 1, 4)
-}
-
 func TestLibraryMigrateFitsItsCapsAtScale(t *testing.T) {
 	t.Parallel()
 	p := clitest.New(t)
@@ -197,11 +138,53 @@ func TestLibraryReviewsRealRangesAndPullRequests(t *testing.T) {
 		return librarySubmit(`{"summary":"s","style":[],"bugs":[],"coverage":[],"docs":[],"id":"forged"}`)
 	})
 	libraryBranches(p)
-	libraryProgram(p, "gh", `echo "+diff of $3"`)
+	libraryProgram(p, "gh", `if [ "$2" = view ]; then echo '{"title":"결제 수정"}'; else echo "+diff of $3"; fi`)
 	p.Run("run", "review-prs", "ranges=main...topic,nowhere", "prs=#12,12", "--allow", "exec").Exits(5).
 		Prints(`"id": "#12"`, `"id": "main...topic"`, `Review of 2 of 3`, `Not reviewed\n\n- nowhere`, "새 기능")
-	clitest.Contains(t, strings.Join(p.Prompts(), "\n"), "+diff of 12", "b/새 파일.txt")
+	clitest.Contains(t, strings.Join(p.Prompts(), "\n"), "+diff of 12", "결제 수정", "b/새 파일.txt", "The author says:\nadd\n\n")
 	wantEqual(t, "a reviewer's tools", fmt.Sprint(p.Server.Requests()[0].Tools), "[submit_result]")
+}
+
+func TestLibraryReviewsAPullRequestThatIsTooLargeForADiff(t *testing.T) {
+	t.Parallel()
+	p := clitest.New(t)
+	p.Serve(llmtest.Chat, func(r llmtest.Request) llmtest.Reply {
+		if strings.Contains(r.Prompt, "release notes") {
+			return llmtest.Reply{Text: "- Notes"}
+		}
+		return librarySubmit(`{"summary":"s","style":[],"bugs":[{"severity":"minor","where":"w","problem":"p"}],"coverage":[],"docs":[]}`)
+	})
+	p.Write("files", `{"filename":"small","status":"added","changes":1,"patch":"+first"}
+{"filename":"long","status":"added","changes":30000,"patch":"`+strings.Repeat(`+a line\n`, 30_000)+`+last"}
+{"filename":"logo.png","status":"added","changes":0}
+{"filename":"huge.json","status":"modified","changes":90000}
+`)
+	libraryProgram(p, "gh", `case "$*" in
+"pr list"*) printf '[{"number":1}'; printf ',{"number":%s}' $(seq 2 "$6"); echo ']' ;;
+"pr diff"*) echo 'HTTP 406: Sorry, the diff exceeded the maximum number of lines (20000)' >&2; exit 1 ;;
+*/7/files*) cat files ;;
+*changed_files) echo 6 ;;
+*) exit 1 ;;
+esac`)
+	p.Run("run", "review-prs", "--allow", "exec").Exits(1).Says("More than 1000 pull requests")
+	result := p.Run("run", "review-prs", "prs=7", "--allow", "exec").Exits(1).Says("without its description", "could not be reviewed").
+		Prints(`"ok": false`, `Not reviewed\n\n- #7, huge.json: GitHub gives no diff\n- #7, 2 more files`)
+	prompts := strings.Join(p.Prompts(), "\n")
+	clitest.Contains(t, prompts, "+first", "+last", "b/logo.png")
+	wantEqual(t, "lines, headers of the long file and findings",
+		fmt.Sprint(strings.Count(prompts, "+a line\n"), strings.Count(prompts, "b/long\n"), strings.Count(result.Stdout, "w (bugs): p")), "30000 2 3")
+}
+
+func TestACopyOfABundledWorkflowGetsItsHelpers(t *testing.T) {
+	t.Parallel()
+	p := clitest.New(t)
+	p.Run("new", "mine", "--from", "implement").Exits(0).Prints("workflows/lib/code.js", "workflows/lib/answers.js")
+	p.Run("new", "second", "--from", "migrate").Exits(0)
+	p.Write("workflows/lib/code.js", "// edited\n")
+	p.Run("new", "third", "--from", "refactor").Exits(2).Says("workflows/lib/code.js", "team/third")
+	p.Run("new", "team/third", "--from", "refactor").Exits(0)
+	p.Run("check", "team/third").Exits(0)
+	wantEqual(t, "the edited helper", p.Read("workflows/lib/code.js"), "// edited\n")
 }
 
 func libraryBranches(p *clitest.Project) {

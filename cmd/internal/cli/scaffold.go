@@ -63,8 +63,21 @@ func (a *app) newCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := createWorkflow(place, file, name); err != nil {
+			var helpers []scaffold.File
+			if from != "" {
+				helpers, err = scaffold.Helpers(file, workflows.FS, place.Root)
+			}
+			if err == nil {
+				err = createWorkflow(place, file, name)
+			}
+			if err != nil {
 				return err
+			}
+			for _, helper := range helpers {
+				if _, err := helper.Create(place.Root); err != nil {
+					return err
+				}
+				fmt.Println("created " + fromWorkspace(place, helper))
 			}
 			next := fmt.Sprintf("run %s --offline", shellWord(name))
 			if from != "" {
