@@ -26,12 +26,8 @@ const judge = role({
 Tie each risk to a part of the design. Where a figure is missing, say so instead of inventing it. Write in the language of the design.
 APPROVE: it can be built as it is. REVISE: the changes that you name make it sound. REJECT: it needs another approach.`,
   final: { summary: 'string', risks: 'list?', changes: 'list?', verdict: verdicts },
-  check({ verdict, changes }) {
-    if (verdict === 'REVISE' && !changes.some(isGiven)) return 'REVISE needs the changes that would make the design sound.'
-    return verdict === 'APPROVE' && changes.some(isGiven)
-      ? 'Changes are for what must change: say REVISE, or list none.'
-      : undefined
-  },
+  check: ({ verdict, changes }) =>
+    verdict === 'APPROVE' && changes.some(isGiven) ? 'Changes are for what must change: say REVISE, or list none.' : undefined,
 })
 
 const chair = role({

@@ -241,7 +241,7 @@ func TestCodeWorkflowsRefuseBeforeAnythingIsPaid(t *testing.T) {
 		try("the branch main exists", "test=true", "branch=main")
 		try("the setup of pr failed", "test=true", "branch=pr", "setup=false")
 		try("mkae", "test=mkae test", "branch=pr")
-		try("a command is empty", "test=", "branch=pr")
+		try("a command is empty", `test=[" "]`, "branch=pr")
 		wantEqual(t, "requests, branches and checkouts", fmt.Sprint(len(p.Server.Requests()), branchesOf(p), checkoutsOf(p)), "0main0")
 	}
 }

@@ -121,13 +121,20 @@ func TestExampleAutomation(t *testing.T) {
 	}
 	_, cron, _ := strings.Cut(p.Read("crontab"), "\n0 7 * * 1-5 ")
 	var ci struct {
-		Jobs map[string]struct{ Steps []struct{ Run string } }
+		Jobs map[string]struct {
+			Env   map[string]string
+			Steps []struct{ Run string }
+		}
 	}
 	if err := yaml.Unmarshal([]byte(p.Read("ci.yml")), &ci); err != nil {
 		t.Fatal(err)
 	}
-	steps := ci.Jobs["gate"].Steps
-	job := steps[len(steps)-2].Run + "\n" + steps[len(steps)-1].Run
+	job := "export BATON_CACHE='" + ci.Jobs["gate"].Env["BATON_CACHE"] + "'"
+	for _, step := range ci.Jobs["gate"].Steps {
+		if !strings.HasPrefix(step.Run, "go install") {
+			job += "\n" + step.Run
+		}
+	}
 
 	libraryShell(p, job).Exits(0).Prints("PASS: 3 of 3", `ready: {"summary":"Fine"`)
 	wantEqual(t, "cron's mail when all is well", libraryShell(p, cron).Exits(0).Stdout, "")
