@@ -8,10 +8,12 @@ import {
   moveFields,
   moveFiles,
   openPart,
+  openTarget,
   outcomes,
   runAndRepair,
   runCommand,
   tellTheOutcome,
+  tryCommand,
 } from './lib/code.js'
 
 export const meta = {
@@ -356,16 +358,16 @@ export default async function (args) {
   const given = args.plan === undefined ? undefined : await readPlan(args.plan)
   if (failing && given && given.parts.length > 1)
     fail('failing=true needs a plan of one part, since each part must pass the tests')
-  const pr = await worktree({ name: branch ?? 'implement', branch, base, setup: setup && argvOf(setup) })
-  const runTests = (/** @type {string} */ label) => pr.run(() => runCommand(pr, label, argvOf(args.test)))
-  const before = await runTests('test before')
+  const test = argvOf(args.test)
+  const pr = await openTarget({ name: branch ?? 'implement', branch, base, setup })
+  const before = await tryCommand(pr, 'test before', test)
   if (!before.passed && !failing) {
     fail(`The tests fail before any change, in a new checkout of ${base}. If they need dependencies, add an argument such as setup="npm ci".
 If the task is to make them pass, add failing=true.\n${before.output}`)
   }
 
   phase('Plan')
-  const context = { request: task, test: args.test.join(' '), failures: before.passed ? undefined : before.output }
+  const context = { request: task, test: test.join(' '), failures: before.passed ? undefined : before.output }
   const schema = planSchema(failing ? 1 : args.parts)
   /** @type {Plan} */
   const plan =
@@ -375,7 +377,7 @@ If the task is to make them pass, add failing=true.\n${before.output}`)
   const parts = await runStages(plan.parts, job)
   const changed = parts.some(part => part.status === 'merged')
   const issues = changed && parts.every(isDone) ? await reviewWhole(parts, job) : []
-  const tests = changed ? await runTests('test the whole') : before
+  const tests = changed ? await pr.run(() => runCommand(pr, 'test the whole', test)) : before
   const notDone = [
     ...parts.filter(part => !isDone(part)).map(part => `${part.name} (${part.status}): ${part.issues.join(' ')}`),
     ...issues.map(issue => `The review of the whole: ${issue}`),

@@ -10,6 +10,7 @@ import {
   outcomes,
   runCommand,
   tellTheOutcome,
+  tryCommand,
   within,
 } from './lib/code.js'
 
@@ -164,14 +165,11 @@ export default async function (args) {
 
   phase('Prepare')
   const branch = await openBranch(args)
-  const files = await within(branch, async () => {
-    const found = await fs.glob(args.glob)
-    if (!found.length) fail(`No ${branch ? 'committed ' : ''}file matches glob=${args.glob}`)
-    // Either may fail for now, but one that cannot start should show before anything is paid for.
-    await runCommand(branch, 'try check', checkOf(args.check, found[0]))
-    await runCommand(branch, 'try test', argvOf(args.test))
-    return found
-  })
+  const files = await within(branch, () => fs.glob(args.glob))
+  if (!files.length) fail(`No ${branch ? 'committed ' : ''}file matches glob=${args.glob}`)
+  // Either may fail for now.
+  await tryCommand(branch, 'try check', checkOf(args.check, files[0]))
+  await tryCommand(branch, 'try test', argvOf(args.test))
 
   phase('Migrate')
   const results = await (branch

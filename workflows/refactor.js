@@ -9,6 +9,7 @@ import {
   openPart,
   runAndRepair,
   runCommand,
+  tryCommand,
   within,
 } from './lib/code.js'
 
@@ -149,11 +150,10 @@ export default async function (args) {
 
   phase('Analyse')
   const branch = await openBranch(args)
-  const runTests = (/** @type {string} */ label) => within(branch, () => runCommand(branch, label, argvOf(args.test)))
   const files = await within(branch, () => fs.glob(glob))
   if (!files.length) fail(`No ${branch ? 'committed ' : ''}file matches glob=${glob}`)
   const modules = [...new Set(files.map(moduleOf))]
-  const before = await runTests('test before')
+  const before = await tryCommand(branch, 'test before', argvOf(args.test))
   if (!before.passed) {
     const remedy = branch
       ? 'Mend them first or, if they need dependencies, add an argument such as setup="npm ci".'
@@ -190,7 +190,8 @@ export default async function (args) {
 
   if (!branch) phase('Test')
   // On a branch, each merge has had its repairs.
-  const tests = await runAndRepair(() => runTests('test'), {
+  const runTests = () => within(branch, () => runCommand(branch, 'test', argvOf(args.test)))
+  const tests = await runAndRepair(runTests, {
     label: 'repair',
     repairs: branch ? 0 : repairs,
     context: { design, services },

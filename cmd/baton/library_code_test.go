@@ -169,7 +169,9 @@ func TestImplementGivesATrueAccountAndResumesOnlyWhatFailed(t *testing.T) {
 		case name == "down" && r.Turn == 2 && !mended.Load():
 			return modelReply{Refused: true}
 		case name == "mover" && r.Turn == 2:
-			return finalLine("summary=Move it | rename=e -> 새 폴더/e | delete=README | outcome=CHANGED")
+			return finalLine("summary=Move it | rename=e -> README; gone -> x | delete=README | outcome=CHANGED")
+		case name == "mover" && r.Turn == 3:
+			return finalLine("summary=Move it | rename=e -> README; README -> 새 폴더/e | delete=README | outcome=CHANGED")
 		}
 		return writeNamedFile(words, r)
 	}))

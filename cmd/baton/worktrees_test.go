@@ -347,6 +347,19 @@ return pr.run(() => fs.read('out.log'))`)
 	wantEqual(t, "setups and checkouts", fmt.Sprint(len(p.Read("../home/setups")), checkoutsOf(p)), "1 0")
 }
 
+func TestAFailedRunLeavesNoEmptyBranchAndTakesNoOtherRuns(t *testing.T) {
+	p := treeProject(t, `const pr = await worktree({ branch: 'pr' })
+await pr.run(async () => { await exec([args.program]); await fs.write('by', args.program) })`)
+	first := p.Run("run", "w", "program=missing", "--json").Exits(1).Outcome().Run
+	p.Run("run", "w", "program=true").Exits(0)
+	libraryProgram(p, "missing", "true")
+	p.Run("resume", first).Exits(3).Says("commits that this run did not make")
+	wantEqual(t, "the second run's branch", filesOn(p, "pr"), "by=true")
+	p.Git("branch", "-m", "pr", "second")
+	p.Run("resume", first).Exits(0)
+	wantEqual(t, "the first run's branch", filesOn(p, "pr"), "by=missing")
+}
+
 func TestStandInTreesTouchNothing(t *testing.T) {
 	p := treeProject(t, `const pr = await worktree({ branch: 'pr', setup: ['false'] })
 const part = await worktree({ base: pr })

@@ -35,11 +35,24 @@ export function checkRepairs(repairs) {
 export const within = (tree, work) => (tree ? tree.run(work) : work())
 
 /**
+ * Ends the run on a mistake in its arguments. Unlike a throw, that leaves no checkout, and shows none of this code.
+ * @param {Error} error
+ */
+const refuse = error => fail(error.message)
+
+/**
+ * Makes the tree of the branch that the work ends on.
+ * @param {{ name?: string, branch?: string, base?: string, setup?: string[] }} options
+ */
+export const openTarget = ({ name, branch, base, setup }) =>
+  worktree({ name, branch, base, setup: setup && argvOf(setup) }).catch(refuse)
+
+/**
  * Makes the tree of the branch that was asked for. Without one, it warns if the edits could not be undone.
  * @param {{ branch?: string, setup?: string[] }} args
  */
 export async function openBranch({ branch, setup }) {
-  if (branch !== undefined) return worktree({ branch, setup: setup && argvOf(setup) })
+  if (branch !== undefined) return openTarget({ branch, setup })
   if (setup) fail('setup prepares worktrees, so it needs branch=NAME')
   // It is not marked readOnly, so that a resume does not warn of the run's own edits.
   const argv = ['git', '--no-optional-locks', 'status', '--porcelain']
@@ -78,6 +91,12 @@ export async function runCommand(tree, label, argv) {
 }
 
 /**
+ * Runs a command before anything is paid for, and ends the run if it cannot start.
+ * @type {typeof runCommand}
+ */
+export const tryCommand = (tree, label, argv) => within(tree, () => runCommand(tree, label, argv)).catch(refuse)
+
+/**
  * Returns a text that differs whenever a file does, in any encoding, or null if there is no such file.
  * @param {string} file
  */
@@ -100,12 +119,15 @@ Both are done once you have answered.`
  */
 export async function moveFiles(answer) {
   try {
-    for (const path of answer.delete?.filter(isGiven) ?? []) await fs.remove(path)
-    for (const entry of answer.rename?.filter(isGiven) ?? []) {
-      const paths = entry.split(/\s*->\s*/)
-      if (paths.length !== 2) return `"${entry}" under rename is not of the form OLD -> NEW.`
-      await fs.rename(paths[0], paths[1])
+    const renames = (answer.rename?.filter(isGiven) ?? []).map(entry => entry.split(/\s*->\s*/))
+    const malformed = renames.find(paths => paths.length !== 2)
+    if (malformed) return `"${malformed.join(' -> ')}" under rename is not of the form OLD -> NEW.`
+    for (const path of answer.delete?.filter(isGiven) ?? []) {
+      // A later answer may repeat the fields, when the file that took this one's place is the only copy.
+      const from = renames.find(([, to]) => to === path)?.[0]
+      if (from === undefined || (await fs.exists(from))) await fs.remove(path)
     }
+    for (const [from, to] of renames) await fs.rename(from, to)
     return undefined
   } catch (error) {
     return /** @type {Error} */ (error).message

@@ -49,7 +49,7 @@ func (t *Trees) Leave(ctx context.Context, end effect.TreesEnd, notice func(stri
 			stays := false
 			switch {
 			case !end.Finished:
-				stays, err = tr.pause(ctx, wanted, reached && end.Status == effect.Waiting)
+				stays, err = tr.pause(ctx, wanted, reached, end.Status)
 			case reached:
 				stays, err = tr.finish(ctx, wanted, merged[id], notice)
 			default:
@@ -88,18 +88,22 @@ func mergedTrees(ctx context.Context, repository *worktree.Repository, states ma
 }
 
 // pause keeps the checkout for a resume, and frees the branch for a person to check out. A person who is asked a
-// question must find the branch as the script has it.
-func (tr *tree) pause(ctx context.Context, wanted state, asked bool) (stays bool, err error) {
+// question must find the branch as the script has it. A failed run's empty branch goes, since it would keep a new run
+// with the right arguments from using the name.
+func (tr *tree) pause(ctx context.Context, wanted state, reached bool, status effect.Status) (stays bool, err error) {
 	if tr.checkout.Exists() {
 		tr.removeLocks()
 		if use, _ := tr.lookUp(ctx, tr.Branch); use.here {
 			err = errors.Join(tr.keep(ctx, use.tip), tr.checkout.SetHead(ctx, "", use.tip))
 		}
 	}
-	if asked && err == nil {
+	if reached && status == effect.Waiting && err == nil {
 		err = tr.record(ctx, wanted)
 	}
 	tip := tr.repository.Resolve(ctx, "refs/heads/"+tr.Branch)
+	if tip == tr.Commit && status == effect.Failed && err == nil {
+		_, err = tr.deleteBranch(ctx)
+	}
 	return tip != "" && tip != tr.Commit, err
 }
 
