@@ -19,6 +19,15 @@ func (p Pool) NewRun(engine *Engine) *Run {
 	return run
 }
 
+// Open is [History.Open] for a run in the pool. What the run has already spent does not count against the pool's caps.
+func (p Pool) Open(history History, reference string) (*Run, error) {
+	run, err := history.Open(reference)
+	if err == nil {
+		p.shared.Add(run.runner)
+	}
+	return run, err
+}
+
 // WithOwnSlots returns a pool that shares this one's caps, but not its concurrency slots.
 func (p Pool) WithOwnSlots() Pool { return Pool{p.shared.WithOwnSlots()} }
 

@@ -34,6 +34,8 @@ type Options struct {
 	Redo []string
 	// RetryFailed retries failed calls even though the run is unfinished.
 	RetryFailed bool
+	// KeepFailures replays failed calls even though the run has ended.
+	KeepFailures bool
 	// Reload marks an attempt that follows an edit. As after a run that has ended, failures are retried
 	// and read-only commands are checked.
 	Reload bool
@@ -128,7 +130,8 @@ func (r *Run) attempt(ctx context.Context, workflow *Workflow, options Options) 
 			return nested.forRunner(), err
 		},
 		Args: options.Args, Settings: options.Settings, Reuse: options.Reuse, AlsoReuse: options.AlsoReuse, Redo: options.Redo,
-		RetryFailed: options.RetryFailed, Reload: options.Reload, CallsPerAttempt: options.CallsPerAttempt, CacheVariant: options.CacheVariant,
+		RetryFailed: options.RetryFailed, KeepFailures: options.KeepFailures, Reload: options.Reload,
+		CallsPerAttempt: options.CallsPerAttempt, CacheVariant: options.CacheVariant,
 	})
 }
 

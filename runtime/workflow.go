@@ -45,6 +45,16 @@ func (e *Engine) Load(reference string) (*Workflow, error) {
 	return e.compile(file)
 }
 
+// On returns the workflow as it was loaded, to be run by another engine.
+func (w *Workflow) On(engine *Engine) *Workflow {
+	moved := *w
+	moved.engine = engine
+	return &moved
+}
+
+// Hash changes when any file of the script does.
+func (w *Workflow) Hash() string { return w.program.Bundle.Hash() }
+
 func (e *Engine) compile(file string) (*Workflow, error) {
 	workflow := &Workflow{Name: e.nameOf(file), Path: e.loader.Name(file), engine: e}
 	bundle, err := e.loader.Bundle(file)

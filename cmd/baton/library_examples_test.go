@@ -188,6 +188,7 @@ func TestExampleCommandsOfTheTestingPage(t *testing.T) {
 	p.Serve(llmtest.Chat, func(llmtest.Request) llmtest.Reply { return llmtest.Reply{Text: "FINAL: kind=BUG"} })
 	p.Workflow("triage", blocks["js"][0])
 	p.Write("cases.json", blocks["json"][0])
+	p.Write("cases.csv", blocks["csv"][0])
 	for _, block := range blocks["sh"][1:] {
 		printed += libraryShell(p, block).Exits(0).Stdout
 	}

@@ -15,6 +15,7 @@ const (
 	EventQueued    EventType = "queued"
 	EventStarted   EventType = "started"
 	EventStep      EventType = "step"
+	EventSent      EventType = "sent"
 	EventEntry     EventType = "entry"
 	EventBlob      EventType = "blob"
 	EventDiscarded EventType = "discarded"
@@ -75,6 +76,7 @@ type Event struct {
 	Level    string     `json:"level,omitempty"`
 	Text     string     `json:"text,omitempty"`
 	Step     *Step      `json:"step,omitempty"`
+	Delta    *Delta     `json:"delta,omitempty"`
 	Entry    *EntryInfo `json:"entry,omitempty"`
 	Kept     *Kept      `json:"kept,omitempty"`
 	Question *Question  `json:"question,omitempty"`

@@ -42,7 +42,7 @@ func (m *Model) Send(ctx context.Context, call Call, conversation llm.Request) (
 			return llm.Response{}, err
 		}
 
-		response, err := s.sendWatched(ctx, state.api, body, warmed)
+		response, err := s.sendWatched(recording(ctx, call.Host, request, body), state.api, body, warmed)
 		response.By = m.replayable(state)
 		m.identify(ctx, response.Server, err == nil)
 		if err == nil {

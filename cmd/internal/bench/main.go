@@ -30,7 +30,7 @@ type bench struct {
 
 func main() {
 	b := &bench{}
-	only := flag.String("only", "", "measure one table: compare, scale, or cache for a part of scale")
+	only := flag.String("only", "", "measure one table: compare, scale, or cache or eval for a part of scale")
 	flag.IntVar(&b.runs, "runs", 5, "take the median of this many runs")
 	flag.StringVar(&b.peer, "peer", filepath.Join(os.TempDir(), "baton-bench-langgraph"), "install LangGraph here with npm; empty leaves it out")
 	baseline := flag.String("baseline", "", "instead of the tables, compare this build with another baton `binary`")
@@ -51,6 +51,10 @@ func main() {
 	if *only == "cache" {
 		b.resuming()
 		b.caching()
+		return
+	}
+	if *only == "eval" {
+		b.evaluating()
 		return
 	}
 	if *only != "scale" {

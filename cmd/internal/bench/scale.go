@@ -27,6 +27,7 @@ func (b *bench) scale() {
 	}
 	b.resuming()
 	b.caching()
+	b.evaluating()
 	b.reloading()
 	b.journalSizes()
 	b.manyRuns()

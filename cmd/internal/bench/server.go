@@ -63,11 +63,13 @@ func (s *server) reset(delay time.Duration) {
 }
 
 // check fails unless there have been so many requests since the reset, all different.
-func (s *server) check(want int) error {
+func (s *server) check(want int) error { return s.checkRepeated(want, 1) }
+
+func (s *server) checkRepeated(want, times int) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.requests != want || len(s.items) != want {
-		return fmt.Errorf("the server saw %d requests for %d items, not %d", s.requests, len(s.items), want)
+	if s.requests != want*times || len(s.items) != want {
+		return fmt.Errorf("the server saw %d requests for %d items, not %d for %d", s.requests, len(s.items), want*times, want)
 	}
 	return nil
 }

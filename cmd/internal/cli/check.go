@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"slices"
@@ -68,12 +67,7 @@ func checkWorkflows(project *config.Project, names []string) ([]checked, error) 
 		return nil, err
 	}
 	defer engine.Close()
-	resolveWith := func(meta runtime.Meta) error {
-		call := effect.Call{Op: "agent", Input: json.RawMessage(`{"prompt":"check"}`), Defaults: effect.Defaults{Model: meta.Model, Tools: meta.Tools}}
-		_, err := settings.Bindings[0].Handlers[call.Op].Resolve(call)
-		return err
-	}
-	if err := resolveWith(runtime.Meta{}); err != nil {
+	if err := engine.Check(runtime.Meta{}); err != nil {
 		return nil, err
 	}
 
@@ -87,7 +81,7 @@ func checkWorkflows(project *config.Project, names []string) ([]checked, error) 
 			err = settings.Admit(listing.Workflow)
 		}
 		if err == nil {
-			if err = resolveWith(listing.Meta); err != nil {
+			if err = engine.Check(listing.Meta); err != nil {
 				err = fmt.Errorf("meta: %s", strings.TrimPrefix(err.Error(), "agent: "))
 			}
 		}

@@ -1,12 +1,12 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/baton/baton/cmd/internal/plain"
+	"github.com/baton/baton/cmd/internal/view"
 	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/runtime/effect"
 )
@@ -70,7 +70,7 @@ func neededForReuse(history runtime.History, runs []runtime.Summary, deleted map
 		if deleted[run.Run] && !reused[run.Run] {
 			continue
 		}
-		attempt := firstAttempt(history, run.Run)
+		attempt := view.FirstAttempt(history, run.Run)
 		job := fmt.Sprint(run.Workflow, run.Offline, string(attempt.Args))
 		needed[run.Run] = deleted[run.Run] && !finished[job] && isWorthReusing(run)
 		finished[job] = finished[job] || isFinished(run)
@@ -81,16 +81,4 @@ func neededForReuse(history runtime.History, runs []runtime.Summary, deleted map
 		}
 	}
 	return needed
-}
-
-// firstAttempt returns the zero value for a journal that cannot be read.
-func firstAttempt(history runtime.History, id string) (attempt effect.Attempt) {
-	_, _ = history.Events(id, 0, nil, func(event effect.Event) error {
-		if event.Type != effect.EventAttempt {
-			return nil
-		}
-		attempt = *event.Attempt
-		return errors.New("found")
-	})
-	return attempt
 }

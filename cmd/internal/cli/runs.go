@@ -99,8 +99,9 @@ func (a *app) cleanCommand() *cobra.Command {
 		Short: "Delete stored runs",
 		Long: `Delete the runs that are named. With none, delete the runs that have ended, but
 keep what --reuse last needs: each workflow's latest finished run, and the runs
-that a failed or narrower one has reused. Runs that are waiting, stopped or
-interrupted go only by name or with --all. A running one never goes.`,
+that a failed or narrower one has reused. The runs of the latest evals stay too.
+Runs that are waiting, stopped or interrupted go only by name or with --all. A
+running one never goes.`,
 		Example:           "  baton clean\n  baton clean --older-than 30d --keep 5\n  baton clean --all",
 		ValidArgsFunction: a.completeRun,
 		RunE: func(command *cobra.Command, words []string) error {
@@ -165,8 +166,12 @@ func (f cleanFlags) choose(history runtime.History, runs []runtime.Summary, name
 	if f.all || f.olderThan > 0 {
 		return ids, nil
 	}
-	needed := neededForReuse(history, runs, deleted)
-	return slices.DeleteFunc(ids, func(id string) bool { return needed[id] }), nil
+	needed := neededForEvals(history)
+	for id := range needed {
+		delete(deleted, id)
+	}
+	reused := neededForReuse(history, runs, deleted)
+	return slices.DeleteFunc(ids, func(id string) bool { return needed[id] || reused[id] }), nil
 }
 
 func (f cleanFlags) remove(history runtime.History, ids []string, total int) error {
@@ -183,5 +188,8 @@ func (f cleanFlags) remove(history runtime.History, ids []string, total int) err
 		verb = "Deleted"
 	}
 	fmt.Fprintf(os.Stderr, "%s %s, leaving %s.\n", verb, plain.Count(len(ids), "run"), plain.Number(total-len(ids)))
-	return nil
+	if f.dryRun {
+		return nil
+	}
+	return removeEmptyEvals(history)
 }

@@ -22,8 +22,8 @@ import (
 )
 
 type showFlags struct {
-	call, role          string
-	failed, all, asJSON bool
+	call, role               string
+	failed, all, raw, asJSON bool
 }
 
 func (a *app) showCommand() *cobra.Command {
@@ -34,7 +34,7 @@ func (a *app) showCommand() *cobra.Command {
 		Short: "Show a run, or any of its calls in full",
 		Long: `Show a run's latest attempt, even while it is going. With CALL (a number or a
 label), --role or --failed, show those calls in full: request, transcript and result.`,
-		Example:           "  baton show last\n  baton show last 3\n  baton show last --role reviewer --json",
+		Example:           "  baton show last\n  baton show last 3\n  baton show last 3 --raw\n  baton show last --role reviewer --json",
 		Args:              takes(1, 2),
 		ValidArgsFunction: a.completeRun,
 		RunE: func(_ *cobra.Command, words []string) error {
@@ -54,6 +54,7 @@ label), --role or --failed, show those calls in full: request, transcript and re
 	}
 	command.Flags().StringVar(&flags.role, "role", "", "show the calls of one `ROLE`")
 	command.Flags().BoolVar(&flags.failed, "failed", false, "show the calls that failed")
+	command.Flags().BoolVar(&flags.raw, "raw", false, "show the requests as they were sent, with keys blanked")
 	command.Flags().BoolVar(&asCase, "as-case", false, "print the run as one line that eval can replay for free")
 	command.Flags().BoolVar(&flags.all, "all", false, "list file operations and timers too")
 	command.Flags().BoolVar(&flags.asJSON, "json", false, "print JSON, with every request and result")
@@ -68,6 +69,9 @@ func (f showFlags) show(out io.Writer, history runtime.History, id, baton string
 	calls, err := f.choose(run)
 	if err != nil {
 		return err
+	}
+	if f.raw {
+		return printRaw(out, history, run, slices.DeleteFunc(calls, func(call *view.Call) bool { return f.call == "" && !call.IsAgent() }), f.asJSON)
 	}
 	if !f.asJSON && !f.filters() {
 		printOverview(out, run, calls, baton)
@@ -162,7 +166,7 @@ func printOverview(out io.Writer, run *view.Run, calls []*view.Call, baton strin
 		fmt.Fprintln(out)
 		plain.Table(out, "", rows)
 	}
-	fmt.Fprint(out, progress.Summary(run, outcome, progress.Options{Command: baton}))
+	fmt.Fprint(out, progress.Summary(run, outcome, progress.Options{Command: baton, AllTotals: true}))
 	if len(outcome.Result) > 0 && string(outcome.Result) != "null" {
 		section(out, "result", plain.Value(outcome.Result))
 	}

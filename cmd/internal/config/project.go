@@ -120,6 +120,12 @@ func (p *Project) Getenv(name string) string {
 	return ""
 }
 
+// Model returns the model that the environment or baton.toml names, or "".
+func (p *Project) Model() string {
+	model, _, _ := p.File.models() // Engine reports the error.
+	return cmp.Or(p.Getenv("BATON_MODEL"), model)
+}
+
 // Settings are the flags that shape a run. They are stored with each attempt, for a resume to keep.
 type Settings struct {
 	Model string `json:"model,omitempty"`
@@ -177,6 +183,13 @@ func (e *Engine) Load(reference string) (*runtime.Workflow, error) {
 	e.Close()
 	*e = *fitted
 	return e.Engine.Load(reference)
+}
+
+// Check returns why an agent with a workflow's model and tools could not be called. It sends nothing.
+func (e *Engine) Check(meta runtime.Meta) error {
+	call := effect.Call{Op: "agent", Input: json.RawMessage(`{"prompt":"check"}`), Defaults: effect.Defaults{Model: meta.Model, Tools: meta.Tools}}
+	_, err := e.Globals.Handlers[call.Op].Resolve(call)
+	return err
 }
 
 // Close ends what the globals started.

@@ -23,20 +23,41 @@ type Case struct {
 	Status effect.Status
 	Error  string
 
+	// rubric and reference are for a judge, and nil if the case has none. written is the whole case but its replies.
+	rubric, reference, written json.RawMessage
+	// separator is that of the table that the case is a row of, or else 0, and place names the row.
+	separator rune
+	place     string
 	// scripted says that the case has replies, even if they are empty.
 	scripted bool
 	replies  []entry
 }
 
 var (
-	ownKeys     = []string{"$name", "$args", "$status", "$error"}
+	ownKeys     = []string{"$name", "$args", "$status", "$error", "$rubric", "$reference"}
 	expectables = []string{"done", "failed", "invalid", "stopped", "waiting", "incomplete"}
 )
 
-// Parse reads a JSON list of cases, or JSON Lines if the file's name ends in .jsonl.
+// Parse reads a JSON list of cases, or by the file's name JSON Lines or a table. A file whose name says nothing is a
+// table if its first line has a separator and is not JSON.
 func Parse(file, text string) ([]Case, error) {
+	extension := strings.ToLower(filepath.Ext(file))
+	separator, isTable := map[string]rune{".csv": ',', ".tsv": '\t', ".tab": '\t'}[extension]
+	if (extension == ".txt" || file == "-") && tableStart.MatchString(text) {
+		separator, isTable = '\t', true
+	}
+	if slices.Contains([]string{".xlsx", ".xls", ".ods", ".numbers"}, extension) || strings.HasPrefix(text, "PK\x03\x04") {
+		return nil, fmt.Errorf(`%s is a workbook; save its sheet as "CSV UTF-8"`, file)
+	}
+	if isTable {
+		cases, err := parseTable(text, separator)
+		if err != nil {
+			err = fmt.Errorf("%s: %w", file, err)
+		}
+		return cases, err
+	}
 	split := splitList
-	if strings.EqualFold(filepath.Ext(file), ".jsonl") {
+	if extension == ".jsonl" {
 		split = splitLines
 	}
 	items, err := split(text)
@@ -104,10 +125,10 @@ func respell(value gjson.Result) string {
 func parseCase(item gjson.Result) (c Case, err error) {
 	c.Status = effect.Done
 	if !item.IsObject() {
-		c.Args = json.RawMessage(item.Raw)
+		c.Args, c.written = json.RawMessage(item.Raw), json.RawMessage(`{"$args":`+item.Raw+"}")
 		return c, nil
 	}
-	var args, seen []string
+	var args, own, seen []string
 	for key, value := range item.ForEach {
 		name := strings.ToLower(strings.TrimSpace(key.Str))
 		if name != "expect" && name != "replies" && !strings.HasPrefix(name, "$") {
@@ -117,12 +138,17 @@ func parseCase(item gjson.Result) (c Case, err error) {
 		if slices.Contains(seen, name) {
 			return c, fmt.Errorf("%s is given twice; keep one", name)
 		}
-		seen = append(seen, name)
+		if seen = append(seen, name); name != "replies" {
+			own = append(own, jsonOf(name)+":"+value.Raw)
+		}
 		if err := c.set(name, value); err != nil {
 			return c, err
 		}
 	}
+	c.written = json.RawMessage("{" + strings.Join(slices.Concat(args, own), ",") + "}")
 	switch {
+	case c.rubric != nil && !c.hasResult():
+		return c, fmt.Errorf("a run that is %s has no result for $rubric to judge; check its error with $error", c.Status)
 	case c.Args != nil && len(args) > 0:
 		return c, errors.New("$args is the whole of the arguments, so move the other arguments into it")
 	case len(args) > 0:
@@ -144,6 +170,16 @@ func (c *Case) set(name string, value gjson.Result) (err error) {
 		c.Name = value.String()
 	case "$args":
 		c.Args = json.RawMessage(value.Raw)
+	case "$rubric":
+		if value.Type == gjson.Null {
+			return nil
+		}
+		points := value.Array()
+		if c.rubric = json.RawMessage(value.Raw); len(points) == 0 || slices.ContainsFunc(points, func(point gjson.Result) bool { return strings.TrimSpace(point.Str) == "" }) {
+			err = errors.New("$rubric must be a text that says what a good result has, or a list of such texts")
+		}
+	case "$reference":
+		c.reference = json.RawMessage(value.Raw)
 	case "$error":
 		c.Error = value.String()
 	case "$status":
@@ -152,7 +188,13 @@ func (c *Case) set(name string, value gjson.Result) (err error) {
 			err = fmt.Errorf("$status cannot be %.40s; it is one of %s", value.Raw, strings.Join(expectables, ", "))
 		}
 	default:
-		err = fmt.Errorf("unknown key %q%s; the keys with a $ are %s", name, effect.Suggest(name, ownKeys), strings.Join(ownKeys, ", "))
+		err = unknownKey(name)
 	}
 	return err
 }
+
+func unknownKey(name string) error {
+	return fmt.Errorf("unknown key %q%s; the keys with a $ are %s", name, effect.Suggest(name, ownKeys), strings.Join(ownKeys, ", "))
+}
+
+func (c *Case) hasResult() bool { return c.Status == effect.Done || c.Status == effect.Incomplete }

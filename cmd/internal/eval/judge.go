@@ -1,78 +1,108 @@
 package eval
 
 import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
-	"github.com/baton/baton/cmd/internal/plain"
+	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/runtime/effect"
 )
 
-// judge returns why an outcome fails a case, or "" if it passes.
-func judge(c Case, outcome effect.Outcome) string {
-	result := gjson.ParseBytes(outcome.Result)
-	switch {
-	case outcome.Status != c.Status && c.Status == effect.Done:
-		return describe(outcome)
-	case outcome.Status != c.Status:
-		return fmt.Sprintf("expected %s, but was %s", c.Status, describe(outcome))
-	case c.Error != "" && (outcome.Error == nil || !strings.Contains(outcome.Error.Message, c.Error)):
-		return fmt.Sprintf("expected an error with %q, but was %s", c.Error, describe(outcome))
+// rubricJudge is the workflow that judges by a case's rubric, unless another is named.
+const rubricJudge = "bundled:rubric.js"
+
+// judgeArgs are what a judge is given.
+var judgeArgs = []string{"args", "result", "case"}
+
+// loadJudge checks all that it can before any case is paid for.
+func (b *batch) loadJudge(model string) (err error) {
+	if b.judgeWith, err = b.newModel(model); err == nil {
+		b.judge, err = b.judgeWith.Load(cmp.Or(b.Judge, rubricJudge))
 	}
-	if c.Expect != nil {
-		if reason := mismatch("result", gjson.ParseBytes(c.Expect), result); reason != "" {
-			return reason
+	if err != nil {
+		return err
+	}
+	for _, arg := range b.judge.Meta.Args {
+		if arg.Required && !slices.Contains(judgeArgs, arg.Name) {
+			return fmt.Errorf("the judge %s requires the argument %q, but a judge is given only args, result and case", b.judge.Name, arg.Name)
 		}
 	}
-	if c.Status == effect.Done && result.IsObject() && result.Get("ok").Type == gjson.False {
-		return "the result says ok: false"
+	if err = b.judgeWith.config.Admit(b.judge); err == nil && (b.Judge == "" || b.JudgeModel != "") {
+		err = b.judgeWith.Check(runtime.Meta{})
 	}
-	return ""
+	if err != nil {
+		return fmt.Errorf("the judge %s: %w", b.judge.Name, err)
+	}
+	return nil
 }
 
-func describe(outcome effect.Outcome) string {
-	status := string(outcome.Status)
-	switch {
-	case outcome.Error != nil:
-		return status + ": " + outcome.Error.Message
-	case len(outcome.Questions) > 0:
-		return status + ": " + outcome.Questions[0].Question
-	case len(outcome.Failures) > 0 && outcome.Status == effect.Incomplete:
-		first := outcome.Failures[0]
-		return fmt.Sprintf("%s: %s, first %s (%s): %s", status, plain.Count(len(outcome.Failures), "failure"), first.Label, first.Kind, first.Message)
+// isJudged is false for a case that expects a run without a result.
+func (e Evaluation) isJudged(c Case) bool { return (e.Judge != "" || c.rubric != nil) && c.hasResult() }
+
+// judgingOf returns the hash of all that a case is judged by, or "" if it is not judged.
+func (b *batch) judgingOf(c Case) string {
+	if !b.isJudged(c) {
+		return ""
 	}
-	return status
+	return digest(b.judgeHash, b.JudgeModel, string(c.rubric), string(c.reference))
 }
 
-// mismatch names the first place where a value lacks what is wanted. An object may have more members than
-// are wanted; a list has exactly the wanted items, in order.
-func mismatch(path string, want, got gjson.Result) string {
-	switch {
-	case !got.Exists():
-		return fmt.Sprintf("%s is missing, expected %s", path, short(want))
-	case want.IsObject() && got.IsObject():
-		members := got.Map()
-		for name, value := range want.ForEach {
-			if reason := mismatch(path+"."+name.Str, value, members[name.Str]); reason != "" {
-				return reason
-			}
-		}
-	case want.IsArray() && got.IsArray():
-		wanted, items := want.Array(), got.Array()
-		if len(wanted) != len(items) {
-			return fmt.Sprintf("%s has %s, expected %d", path, plain.Count(len(items), "item"), len(wanted))
-		}
-		for i := range wanted {
-			if reason := mismatch(fmt.Sprintf("%s[%d]", path, i), wanted[i], items[i]); reason != "" {
-				return reason
-			}
-		}
-	case want.Type == gjson.JSON || want.Type != got.Type || want.Str != got.Str || want.Num != got.Num:
-		return fmt.Sprintf("%s is %s, expected %s", path, short(got), short(want))
-	}
-	return ""
+func digest(parts ...string) string {
+	return fmt.Sprintf("%.12x", sha256.Sum256([]byte(strings.Join(parts, "\x00"))))
 }
 
-func short(value gjson.Result) string { return plain.Line(value.Raw, 80) }
+// judgeTrial has a result judged, in a run of its own, and gives it its verdict.
+func (b *batch) judgeTrial(ctx context.Context, t trial, runs *link, result *Result) {
+	given := map[string]json.RawMessage{"args": t.args, "result": result.Result, "case": t.Case.written}
+	for _, name := range judgeArgs {
+		if declared := b.judge.Meta.Args; declared != nil && !slices.ContainsFunc(declared, func(arg runtime.Arg) bool { return arg.Name == name }) {
+			delete(given, name)
+		}
+	}
+	j := job{model: b.judgeWith, workflow: b.judge, offline: b.Settings.Offline, link: runs, id: &runs.Judge}
+	// A changed rubric is a new attempt of the same run, which the judge's own call cap would otherwise refuse.
+	j.options = runtime.Options{Args: json.RawMessage(jsonOf(given)), CacheVariant: t.variant, CallsPerAttempt: true}
+	if b.Reuse {
+		j.options.Reuse = b.earlier[t.key].Judge
+	}
+	done := b.perform(ctx, j)
+	result.Judge, result.judging = &done.outcome, done.spending
+
+	var err error
+	if done.outcome.Status != effect.Done {
+		err = errors.New(describe(done.outcome))
+	} else {
+		err = result.takeVerdict(gjson.ParseBytes(done.outcome.Result))
+	}
+	switch {
+	case b.endsAll(ctx, b.judge, done.outcome):
+		result.Verdict, result.Reason = Unfinished, "the judge was "+err.Error()
+	case err != nil:
+		result.Verdict, result.Reason = Errored, "the judge gave no verdict: "+err.Error()
+	case j.offline && done.outcome.Calls.Live > 0:
+		result.Verdict, result.Reason, result.Score = Passed, "not judged, since the judge needs a model", nil
+	}
+}
+
+// takeVerdict reads what a judge returned. Nothing is assumed of an answer that lacks pass.
+func (r *Result) takeVerdict(answer gjson.Result) error {
+	pass, score := answer.Get("pass"), answer.Get("score")
+	if !answer.IsObject() || !pass.IsBool() || score.Type != gjson.Number && score.Type != gjson.Null {
+		return fmt.Errorf("it returned %s, not { pass: true or false, score: a number, reason }", cmp.Or(short(answer), "nothing"))
+	}
+	if r.Verdict, r.Reason = Passed, answer.Get("reason").String(); !pass.Bool() {
+		r.Verdict, r.Reason = Failed, cmp.Or(r.Reason, "the judge failed it, and gave no reason")
+	}
+	if score.Type == gjson.Number {
+		r.Score = &score.Num
+	}
+	return nil
+}

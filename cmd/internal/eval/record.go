@@ -25,10 +25,7 @@ func Record(history runtime.History, id string) (json.RawMessage, error) {
 		return nil, fmt.Errorf("run %s is %s, so a case could not repeat it; let it finish first, with `baton resume %[1]s` if need be", id, status)
 	}
 	recorded := map[string]any{"$name": "run " + id}
-	args, ok := argsOf(history, id)
-	if !ok {
-		return nil, fmt.Errorf("run %s has no record of its arguments", id)
-	}
+	args := run.Attempt.Args
 	if plain, err := parseCase(gjson.ParseBytes(args)); err == nil && len(args) > 0 && args[0] == '{' && slices.Equal(plain.Args, args) {
 		for name, value := range gjson.ParseBytes(args).ForEach {
 			recorded[name.Str] = json.RawMessage(value.Raw)

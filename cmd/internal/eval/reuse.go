@@ -1,57 +1,55 @@
 package eval
 
 import (
-	"encoding/json"
-	"errors"
 	"slices"
 
+	"github.com/tidwall/gjson"
+
+	"github.com/baton/baton/cmd/internal/view"
 	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/runtime/effect"
 )
 
-// earlierRuns returns, for each case, the run to take answers from, or "". Cases with equal arguments are
-// separate samples, so each gets a run of its own.
-func (b *batch) earlierRuns(workflow *runtime.Workflow, cases []Case) ([]string, error) {
-	earlier := make([]string, len(cases))
+// chooseRunsToReuse gives each trial the latest run with its arguments, if the evaluation reuses any. Trials with equal
+// arguments are separate samples, so each gets a run of its own: first of all, that of the same model and sample.
+func (b *batch) chooseRunsToReuse(trials []trial) error {
 	if !b.Reuse {
-		return earlier, nil
+		return nil
 	}
 	history := b.Project.History()
 	runs, err := history.List()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	runs = slices.DeleteFunc(runs, func(run runtime.Summary) bool {
-		return run.Workflow != workflow.Name || run.Offline || run.Damage == "" && run.Calls.Live+run.Calls.Reused == 0
+		return run.Workflow != b.workflow.Name || run.Offline || run.Damage == "" && run.Calls.Live+run.Calls.Reused == 0
 	})
 	for _, run := range runs {
 		if run.Damage != "" {
-			return nil, effect.Stopf(effect.KindStorage, "cannot reuse run %s: %s. To pay for its calls again instead, delete it with `baton clean %[1]s`", run.Run, run.Damage)
+			return effect.Stopf(effect.KindStorage, "cannot reuse run %s: %s. To pay for its calls again instead, delete it with `baton clean %[1]s`", run.Run, run.Damage)
 		}
 	}
-	byArgs := map[string][]string{}
+	bySample, byArgs := map[[3]string][]string{}, map[[3]string][]string{}
 	for _, run := range runs {
-		if args, ok := argsOf(history, run.Run); ok {
-			byArgs[string(args)] = append(byArgs[string(args)], run.Run)
+		if attempt := view.FirstAttempt(history, run.Run); attempt.Number > 0 {
+			args := string(attempt.Args)
+			sample := [3]string{args, gjson.GetBytes(attempt.Settings, "model").Str, attempt.CacheVariant}
+			bySample[sample], byArgs[[3]string{args}] = append(bySample[sample], run.Run), append(byArgs[[3]string{args}], run.Run)
 		}
 	}
-	for i, c := range cases {
-		args, err := workflow.Meta.BindArgs(c.Args)
-		if ids := byArgs[string(args)]; err == nil && len(ids) > 0 && !b.isOffline(c) {
-			earlier[i], byArgs[string(args)] = ids[0], ids[1:]
+	taken := map[string]bool{}
+	take := func(t *trial, from map[[3]string][]string, key [3]string) {
+		for ; t.reuse == "" && len(from[key]) > 0 && !b.isOffline(t.Case); from[key] = from[key][1:] {
+			if id := from[key][0]; !taken[id] {
+				t.reuse, taken[id] = id, true
+			}
 		}
 	}
-	return earlier, nil
-}
-
-func argsOf(history runtime.History, id string) (args json.RawMessage, ok bool) {
-	found := errors.New("found")
-	_, err := history.Events(id, 0, func(effect.Event) bool { return true }, func(event effect.Event) error {
-		if event.Type != effect.EventAttempt {
-			return nil
-		}
-		args = event.Attempt.Args
-		return found
-	})
-	return args, errors.Is(err, found)
+	for i, t := range trials {
+		take(&trials[i], bySample, [3]string{string(t.args), t.model.name, t.variant})
+	}
+	for i, t := range trials {
+		take(&trials[i], byArgs, [3]string{string(t.args)})
+	}
+	return nil
 }

@@ -3,7 +3,6 @@ package eval
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -17,66 +16,193 @@ import (
 	"github.com/baton/baton/runtime/effect"
 )
 
-// An Evaluation is a workflow and how to run its cases.
+// MaxTrials is the most cases × models × repeats of one evaluation.
+const MaxTrials = 1_000_000
+
+// An Evaluation is a workflow, its cases and how to run them.
 type Evaluation struct {
 	Project  *config.Project
 	Workflow string
+	Cases    []Case
+	// Input names the file of cases. Evaluations of one workflow and input follow on from each other.
+	Input string
 	// Settings hold the caps and the concurrency that all cases share.
 	Settings config.Settings
 	// Live asks the model even in cases with replies, which then answer only the questions to people.
 	Live bool
-	// Reuse takes still-valid answers from the latest stored run with each case's arguments.
-	Reuse     bool
-	Threshold float64
+	// Reuse takes still-valid answers from the latest stored run with each case's arguments. Fresh continues no
+	// earlier evaluation.
+	Reuse, Fresh bool
+	Threshold    float64
+	// Compare lists models to run each case on, and Repeat, at least 1, says how often.
+	Compare []string
+	Repeat  int
+	// Judge is the workflow that judges every result. Without it, only cases with a rubric are judged.
+	Judge, JudgeModel string
+	// Baseline is the evaluation to compare with. Default: the last that finished.
+	Baseline string
 
-	// OnCase gets each case as it ends, and OnNotice each different notice of the cases that ask a model.
-	// They are called one at a time.
+	// OnStart gets the number of trials, OnCase each as it ends, and OnNotice each different notice of the runs that
+	// ask a model. They are called one at a time.
+	OnStart  func(trials int)
 	OnCase   func(Result)
 	OnNotice func(string)
 	// OnStuck is as in [runtime.Config].
 	OnStuck func(*effect.Problem)
 }
 
+// GoesOn reports whether the evaluation continues an unfinished one by itself. A plain one needs Reuse to.
+func (e Evaluation) GoesOn() bool {
+	return len(e.Compare) > 0 || e.Repeat > 1 || slices.ContainsFunc(e.Cases, e.isJudged)
+}
+
+func (e Evaluation) isOffline(c Case) bool { return e.Settings.Offline || c.scripted && !e.Live }
+
 // A batch is an evaluation under way.
 type batch struct {
 	Evaluation
-	pool runtime.Pool
-	// globals serve every case that asks a model, so that all of them heed what one learns of a provider.
-	globals  []effect.Binding
+	workflow *runtime.Workflow
+	models   []*model
 	standIns *bindings.Standard
+	// judge is nil if no case is judged.
+	judge     *runtime.Workflow
+	judgeWith *model
+	judgeHash string
+	engines   []*config.Engine
+	pool      runtime.Pool
+
+	store  Store
+	record *record
+	// earlier holds the links of the last evaluation. If continues is set, their runs get another attempt.
+	earlier   map[string]link
+	continues bool
+	baseline  Summary
 
 	mu      sync.Mutex
 	noticed map[string]bool
-	spent   effect.Usage
-	// stop is why no further case starts.
+	// stop is why no further run starts.
 	stop *effect.Problem
 }
 
-// Run runs the cases. The error is for a workflow or settings that do not load.
-func (e Evaluation) Run(ctx context.Context, cases []Case) (Report, error) {
-	b := &batch{Evaluation: e, noticed: map[string]bool{}}
-	concurrency := runtime.DefaultConcurrency
-	engine, err := e.Project.Engine(e.Settings, func(c *runtime.Config) { b.globals, concurrency = c.Bindings, cmp.Or(c.Concurrency, concurrency) })
-	if err != nil {
+// Run runs the cases. With an error, nothing has been paid.
+func (e Evaluation) Run(ctx context.Context) (Report, error) {
+	b := &batch{Evaluation: e, noticed: map[string]bool{}, store: Store{e.Project.Root}}
+	defer func() {
+		for _, engine := range b.engines {
+			engine.Close()
+		}
+	}()
+	if err := b.load(); err != nil {
 		return Report{}, err
 	}
-	defer engine.Close()
-	offline, err := e.Project.Engine(config.Settings{Offline: true, Allow: e.Settings.Allow}, nil)
-	if err != nil {
-		return Report{}, err
+	if len(e.Cases)*len(b.models) > MaxTrials/e.Repeat {
+		return Report{}, fmt.Errorf("cases × models × repeats is over the limit of %d; lower --repeat, or split the cases", MaxTrials)
 	}
-	defer offline.Close()
-	b.standIns = offline.Globals
-	workflow, err := engine.Load(e.Workflow)
-	if err != nil {
-		return Report{}, err
-	}
-	earlier, err := b.earlierRuns(workflow, cases)
-	if err != nil {
+	trials := b.plan(e.Cases)
+	if err := b.begin(trials); err != nil {
 		return Report{}, err
 	}
 
-	limits := engine.Limits(effect.Limits{}, e.Settings.Caps)
+	report := newReport(b.workflow.Name, b.runAll(ctx, trials), e.Threshold)
+	if len(e.Compare) > 0 || e.Repeat > 1 {
+		report.compareModels()
+	}
+	if b.baseline.Eval != "" {
+		if earlier, err := b.store.Report(b.baseline); err != nil {
+			report.Warnings = append(report.Warnings, err.Error())
+		} else {
+			report.Baseline = report.compareWith(earlier, b.baseline, e.Project.History())
+		}
+	}
+	if err := b.record.end(&report); err != nil {
+		report.Warnings = append(report.Warnings, err.Error())
+	}
+	return report, nil
+}
+
+// load compiles each script once, so that an edit during the evaluation changes no trial.
+func (b *batch) load() error {
+	names, judgeModel := b.chooseModels()
+	for _, name := range names {
+		model, err := b.newModel(name)
+		if err == nil && len(b.Compare) > 0 {
+			err = model.Check(runtime.Meta{})
+		}
+		if err != nil {
+			return err
+		}
+		b.models = append(b.models, model)
+	}
+	offline, err := b.Project.Engine(config.Settings{Offline: true, Allow: b.Settings.Allow}, nil)
+	if err != nil {
+		return err
+	}
+	b.standIns, b.engines = offline.Globals, append(b.engines, offline)
+	if b.workflow, err = b.models[0].Load(b.Workflow); err != nil {
+		return err
+	}
+	for _, c := range b.Cases {
+		if err := c.checkCells(b.workflow.Meta); err != nil {
+			return fmt.Errorf("%s: %s: %w", b.Input, c.place, err)
+		}
+	}
+	if b.Judge == "" && !slices.ContainsFunc(b.Cases, b.isJudged) {
+		return nil
+	}
+	if err := b.loadJudge(judgeModel); err != nil {
+		return err
+	}
+	b.judgeHash = b.judge.Hash()
+	return nil
+}
+
+// chooseModels returns the models to run on, "" being the usual one, and the one judge of them all.
+func (b *batch) chooseModels() (names []string, judge string) {
+	if len(b.Compare) == 0 {
+		return []string{b.Settings.Model}, cmp.Or(b.JudgeModel, b.Settings.Model)
+	}
+	own := cmp.Or(b.Settings.Model, b.Project.Model())
+	if b.Settings.Model != "" || own != "" && len(b.Compare) == 1 {
+		names = []string{own}
+	}
+	for _, name := range b.Compare {
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names, cmp.Or(b.JudgeModel, own, names[0])
+}
+
+// begin settles what the evaluation takes from earlier ones, and stores its start unless it asks no model.
+func (b *batch) begin(trials []trial) (err error) {
+	if !slices.ContainsFunc(trials, func(t trial) bool { return !b.isOffline(t.Case) || t.judging != "" && !b.Settings.Offline }) {
+		return nil
+	}
+	if err := b.lookBack(trials); err != nil {
+		return err
+	}
+	if err := b.chooseRunsToReuse(trials); err != nil {
+		return err
+	}
+	summary, carried := Summary{Workflow: b.workflow.Name, Input: b.Input, Count: len(trials), Usage: effect.Usage{}.Bill()}, map[string]link{}
+	for _, model := range b.models {
+		if model.name != "" {
+			summary.Models = append(summary.Models, model.name)
+		}
+	}
+	if b.continues {
+		carried = b.earlier
+	}
+	b.record, err = b.store.create(summary, carried)
+	return err
+}
+
+func (b *batch) runAll(ctx context.Context, trials []trial) []Result {
+	first := b.models[0]
+	limits := first.Limits(effect.Limits{}, b.Settings.Caps)
+	if b.Settings.Caps.Calls == nil && first.config.Limits.Calls == 0 {
+		limits.Calls *= len(b.models) * b.Repeat
+	}
 	b.pool = runtime.NewPool(limits)
 	if limits.Timeout > 0 {
 		var cancel context.CancelFunc
@@ -84,129 +210,17 @@ func (e Evaluation) Run(ctx context.Context, cases []Case) (Report, error) {
 			effect.Stopf(effect.KindLimit, "the cases together reached their time limit of %s; give them longer with --timeout", limits.Timeout))
 		defer cancel()
 	}
-	results := make([]Result, len(cases))
+	b.OnStart(len(trials))
+	results := make([]Result, len(trials))
 	// A case that waited for slots behind all the others would use up its own time limit.
 	var running errgroup.Group
-	running.SetLimit(concurrency)
-	samples := map[string]int{}
-	for i, c := range cases {
-		options := runtime.Options{Args: c.Args, Reuse: earlier[i]}
-		// Cases with equal arguments are separate samples, so they must not share answers.
-		if args, err := workflow.Meta.BindArgs(c.Args); err == nil && !b.isOffline(c) {
-			if samples[string(args)]++; samples[string(args)] > 1 {
-				options.CacheVariant = fmt.Sprint("sample ", samples[string(args)])
-			}
-		}
+	running.SetLimit(cmp.Or(first.config.Concurrency, runtime.DefaultConcurrency))
+	for i, t := range trials {
 		running.Go(func() error {
-			results[i] = b.evaluate(ctx, i+1, c, options)
+			results[i] = b.evaluate(ctx, t)
 			return nil
 		})
 	}
 	_ = running.Wait() // No case returns an error.
-	return newReport(workflow.Name, results, b.spent, e.Threshold), nil
-}
-
-func (b *batch) isOffline(c Case) bool { return b.Settings.Offline || c.scripted && !b.Live }
-
-func (b *batch) evaluate(ctx context.Context, number int, c Case, options runtime.Options) Result {
-	script := newScript(c, b.standIns)
-	outcome, started := b.notStarted(ctx)
-	if started {
-		outcome = b.attempt(ctx, c, script, options)
-	}
-	result := Result{Number: number, Name: c.Name, Args: c.Args, Outcome: outcome, Reason: judge(c, outcome)}
-	result.Offline = b.isOffline(c)
-	if script.mistake != nil {
-		result.Status, result.Reason = effect.Failed, script.mistake.Error()
-	} else if result.Offline && started {
-		result.Unused = unused(script.entries, script.names)
-	}
-	result.Pass = result.Reason == ""
-
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if result.Status == effect.Stopped && !result.Pass && (outcome.Error.Kind != effect.KindLimit || b.pool.UsedUp()) {
-		b.stop = cmp.Or(b.stop, outcome.Error)
-	}
-	if started {
-		b.OnCase(result)
-	}
-	return result
-}
-
-// notStarted returns the outcome of a case that comes too late to start, or else true.
-func (b *batch) notStarted(ctx context.Context) (outcome effect.Outcome, mayStart bool) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	cause := context.Cause(ctx)
-	if b.stop != nil {
-		cause = &effect.Stop{Kind: b.stop.Kind, Message: b.stop.Message}
-	}
-	if cause == nil {
-		return outcome, true
-	}
-	outcome = runtime.Refused(cause)
-	outcome.Status, outcome.Error.Message = effect.Stopped, "not started, because "+cause.Error()
-	if _, stops := errors.AsType[*effect.Stop](cause); !stops {
-		outcome.Status, outcome.Error.Kind, outcome.Error.Message = effect.Interrupted, "interrupted", "not started"
-	}
-	return outcome, false
-}
-
-func (b *batch) attempt(ctx context.Context, c Case, script *script, options runtime.Options) effect.Outcome {
-	settings, pool := b.Settings, b.pool
-	// A dry run's files keep what is written in memory, so offline cases see nothing of each other.
-	settings.DryRun = b.isOffline(c)
-	if settings.DryRun && c.scripted {
-		settings.Concurrency, pool = 1, pool.WithOwnSlots()
-	}
-	engine, err := b.Project.Engine(settings, func(engine *runtime.Config) { b.connect(engine, c, script) })
-	if err != nil {
-		return runtime.Refused(err)
-	}
-	defer engine.Close()
-	workflow, err := engine.Load(b.Workflow)
-	if err != nil {
-		return runtime.Refused(err)
-	}
-	options.Caps = settings.Caps
-	if options.Settings, err = effect.JSON(engine.Settings); err != nil {
-		return runtime.Refused(err)
-	}
-	run := pool.NewRun(engine.Engine)
-	defer run.Close()
-	return run.Attempt(ctx, workflow, options)
-}
-
-func (b *batch) connect(engine *runtime.Config, c Case, script *script) {
-	offline := b.isOffline(c)
-	engine.Ask, engine.OnStuck = script.ask, b.OnStuck
-	engine.OnEvent = func(event effect.Event) {
-		script.follow(event)
-		if !offline && slices.Contains([]effect.EventType{effect.EventNotice, effect.EventSpent}, event.Type) {
-			b.hear(event)
-		}
-	}
-	if !offline {
-		engine.Bindings = b.globals
-		return
-	}
-	engine.Cache = nil
-	handlers := engine.Bindings[0].Handlers
-	handlers[agentOp] = b.standIns.Handlers[agentOp]
-	if c.scripted {
-		script.answer(handlers)
-		inOneLane(handlers)
-	}
-}
-
-func (b *batch) hear(event effect.Event) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if event.Type == effect.EventSpent {
-		b.spent = b.spent.Plus(*event.Usage)
-	} else if !b.noticed[event.Text] {
-		b.noticed[event.Text] = true
-		b.OnNotice(event.Text)
-	}
+	return results
 }

@@ -27,6 +27,7 @@ const (
 type script struct {
 	// standIns keep the conversations of sessions, and of agents that use the script's functions.
 	standIns *bindings.Standard
+	scripted bool
 
 	mu      sync.Mutex
 	entries []entry
@@ -40,7 +41,7 @@ type script struct {
 }
 
 func newScript(c Case, standIns *bindings.Standard) *script {
-	return &script{standIns: standIns, entries: slices.Clone(c.replies), labels: map[string]string{}}
+	return &script{standIns: standIns, scripted: c.scripted, entries: slices.Clone(c.replies), labels: map[string]string{}}
 }
 
 func (s *script) take(label, role string) (gjson.Result, error) {

@@ -37,6 +37,8 @@ type Options struct {
 	Watching bool
 	// Command starts the commands that the advice names: baton, with -C if it was given.
 	Command string
+	// AllTotals adds the totals by phase and by model to a summary.
+	AllTotals bool
 }
 
 // Lines is the display for pipes and logs: one plain line for each thing that happens.

@@ -24,6 +24,10 @@ func Summary(run *view.Run, outcome effect.Outcome, options Options) string {
 	if !options.Quiet {
 		out.WriteString("\n" + Totals(run, outcome))
 	}
+	if options.AllTotals {
+		totalsTable(&out, run.ByPhase())
+		totalsTable(&out, run.ByModel())
+	}
 	for _, branch := range run.Branches {
 		when := ""
 		if slices.Contains(run.EarlierBranches, branch) {
@@ -84,7 +88,7 @@ func Totals(run *view.Run, outcome effect.Outcome) string {
 	if calls.Unchecked > 0 {
 		fmt.Fprintf(&out, "  reused without a check of what they read: %s (--redo LABEL runs one again)\n", plain.Count(calls.Unchecked, "call"))
 	}
-	roleTable(&out, run.Roles())
+	totalsTable(&out, run.Roles())
 	return out.String()
 }
 
@@ -105,15 +109,15 @@ func listReasons(reasons []view.Reason) string {
 	return strings.Join(parts, ", ")
 }
 
-func roleTable(out *strings.Builder, roles []view.RoleTotal) {
-	if len(roles) == 0 || len(roles) == 1 && roles[0].Role == "" {
+func totalsTable(out *strings.Builder, totals []view.Total) {
+	if len(totals) == 0 || len(totals) == 1 && totals[0].Name == "" {
 		return
 	}
-	rows := [][]string{{"role", "live", "reused", "failed", "tokens", "cost"}}
-	for _, role := range roles {
+	rows := [][]string{{totals[0].By, "live", "reused", "failed", "tokens", "cost"}}
+	for _, total := range totals {
 		rows = append(rows, []string{
-			plain.Line(cmp.Or(role.Role, "(none)"), 30), plain.Number(role.Calls.Live), plain.Number(role.Calls.Reused), plain.Number(role.Calls.Failed),
-			plain.Number(role.Usage.InputTokens + role.Usage.OutputTokens), plain.Cost(role.Usage.CostUSD),
+			plain.Line(cmp.Or(total.Name, "(none)"), 50), plain.Number(total.Calls.Live), plain.Number(total.Calls.Reused), plain.Number(total.Calls.Failed),
+			plain.Number(total.Usage.InputTokens + total.Usage.OutputTokens), plain.Cost(total.Usage.CostUSD),
 		})
 	}
 	out.WriteString("\n")

@@ -2,6 +2,7 @@ package view
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/baton/baton/runtime"
@@ -59,4 +60,16 @@ func (f *Follower) Until(ctx context.Context, done func(changed bool) bool) erro
 // UntilEnd polls until the latest attempt has ended.
 func (f *Follower) UntilEnd(ctx context.Context) error {
 	return f.Until(ctx, func(bool) bool { return f.Outcome != nil })
+}
+
+// FirstAttempt returns the zero value for a journal that cannot be read.
+func FirstAttempt(history runtime.History, id string) (attempt effect.Attempt) {
+	_, _ = history.Events(id, 0, nil, func(event effect.Event) error {
+		if event.Type != effect.EventAttempt {
+			return nil
+		}
+		attempt = *event.Attempt
+		return errors.New("found")
+	})
+	return attempt
 }

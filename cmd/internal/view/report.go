@@ -13,7 +13,9 @@ type Report struct {
 	Path      string          `json:"path"`
 	Args      json.RawMessage `json:"args"`
 	Limits    effect.Limits   `json:"limits"`
-	Roles     []RoleTotal     `json:"roles"`
+	Phases    []Total         `json:"phases"`
+	Roles     []Total         `json:"roles"`
+	Models    []Total         `json:"models"`
 	Branches  []string        `json:"branches,omitempty"`
 	Worktrees []*Worktree     `json:"worktrees,omitempty"`
 	Items     []*Call         `json:"items"`
@@ -23,7 +25,7 @@ type Report struct {
 func (r *Run) Report(items []*Call) Report {
 	return Report{
 		Outcome: r.outcomeSoFar(), Attempt: r.Attempt.Number, Path: r.Attempt.Path, Args: r.Attempt.Args, Limits: r.Attempt.Limits,
-		Roles: r.Roles(), Branches: r.Branches, Worktrees: r.Worktrees, Items: items,
+		Phases: r.ByPhase(), Roles: r.Roles(), Models: r.ByModel(), Branches: r.Branches, Worktrees: r.Worktrees, Items: items,
 	}
 }
 

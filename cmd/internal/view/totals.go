@@ -2,6 +2,8 @@ package view
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -51,30 +53,55 @@ func (r *Run) CacheHits() (hits int) {
 	return hits
 }
 
-// A RoleTotal is one role's calls in this attempt, and its spend in all attempts.
-type RoleTotal struct {
-	// Role is empty for the calls that have none.
-	Role  string            `json:"role"`
-	Calls effect.CallCounts `json:"calls"`
-	Usage effect.Bill       `json:"usage"`
+// A group is what spending is added up by.
+type group struct{ phase, role, model string }
+
+func (c *Call) group() group { return group{c.Phase, c.Role, c.Model} }
+
+// A Total is the calls of one phase, role or model in this attempt, and their spend in all attempts.
+type Total struct {
+	// Name is empty for the calls that have none. In JSON it is under the key in By.
+	By, Name string
+	Calls    effect.CallCounts
+	Usage    effect.Bill
 }
 
-// Roles returns the totals by role, in the order in which the roles appeared.
-func (r *Run) Roles() []RoleTotal {
-	totals, index := []RoleTotal{}, map[string]int{}
-	totalOf := func(role string) *RoleTotal {
-		if _, seen := index[role]; !seen {
-			index[role], totals = len(totals), append(totals, RoleTotal{Role: role, Usage: r.spentByRole[role].Bill()})
+// MarshalJSON implements [json.Marshaler].
+func (t Total) MarshalJSON() ([]byte, error) {
+	name, nameErr := effect.JSON(t.Name)
+	calls, callsErr := effect.JSON(t.Calls)
+	usage, usageErr := effect.JSON(t.Usage)
+	return fmt.Appendf(nil, `{%q:%s,"calls":%s,"usage":%s}`, t.By, name, calls, usage), errors.Join(nameErr, callsErr, usageErr)
+}
+
+// ByPhase returns the totals by phase. Like those by role and model, they are in the order of their first calls.
+func (r *Run) ByPhase() []Total { return r.totals("phase", func(g group) string { return g.phase }) }
+
+// Roles returns the totals by role.
+func (r *Run) Roles() []Total { return r.totals("role", func(g group) string { return g.role }) }
+
+// ByModel returns the totals by model. A call that fell back counts under the last, but each has its own spend.
+func (r *Run) ByModel() []Total { return r.totals("model", func(g group) string { return g.model }) }
+
+func (r *Run) totals(by string, nameOf func(group) string) []Total {
+	spent := map[string]effect.Usage{}
+	for group, usage := range r.spentBy {
+		spent[nameOf(group)] = spent[nameOf(group)].Plus(usage)
+	}
+	totals, index := []Total{}, map[string]int{}
+	totalOf := func(name string) *Total {
+		if _, seen := index[name]; !seen {
+			index[name], totals = len(totals), append(totals, Total{By: by, Name: name, Usage: spent[name].Bill()})
 		}
-		return &totals[index[role]]
+		return &totals[index[name]]
 	}
 	for _, call := range r.Calls {
 		if call.IsAgent() {
-			call.addTo(&totalOf(call.Role).Calls)
+			call.addTo(&totalOf(nameOf(call.group())).Calls)
 		}
 	}
-	for _, role := range slices.Sorted(maps.Keys(r.spentByRole)) {
-		totalOf(role)
+	for _, name := range slices.Sorted(maps.Keys(spent)) {
+		totalOf(name)
 	}
 	return totals
 }

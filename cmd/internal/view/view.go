@@ -68,6 +68,8 @@ type Call struct {
 
 	delegates []*Call
 	tree      *treeFacts
+	// copyOf names the call of another run that first got the result, as RUN-CALL.
+	copyOf string
 	// saved is what the call's reused parts once cost.
 	saved effect.Usage
 
@@ -119,8 +121,8 @@ type Run struct {
 
 	byID          map[int]*Call
 	worktreesByID map[string]*Worktree
-	// spentByRole covers all attempts.
-	spentByRole map[string]effect.Usage
+	// spentBy covers all attempts.
+	spentBy map[group]effect.Usage
 }
 
 // Read folds a stored run. detail is as [Run.Detail].
@@ -138,7 +140,7 @@ func Read(history runtime.History, id string, detail func(id int) bool) (*Run, e
 
 // Wants reports whether the view keeps an event's large fields.
 func (r *Run) Wants(event effect.Event) bool {
-	if event.Type == effect.EventEntry && len(event.Entry.Blobs) == 0 {
+	if event.Type == effect.EventSent || event.Type == effect.EventEntry && len(event.Entry.Blobs) == 0 {
 		return false
 	}
 	return event.Type == effect.EventEnd || r.listsConflicts(event) || event.Call != 0 && r.Detail != nil && r.Detail(event.Call)
@@ -161,7 +163,7 @@ func (r *Run) Status() effect.Status {
 // Apply folds in one event.
 func (r *Run) Apply(event effect.Event) {
 	if r.byID == nil {
-		r.byID, r.spentByRole = map[int]*Call{}, map[string]effect.Usage{}
+		r.byID, r.spentBy = map[int]*Call{}, map[group]effect.Usage{}
 	}
 	r.UpdatedAt = event.Time
 	switch event.Type {
@@ -273,7 +275,7 @@ func (r *Run) count(call *Call, event effect.Event) {
 	case event.Type == effect.EventDiscarded:
 		r.discard(call, *event.Kept)
 	case event.Type == effect.EventSpent:
-		r.Spent, r.spentByRole[call.Role] = r.Spent.Plus(*event.Usage), r.spentByRole[call.Role].Plus(*event.Usage)
+		r.Spent, r.spentBy[call.group()] = r.Spent.Plus(*event.Usage), r.spentBy[call.group()].Plus(*event.Usage)
 	case event.Type == effect.EventStep && event.Step.Kind == "branch":
 		r.Branches = append(r.Branches, event.Step.Text)
 	}
@@ -302,7 +304,7 @@ func (r *Run) advance(call *Call, event effect.Event) {
 	case effect.EventCancelled:
 		call.State, call.FinishedAt, call.Tool = Cancelled, event.Time, ""
 	case effect.EventFinished:
-		call.Failure = event.Failure
+		call.Failure, call.copyOf = event.Failure, event.CopyOf
 		if call.State = call.endState(); call.State != Running {
 			call.FinishedAt, call.Tool = event.Time, ""
 		}

@@ -33,6 +33,8 @@ type Began struct {
 	Redo []int
 	// Reload treats an unfinished run like one that has ended. RetryFailed does so for its failures alone.
 	Reload, RetryFailed bool
+	// KeepFailures treats the failures of a run that has ended like those of an unfinished one.
+	KeepFailures bool
 }
 
 func (in Began) apply(s *State) Reply {
@@ -43,7 +45,7 @@ func (in Began) apply(s *State) Reply {
 	a.trees = map[string]*scriptTree{}
 	a.following = following{byEndID: map[string]*Call{}, missed: map[string][]*replay.Record{}}
 	a.outcome = effect.Outcome{Workflow: in.Attempt.Workflow, Offline: in.Attempt.Offline, Failures: []effect.Failure{}, Questions: []effect.Question{}}
-	failures := s.failuresToRetry(!a.continuing || in.RetryFailed)
+	failures := s.failuresToRetry(!a.continuing && !in.KeepFailures || in.RetryFailed)
 	s.attempt = a
 	in.Attempt.Number, in.Attempt.Spent = s.ledger.Attempt.Number+1, s.ledger.Spent
 	s.emit(effect.Event{Type: effect.EventAttempt, Attempt: &in.Attempt})

@@ -96,6 +96,7 @@ type attempt struct {
 	following
 	caching
 	trees     map[string]*scriptTree
+	recent    recentRequests
 	questions []*openQuestion
 	// olderRuns are those of the attempt's AlsoReuse, once olderRunsOpen is set.
 	olderRuns     []*EarlierRun

@@ -132,7 +132,7 @@ func NewLedger() *Ledger {
 // Wants reports whether events of a type matter to a ledger.
 func Wants(kind effect.EventType) bool {
 	switch kind {
-	case effect.EventStep, effect.EventLog, effect.EventNotice, effect.EventPhase, effect.EventAbsorbed:
+	case effect.EventStep, effect.EventSent, effect.EventLog, effect.EventNotice, effect.EventPhase, effect.EventAbsorbed:
 		return false
 	default:
 		return true

@@ -52,11 +52,11 @@ type Plan struct {
 	// Notice, if not empty, is shown at the start.
 	Notice string
 
-	Args, Settings                       json.RawMessage
-	Reuse, CacheVariant                  string
-	AlsoReuse                            []string
-	Redo                                 []string
-	RetryFailed, Reload, CallsPerAttempt bool
+	Args, Settings                                     json.RawMessage
+	Reuse, CacheVariant                                string
+	AlsoReuse                                          []string
+	Redo                                               []string
+	RetryFailed, KeepFailures, Reload, CallsPerAttempt bool
 }
 
 // Attempt runs a workflow from the top. The error says why the attempt could not begin.
@@ -80,7 +80,7 @@ func (r *Run) begin(plan Plan) (*attempt, error) {
 	if err != nil {
 		return nil, err
 	}
-	began := core.Began{Reload: plan.Reload, RetryFailed: plan.RetryFailed}
+	began := core.Began{Reload: plan.Reload, RetryFailed: plan.RetryFailed, KeepFailures: plan.KeepFailures}
 	r.locked(func(s *core.State) []core.Action {
 		began.Redo, err = s.SelectRedo(r.ID(), plan.Redo)
 		return nil

@@ -27,7 +27,10 @@ type callHost struct {
 	idlers int
 }
 
-var _ effect.RemoteHost = (*callHost)(nil)
+var (
+	_ effect.RemoteHost  = (*callHost)(nil)
+	_ effect.SendingHost = (*callHost)(nil)
+)
 
 // ask applies an input that begins something new, which a call whose context has ended may not do.
 func (h *callHost) ask(input core.Input) core.Reply {
@@ -66,6 +69,8 @@ func (h *callHost) Searched(search effect.Search) {
 func (h *callHost) Unchecked() { h.run.apply(core.Unchecked{Call: h.work.call}) }
 
 func (h *callHost) Record(step effect.Step) { h.run.apply(core.Stepped{Call: h.work.call, Step: step}) }
+
+func (h *callHost) Sent(request string) { h.run.apply(core.Sent{Call: h.work.call, Text: request}) }
 
 func (h *callHost) Notice(text string) { h.run.apply(core.Noticed{Text: text}) }
 

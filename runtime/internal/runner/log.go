@@ -37,8 +37,8 @@ func (l *eventLog) Append(event effect.Event) (int64, error) {
 	if event.Type == effect.EventChanged || event.Type == effect.EventSettled {
 		l.inputs.FollowOwnWrites(event.Changes, event.Searches)
 	}
-	// A blob is megabytes that no view shows.
-	if l.onEvent != nil && event.Type != effect.EventBlob {
+	// No live view shows these: a blob is megabytes, and a sent event is only a piece of a request.
+	if l.onEvent != nil && event.Type != effect.EventBlob && event.Type != effect.EventSent {
 		l.queueLock.Lock()
 		l.queue = append(l.queue, unshown{event, l.onEvent})
 		l.queueLock.Unlock()

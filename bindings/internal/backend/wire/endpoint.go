@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 
@@ -32,17 +33,16 @@ func (e Endpoint) do(ctx context.Context, method, path string, header http.Heade
 	if err != nil {
 		return nil, err
 	}
-	request.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json"}, "User-Agent": {"baton"}}
-	for _, added := range []http.Header{header, e.Header} {
-		for name, values := range added {
-			request.Header[name] = values
-		}
-	}
+	public := http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json"}, "User-Agent": {"baton"}}
+	maps.Copy(public, header)
+	request.Header = maps.Clone(public)
+	maps.Copy(request.Header, e.Header)
 	if e.Sign != nil {
 		if err := e.Sign(request, body); err != nil {
 			return nil, err
 		}
 	}
+	trace(request, public)
 	response, err := e.Client.Do(request)
 	if err != nil {
 		// The wrapper quotes the URL, whose query may hold a key.

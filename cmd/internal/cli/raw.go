@@ -1,0 +1,63 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/baton/baton/cmd/internal/plain"
+	"github.com/baton/baton/cmd/internal/progress"
+	"github.com/baton/baton/cmd/internal/view"
+	"github.com/baton/baton/runtime"
+	"github.com/baton/baton/runtime/effect"
+)
+
+// printRaw serves show --raw.
+func printRaw(out io.Writer, history runtime.History, run *view.Run, calls []*view.Call, asJSON bool) error {
+	sent, err := view.ReadSent(history, run.Attempt.Run, calls)
+	if err != nil {
+		return err
+	}
+	if asJSON {
+		type item struct {
+			ID       int         `json:"id"`
+			Label    string      `json:"label"`
+			Requests []view.Sent `json:"requests"`
+		}
+		items := []item{}
+		for _, call := range calls {
+			items = append(items, item{call.ID, call.Label, append([]view.Sent{}, sent[call.ID]...)})
+		}
+		line, err := effect.JSON(items)
+		fmt.Fprintf(out, "%s\n", line)
+		return err
+	}
+	for _, call := range calls {
+		fmt.Fprintf(out, "== #%d %s\n", call.ID, progress.CallName(run, call))
+		if len(sent[call.ID]) == 0 {
+			fmt.Fprintln(out, whyNoRequests(run, call))
+		}
+		for i, request := range sent[call.ID] {
+			title := fmt.Sprintf("request %d of %d", i+1, len(sent[call.ID]))
+			if request.Run != run.Attempt.Run {
+				title += ", sent by run " + request.Run
+			}
+			section(out, title, request.Head+"\n\n"+plain.Value(request.Body))
+		}
+		fmt.Fprintln(out)
+	}
+	return nil
+}
+
+func whyNoRequests(run *view.Run, call *view.Call) string {
+	switch {
+	case !call.IsAgent():
+		return "It is not a call to a model."
+	case run.Attempt.Offline:
+		return "The run was offline, so nothing was sent."
+	case call.From == effect.FromCache:
+		return "The answer came from the cache, so nothing was sent."
+	case call.From != "":
+		return "The answer came from run " + plain.Line(call.From, 40) + ", which is deleted or has no requests."
+	}
+	return "No request is stored. Coding agents, workers and earlier releases of baton store none."
+}

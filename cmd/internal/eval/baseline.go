@@ -1,0 +1,121 @@
+package eval
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/baton/baton/cmd/internal/diff"
+	"github.com/baton/baton/runtime"
+)
+
+// explained is the number of changed cases whose runs are read to find the cause.
+const explained = 20
+
+// A Baseline says what has changed since an earlier evaluation, on the cases and models that both have.
+type Baseline struct {
+	Eval    string    `json:"eval"`
+	Started time.Time `json:"started"`
+	// Before and After count the trials of those cases.
+	Before Tally `json:"before"`
+	After  Tally `json:"after"`
+	Contrast
+	// Changes has the cases that got worse, and then those that got better.
+	Changes []Change `json:"changes"`
+}
+
+// A Change is a case whose pass rate on a model has changed.
+type Change struct {
+	Number int    `json:"number"`
+	Title  string `json:"title"`
+	Model  string `json:"model,omitempty"`
+	Before Tally  `json:"before"`
+	After  Tally  `json:"after"`
+	Worse  bool   `json:"worse"`
+	// Reason is that of a trial that shows the change.
+	Reason string `json:"reason,omitempty"`
+	// Runs are the attempts before and after, as baton diff takes them, and Cause is the first difference between them.
+	Runs  []string `json:"runs,omitempty"`
+	Cause string   `json:"cause,omitempty"`
+}
+
+// cellsByKey finds a case by its name, or else by its arguments, wherever in the file it has moved to.
+func cellsByKey(grid Grid, withModels bool) (keys []string, cells map[string]Cell) {
+	cells, seen := map[string]Cell{}, map[string]int{}
+	for _, row := range grid.Rows {
+		name := cmp.Or(row[0][0].Name, jsonOf(row[0][0].Args))
+		seen[name]++
+		for m, cell := range row {
+			key := fmt.Sprint(seen[name], " ", name)
+			if withModels {
+				key += "\x00" + grid.Models[m]
+			}
+			keys, cells[key] = append(keys, key), cell
+		}
+	}
+	return keys, cells
+}
+
+// compareWith returns nil if the two evaluations have no case and model in common.
+func (r Report) compareWith(earlier Report, summary Summary, history runtime.History) *Baseline {
+	then, now := earlier.Grid(), r.Grid()
+	withModels := len(then.Models) > 1 || len(now.Models) > 1
+	_, before := cellsByKey(then, withModels)
+	keys, after := cellsByKey(now, withModels)
+	b := &Baseline{Eval: summary.Eval, Started: summary.Started, Changes: []Change{}}
+	var pairs [][2]Tally
+	for _, key := range keys {
+		was, is := before[key].Tally(), after[key].Tally()
+		if was.Count == 0 || is.Count == 0 {
+			continue
+		}
+		pairs = append(pairs, [2]Tally{was, is})
+		b.Before, b.After = Tally{b.Before.Passed + was.Passed, b.Before.Count + was.Count}, Tally{b.After.Passed + is.Passed, b.After.Count + is.Count}
+		if was.rate() != is.rate() {
+			b.Changes = append(b.Changes, changeOf(before[key], after[key]))
+		}
+	}
+	if len(pairs) == 0 {
+		return nil
+	}
+	b.Contrast = contrast(pairs)
+	worse := slices.DeleteFunc(slices.Clone(b.Changes), func(c Change) bool { return !c.Worse })
+	b.Changes = append(worse, slices.DeleteFunc(b.Changes, func(c Change) bool { return c.Worse })...)
+	for i := range b.Changes[:min(len(b.Changes), explained)] {
+		b.Changes[i].explain(history)
+	}
+	return b
+}
+
+func changeOf(before, after Cell) Change {
+	c := Change{Number: after[0].Number, Title: after[0].Title(), Model: after[0].Model, Before: before.Tally(), After: after.Tally()}
+	from, to := Failed, Passed
+	if c.Worse = c.After.rate() < c.Before.rate(); c.Worse {
+		from, to = Passed, Failed
+	}
+	was, _ := before.first(from)
+	is, _ := after.first(to)
+	if c.Reason = is.Reason; was.Run != "" && is.Run != "" {
+		c.Runs = []string{fmt.Sprint(was.Run, "@", was.Attempt), fmt.Sprint(is.Run, "@", is.Attempt)}
+	}
+	return c
+}
+
+// explain leaves a change without its runs if either has been deleted.
+func (c *Change) explain(history runtime.History) {
+	var sides []diff.Side
+	for _, reference := range c.Runs {
+		if side, err := diff.Read(history, reference); err == nil {
+			sides = append(sides, side)
+		}
+	}
+	if len(sides) < 2 {
+		c.Runs = nil
+		return
+	}
+	d := diff.Compare(sides[0], sides[1])
+	if c.Cause = d.First; len(d.Outcome) == 0 {
+		c.Cause = "the result is the same, so the case or its judging differs"
+	}
+}

@@ -1,0 +1,187 @@
+package eval
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/baton/baton/cmd/internal/config"
+	"github.com/baton/baton/cmd/internal/view"
+	"github.com/baton/baton/runtime"
+	"github.com/baton/baton/runtime/effect"
+)
+
+// A model has the globals of every run that asks it, so that all of them heed what one learns of a provider.
+type model struct {
+	*config.Engine
+	name   string
+	config runtime.Config
+}
+
+func (b *batch) newModel(name string) (*model, error) {
+	m, settings := &model{name: name}, b.Settings
+	settings.Model = name
+	var err error
+	if m.Engine, err = b.Project.Engine(settings, func(c *runtime.Config) { m.config = *c }); err == nil {
+		b.engines = append(b.engines, m.Engine)
+	}
+	return m, err
+}
+
+// A job is one attempt to make: of a trial's workflow, or of its judge.
+type job struct {
+	model    *model
+	workflow *runtime.Workflow
+	options  runtime.Options
+	offline  bool
+	// script is nil for a judge.
+	script *script
+	// id is the field of link that names the job's run. If it is set, that run is continued.
+	link *link
+	id   *string
+}
+
+// spending is what an attempt paid, what its reused answers once cost, and whom it asked.
+type spending struct {
+	paid, saved effect.Usage
+	models      []string
+}
+
+func (s spending) plus(more spending) spending {
+	models := slices.Concat(s.models, more.models)
+	slices.Sort(models)
+	return spending{s.paid.Plus(more.paid), s.saved.Plus(more.saved), slices.Compact(models)}
+}
+
+// performed is how a job went. attempt is 0 if it did not start.
+type performed struct {
+	outcome effect.Outcome
+	attempt int
+	seconds float64
+	spending
+}
+
+func (b *batch) perform(ctx context.Context, j job) performed {
+	if err := b.whyNotStart(ctx); err != nil {
+		return performed{outcome: notStarted(err)}
+	}
+	var seen view.Run
+	outcome, err := b.attempt(ctx, j, seen.Apply)
+	if err != nil {
+		return performed{outcome: runtime.Refused(err)}
+	}
+	done := performed{outcome: outcome, attempt: seen.Attempt.Number, seconds: max(seen.Elapsed().Seconds(), 0.001)}
+	done.paid, done.saved = seen.Spent.Minus(seen.Attempt.Spent), seen.Saved
+	for _, total := range seen.ByModel() {
+		if !j.offline {
+			done.models = append(done.models, total.Name)
+		}
+	}
+	return done
+}
+
+func (b *batch) whyNotStart(ctx context.Context) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.stop != nil {
+		return &effect.Stop{Kind: b.stop.Kind, Message: b.stop.Message}
+	}
+	return context.Cause(ctx)
+}
+
+func notStarted(cause error) effect.Outcome {
+	outcome := runtime.Refused(cause)
+	outcome.Status, outcome.Error.Message = effect.Stopped, "not started, because "+cause.Error()
+	if _, stops := errors.AsType[*effect.Stop](cause); !stops {
+		outcome.Status, outcome.Error.Kind, outcome.Error.Message = effect.Interrupted, "interrupted", "not started"
+	}
+	return outcome
+}
+
+func (b *batch) attempt(ctx context.Context, j job, follow func(effect.Event)) (effect.Outcome, error) {
+	settings, configured, pool := j.model.Settings, j.model.config, b.pool
+	if j.offline {
+		// A dry run's files keep what is written in memory, so offline cases see nothing of each other.
+		if settings.DryRun = true; j.script != nil && j.script.scripted {
+			settings.Concurrency, pool = 1, pool.WithOwnSlots()
+		}
+		own, err := b.Project.Engine(settings, func(c *runtime.Config) { configured = *c })
+		if err != nil {
+			return effect.Outcome{}, err
+		}
+		defer own.Close()
+	}
+	b.connect(&configured, j, follow)
+	engine, err := runtime.New(configured)
+	if err != nil {
+		return effect.Outcome{}, err
+	}
+	options := j.options
+	if options.Settings, err = effect.JSON(settings); err != nil {
+		return effect.Outcome{}, err
+	}
+	run, err := b.open(pool, engine, j)
+	if err != nil {
+		return effect.Outcome{}, err
+	}
+	defer run.Close()
+	if last := run.Last(); last.Number > 0 {
+		options.Reuse = last.Reuse
+	}
+	if options.Caps = settings.Caps; !b.isStored(options.Reuse) {
+		options.Reuse = ""
+	}
+	return run.Attempt(ctx, j.workflow.On(engine), options), nil
+}
+
+// isStored is false for a run that has been deleted, or was killed before it began.
+func (b *batch) isStored(id string) bool {
+	return id != "" && b.Project.History().Summary(id).Attempts > 0
+}
+
+// open continues the job's run if it has one, and otherwise links a new one.
+func (b *batch) open(pool runtime.Pool, engine *runtime.Engine, j job) (*runtime.Run, error) {
+	if j.offline {
+		return pool.NewRun(engine), nil
+	}
+	if b.isStored(*j.id) {
+		return pool.Open(engine.History(), *j.id)
+	}
+	run := pool.NewRun(engine)
+	*j.id = run.ID()
+	return run, b.record.add(*j.link, true)
+}
+
+func (b *batch) connect(engine *runtime.Config, j job, follow func(effect.Event)) {
+	engine.OnStuck = b.OnStuck
+	engine.OnEvent = func(event effect.Event) {
+		if follow(event); j.script != nil {
+			j.script.follow(event)
+		}
+		if !j.offline && event.Type == effect.EventNotice {
+			b.notice(event.Text)
+		}
+	}
+	if j.script != nil {
+		engine.Ask = j.script.ask
+	}
+	if !j.offline {
+		return
+	}
+	engine.Cache = nil
+	handlers := engine.Bindings[0].Handlers
+	handlers[agentOp] = b.standIns.Handlers[agentOp]
+	if j.script != nil && j.script.scripted {
+		j.script.answer(handlers)
+		inOneLane(handlers)
+	}
+}
+
+func (b *batch) notice(text string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if !b.noticed[text] {
+		b.noticed[text] = true
+		b.OnNotice(text)
+	}
+}
