@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -58,12 +59,15 @@ func (b *bench) installPeer() {
 	check(install.Run())
 }
 
-func (b *bench) compare() {
+func (b *bench) compare(text string) {
 	if b.peer != "" {
 		b.installPeer()
 	}
 	heading("Work", "Floor", "baton", "LangGraph", "baton ÷ floor", "LangGraph ÷ baton")
 	for _, l := range loads {
+		if !strings.Contains(l.title, text) {
+			continue
+		}
 		args := []string{b.server.url, strconv.Itoa(l.calls), strconv.Itoa(l.atOnce)}
 		var floors, batons, peers []sample
 		// The contenders take turns, so that a busy moment costs them alike.
@@ -84,4 +88,24 @@ func (b *bench) compare() {
 		}
 		row(l.title, seconds(floor.elapsed), baton, peer, fmt.Sprintf("%.2f", float64(baton.elapsed)/float64(floor.elapsed)), lead)
 	}
+	if sequence := loads[2]; strings.Contains(sequence.title, text) {
+		b.compareSynced(sequence)
+	}
+}
+
+// compareSynced sets calls in sequence, which cannot share a sync, beside a floor that appends and syncs each reply.
+// Start-up is left out of both, by taking away a run of one call.
+func (b *bench) compareSynced(l load) {
+	floor := func(l load) sample {
+		return b.carry(l, b.command(b.project(""), "floor", b.server.url, strconv.Itoa(l.calls), "1", "replies"))
+	}
+	baton := func(l load) sample { return b.runBaton(b.project(l.script()), l) }
+	one, more := load{calls: 1, atOnce: 1}, load{calls: l.calls + 1, atOnce: 1}
+	var floors, batons []sample
+	for range 3 * b.runs {
+		floors = append(floors, sample{elapsed: floor(more).elapsed - floor(one).elapsed})
+		batons = append(batons, sample{elapsed: baton(more).elapsed - baton(one).elapsed})
+	}
+	least, taken := median(floors).elapsed, median(batons).elapsed
+	row(l.title+", start-up aside, beside a floor that syncs", seconds(least), seconds(taken), "", fmt.Sprintf("%.2f", float64(taken)/float64(least)), "")
 }

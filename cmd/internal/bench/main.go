@@ -30,7 +30,8 @@ type bench struct {
 
 func main() {
 	b := &bench{}
-	only := flag.String("only", "", "measure one table: compare, scale, or cache or eval for a part of scale")
+	only := flag.String("only", "", "measure one table: compare, scale or growth; or cache, eval or reload for a part of scale")
+	rows := flag.String("rows", "", "measure only the rows of compare and growth whose titles have this `text`")
 	flag.IntVar(&b.runs, "runs", 5, "take the median of this many runs")
 	flag.StringVar(&b.peer, "peer", filepath.Join(os.TempDir(), "baton-bench-langgraph"), "install LangGraph here with npm; empty leaves it out")
 	baseline := flag.String("baseline", "", "instead of the tables, compare this build with another baton `binary`")
@@ -48,20 +49,15 @@ func main() {
 		b.against(*baseline)
 		return
 	}
-	if *only == "cache" {
-		b.resuming()
-		b.caching()
-		return
+	parts := map[string]func(){
+		"compare": func() { b.compare(*rows) }, "scale": b.scale, "growth": func() { b.growth(*rows) },
+		"cache": func() { b.resuming(); b.caching() }, "eval": b.evaluating, "reload": b.reloading,
 	}
-	if *only == "eval" {
-		b.evaluating()
-		return
-	}
-	if *only != "scale" {
-		b.compare()
-	}
-	if *only != "compare" {
-		b.scale()
+	for _, name := range strings.Fields(cmp.Or(*only, "compare scale growth")) {
+		if parts[name] == nil {
+			log.Panicf("-only cannot be %q; see -help", name)
+		}
+		parts[name]()
 	}
 }
 
