@@ -106,6 +106,8 @@ export interface AgentOptions {
   compact?: boolean
   /** With false, the answer neither comes from the cache that runs share nor goes into it. */
   cache?: boolean
+  /** Whether the requests go through the provider's batch API: at half the price, within a day. Default: `--batch`. */
+  batch?: boolean
   /** Makes this agent a supervisor, with each role as a tool. */
   agents?: readonly (Role<any> | Session<any> | string)[]
   /** The name of a role file. */

@@ -98,7 +98,7 @@ func New(config Config) (_ *Standard, err error) {
 		Workspace: config.Workspace, Root: config.Root, Env: config.Env,
 		Model: config.Model, DefaultModel: config.DefaultModel, KeyModel: config.KeyModel, Families: config.Families, ReplyTokens: config.ReplyTokens,
 		Aliases: config.Aliases, Providers: config.Providers, Prices: config.Prices, RequirePrice: config.RequirePrice,
-		Offline: config.Offline, DryRun: config.DryRun, Remote: config.Remote, RoleRules: config.RoleRules, Tools: box, Redact: blanker(blanked),
+		Offline: config.Offline, DryRun: config.DryRun, Remote: config.Remote, Batch: config.Batch, RoleRules: config.RoleRules, Tools: box, Redact: blanker(blanked),
 	})
 	if err != nil {
 		return nil, err
@@ -124,7 +124,7 @@ func New(config Config) (_ *Standard, err error) {
 	}
 	onDemand, _ := fs.Sub(preludeFiles, "prelude/ondemand") // The path is valid.
 	prelude, err := readPrelude()
-	binding := effect.Binding{Prelude: prelude, OnDemand: onDemand, Handlers: handlers, Functions: functions, Probes: workspace.Probes(), Trees: worktrees}
+	binding := effect.Binding{Prelude: prelude, OnDemand: onDemand, Handlers: handlers, Functions: functions, Probes: workspace.Probes(), Batches: agents.Batches(), Trees: worktrees}
 	binding.Probes[worktree.BranchProbe] = worktree.ProbeBranch(config.Workspace, keyless)
 	return &Standard{
 		Binding: binding, Secrets: blanked, tools: box, agents: agents, sandbox: confinement,

@@ -53,6 +53,8 @@ type Config struct {
 	Prices map[string]llm.Price
 	// RequirePrice stops the run before a model without a price is called. Set it with a cost cap.
 	RequirePrice bool
+	// Batch sends the requests of calls without a batch option through the providers' batch APIs.
+	Batch bool
 	// Remote says that another machine performs the agents, so that resolving one needs no key here.
 	Remote bool
 	// RoleRules is the version of the rules by which role files grant tools. Default: [LatestRoleRules]. Keep it with

@@ -110,6 +110,7 @@ func New(config Config) (*Engine, error) {
 		maps.Copy(globals.Functions, binding.Functions)
 		maps.Copy(globals.Probes, binding.Probes)
 		globals.Trees = cmp.Or(binding.Trees, globals.Trees)
+		globals.Batches = cmp.Or(binding.Batches, globals.Batches)
 	}
 	loader := script.Loader{Workspace: config.Workspace, Root: config.Root, UserDirs: config.WorkflowDirs, Bundled: config.Bundled}
 	return &Engine{config: config, loader: loader, forRunner: runner.Engine{

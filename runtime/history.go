@@ -22,6 +22,8 @@ type Summary struct {
 	Updated time.Time         `json:"updated"`
 	Calls   effect.CallCounts `json:"calls"`
 	Usage   effect.Bill       `json:"usage"`
+	// OpenBatches counts the batches that have not been collected.
+	OpenBatches int `json:"openBatches,omitempty"`
 	// Damage says why the journal cannot be read to its end.
 	Damage string `json:"damage,omitempty"`
 }
@@ -62,7 +64,7 @@ func (h History) Running(id string) bool { return h.store().Running(id) }
 // Stop asks a run's attempt to end as interrupted, whichever process is making it. It does not wait.
 func (h History) Stop(id string) error { return h.store().Stop(id) }
 
-// Remove deletes a run, unless it is running.
+// Remove deletes a run, unless it is running or has an open batch.
 func (h History) Remove(id string) error { return h.store().Remove(id) }
 
 // Questions returns the latest attempt's questions that the run has not taken an answer to.

@@ -152,6 +152,26 @@ func Refused(err error) effect.Outcome {
 // reload. It may be called from any goroutine.
 func (r *Run) Cancel() { r.runner.Cancel() }
 
+// Batches returns all that the run has submitted, the oldest first.
+func (r *Run) Batches() []effect.Batch { return r.runner.Batches() }
+
+// CancelBatches cancels the run's open batches through an engine's bindings, waits for them to end, and journals
+// the replies that they finished, which the next attempt uses. Call it between attempts.
+func (r *Run) CancelBatches(ctx context.Context, engine *Engine) error {
+	return r.runner.CancelBatches(ctx, &engine.forRunner)
+}
+
+// AttachBatch gives an open batch the provider's ID for it, when the run could not find that. Call it between attempts.
+func (r *Run) AttachBatch(number int, id string) error {
+	if id == "" {
+		return errors.New("the batch's ID is empty")
+	}
+	return r.runner.ResolveBatch(number, id)
+}
+
+// ForgetBatch gives an open batch up, so that the next attempt sends its requests again. Call it between attempts.
+func (r *Run) ForgetBatch(number int) error { return r.runner.ResolveBatch(number, "") }
+
 // Close cancels the calls that a reload left in flight, and releases the lock.
 func (r *Run) Close() error { return r.runner.Close() }
 

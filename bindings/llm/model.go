@@ -36,6 +36,8 @@ type Request struct {
 	MaxTokens   int64
 	Temperature *float64
 	Effort      string
+	// Batch says that the request goes in a batch, so its reply is not streamed.
+	Batch bool
 	// Without holds the optional parameters that this server has refused.
 	Without map[Parameter]bool
 }

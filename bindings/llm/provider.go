@@ -21,6 +21,9 @@ type Provider struct {
 	Vision *bool `toml:"vision"`
 	// Search says whether the server can search the web. Default: true at Anthropic's and OpenAI's own addresses.
 	Search *bool `toml:"search"`
+	// Batch says whether it has the batch API that goes with API. Default: true for anthropic and openai, false for
+	// the other built-in providers, and for any other, true until its server shows otherwise.
+	Batch *bool `toml:"batch"`
 }
 
 // Headers map names to values, in which $NAME is a variable of the environment.
@@ -35,4 +38,6 @@ type Price struct {
 	CacheWrite *float64 `toml:"cache_write"`
 	// Search is for a thousand web searches by the provider. Default: 10.
 	Search *float64 `toml:"search"`
+	// Batch is the share of these prices that a request in a batch pays. Default: 0.5.
+	Batch *float64 `toml:"batch"`
 }

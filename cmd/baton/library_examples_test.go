@@ -136,7 +136,8 @@ func TestExampleAutomation(t *testing.T) {
 		}
 	}
 
-	libraryShell(p, job).Exits(0).Prints("PASS: 3 of 3", `ready: {"summary":"Fine"`)
+	libraryShell(p, job).Exits(0).Prints("PASS: 3 of 3", `ready: {"summary":"Fine"`, "leaving 1 entry")
+	libraryShell(p, "rm -r .baton\n"+job).Exits(0).Prints(`ready: {"summary":"Fine"`)
 	wantEqual(t, "cron's mail when all is well", libraryShell(p, cron).Exits(0).Stdout, "")
 	wantEqual(t, "requests for an unchanged plan", len(p.Server.Requests()), 1)
 

@@ -26,6 +26,8 @@ type Binding struct {
 	Probes map[string]func(ctx context.Context, input json.RawMessage) string
 	// Trees, if not nil, serves the requests that name a tree.
 	Trees Trees
+	// Batches, if not nil, submits and collects what handlers give to [BatchHost.Batch].
+	Batches Batches
 }
 
 // A Handler serves one kind of call.
@@ -105,6 +107,8 @@ type Request struct {
 	Followable bool `json:"followable,omitempty"`
 	// HasEffects says that a call of class Agent or File may write, run a command or use the web.
 	HasEffects bool `json:"hasEffects,omitempty"`
+	// Batch says that the call's paid requests go in batches, which only the run's own process can send.
+	Batch bool `json:"batch,omitempty"`
 	// CacheForms let a [Cache] hold the result. The first is looked up. With several, a result is stored under
 	// that of the model which the call's last step of kind "model" names.
 	CacheForms []CacheForm `json:"-"`

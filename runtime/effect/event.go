@@ -20,6 +20,9 @@ const (
 	EventBlob      EventType = "blob"
 	EventDiscarded EventType = "discarded"
 	EventSpent     EventType = "spent"
+	EventBatched   EventType = "batched"
+	EventBatch     EventType = "batch"
+	EventRejoined  EventType = "rejoined"
 	EventWriting   EventType = "writing"
 	EventChanged   EventType = "changed"
 	EventFinished  EventType = "finished"
@@ -68,20 +71,22 @@ type Event struct {
 	Branches []string `json:"branches,omitempty"`
 	// Mark is set on the entries and the result of a call in a tree.
 	Mark *TreeMark `json:"mark,omitempty"`
-	// Calls are those that were retired.
+	// Calls are those that were retired, or whose requests are in a new batch.
 	Calls []int `json:"calls,omitempty"`
 
-	Path     string     `json:"path,omitempty"`
-	Hash     string     `json:"hash,omitempty"`
-	Level    string     `json:"level,omitempty"`
-	Text     string     `json:"text,omitempty"`
-	Step     *Step      `json:"step,omitempty"`
-	Delta    *Delta     `json:"delta,omitempty"`
-	Entry    *EntryInfo `json:"entry,omitempty"`
-	Kept     *Kept      `json:"kept,omitempty"`
-	Question *Question  `json:"question,omitempty"`
-	Attempt  *Attempt   `json:"attempt,omitempty"`
-	Outcome  *Outcome   `json:"outcome,omitempty"`
+	Path     string       `json:"path,omitempty"`
+	Hash     string       `json:"hash,omitempty"`
+	Level    string       `json:"level,omitempty"`
+	Text     string       `json:"text,omitempty"`
+	Step     *Step        `json:"step,omitempty"`
+	Delta    *Delta       `json:"delta,omitempty"`
+	Entry    *EntryInfo   `json:"entry,omitempty"`
+	Kept     *Kept        `json:"kept,omitempty"`
+	Question *Question    `json:"question,omitempty"`
+	Batch    *Batch       `json:"batch,omitempty"`
+	Member   *BatchMember `json:"member,omitempty"`
+	Attempt  *Attempt     `json:"attempt,omitempty"`
+	Outcome  *Outcome     `json:"outcome,omitempty"`
 }
 
 // CallInfo says what a call is and where the script made it.
@@ -176,6 +181,8 @@ type Outcome struct {
 	Questions []Question      `json:"questions"`
 	// Branches hold the work that was done in worktrees and not merged.
 	Branches []Branch `json:"branches,omitempty"`
+	// Batches are those that the attempt has left open.
+	Batches []Batch `json:"batches,omitempty"`
 }
 
 // CallCounts count the agent calls of one attempt. A failed call that was sent, or replayed, counts there too.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/baton/baton/bindings/internal/provider"
 	"github.com/baton/baton/runtime/effect"
@@ -12,11 +13,15 @@ import (
 // answer gets the outcome from the first of the call's models that can serve it. The next goes on with the conversation.
 func (c *conversation) answer(ctx context.Context) (outcome Part, err error) {
 	j := c.job
-	for i, name := range j.models() {
+	// A model that has the call's request in a batch goes on, even if one before it is back.
+	names, batched := j.models(), provider.BatchedModel(j.host)
+	j.wasBatched = batched != ""
+	for i := max(slices.Index(names, batched), 0); i < len(names); i++ {
+		name := names[i]
 		if j.model, err = j.service.modelFor(ctx, name); err != nil {
 			return Part{}, err
 		}
-		if j.hasFallback = i < len(j.Fallbacks); j.hasFallback && j.model.RecentlyOut() {
+		if j.hasFallback = i < len(j.Fallbacks); j.hasFallback && name != batched && j.model.RecentlyOut() {
 			continue
 		}
 		if len(j.Fallbacks) > 0 {
@@ -62,6 +67,6 @@ func (s *Service) modelFor(ctx context.Context, name string) (*provider.Model, e
 func (j *job) providerCall() provider.Call {
 	return provider.Call{
 		Host: j.host, MaxTokens: j.MaxTokens, DefaultTokens: j.tuning.ReplyTokens, Temperature: j.Temperature, Effort: j.Effort,
-		Stall: j.tuning.stall(), HasFallback: j.hasFallback,
+		Stall: j.tuning.stall(), HasFallback: j.hasFallback, Batch: j.batch, WasBatched: j.wasBatched,
 	}
 }

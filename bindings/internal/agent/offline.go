@@ -99,5 +99,8 @@ func (c *conversation) estimate(ctx context.Context) (effect.Usage, error) {
 		request.System, request.Tools = c.systemPrompt(""), nil
 	}
 	output := min(guessedOutput, cmp.Or(j.MaxTokens, j.tuning.ReplyTokens, guessedOutput))
+	if j.batch && !model.NoBatches {
+		model.Price = model.Price.InBatch()
+	}
 	return model.Price.Charge(effect.Usage{Input: provider.EstimateInput(request), Output: output, Estimated: true}), nil
 }

@@ -17,7 +17,7 @@ import (
 
 var optionNames = []string{
 	"prompt", "task", "context", "system", "schema", "final", "keepText", "handoff", "model", "effort", "temperature", "maxTokens",
-	"tools", "agents", "agentType", "isolation", "maxTurns", "timeout", "stallMs", "attach", "check", "compact", "cache",
+	"tools", "agents", "agentType", "isolation", "maxTurns", "timeout", "stallMs", "attach", "check", "compact", "cache", "batch",
 	"label", "phase", "onError", "name", "description",
 }
 
@@ -109,6 +109,9 @@ func (o *options) set(name string, value gjson.Result) (expected string) {
 		return unless(value.IsBool(), "true or false")
 	case "cache":
 		o.NoCache = !value.Bool()
+		return unless(value.IsBool(), "true or false")
+	case "batch":
+		o.Batch = new(value.Bool())
 		return unless(value.IsBool(), "true or false")
 	case "$chain":
 		return unless(json.Unmarshal([]byte(value.Raw), &o.chain) == nil, "set by baton itself")

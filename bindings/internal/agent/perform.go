@@ -21,6 +21,8 @@ type job struct {
 	host    effect.Host
 	format  format
 	label   string
+	// batch says that its requests go in batches, and wasBatched that an earlier attempt has left one there.
+	batch, wasBatched bool
 
 	// model is the one that is answering, and hasFallback says that another comes after it.
 	model       *provider.Model
@@ -64,7 +66,7 @@ func (c *conversation) workInTime(ctx context.Context) (Part, error) {
 }
 
 func (s *Service) newJob(host effect.Host, request effect.Request) (j *job, err error) {
-	j = &job{service: s, host: host}
+	j = &job{service: s, host: host, batch: request.Batch}
 	if j.spec, j.tuning, err = decode(request); err != nil {
 		return nil, err
 	}

@@ -85,6 +85,8 @@ type tuning struct {
 	NoCompact bool `json:"noCompact,omitempty"`
 	// NoCache matters only to a supervisor, whose roles inherit it.
 	NoCache bool `json:"noCache,omitempty"`
+	// Batch is the call's own option, which a supervisor's roles inherit.
+	Batch *bool `json:"batch,omitempty"`
 	// Members holds the options of each of Agents as the script gave them, to delegate with.
 	Members  []json.RawMessage `json:"members,omitempty"`
 	Defaults *effect.Defaults  `json:"defaults,omitempty"`

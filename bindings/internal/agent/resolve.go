@@ -44,7 +44,8 @@ func (s *Service) resolve(call effect.Call) (effect.Request, error) {
 	if call.Tree != "" && !o.Offline && o.usesWorkspace() {
 		request.Tree = call.Tree
 	} else {
-		request.CacheForms = r.cacheForms(o)
+		request.CacheForms, request.Batch = r.cacheForms(o), r.inBatches(o)
+		request.Warnings = r.warnings
 	}
 	if o.ReplyTokens = s.config.ReplyTokens; o.ReplyTokens != 0 || o.MaxTurns != 0 || o.Timeout != 0 || o.Stall != 0 || o.NoCompact || o.Members != nil {
 		request.Tuning = wire.Raw(o.tuning)
@@ -96,6 +97,20 @@ func (r *resolver) resolve(input gjson.Result) (*options, error) {
 		return nil, err
 	}
 	return o, r.checkFunctions(o)
+}
+
+// inBatches reports whether a call asks for batches, and has a model that may take them.
+func (r *resolver) inBatches(o *options) (possible bool) {
+	if !*cmp.Or(o.Batch, &r.config.Batch) || o.Model == "" {
+		return false
+	}
+	for i, name := range o.models() {
+		model, _ := r.catalog.Lookup(name) // It has just been chosen.
+		if possible = possible || !model.NoBatches; model.NoBatches && i == 0 {
+			r.warnings = append(r.warnings, provider.NoBatches(model.Name))
+		}
+	}
+	return possible
 }
 
 // hasEffects reports whether the agent, or one that it delegates to, can do more than read the workspace.

@@ -37,7 +37,7 @@ type Config struct {
 	Prices              map[string]llm.Price
 	RequirePrice        bool
 	Offline, DryRun     bool
-	Remote              bool
+	Remote, Batch       bool
 	RoleRules           int
 	// Tools is required.
 	Tools *tools.Box
@@ -90,6 +90,14 @@ func New(config Config) (*Service, error) {
 // Handler returns the handler for [Op].
 func (s *Service) Handler() effect.Handler {
 	return effect.Handler{Resolve: s.resolve, Perform: s.perform}
+}
+
+// Batches returns what submits and collects the batches of the handler's calls. It is nil if no model may be reached.
+func (s *Service) Batches() effect.Batches {
+	if s.config.Offline || s.config.DryRun {
+		return nil
+	}
+	return provider.Batches{Model: s.modelFor}
 }
 
 // KeyModel returns the model to use when nothing names one, or "".

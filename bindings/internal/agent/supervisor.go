@@ -101,6 +101,9 @@ func (j *job) delegate(ctx context.Context, index int, callID, task string) (str
 	if j.tuning.NoCache {
 		input.Set("cache", false)
 	}
+	if j.tuning.Batch != nil {
+		input.Set("batch", *j.tuning.Batch)
+	}
 	input.Merge(role)
 	input.Set("task", joinSections(role.Get("task").Str, task))
 	value, err := j.host.Delegate(ctx, effect.Call{

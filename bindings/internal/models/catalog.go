@@ -33,7 +33,9 @@ type Provider struct {
 	NoTools  bool
 	// Searches says that it has a web search of its own.
 	Searches bool
-	Server   Server
+	// NoBatches says that it is not worth asking for a batch.
+	NoBatches bool
+	Server    Server
 	// Header, Concurrency, Context, Grammar and Vision are the user's settings.
 	Header      http.Header
 	Concurrency int
@@ -104,8 +106,8 @@ type Catalog struct {
 // New checks the settings and returns their catalog.
 func New(config Config) (*Catalog, error) {
 	c := &Catalog{config, map[string]Provider{
-		ClaudeCode: {Name: ClaudeCode, API: ClaudeCode, BaseURL: config.Env["ANTHROPIC_BASE_URL"]},
-		Codex:      {Name: Codex, API: Codex, BaseURL: config.Env["OPENAI_BASE_URL"]},
+		ClaudeCode: {Name: ClaudeCode, API: ClaudeCode, NoBatches: true, BaseURL: config.Env["ANTHROPIC_BASE_URL"]},
+		Codex:      {Name: Codex, API: Codex, NoBatches: true, BaseURL: config.Env["OPENAI_BASE_URL"]},
 	}}
 	var names []string
 	for _, server := range servers {
@@ -149,6 +151,7 @@ func newProvider(name string, given llm.Provider, env map[string]string) (Provid
 		NoTools: given.Tools != nil && !*given.Tools,
 		Server:  base, Concurrency: given.Concurrency, Context: given.Context, Grammar: given.Grammar, Vision: given.Vision,
 	}
+	p.NoBatches = base.Cloud || !*cmp.Or(given.Batch, new(base.Name == "" || base.batches))
 	p.Header, p.headerErr = headersFor(name, given.Headers, env)
 	if p.API == Anthropic {
 		p.BaseURL = strings.TrimSuffix(p.BaseURL, "/v1")

@@ -17,6 +17,8 @@ type Price struct {
 	LongInput, LongOutput float64
 	// Search, unless nil, replaces [usualSearchPrice].
 	Search *float64
+	// batchShare is the share of the rates that a request in a batch pays, or nil for half.
+	batchShare *float64
 	// Configured says that the price is the user's own.
 	Configured bool
 
@@ -52,7 +54,7 @@ func (c *Catalog) price(model Model) *Price {
 	for _, name := range names {
 		if given, ok := c.config.Prices[name]; ok {
 			return &Price{
-				Input: given.Input, Output: given.Output, Search: given.Search, Configured: true,
+				Input: given.Input, Output: given.Output, Search: given.Search, batchShare: given.Batch, Configured: true,
 				CacheRead: *cmp.Or(given.CacheRead, &given.Input), CacheWrite: *cmp.Or(given.CacheWrite, &given.Input),
 			}
 		}
@@ -80,7 +82,18 @@ func (c *Catalog) checkPrice(name string) error {
 			return errors.New("a price is a number of US dollars for a million tokens, zero or more")
 		}
 	}
+	if share := given.Batch; share != nil && !(*share >= 0 && *share <= 1) {
+		return errors.New("batch is the share of the price that a batched request pays, from 0 to 1, such as 0.5")
+	}
 	return nil
+}
+
+// InBatch returns the price of a request in a batch, which is nil if p is.
+func (p *Price) InBatch() *Price {
+	return p.changed(func(p *Price) {
+		share := *cmp.Or(p.batchShare, new(0.5))
+		p.Input, p.Output, p.CacheRead, p.CacheWrite = share*p.Input, share*p.Output, share*p.CacheRead, share*p.CacheWrite
+	})
 }
 
 // Charge returns the usage with its cost. With a nil price, it marks the cost as unknown.

@@ -17,6 +17,8 @@ type Server struct {
 	api, baseURL, keyEnv, baseURLEnv, headersEnv string
 	headerEnvs                                   map[string]string
 
+	// batches says that it has a batch API that baton can use.
+	batches bool
 	// Cloud says that package cloud finds the address and the credentials.
 	Cloud bool
 	// signature is in the names that its replies give it, and tells it apart under any provider's name.
@@ -60,11 +62,11 @@ var servers = []Server{
 	{
 		Name: "anthropic", api: Anthropic, baseURL: "https://api.anthropic.com", keyEnv: "ANTHROPIC_API_KEY", baseURLEnv: "ANTHROPIC_BASE_URL",
 		headersEnv: "ANTHROPIC_CUSTOM_HEADERS", headerEnvs: map[string]string{"Anthropic-Workspace-Id": "ANTHROPIC_WORKSPACE_ID"},
-		Hosted: true,
+		Hosted: true, batches: true,
 	},
 	{
 		Name: "openai", api: Responses, baseURL: "https://api.openai.com/v1", keyEnv: "OPENAI_API_KEY", baseURLEnv: "OPENAI_BASE_URL",
-		headersEnv: "OPENAI_CUSTOM_HEADERS", Hosted: true,
+		headersEnv: "OPENAI_CUSTOM_HEADERS", Hosted: true, batches: true,
 	},
 	{
 		Name: "openrouter", api: Chat, baseURL: "https://openrouter.ai/api/v1", keyEnv: "OPENROUTER_API_KEY",

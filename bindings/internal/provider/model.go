@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -47,6 +48,8 @@ type shared struct {
 	// slots is nil if the provider has no concurrency of its own.
 	slots *semaphore.Weighted
 	queue queue
+	// lacksBatches says that the server has turned out to have no batch API.
+	lacksBatches atomic.Bool
 }
 
 // A Model is one model, and what this attempt has learnt of it.
@@ -61,6 +64,8 @@ type Model struct {
 	// endpoint and wireID, the id that it knows the model by, are unset for a coding agent.
 	endpoint wire.Endpoint
 	wireID   string
+	// version is that of Anthropic's API.
+	version string
 
 	// measured ends once the model has completed a request.
 	measured             context.Context //nolint:containedctx // It is a signal that context.AfterFunc can wait on.
@@ -105,6 +110,8 @@ type Call struct {
 	Stall                    time.Duration
 	// HasFallback says that another model can take over, so that this one is given up sooner.
 	HasFallback bool
+	// Batch asks for the requests to go in batches. WasBatched says that an earlier attempt has left one there.
+	Batch, WasBatched bool
 }
 
 // Model returns the state of a model. The error is an [effect.Stop].
@@ -154,7 +161,7 @@ func (m *Model) connect(ctx context.Context) (err error) {
 	if m.endpoint.Base, err = url.Parse(route.BaseURL); err != nil || m.endpoint.Base.Host == "" {
 		return fmt.Errorf("its address must be a URL that starts with https://; %s", route.KeyHint)
 	}
-	m.endpoint.Sign, m.wireID, m.keyHint, m.state.apiName = route.Sign, route.ID, route.KeyHint, route.API
+	m.endpoint.Sign, m.wireID, m.version, m.keyHint, m.state.apiName = route.Sign, route.ID, route.Version, route.KeyHint, route.API
 	switch route.API {
 	case models.Anthropic:
 		m.state.api = anthropic.New(m.endpoint, route.ID, route.Version)

@@ -20,6 +20,13 @@ func (m *Model) newTries(call Call, keyHint string) retry.Call {
 	return retry.Call{Gate: &m.gate, Model: m.name, KeyHint: keyHint, HasFallback: call.HasFallback}
 }
 
+// newBatchTries has a gate of its own. The model's would let only a few requests into a batch after any rate limit.
+func (m *Model) newBatchTries(call Call) retry.Call {
+	tries := m.newTries(call, m.keyHint)
+	tries.Gate = &retry.Gate{}
+	return tries
+}
+
 // markOutage takes an error with which the gate ends a call.
 func (m *Model) markOutage(err error) error {
 	const skipFor = time.Minute

@@ -18,9 +18,12 @@ func (m *Model) Send(ctx context.Context, call Call, conversation llm.Request) (
 		return llm.Response{}, err
 	}
 	m.askVision(ctx, conversation)
-	warmed := m.pool.prefixes.await(ctx, m.name, conversation)
+	s := sending{model: m, call: call, tries: m.newTries(call, m.keyHint), batchTries: m.newBatchTries(call)}
+	warmed := func() {}
+	if !s.chooseBatch(conversation) {
+		warmed = m.pool.prefixes.await(ctx, m.name, conversation)
+	}
 	defer warmed()
-	s := sending{model: m, call: call, tries: m.newTries(call, m.keyHint)}
 	for {
 		state := m.known()
 		shown, err := s.fitMedia(conversation, state)
@@ -28,6 +31,7 @@ func (m *Model) Send(ctx context.Context, call Call, conversation llm.Request) (
 			return llm.Response{}, err
 		}
 		request := s.fit(shown, state)
+		request.Batch = s.chooseBatch(conversation)
 		body, err := state.api.Encode(request)
 		if err != nil {
 			return llm.Response{}, err
@@ -37,22 +41,26 @@ func (m *Model) Send(ctx context.Context, call Call, conversation llm.Request) (
 		if len(request.Tools) > 0 {
 			input += ToolPreamble
 		}
-		settle, err := m.reserve(ctx, call.Host, input, request)
-		if err != nil {
-			return llm.Response{}, err
-		}
 
-		response, err := s.sendWatched(recording(ctx, call.Host, request, body), state.api, body, warmed)
-		response.By = m.replayable(state)
-		m.identify(ctx, response.Server, err == nil)
+		var response llm.Response
+		settle := func(llm.Response, error) {}
+		if request.Batch {
+			response, err = s.sendInBatch(ctx, state, request, body, input)
+		} else {
+			estimateInput := func() int64 { return EstimateTokens(string(body)) - mediaBytes/bytesPerToken + mediaTokens }
+			if settle, err = m.admit(ctx, call.Host, input, request, estimateInput); err != nil {
+				return llm.Response{}, err
+			}
+			response, err = s.sendWatched(recording(ctx, call.Host, request, body), state.api, body, warmed)
+			response.By = m.replayable(state)
+			m.identify(ctx, response.Server, err == nil)
+		}
 		if err == nil {
 			err = m.checkEnding(call.Host, request, &response)
 		}
-		used := m.used(func() int64 { return EstimateTokens(string(body)) - mediaBytes/bytesPerToken + mediaTokens }, response, err)
 		if err == nil {
-			m.noteUsage(used)
-			settle(used)
-			s.tries.Succeeded()
+			settle(response, nil)
+			s.triesOf(request).Succeeded()
 			if m.answeredUnseen(ctx, request) {
 				continue
 			}
@@ -60,28 +68,36 @@ func (m *Model) Send(ctx context.Context, call Call, conversation llm.Request) (
 			return response, m.checkWindow(call.Host, shown, &response, s.limitedByWindow)
 		}
 		// The gate hears first, so that nothing which settling lets through is sent to an empty account.
-		wait, err := s.afterFailure(request, state, err)
-		settle(used)
-		if err == nil {
-			err = sleep(ctx, wait)
+		wait, final := s.afterFailure(request, state, err)
+		if settle(response, err); final == nil {
+			final = sleep(ctx, wait)
 		}
-		if err != nil {
-			return response, err
+		if final != nil {
+			return response, final
 		}
 	}
 }
 
 // A sending follows the tries of one request.
 type sending struct {
-	model *Model
-	call  Call
-	tries retry.Call
+	model             *Model
+	call              Call
+	tries, batchTries retry.Call
+	// batchKey is empty until it is needed.
+	batchKey string
 	// room, unless zero, is an output limit that was lowered for this request's sake alone.
 	room int64
 	// limitedByWindow says that the last try had less room for output than the call allows.
 	limitedByWindow bool
 	// mostFromTools, if set, is the number of images and PDFs from tools that are still worth trying.
 	mostFromTools *int
+}
+
+func (s *sending) triesOf(request llm.Request) *retry.Call {
+	if request.Batch {
+		return &s.batchTries
+	}
+	return &s.tries
 }
 
 // sendWatched makes one request, and drops it if the server falls silent.
@@ -102,20 +118,28 @@ func (s *sending) sendWatched(ctx context.Context, api llm.Model, body []byte, s
 // error that ends the call.
 func (s *sending) afterFailure(request llm.Request, sentIn modelState, err error) (time.Duration, error) {
 	const noticeableWait = 15 * time.Second
-	m, host := s.model, s.call.Host
+	m, host, tries := s.model, s.call.Host, s.triesOf(request)
+	if errors.Is(err, effect.ErrNotSent) {
+		tries.Gate.Leave()
+		return 0, nil
+	}
 	refusal, ok := errors.AsType[*llm.Error](err)
 	if !ok {
-		m.gate.Leave()
+		tries.Gate.Leave()
 		return 0, err
 	}
 	if s.dropRejectedParam(request, sentIn, refusal) {
-		m.gate.Leave()
+		tries.Gate.Leave()
 		host.Record(effect.Step{Kind: "retry", Text: refusal.Message})
 		return 0, nil
 	}
-	wait, err := s.tries.Failed(m.withHint(refusal))
+	wait, err := tries.Failed(m.withHint(refusal))
 	if err != nil {
 		return 0, m.markOutage(err)
+	}
+	if request.Batch {
+		host.Record(effect.Step{Kind: "retry", Text: refusal.Message + "; trying again in the next batch"})
+		return 0, nil
 	}
 	host.Record(effect.Step{Kind: "retry", Text: fmt.Sprintf("%s; trying again in %s", refusal, wait.Round(time.Millisecond))})
 	if wait >= noticeableWait {

@@ -75,6 +75,18 @@ func (m *Model) reserve(ctx context.Context, host effect.Host, input int64, requ
 	}, nil
 }
 
+// admit is [Model.reserve] for a request that is settled by its response.
+func (m *Model) admit(ctx context.Context, host effect.Host, input int64, request llm.Request, estimateInput func() int64) (settle func(llm.Response, error), err error) {
+	settleUsage, err := m.reserve(ctx, host, input, request)
+	return func(response llm.Response, err error) {
+		used := m.used(m.Price, estimateInput, response, err)
+		if err == nil {
+			m.noteUsage(used)
+		}
+		settleUsage(used)
+	}, err
+}
+
 // reserveCaps asks again if the bound changes during the wait.
 func (m *Model) reserveCaps(ctx context.Context, host effect.Host, maxUsage func() effect.Usage) (func(effect.Usage), error) {
 	for {
@@ -115,7 +127,7 @@ func (m *Model) reserveOnce(ctx context.Context, host effect.Host, maxUsage func
 }
 
 // used returns what a request used: what the server reported, and estimates for what it did not.
-func (m *Model) used(estimateInput func() int64, response llm.Response, err error) effect.Usage {
+func (m *Model) used(price *models.Price, estimateInput func() int64, response llm.Response, err error) effect.Usage {
 	reported := response.Usage
 	written := EstimateTokens(response.Text) + EstimateTokens(response.Thinking)
 	for _, call := range response.ToolCalls {
@@ -136,8 +148,8 @@ func (m *Model) used(estimateInput func() int64, response llm.Response, err erro
 	if !m.Server.StatesCost {
 		reported.Cost = nil
 	}
-	used = Charge(m.Price, used, reported.Cost)
-	used.Cost += m.Price.OfSearches(reported.Searches)
+	used = Charge(price, used, reported.Cost)
+	used.Cost += price.OfSearches(reported.Searches)
 	return used
 }
 

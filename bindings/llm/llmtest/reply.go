@@ -48,6 +48,8 @@ type Reply struct {
 	Stall bool
 	// Broken ends the stream after the content, without its closing events.
 	Broken bool
+	// Unfinished leaves a request in a batch unanswered: it has expired or, if the batch was, been cancelled.
+	Unfinished bool
 	// Raw replaces the body.
 	Raw string
 }

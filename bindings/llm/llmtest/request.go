@@ -25,7 +25,9 @@ type Request struct {
 	// Media holds the images and PDFs of the whole conversation, oldest first.
 	Media []Media
 	// Tools names the tools on offer.
-	Tools  []string
+	Tools []string
+	// Batch is the ID of the batch that the request came in, if it did.
+	Batch  string
 	Header http.Header
 	Body   []byte
 	// Context ends when the client hangs up or the server closes.

@@ -19,6 +19,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 )
 
 // The values of [Request.API], which are also those of api in baton.toml.
@@ -37,17 +38,28 @@ type Server struct {
 	cancel   context.CancelFunc
 	mu       sync.Mutex
 	requests []Request
+	// script keeps each request. batches is nil until [Server.ServeBatches].
+	script  func(Request) Reply
+	batches atomic.Pointer[BatchAPI]
 }
 
 // NewServer starts a server. It calls script for each request, from many goroutines at once.
 func NewServer(script func(Request) Reply) *Server {
 	ctx, cancel := context.WithCancel(context.Background())
 	s := &Server{cancel: cancel}
-	s.http = httptest.NewUnstartedServer(Handler(func(request Request) Reply {
+	s.script = func(request Request) Reply {
 		s.mu.Lock()
 		s.requests = append(s.requests, request)
 		s.mu.Unlock()
 		return script(request)
+	}
+	ordinary := Handler(s.script)
+	s.http = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if batches := s.batches.Load(); batches != nil && apiAt(r.URL.Path) == "" {
+			batches.serve(w, r)
+		} else {
+			ordinary.ServeHTTP(w, r)
+		}
 	}))
 	s.http.Config.BaseContext = func(net.Listener) context.Context { return ctx }
 	s.http.Start()

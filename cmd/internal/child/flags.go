@@ -24,7 +24,7 @@ func flagsOf(settings config.Settings) []string {
 	if settings.Cache != "" {
 		flags = append(flags, "--cache="+string(settings.Cache))
 	}
-	flags = append(flags, fmt.Sprint("--cache-read-only=", settings.CacheReadOnly), fmt.Sprint("--no-cache=", settings.NoCache))
+	flags = append(flags, fmt.Sprint("--cache-read-only=", settings.CacheReadOnly), fmt.Sprint("--no-cache=", settings.NoCache), fmt.Sprint("--batch=", settings.Batch))
 	for name, value := range settings.Remote {
 		flags = append(flags, "--"+name+"="+value)
 	}

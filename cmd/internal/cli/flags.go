@@ -56,6 +56,8 @@ func (f *settingFlags) register(command *cobra.Command) {
 	addSetting(f, flags, "cache-read-only", "take answers from the cache, but add none", strconv.ParseBool,
 		func(s *config.Settings, readOnly bool) { s.CacheReadOnly = readOnly })
 	addSetting(f, flags, "no-cache", "ignore the cache", strconv.ParseBool, func(s *config.Settings, ignore bool) { s.NoCache = ignore })
+	addSetting(f, flags, "batch", "send requests through the providers' batch APIs: half the price, within a day", strconv.ParseBool,
+		func(s *config.Settings, batch bool) { s.Batch = batch })
 
 	var allow []string
 	addSetting(f, flags, "allow", "grant a `LIST` of permissions: write, exec, shell, web", func(text string) ([]string, error) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/baton/baton/cmd/internal/config"
 	"github.com/baton/baton/runtime"
+	"github.com/baton/baton/runtime/effect"
 )
 
 // printsOutcome annotates the commands whose --json prints an outcome even for bad usage.
@@ -71,10 +72,7 @@ its flags unless they are given again. RUN is an id, the start of one, or last.`
 				return err
 			}
 			last := s.run.Last()
-			if err := json.Unmarshal(last.Settings, &s.settings); err != nil {
-				s.settings = config.Settings{Offline: last.Offline}
-			}
-			s.place.Workspace = filepath.Join(s.place.Root, filepath.FromSlash(last.Workspace))
+			s.place, s.settings = storedSettings(s.place, last)
 			s.reference, s.settings = last.Path, settings.over(s.settings)
 			s.options.Args = last.GivenArgs
 			s.options.Reuse, s.options.AlsoReuse = stillStored(s.place.History(), last)
@@ -86,6 +84,15 @@ its flags unless they are given again. RUN is an id, the start of one, or last.`
 	command.Flags().StringArrayVar(&s.options.Redo, "redo", nil, "run again the calls with this `LABEL`, role or number; * matches any text")
 	command.Flags().BoolVar(&s.options.RetryFailed, "retry-failed", false, "retry the failed calls of an unfinished run too")
 	return command
+}
+
+// storedSettings returns the place and the flags that an attempt had.
+func storedSettings(place config.Place, attempt effect.Attempt) (_ config.Place, settings config.Settings) {
+	if err := json.Unmarshal(attempt.Settings, &settings); err != nil {
+		settings = config.Settings{Offline: attempt.Offline}
+	}
+	place.Workspace = filepath.Join(place.Root, filepath.FromSlash(attempt.Workspace))
+	return place, settings
 }
 
 func (a *app) answerCommand() *cobra.Command {

@@ -63,6 +63,9 @@ func printRuns(runs []runtime.Summary) {
 		if run.Damage != "" {
 			status = "damaged"
 		}
+		if run.OpenBatches > 0 {
+			status += ", batch open"
+		}
 		if run.Offline {
 			cost = "offline"
 		}
@@ -101,7 +104,7 @@ func (a *app) cleanCommand() *cobra.Command {
 keep what --reuse last needs: each workflow's latest finished run, and the runs
 that a failed or narrower one has reused. The runs of the latest evals stay too.
 Runs that are waiting, stopped or interrupted go only by name or with --all. A
-running one never goes.`,
+running one never goes, nor does one with a batch that has not been collected.`,
 		Example:           "  baton clean\n  baton clean --older-than 30d --keep 5\n  baton clean --all",
 		ValidArgsFunction: a.completeRun,
 		RunE: func(command *cobra.Command, words []string) error {
@@ -160,6 +163,10 @@ func (f cleanFlags) choose(history runtime.History, runs []runtime.Summary, name
 		}
 		ended := slices.Contains([]effect.Status{effect.Done, effect.Failed, effect.Incomplete, effect.Invalid}, run.Status)
 		if (ended || f.all) && (newer[kind] > f.keep || run.Status == effect.Invalid) && time.Since(run.Updated) >= f.olderThan && !history.Running(run.Run) {
+			if run.OpenBatches > 0 && run.Damage == "" {
+				fmt.Fprintf(os.Stderr, "note: run %s stays, since it has a batch that is not collected; `baton batch cancel %[1]s` ends that\n", plain.Line(run.Run, 40))
+				continue
+			}
 			ids, deleted[run.Run] = append(ids, run.Run), true
 		}
 	}

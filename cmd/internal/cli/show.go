@@ -181,6 +181,9 @@ func notes(run *view.Run, call *view.Call) []string {
 	if call.KeptTurns > 0 {
 		all = append(all, plain.Number(call.KeptTurns)+" kept")
 	}
+	if call.Batch != 0 {
+		all = append(all, fmt.Sprint("batch ", call.Batch))
+	}
 	if call.Compactions > 0 {
 		all = append(all, plain.Count(call.Compactions, "compaction"))
 	}

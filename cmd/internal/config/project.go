@@ -139,6 +139,7 @@ type Settings struct {
 	Caps        runtime.Caps `json:"caps,omitzero"`
 	Allow       []string     `json:"allow,omitempty"`
 	Sandbox     bool         `json:"sandbox,omitempty"`
+	Batch       bool         `json:"batch,omitempty"`
 	// Cache is the flag alone. The environment and baton.toml are read afresh for each attempt.
 	Cache         CachePlace `json:"cache,omitempty"`
 	CacheReadOnly bool       `json:"cacheReadOnly,omitempty"`
@@ -229,7 +230,7 @@ func (p *Project) engine(settings Settings, secrets []string, adjust func(*runti
 		Aliases: aliases, Providers: p.File.Providers, Prices: p.File.Prices, RequirePrice: costCap > 0,
 		Allow: slices.Concat(p.File.Allow, settings.Allow), FetchHosts: p.File.Fetch.AllowHosts, SearchURL: p.File.Search.URL,
 		MCP: p.File.MCP, MCPJSON: p.MCPJSON, Secrets: secrets,
-		Offline: settings.Offline, DryRun: settings.DryRun, RoleRules: settings.RoleRules, Sandbox: p.Sandbox(settings.Sandbox),
+		Offline: settings.Offline, DryRun: settings.DryRun, Batch: settings.Batch, RoleRules: settings.RoleRules, Sandbox: p.Sandbox(settings.Sandbox),
 	})
 	if err != nil {
 		return nil, err

@@ -159,6 +159,8 @@ func Describe(run *view.Run, event effect.Event, quiet bool) string {
 		return plain.Indent("  ", event.Text)
 	case quiet:
 		return ""
+	case event.Type == effect.EventBatch && event.Batch.State != effect.BatchSubmitting:
+		return "  batch  " + DescribeBatch(*event.Batch, time.UnixMilli(event.Time)) + "\n"
 	case event.Type == effect.EventPhase:
 		return "== " + plain.Line(event.Phase, 100) + "\n"
 	}

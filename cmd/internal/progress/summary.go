@@ -45,6 +45,7 @@ func Summary(run *view.Run, outcome effect.Outcome, options Options) string {
 		}
 	}
 	if outcome.Run != "" {
+		out.WriteString(openBatches(outcome, options))
 		out.WriteString(advice(outcome, options))
 	}
 	return out.String()

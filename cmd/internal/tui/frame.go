@@ -33,6 +33,10 @@ func (s *state) frame(columns, rows int, now time.Time) (lines []string, caret i
 		foot = slices.Concat(foot, []string{""}, asking)
 	}
 
+	foot = append(s.batchLines(rows/4, now), foot...)
+	// A batch has one line for all of its calls.
+	all.Running -= all.Batched
+
 	free := rows - len(foot)
 	spinner := string([]rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")[now.UnixMilli()/frameInterval.Milliseconds()%10])
 	if len(phases) > 0 && free > 1 {
@@ -121,7 +125,7 @@ func (s *state) runningLines(all view.Tally, columns, rows int, now time.Time) (
 	}
 	nameWidth := (columns - 12) / 2
 	for _, call := range s.Calls {
-		if len(lines) < shown && call.State == view.Running && !call.IsMinor() {
+		if len(lines) < shown && call.State == view.Running && call.BatchedAt == 0 && !call.IsMinor() {
 			lines = append(lines, fmt.Sprintf("    %s  %s %s", cell(progress.CallName(&s.Run, call), nameWidth),
 				paint(cyan, cell(s.doing[call.ID], columns-13-nameWidth)), paint(faint, fmt.Sprintf("%6s", since(call.StartedAt, now)))))
 		}
@@ -137,6 +141,22 @@ func (s *state) runningLines(all view.Tally, columns, rows int, now time.Time) (
 		lines = append(lines, paint(faint, "    + "+strings.Join(rest, ", ")))
 	}
 	return lines
+}
+
+// batchLines lists the oldest open batches, and counts the rest.
+func (s *state) batchLines(rows int, now time.Time) (lines []string) {
+	open := slices.DeleteFunc(slices.Clone(s.Batches), func(batch *view.Batch) bool { return !batch.Open() })
+	if len(open) == 0 {
+		return nil
+	}
+	shown := min(len(open), max(rows-2, 1))
+	for _, batch := range open[:shown] {
+		lines = append(lines, "  "+paint(bold, "batch")+"  "+progress.DescribeBatch(batch.Batch, now))
+	}
+	if shown < len(open) {
+		lines = append(lines, paint(faint, "    + "+plain.Number(len(open)-shown)+" more"))
+	}
+	return append([]string{""}, lines...)
 }
 
 func since(start int64, now time.Time) string {

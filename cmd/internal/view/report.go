@@ -35,7 +35,7 @@ func (r *Run) outcomeSoFar() effect.Outcome {
 	}
 	outcome := effect.Outcome{
 		Run: r.Attempt.Run, Workflow: r.Attempt.Workflow, Status: effect.Running, Offline: r.Attempt.Offline,
-		Usage: r.Spent.Bill(), Calls: r.Counts(), Failures: []effect.Failure{}, Questions: []effect.Question{},
+		Usage: r.Spent.Bill(), Calls: r.Counts(), Failures: []effect.Failure{}, Questions: []effect.Question{}, Batches: r.openBatches(),
 	}
 	for _, call := range r.Calls {
 		if call.State == Waiting {

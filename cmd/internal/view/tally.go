@@ -10,6 +10,8 @@ type Tally struct {
 	Failed  int `json:"failed"`
 	// Reused calls are among those done or failed.
 	Reused int `json:"reused"`
+	// Batched calls wait for a batch, and are among those running.
+	Batched int `json:"batched,omitempty"`
 }
 
 // Add counts one call.
@@ -17,6 +19,9 @@ func (t *Tally) Add(call *Call) {
 	t.Total++
 	if call.Reused {
 		t.Reused++
+	}
+	if call.BatchedAt != 0 {
+		t.Batched++
 	}
 	switch call.State {
 	case Queued:

@@ -47,6 +47,10 @@ type Call struct {
 	Question   *effect.Question `json:"question,omitempty"`
 	// Tool is the one that a running agent is using.
 	Tool string `json:"tool,omitempty"`
+	// Batch numbers the batch of the call's latest request, if that went in one. BatchedAt is set while a running
+	// agent waits for a batch, and says since when.
+	Batch     int   `json:"batch,omitempty"`
+	BatchedAt int64 `json:"batchedAt,omitempty"`
 	// Turns counts the model's replies, and is 0 for a call that kept no entries. KeptTurns are those of them that
 	// an earlier attempt or run paid for, in a call that is not reused whole.
 	Turns       int `json:"turns,omitempty"`
@@ -83,6 +87,8 @@ type Call struct {
 	// kept are the entries that the call started with, which keptFrom made unless another run did.
 	kept     effect.Kept
 	keptFrom *Call
+	// batchedBy holds the calls of earlier attempts whose batched requests this one collected.
+	batchedBy []int
 	// unsavedTurn says that a request has been paid for since the last reply that has an entry.
 	unsavedTurn bool
 }
@@ -118,11 +124,15 @@ type Run struct {
 	Branches, EarlierBranches []string
 	// Worktrees are those of this attempt, in the order in which they were made.
 	Worktrees []*Worktree
+	// Batches are those that this attempt has submitted or found open, in order.
+	Batches []*Batch
 
 	byID          map[int]*Call
 	worktreesByID map[string]*Worktree
 	// spentBy covers all attempts.
 	spentBy map[group]effect.Usage
+	// batchMembers holds, by each batch's number, the calls that submitted its requests. It covers all attempts.
+	batchMembers map[int][]int
 }
 
 // Read folds a stored run. detail is as [Run.Detail].
@@ -163,7 +173,7 @@ func (r *Run) Status() effect.Status {
 // Apply folds in one event.
 func (r *Run) Apply(event effect.Event) {
 	if r.byID == nil {
-		r.byID, r.spentBy = map[int]*Call{}, map[group]effect.Usage{}
+		r.byID, r.spentBy, r.batchMembers = map[int]*Call{}, map[group]effect.Usage{}, map[int][]int{}
 	}
 	r.UpdatedAt = event.Time
 	switch event.Type {
@@ -171,7 +181,7 @@ func (r *Run) Apply(event effect.Event) {
 		r.Attempt, r.Outcome, r.StartedAt, r.Calls = *event.Attempt, nil, event.Time, nil
 		r.Phases, r.Phase, r.Branches, r.EarlierBranches = slices.Clone(event.Attempt.Phases), "", nil, nil
 		r.Spent, r.Saved, r.Kept, r.KeptTurns = event.Attempt.Spent, effect.Usage{}, effect.Usage{}, 0
-		r.Worktrees, r.worktreesByID = nil, nil
+		r.Worktrees, r.worktreesByID, r.Batches = nil, nil, nil
 	case effect.EventPhase:
 		r.Phase = event.Phase
 		r.addPhase(event.Phase)
@@ -186,6 +196,9 @@ func (r *Run) Apply(event effect.Event) {
 	case effect.EventQueued, effect.EventReused, effect.EventAdopted:
 		r.place(event)
 	default:
+		if event.Type == effect.EventSpent {
+			r.spend(event)
+		}
 		if call := r.byID[event.Call]; call != nil {
 			r.count(call, event)
 			r.advance(call, event)
@@ -195,6 +208,7 @@ func (r *Run) Apply(event effect.Event) {
 		}
 	}
 	r.foldTree(r.byID[event.Call], event)
+	r.foldBatch(event)
 }
 
 func (r *Run) addPhase(title string) {
@@ -266,6 +280,20 @@ func (c *Call) endState() State {
 	return Done
 }
 
+// spend also counts the replies of a batch that no call of this attempt has asked for, and those that are
+// collected after it has ended.
+func (r *Run) spend(event effect.Event) {
+	payer := group{role: event.Role}
+	if call := r.byID[event.Call]; call != nil {
+		payer = call.group()
+	}
+	r.Spent, r.spentBy[payer] = r.Spent.Plus(*event.Usage), r.spentBy[payer].Plus(*event.Usage)
+	if r.Outcome != nil {
+		r.Outcome = new(*r.Outcome)
+		r.Outcome.Usage = r.Spent.Bill()
+	}
+}
+
 // count adds an event to the run's totals.
 func (r *Run) count(call *Call, event effect.Event) {
 	switch {
@@ -274,8 +302,6 @@ func (r *Run) count(call *Call, event effect.Event) {
 		r.keep(call.whole(), call.kept.Turns, call.kept.Usage)
 	case event.Type == effect.EventDiscarded:
 		r.discard(call, *event.Kept)
-	case event.Type == effect.EventSpent:
-		r.Spent, r.spentBy[call.group()] = r.Spent.Plus(*event.Usage), r.spentBy[call.group()].Plus(*event.Usage)
 	case event.Type == effect.EventStep && event.Step.Kind == "branch":
 		r.Branches = append(r.Branches, event.Step.Text)
 	}
@@ -290,8 +316,10 @@ func (r *Run) advance(call *Call, event effect.Event) {
 		call.State, call.paused = Running, false
 	case effect.EventAsked:
 		call.State, call.Question = Waiting, event.Question
-	case effect.EventSpent:
-		call.Usage, call.unsavedTurn = call.Usage.Plus(*event.Usage), true
+	case effect.EventSpent, effect.EventRejoined:
+		if event.Usage != nil {
+			call.Usage, call.unsavedTurn = call.Usage.Plus(*event.Usage), true
+		}
 	case effect.EventEntry:
 		call.addEntry(event.Entry.Kind)
 	case effect.EventStep:

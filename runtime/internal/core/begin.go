@@ -10,8 +10,6 @@ import (
 	"github.com/baton/baton/runtime/internal/replay"
 )
 
-const redoReason = replay.RedoReason
-
 // Settings are what the rules need to know about an attempt.
 type Settings struct {
 	// ScriptHash changes when any file of the script does.
@@ -50,7 +48,7 @@ func (in Began) apply(s *State) Reply {
 	in.Attempt.Number, in.Attempt.Spent = s.ledger.Attempt.Number+1, s.ledger.Spent
 	s.emit(effect.Event{Type: effect.EventAttempt, Attempt: &in.Attempt})
 	s.retire(failures, "it failed before")
-	s.retire(in.Redo, redoReason)
+	s.retire(in.Redo, replay.RedoReason)
 	return Reply{}
 }
 

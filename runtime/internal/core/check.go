@@ -149,7 +149,7 @@ func olderVersionsOf(stale candidate) (older []candidate) {
 		return nil
 	}
 	for version, depth := stale.record.Replaced, 0; version != nil && depth < olderVersions; version, depth = version.Replaced, depth+1 {
-		if version.Retired == redoReason {
+		if version.Retired == replay.RedoReason {
 			break
 		}
 		if reusableAcrossRuns(version) {

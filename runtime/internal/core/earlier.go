@@ -45,7 +45,7 @@ func (s *State) mayUseOlderRuns(c *Call) bool {
 func (c *Call) isRedone() bool {
 	for _, record := range []*replay.Record{c.claimed, c.earlierRecord} {
 		for ; record != nil; record = record.Replaced {
-			if record.Retired == redoReason {
+			if record.Retired == replay.RedoReason {
 				return true
 			}
 		}

@@ -58,6 +58,10 @@ func (s *State) Progress() Progress {
 type Draining struct{}
 
 func (Draining) apply(s *State) Reply {
+	// After a cap the batches hold all the work that it allows, so they are waited for.
+	if a := s.attempt; a.stop == nil || a.halted {
+		s.leaveBatches()
+	}
 	s.attempt.draining = true
 	s.do(Wake{})
 	s.noticeCount("waiting for %s in flight; a resume reuses what finishes", s.cancelUnpaid())
@@ -68,7 +72,7 @@ func (Draining) apply(s *State) Reply {
 func (s *State) cancelUnpaid() (kept int) {
 	s.cancelWhere(func(l *liveCall) bool {
 		root := l.root()
-		keep := root.writing || root.started && root.owner.Class == effect.Agent
+		keep := !root.cancelled && (root.writing || root.started && root.owner.Class == effect.Agent)
 		if keep && l == root {
 			kept++
 		}
@@ -124,6 +128,9 @@ func (in Ended) apply(s *State) Reply {
 	// A script that has ended can take no answer.
 	if !succeeded && in.Status != effect.Failed {
 		outcome.Questions = append(outcome.Questions, a.openQuestions()...)
+	}
+	for _, batch := range s.OpenBatches() {
+		outcome.Batches = append(outcome.Batches, batch.Batch)
 	}
 	reported := blankStruct(&outcome, a.Secrets)
 	a.outcome = *reported

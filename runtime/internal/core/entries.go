@@ -34,7 +34,7 @@ func (s *State) entriesSource(c *Call) candidate {
 		return candidate{}
 	}
 	record := source.record
-	if record == nil || len(record.Entries) == 0 || record.Retired == redoReason || source.run != nil && (record.CalledBackWithEffects || record.Tree != "") {
+	if record == nil || len(record.Entries) == 0 || record.Retired == replay.RedoReason || source.run != nil && (record.CalledBackWithEffects || record.Tree != "") {
 		return candidate{}
 	}
 	return source

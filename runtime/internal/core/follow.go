@@ -86,7 +86,7 @@ func (s *State) borrowedAround(c *Call) (borrowed *Call) {
 func (s *State) miss(c, borrowed *Call) {
 	a, first := s.attempt, borrowed.firstPart()
 	if first.record.Retired == "" {
-		s.retire([]int{first.record.ID}, redoReason)
+		s.retire([]int{first.record.ID}, replay.RedoReason)
 		a.missed[first.Key] = append(a.missed[first.Key], first.record)
 		if first.tally == countedReused {
 			a.outcome.Calls.Reused--

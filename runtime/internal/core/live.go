@@ -40,6 +40,7 @@ type liveCall struct {
 	usage effect.Usage
 	observations
 	sinceEntry sinceEntry
+	batching
 }
 
 func (l *liveCall) root() *liveCall {
@@ -121,8 +122,11 @@ func (in Starting) apply(s *State) Reply {
 func (s *State) markStarted(l *liveCall) {
 	l.started = true
 	s.count(l.owner, countedLive)
+	if l.isNewCall() && l.countedBefore() != 0 {
+		s.do(Charge{Call: l.owner, Calls: 1})
+	}
 	if l.owner.Op != TimerOp && l.owner.Class != effect.File {
-		s.emit(effect.Event{Type: effect.EventStarted, Call: l.record.ID})
+		s.emit(effect.Event{Type: effect.EventStarted, Call: l.record.ID, Replaces: l.countedBefore()})
 	}
 }
 

@@ -68,6 +68,8 @@ type delivery struct {
 	// deliveredHash sums the requests and results that the script has been given, in any order.
 	deliveredHash [2]uint64
 	returned      bool
+	// waits says that the last task was [Wait], and that no [Wake] has come since.
+	waits bool
 }
 
 // Next says what the script's goroutine must do next.
@@ -79,6 +81,7 @@ func (s *State) Next(now time.Time) (Task, []Action) {
 	s.reset(now)
 	for s.attempt.stop == nil {
 		if task := s.advance(); task != nil {
+			_, s.attempt.waits = task.(Wait)
 			return task, s.actions
 		}
 	}

@@ -24,6 +24,7 @@ type Reloaded struct{}
 
 func (Reloaded) apply(s *State) Reply {
 	s.attempt.draining = false
+	s.leaveBatches()
 	s.cancelUnpaid()
 	s.cancelWhere(func(l *liveCall) bool { return l.owner.Tree != "" && !l.root().writing && !s.mayDetachInTree(l.root()) })
 	writing := 0

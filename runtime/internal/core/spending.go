@@ -8,7 +8,17 @@ type WantsToPay struct{ Call *Call }
 
 func (in WantsToPay) apply(s *State) Reply {
 	l := in.Call.live
-	return Reply{Err: s.refusal(l), Proceed: !l.started && in.Call.Class == effect.Agent && !in.Call.Part && !in.Call.goesOn()}
+	return Reply{Err: s.refusal(l), Proceed: !l.started && l.isNewCall() && l.countedBefore() == 0}
+}
+
+// isNewCall reports whether a call is an agent that neither goes on from another nor is a later part of one.
+func (l *liveCall) isNewCall() bool {
+	c := l.performer
+	return c.Class == effect.Agent && !c.Part && !c.goesOn()
+}
+
+func (l *liveCall) addUsage(used effect.Usage) {
+	l.usage, l.sinceEntry.usage = l.usage.Plus(used), l.sinceEntry.usage.Plus(used)
 }
 
 // Reserved is a call that has been given room under the caps. If the reply has Err, it must give the room back.
@@ -33,7 +43,7 @@ type Spent struct {
 
 func (in Spent) apply(s *State) Reply {
 	l := in.Call.live
-	l.usage, l.sinceEntry.usage = l.usage.Plus(in.Usage), l.sinceEntry.usage.Plus(in.Usage)
+	l.addUsage(in.Usage)
 	s.emit(effect.Event{Type: effect.EventSpent, Call: l.record.ID, Usage: &in.Usage})
 	return Reply{}
 }

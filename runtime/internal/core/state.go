@@ -107,6 +107,8 @@ type attempt struct {
 	// stop ends the attempt. Unless halted is set too, it is a cap, and calls that have begun may go on.
 	stop   *effect.Stop
 	halted bool
+	// leavesBatches says that the attempt is ending, and waits for no batch.
+	leavesBatches bool
 
 	// lastFields are those of the latest request.
 	lastFields effect.Fields
@@ -133,7 +135,12 @@ func (s *State) reset(now time.Time) {
 	s.now, s.actions = now, s.actions[:0]
 }
 
-func (s *State) do(action Action) { s.actions = append(s.actions, action) }
+func (s *State) do(action Action) {
+	if _, wakes := action.(Wake); wakes {
+		s.attempt.waits = false
+	}
+	s.actions = append(s.actions, action)
+}
 
 // LastAttempt returns what the latest attempt was started with. Its Number is 0 before the first.
 func (s *State) LastAttempt() effect.Attempt { return s.ledger.Attempt }

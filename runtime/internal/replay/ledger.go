@@ -56,6 +56,7 @@ type Record struct {
 	Mark     *effect.TreeMark
 	MarkedAt int64
 
+	batched    []*BatchRequest
 	changes    []*change
 	children   []*Record
 	replacedBy *Record
@@ -100,6 +101,8 @@ type Ledger struct {
 	Blobs map[string]int64
 	// UsesTrees says that some call has been made in a tree.
 	UsesTrees bool
+	// Batches are in the order of their numbers.
+	Batches []*Batch
 
 	records   []*Record
 	places    map[place]*Record
@@ -164,6 +167,8 @@ func (l *Ledger) Apply(offset int64, event *effect.Event) {
 		l.Sources[event.Hash], l.SourceHashes[event.Path] = cmp.Or(l.Sources[event.Hash], offset), event.Hash
 	case effect.EventBlob:
 		l.Blobs[event.Hash] = offset
+	case effect.EventBatch:
+		l.applyBatch(event)
 	case effect.EventQueued:
 		l.addRecord(offset, event)
 	case effect.EventRetired:
@@ -238,6 +243,11 @@ func (l *Ledger) applyToCall(record *Record, offset int64, event *effect.Event) 
 		}
 	case effect.EventSpent:
 		l.Spent, record.Spent = l.Spent.Plus(*event.Usage), record.Spent.Plus(*event.Usage)
+		if event.Member != nil {
+			l.addBatchReply(offset, event)
+		}
+	case effect.EventBatched:
+		record.batched = append(record.batched, &BatchRequest{Record: record, Key: event.Hash, Model: event.Model, Reserved: *event.Usage})
 	case effect.EventEntry:
 		l.addEntry(record, &Entry{*event.Entry, offset, event.Time, event.Reads, event.Searches, event.Unchecked, *cmp.Or(event.Usage, &effect.Usage{})})
 	case effect.EventDiscarded:

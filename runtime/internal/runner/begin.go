@@ -69,6 +69,7 @@ func (r *Run) Attempt(ctx context.Context, plan Plan) (effect.Outcome, error) {
 	a.recoverFromCrash(ctx)
 	ctx, release := a.startPolling(ctx)
 	defer release()
+	r.batches.start(plan.Engine.Globals.Batches)
 	return a.execute(ctx), nil
 }
 

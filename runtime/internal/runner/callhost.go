@@ -106,15 +106,29 @@ func (h *callHost) BeginWrite(ctx context.Context, untracked bool) error {
 }
 
 func (h *callHost) Reserve(ctx context.Context, maxUsage effect.Usage) (func(effect.Usage), error) {
+	release, err := h.reserve(ctx, func() effect.Usage { return maxUsage })
+	if err != nil {
+		return nil, err
+	}
+	return func(used effect.Usage) {
+		if used != (effect.Usage{}) {
+			h.run.apply(core.Spent{Call: h.work.call, Usage: used})
+		}
+		release(used)
+	}, nil
+}
+
+// reserve waits for room under the caps. Releasing it journals nothing.
+func (h *callHost) reserve(ctx context.Context, maxUsage func() effect.Usage) (func(used effect.Usage), error) {
 	r, c, share := h.run, h.work.call, h.share()
-	if maxUsage.Unpriced && r.meter.room(share).Cost > 0 {
+	if maxUsage().Unpriced && r.meter.room(share).Cost > 0 {
 		h.Notice(c.Model + " has no price, so the cost cap does not count it; add one under [prices] in baton.toml")
 	}
 	reply := h.ask(core.WantsToPay{Call: c})
 	if reply.Err != nil {
 		return nil, reply.Err
 	}
-	release, err := r.meter.reserve(ctx, r.poolMeter, sched.Ticket{Share: share, NewCall: reply.Proceed, MaxUsage: maxUsage})
+	release, err := r.meter.reserve(ctx, r.poolMeter, sched.Ticket{Share: share, NewCall: reply.Proceed}, maxUsage)
 	if err != nil {
 		return nil, err
 	}
@@ -122,12 +136,7 @@ func (h *callHost) Reserve(ctx context.Context, maxUsage effect.Usage) (func(eff
 		release(effect.Usage{})
 		return nil, err
 	}
-	return func(used effect.Usage) {
-		if used != (effect.Usage{}) {
-			r.apply(core.Spent{Call: c, Usage: used})
-		}
-		release(used)
-	}, nil
+	return release, nil
 }
 
 func (h *callHost) Checkpoint() (effect.Usage, effect.Limits, error) {

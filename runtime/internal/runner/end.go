@@ -16,7 +16,11 @@ func (a *attempt) end(ctx context.Context) effect.Outcome {
 	a.person.dismiss()
 	ended := a.ending(ctx)
 	a.windDown(ctx, ended.Status)
+	a.run.batches.stop()
 	a.leaveTrees(ctx, &ended)
+	if ended.Status == effect.Done {
+		a.run.batches.cancelUnwanted(ctx)
+	}
 	if ended.Problem != nil && ended.Problem.Kind == effect.KindLimit {
 		a.adviseOnCap(ended.Problem)
 	}

@@ -31,11 +31,12 @@ func (m *meter) wake() {
 	}
 }
 
-// await returns once a ticket is granted or refused, or ctx ends.
-func (m *meter) await(ctx context.Context, ticket *sched.Ticket) error {
+// await returns once a ticket is granted or refused, or ctx ends. The ticket is for what maxUsage says by then.
+func (m *meter) await(ctx context.Context, ticket *sched.Ticket, maxUsage func() effect.Usage) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for waited := false; ctx.Err() == nil; waited = true {
+		ticket.MaxUsage = maxUsage()
 		if decision, err := m.rules.Ask(ticket); decision != sched.Waiting {
 			// New calls may have been waiting only to let this ticket go first.
 			if waited && !ticket.NewCall {
@@ -61,13 +62,13 @@ func (m *meter) await(ctx context.Context, ticket *sched.Ticket) error {
 
 // reserve waits for room under the run's caps and then under those of its pool, which may be nil. In that order,
 // no run holds the pool's room while it waits for its own.
-func (m *meter) reserve(ctx context.Context, pool *meter, ticket sched.Ticket) (release func(used effect.Usage), err error) {
-	own, shared := &ticket, &sched.Ticket{NewCall: ticket.NewCall, MaxUsage: ticket.MaxUsage}
-	if err := m.await(ctx, own); err != nil {
+func (m *meter) reserve(ctx context.Context, pool *meter, ticket sched.Ticket, maxUsage func() effect.Usage) (release func(used effect.Usage), err error) {
+	own, shared := &ticket, &sched.Ticket{NewCall: ticket.NewCall}
+	if err := m.await(ctx, own, maxUsage); err != nil {
 		return nil, err
 	}
 	if pool != nil {
-		if err := pool.await(ctx, shared); err != nil {
+		if err := pool.await(ctx, shared, maxUsage); err != nil {
 			m.use(func(rules *sched.Meter) { rules.Refund(own) })
 			if limit, flag := pool.reached(); ctx.Err() == nil {
 				err = effect.Stopf(effect.KindLimit, "the runs together reached their cap of %s; give them a higher one, such as %s", limit, flag)
@@ -75,12 +76,25 @@ func (m *meter) reserve(ctx context.Context, pool *meter, ticket sched.Ticket) (
 			return nil, err
 		}
 	}
+	return m.releaser(own, pool, shared), nil
+}
+
+// hold is [meter.reserve] for a request that has been sent already, which no cap can hold back.
+func (m *meter) hold(pool *meter, share *sched.Budget, maxUsage effect.Usage) (release func(used effect.Usage)) {
+	own, shared := &sched.Ticket{Share: share, MaxUsage: maxUsage}, &sched.Ticket{MaxUsage: maxUsage}
+	if m.use(func(rules *sched.Meter) { rules.Hold(own) }); pool != nil {
+		pool.use(func(rules *sched.Meter) { rules.Hold(shared) })
+	}
+	return m.releaser(own, pool, shared)
+}
+
+func (m *meter) releaser(own *sched.Ticket, pool *meter, shared *sched.Ticket) func(used effect.Usage) {
 	return func(used effect.Usage) {
 		m.use(func(rules *sched.Meter) { rules.Release(own, used) })
 		if pool != nil {
 			pool.use(func(rules *sched.Meter) { rules.Release(shared, used) })
 		}
-	}, nil
+	}
 }
 
 func (m *meter) reached() (limit, flag string) {

@@ -30,6 +30,7 @@ type Run struct {
 	scanner   observe.Scanner
 	// treeLocks maps the name of each tree to a mutex.
 	treeLocks sync.Map
+	batches   batches
 
 	// stateLock guards the fields below it. Only [Run.locked] takes it.
 	stateLock sync.Mutex
@@ -42,7 +43,7 @@ type Run struct {
 
 func newRun(runs store.Runs, header journal.Header, ledger *replay.Ledger) *Run {
 	r := &Run{runs: runs, header: header, tasks: new(workers)}
-	r.state = core.New(ledger, &r.log)
+	r.state, r.batches.run = core.New(ledger, &r.log), r
 	r.files.setLimit(1)
 	r.meter.spend(nil, ledger.Spent)
 	return r
@@ -101,6 +102,7 @@ func (r *Run) Cancel() { r.apply(core.CancelledAll{}) }
 func (r *Run) Close() error {
 	r.Cancel()
 	r.awaitState(nil, (*core.State).Idle)
+	r.batches.close()
 	r.log.show()
 	if r.log.journal == nil {
 		return nil
@@ -167,6 +169,15 @@ func (r *Run) apply(input core.Input) (reply core.Reply) {
 		reply, actions = s.Apply(time.Now(), input)
 		return actions
 	})
+	return reply
+}
+
+// applyLocked is [Run.apply] inside [Run.locked].
+func (r *Run) applyLocked(s *core.State, input core.Input) core.Reply {
+	reply, actions := s.Apply(time.Now(), input)
+	for _, action := range actions {
+		r.act(action)
+	}
 	return reply
 }
 

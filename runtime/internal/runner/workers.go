@@ -33,6 +33,12 @@ func (w *workers) reclaim() {
 	<-resume
 }
 
+func (w *workers) busy() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.slots.Busy()
+}
+
 func (w *workers) update(change func()) {
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -60,6 +60,12 @@ func (m *Meter) Ask(ticket *Ticket) (Decision, error) {
 		}
 		return Waiting, nil
 	}
+	m.Hold(ticket)
+	return Granted, nil
+}
+
+// Hold grants a ticket whatever the caps say. It is for a request that an earlier attempt has sent.
+func (m *Meter) Hold(ticket *Ticket) {
 	for budget := range m.chain(ticket.Share) {
 		budget.held = budget.held.Plus(ticket.MaxUsage)
 		budget.inFlight++
@@ -67,7 +73,6 @@ func (m *Meter) Ask(ticket *Ticket) (Decision, error) {
 			budget.calls++
 		}
 	}
-	return Granted, nil
 }
 
 // Withdraw ends a ticket's wait.

@@ -118,7 +118,7 @@ func (s Runs) Events(id string, cursor int64, whole func(effect.Event) bool, vis
 // Running reports whether a process has the run open.
 func (s Runs) Running(id string) bool { return journal.InUse(s.Dir(id)) }
 
-// Remove deletes a run, unless it is running.
+// Remove deletes a run, unless it is running or has an open batch.
 func (s Runs) Remove(id string) error {
 	if !filepath.IsLocal(id) || filepath.Base(id) != id || id == "." {
 		return fmt.Errorf("%q is not the id of a run", id)
@@ -126,6 +126,10 @@ func (s Runs) Remove(id string) error {
 	lock, err := journal.Lock(s.Dir(id))
 	if err != nil {
 		return err
+	}
+	// Nothing else knows of the batch, which would be paid for and never collected. A damaged run can collect none.
+	if summary := s.Summary(id); summary.OpenBatches > 0 && summary.Damage == "" {
+		return errors.Join(fmt.Errorf("run %s has a batch that is not collected; first run `baton resume %[1]s`, or `baton batch cancel %[1]s`", id), lock.Close())
 	}
 	// Some systems cannot remove a file that is open.
 	return errors.Join(lock.Close(), os.RemoveAll(s.Dir(id)))

@@ -24,6 +24,8 @@ type Summary struct {
 	Updated time.Time         `json:"updated"`
 	Calls   effect.CallCounts `json:"calls"`
 	Usage   effect.Bill       `json:"usage"`
+	// OpenBatches counts the batches that have not been collected.
+	OpenBatches int `json:"openBatches,omitempty"`
 	// Damage says why the journal cannot be read to its end.
 	Damage string `json:"damage,omitempty"`
 }
@@ -40,7 +42,7 @@ func (s Runs) summaryFile(id string) string { return filepath.Join(s.Dir(id), "s
 func SummaryOf(header journal.Header, attempt effect.Attempt, outcome effect.Outcome) Summary {
 	return Summary{
 		Run: header.Run, Workflow: attempt.Workflow, Status: outcome.Status, Offline: attempt.Offline, Attempts: attempt.Number,
-		Started: time.UnixMilli(header.Created), Updated: time.Now(), Calls: outcome.Calls, Usage: outcome.Usage,
+		Started: time.UnixMilli(header.Created), Updated: time.Now(), Calls: outcome.Calls, Usage: outcome.Usage, OpenBatches: len(outcome.Batches),
 	}
 }
 
@@ -94,8 +96,8 @@ func (s Runs) readSummary(summary *Summary) error {
 	defer reader.Close()
 	summary.Started = time.UnixMilli(reader.Header.Created)
 	var spent effect.Usage
-	agents := map[int]bool{}
-	wanted := []effect.EventType{effect.EventAttempt, effect.EventQueued, effect.EventStarted, effect.EventReused, effect.EventSpent, effect.EventEnd}
+	agents, openBatches := map[int]bool{}, map[int]bool{}
+	wanted := []effect.EventType{effect.EventAttempt, effect.EventQueued, effect.EventStarted, effect.EventReused, effect.EventSpent, effect.EventBatch, effect.EventEnd}
 	_, err = reader.Scan(0, func(kind effect.EventType) bool { return slices.Contains(wanted, kind) }, func(_ int64, event *journal.Entry) error {
 		summary.Updated = time.UnixMilli(event.Time)
 		switch kind := event.Type; {
@@ -110,11 +112,15 @@ func (s Runs) readSummary(summary *Summary) error {
 			summary.Calls.Reused++
 		case kind == effect.EventSpent:
 			spent = spent.Plus(*event.Usage)
+		case kind == effect.EventBatch && event.Batch.Open():
+			openBatches[event.Batch.Number] = true
+		case kind == effect.EventBatch:
+			delete(openBatches, event.Batch.Number)
 		case kind == effect.EventEnd:
 			summary.Status, summary.Calls = event.Outcome.Status, event.Outcome.Calls
 		}
 		return nil
 	})
-	summary.Usage = spent.Bill()
+	summary.Usage, summary.OpenBatches = spent.Bill(), len(openBatches)
 	return err
 }

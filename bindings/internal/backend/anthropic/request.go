@@ -32,13 +32,19 @@ type model struct {
 func New(endpoint wire.Endpoint, id, version string) llm.Model { return &model{endpoint, id, version} }
 
 func (m *model) Send(ctx context.Context, body []byte, alive func()) (llm.Response, error) {
-	path, header := "v1/messages", http.Header{"Anthropic-Version": {m.version}}
+	path, header := "v1/messages", http.Header{"Anthropic-Version": {VersionFor(m.version, body)}}
 	if m.version == Vertex {
 		path, header = "publishers/anthropic/models/"+m.id+":streamRawPredict", nil
-	} else if m.version == Current && gjson.GetBytes(body, "temperature").Exists() {
-		header.Set("Anthropic-Version", First)
 	}
 	return m.endpoint.Post(ctx, path, header, body, &reader{}, alive)
+}
+
+// VersionFor returns the version under which a body goes to a server that speaks the given one.
+func VersionFor(version string, body []byte) string {
+	if version == Current && gjson.GetBytes(body, "temperature").Exists() {
+		return First
+	}
+	return version
 }
 
 type body struct {
@@ -106,7 +112,7 @@ type mediaSource struct {
 }
 
 func (m *model) Encode(request llm.Request) ([]byte, error) {
-	out := body{Model: m.id, MaxTokens: request.MaxTokens, Stream: true, Temperature: request.Temperature, OutputConfig: outputConfig{request.Effort}}
+	out := body{Model: m.id, MaxTokens: request.MaxTokens, Stream: !request.Batch, Temperature: request.Temperature, OutputConfig: outputConfig{request.Effort}}
 	if m.version == Vertex {
 		out.Model, out.Version = "", Vertex
 	}
@@ -138,7 +144,8 @@ func (m *model) Encode(request llm.Request) ([]byte, error) {
 		out.Messages = appendTurn(out.Messages, turn)
 	}
 	// A conversation that has had a second turn is likely to have a third, which reads all of this again.
-	if len(request.Turns) > 0 && !request.Without[llm.CacheMarks] {
+	// In batches that one comes too late, and writing to the cache would only cost more.
+	if len(request.Turns) > 0 && !request.Batch && !request.Without[llm.CacheMarks] {
 		out.CacheControl = &cacheControl{"ephemeral"}
 	}
 	return wire.Body(out)

@@ -63,7 +63,7 @@ type chatTool struct {
 }
 
 func (m chat) Encode(request llm.Request) ([]byte, error) {
-	streams := !request.Without[llm.Streaming]
+	streams := !request.Batch && !request.Without[llm.Streaming]
 	out := chatBody{
 		Model: m.id, MaxTokens: request.MaxTokens, Stream: streams, StreamOptions: streamOptions{streams && !request.Without[llm.StreamUsage]},
 		Temperature: request.Temperature, ReasoningEffort: request.Effort,

@@ -73,6 +73,10 @@ func (d *Dispatcher) resolve(call effect.Call) (effect.Request, error) {
 }
 
 func (d *Dispatcher) perform(ctx context.Context, host effect.Host, request effect.Request) (any, error) {
+	// A batch belongs to the run's journal, which no worker has.
+	if batching, ok := host.(effect.BatchHost); ok && (request.Batch || batching.Batched("") != "") {
+		return d.local.Perform(ctx, host, request)
+	}
 	encoded, err := effect.JSON(request.Fields)
 	if err != nil {
 		return nil, err
