@@ -90,3 +90,20 @@ func TestBrowserShowsCacheHits(t *testing.T) {
 	b.openCall("shared")
 	b.see("#call", "Reused from the cache")
 }
+
+func TestBrowserShowsWhatWaitsInABatch(t *testing.T) {
+	p, batches := batchProject(inBrowser(t), llmtest.Anthropic, threeAgents, clitest.Echo)
+	batches.Hold(true)
+	b := openPage(p, "--batch")
+	b.start("w")
+	b.see("#batches", "Batch 1: 3 requests to mock/m", "waiting since", "msgbatch_1")
+	b.see("#calls", "in a batch")
+	b.photograph("batches", "#batches")
+	b.click("#cancel")
+	b.see("#batches", "until a resume collects it")
+	batches.Hold(false)
+	b.click("#resume")
+	b.see("#result", "re: c")
+	wantEqual(t, "cards of open batches", b.count("#batches"), 0)
+	wantSizes(t, batches, 3)
+}

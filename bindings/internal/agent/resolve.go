@@ -44,9 +44,10 @@ func (s *Service) resolve(call effect.Call) (effect.Request, error) {
 	if call.Tree != "" && !o.Offline && o.usesWorkspace() {
 		request.Tree = call.Tree
 	} else {
-		request.CacheForms, request.Batch = r.cacheForms(o), r.inBatches(o)
-		request.Warnings = r.warnings
+		request.CacheForms = r.cacheForms(o)
 	}
+	request.Batch = r.inBatches(o)
+	request.Warnings = r.warnings
 	if o.ReplyTokens = s.config.ReplyTokens; o.ReplyTokens != 0 || o.MaxTurns != 0 || o.Timeout != 0 || o.Stall != 0 || o.NoCompact || o.Members != nil {
 		request.Tuning = wire.Raw(o.tuning)
 	}

@@ -57,6 +57,7 @@ type row struct {
 	// Follows is the call before this one in its session.
 	Follows    int    `json:"follows"`
 	Tool       string `json:"tool"`
+	InBatch    bool   `json:"inBatch"`
 	QueuedAt   int64  `json:"queuedAt"`
 	StartedAt  int64  `json:"startedAt"`
 	FinishedAt int64  `json:"finishedAt"`
@@ -159,7 +160,7 @@ func (p *pageView) next() update {
 			ID: call.ID, Name: p.sent[call.ID].Name, Node: next.Graph.NodeOf(call.ID), State: call.State, Reused: call.Reused, Tool: call.Tool,
 			QueuedAt: call.QueuedAt, StartedAt: call.StartedAt, FinishedAt: call.FinishedAt,
 			Tokens: call.Usage.Tokens(), Cost: call.Usage.Cost, Steps: p.steps[call.ID],
-			Cached: call.Reused && call.From == effect.FromCache, KeptTurns: call.KeptTurns,
+			Cached: call.Reused && call.From == effect.FromCache, KeptTurns: call.KeptTurns, InBatch: call.BatchedAt != 0,
 		}
 		if !call.Reused && call.Question == nil {
 			now.Why = call.Why

@@ -55,8 +55,10 @@ func (s *State) Batches() []*replay.Batch { return s.ledger.Batches }
 // OpenBatches returns those that have not been collected.
 func (s *State) OpenBatches() []*replay.Batch { return s.ledger.OpenBatches() }
 
-// ScriptWaits reports whether the script can make no call until a live one finishes.
-func (s *State) ScriptWaits() bool { return s.attempt.waits || s.attempt.draining }
+// ScriptWaits reports whether no call of the script's can start until a live one finishes.
+func (s *State) ScriptWaits() bool {
+	return s.attempt.waits && len(s.attempt.lookups) == 0 || s.attempt.draining
+}
 
 // WantsBatch comes before a call waits for a batch, or for the caps to let it into one. [LeftBatch] must follow.
 // The reply may have Retry or Err.

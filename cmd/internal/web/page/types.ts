@@ -47,6 +47,7 @@ export type Row = {
   keptTurns: number
   follows: number
   tool: string
+  inBatch: boolean
   queuedAt: number
   startedAt: number
   finishedAt: number
@@ -66,6 +67,8 @@ export type Worktree = {
   merges: Merge[]
 }
 
+export type Batch = { number: number; id?: string; model: string; submittedAt: number; requests: number; done?: number }
+
 export type Update = {
   run: string
   workflow: string
@@ -84,6 +87,7 @@ export type Update = {
   asked: AskedQuestion[]
   failedCalls: number[]
   worktrees?: Worktree[]
+  batches?: Batch[]
   treeEvents: Record<string, number>
   failures: { label: string; kind: string; message: string }[]
   phases: (Tally & { title: string })[]
@@ -121,6 +125,7 @@ export type Call = {
   turns?: number
   keptTurns?: number
   compactions?: number
+  batch?: number
   transcript: Passage[]
   attachments?: Attachment[]
   caller?: CallLink

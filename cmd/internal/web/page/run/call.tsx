@@ -41,6 +41,7 @@ function Facts({ run, call }: { run: string; call: Call }) {
     Place: place(call.site),
     Time: startedAt && finishedAt && duration(finishedAt - startedAt),
     Turns: turnsOf(call),
+    Batch: call.batch,
     Tokens: costOf(call) && `${number(usage.inputTokens)} in, ${number(usage.outputTokens)} out`,
     Cost: costOf(call),
     Reuse: reuseOf(call),

@@ -8,6 +8,7 @@ import { Action, Badge, Card, Complaint, Some } from '../parts.tsx'
 import { useTitle } from '../title.ts'
 import type { GraphNode } from '../types.ts'
 import { Value } from '../value.tsx'
+import { Batches } from './batches.tsx'
 import { Branches } from './branches.tsx'
 import { CapsForm, isAtCap } from './caps.tsx'
 import { Figures, Phases } from './figures.tsx'
@@ -93,6 +94,7 @@ function Body({ run, call }: { run: Run; call: number }) {
         )
       )}
       <Figures run={run} />
+      {run.batches && <Batches run={run} batches={run.batches} />}
       {run.status !== 'running' && run.failures.length > 0 && <Failures run={run} />}
       {run.result !== null && (
         <Card title="Result" id="result">

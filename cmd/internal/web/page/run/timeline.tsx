@@ -37,7 +37,8 @@ function Bar({ kind, from, to, span: { start, now } }: { kind: string; from: num
   )
 }
 
-function noteOf({ tool, state, reused, keptTurns, follows }: Row) {
+function noteOf({ tool, inBatch, state, reused, keptTurns, follows }: Row) {
+  if (inBatch) return 'in a batch'
   if (tool || (state !== 'done' && !reused)) return tool || state
   if (keptTurns) return `${count(keptTurns, 'turn')} kept`
   return follows ? 'session' : ''
