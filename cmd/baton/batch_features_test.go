@@ -84,3 +84,18 @@ func TestABatchThatIsTooLargeIsHalved(t *testing.T) {
 		wantSizes(t, batches, 4, 4)
 	})
 }
+
+func TestShowRawGivesEachBatchedRequestOnce(t *testing.T) {
+	onEachBatchAPI(t, `return agent('read a.txt', { tools: ['read'] })`, reading, func(t *testing.T, p *clitest.Project, batches *llmtest.BatchAPI) {
+		p.Write("a.txt", "alpha\n")
+		leaveInBatch(p, batches, os.Kill)
+		batches.Hold(false)
+		resumeJSON(p)
+		shown, received := rawRequests(p, "last", "read a.txt"), p.Server.Requests()
+		wantEqual(t, "requests shown and received", [2]int{len(shown), len(received)}, [2]int{2, 2})
+		for i, request := range shown {
+			wantEqual(t, "a body", string(request.Body), string(received[i].Body))
+			clitest.Contains(t, request.Head, "In a batch", p.Server.URL)
+		}
+	})
+}

@@ -41,8 +41,8 @@ func batchProject(t *testing.T, api, source string, script func(modelRequest) mo
 	return p, p.Server.ServeBatches()
 }
 
-// together runs subtests all at once, whatever -parallel is. They spend their time waiting.
-func together(t *testing.T, names []string, test func(t *testing.T, name string)) {
+// subtestsAtOnce runs subtests all at once, whatever -parallel is. They spend their time waiting.
+func subtestsAtOnce(t *testing.T, names []string, test func(t *testing.T, name string)) {
 	var group sync.WaitGroup
 	for _, name := range names {
 		group.Go(func() { t.Run(name, func(t *testing.T) { test(t, name) }) })
@@ -52,7 +52,7 @@ func together(t *testing.T, names []string, test func(t *testing.T, name string)
 
 func onEachBatchAPI(t *testing.T, source string, script func(modelRequest) modelReply, test func(*testing.T, *clitest.Project, *llmtest.BatchAPI)) {
 	t.Parallel()
-	together(t, clitest.APIs, func(t *testing.T, api string) {
+	subtestsAtOnce(t, clitest.APIs, func(t *testing.T, api string) {
 		p, batches := batchProject(t, api, source, script)
 		test(t, p, batches)
 	})
@@ -172,7 +172,7 @@ func TestAKillAtAnyRequestSubmitsNothingTwice(t *testing.T) {
 		"anthropic before POST /batches", "anthropic after POST /batches", "anthropic after GET /msgbatch_1", "anthropic after GET /results",
 		"responses after POST /files", "responses before POST /batches", "responses after POST /batches", "responses after GET /content",
 	}
-	together(t, points, func(t *testing.T, point string) {
+	subtestsAtOnce(t, points, func(t *testing.T, point string) {
 		words := strings.Fields(point)
 		p, batches := batchProject(t, words[0], threeAgents, clitest.Echo)
 		reached := newLatch()
@@ -351,7 +351,7 @@ func TestASubmissionThatFailsIsLookedUp(t *testing.T) {
 
 func TestASubmissionThatCannotBeLookedUpGoesToAPerson(t *testing.T) {
 	t.Parallel()
-	together(t, []string{"attach", "forget"}, func(t *testing.T, remedy string) {
+	subtestsAtOnce(t, []string{"attach", "forget"}, func(t *testing.T, remedy string) {
 		p, batches := batchProject(t, llmtest.Anthropic, threeAgents, clitest.Echo)
 		batches.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 			if r.Method == http.MethodGet {

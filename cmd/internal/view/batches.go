@@ -51,7 +51,8 @@ func (r *Run) foldBatch(event effect.Event) {
 	case event.Type == effect.EventRejoined:
 		call.Batch = event.Member.Batch
 		if members, at := r.batchMembers[call.Batch], event.Member.Index; at >= 0 && at < len(members) {
-			call.batchedBy = append(call.batchedBy, members[at])
+			part := r.byID[event.Call]
+			part.batchedBy = append(part.batchedBy, members[at])
 		}
 		if batch := r.Batch(call.Batch); batch != nil && batch.Open() {
 			call.BatchedAt = batch.SubmittedAt

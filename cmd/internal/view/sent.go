@@ -29,9 +29,6 @@ func ReadSent(history runtime.History, id string, calls []*Call) (map[int][]Sent
 	// For each run, owners maps the calls that sent requests to the calls that they are shown under.
 	owners := map[string]map[int]int{id: {}}
 	for _, call := range calls {
-		for _, sender := range call.batchedBy {
-			owners[id][sender] = call.ID
-		}
 		for _, part := range call.Parts() {
 			for ; part != nil; part = part.keptFrom {
 				run, number, _ := strings.Cut(part.copyOf, "-")
@@ -43,6 +40,9 @@ func ReadSent(history runtime.History, id string, calls []*Call) (map[int][]Sent
 					owners[run] = map[int]int{}
 				}
 				owners[run][sender] = call.ID
+				for _, submitter := range part.batchedBy {
+					owners[id][submitter] = call.ID
+				}
 			}
 		}
 	}
