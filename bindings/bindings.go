@@ -9,6 +9,7 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
+	"net/http"
 	"os"
 	"path/filepath"
 
@@ -20,6 +21,7 @@ import (
 	"github.com/baton/baton/bindings/internal/files"
 	"github.com/baton/baton/bindings/internal/final"
 	"github.com/baton/baton/bindings/internal/mcp"
+	"github.com/baton/baton/bindings/internal/network"
 	"github.com/baton/baton/bindings/internal/repeats"
 	"github.com/baton/baton/bindings/internal/sandbox"
 	"github.com/baton/baton/bindings/internal/secrets"
@@ -182,6 +184,9 @@ func (s *Standard) Most(request effect.Request, largest effect.Usage) effect.Usa
 func (s *Standard) MostAfter(request effect.Request, entryBytes int64, largest effect.Usage) effect.Usage {
 	return s.agents.Most(request, entryBytes, largest)
 }
+
+// HTTPClient returns a client that follows the proxy and certificate variables of an environment, and no redirect.
+func HTTPClient(env []string) *http.Client { return network.Client(env) }
 
 // Providers returns the names of the providers that may answer an agent call.
 func Providers(request effect.Request) []string { return agent.Providers(request) }

@@ -19,6 +19,7 @@ import (
 
 	"github.com/baton/baton/cmd/internal/config"
 	"github.com/baton/baton/cmd/internal/plain"
+	"github.com/baton/baton/cmd/internal/trace"
 	"github.com/baton/baton/cmd/internal/tui"
 	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/runtime/effect"
@@ -69,6 +70,9 @@ func execute(root *cobra.Command) int {
 	ctx, stop := interruptible()
 	defer stop()
 	command, err := root.ExecuteContextC(ctx)
+	if lost := trace.Close(); lost != nil {
+		fmt.Fprintln(os.Stderr, "note: the trace is not whole: "+plain.Text(lost.Error()))
+	}
 	if err == nil {
 		return 0
 	}

@@ -26,6 +26,8 @@ type Server struct {
 	argv    []string
 	env     []string
 	process *exec.Cmd
+	// portIsEnough is for a server that has no page to ask, and is ready once it listens.
+	portIsEnough bool
 }
 
 // Tool returns the path of a program. Without it the test is skipped, except where CI has installed the tools.
@@ -73,8 +75,16 @@ func (s *Server) Start() *Server {
 	if err := s.process.Start(); err != nil {
 		s.t.Fatal(err)
 	}
-	Eventually(s.t, s.argv[0]+" to start", func() bool { return succeeds(http.MethodGet, s.URL+s.ready) })
+	Eventually(s.t, s.argv[0]+" to start", s.answers)
 	return s
+}
+
+func (s *Server) answers() bool {
+	if !s.portIsEnough {
+		return succeeds(http.MethodGet, s.URL+s.ready)
+	}
+	connection, err := net.Dial("tcp", "127.0.0.1:"+s.port)
+	return err == nil && connection.Close() == nil
 }
 
 func succeeds(method, url string) bool {

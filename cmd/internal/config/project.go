@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/baton/baton/bindings"
+	"github.com/baton/baton/cmd/internal/trace"
 	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/runtime/effect"
 	"github.com/baton/baton/workflows"
@@ -259,6 +260,9 @@ func (p *Project) engine(settings Settings, secrets []string, adjust func(*runti
 	}
 	if adjust != nil {
 		adjust(&config)
+	}
+	if send, show := trace.Listener(p.Env, p.Getenv), config.OnEvent; send != nil && show != nil && !settings.DryRun {
+		config.OnEvent = func(event effect.Event) { show(event); send(event) }
 	}
 	engine, err := runtime.New(config)
 	withSecrets := func(names []string) (*Engine, error) { return p.engine(settings, names, adjust) }
