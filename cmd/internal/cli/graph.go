@@ -1,11 +1,9 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -103,9 +101,7 @@ func graphOfDryRun(ctx context.Context, place config.Place, path string, args js
 			dryrun.Skip(engine.Bindings[0].Handlers, "fetch")
 		}
 		engine.OnEvent = func(event effect.Event) { run.Apply(event); order.Apply(event) }
-		engine.Ask = func(_ context.Context, question effect.Question) (string, error) {
-			return append(slices.Clone(question.Options), "accept")[0], nil
-		}
+		engine.Ask = dryrun.FirstOption
 		engine.OnStuck = func(problem *effect.Problem) {
 			fmt.Fprint(os.Stderr, "baton: "+plain.Problem(problem))
 			os.Exit(exitCodes[effect.Failed])
@@ -119,8 +115,11 @@ func graphOfDryRun(ctx context.Context, place config.Place, path string, args js
 	if err != nil {
 		return nil, err
 	}
+	args = dryrun.WithPlaceholders(workflow.Meta, args, func(name, value string) {
+		fmt.Fprintf(os.Stderr, "note: drawn with %s=%s; pass %[1]s=VALUE for another\n", plain.Line(name, 40), plain.Line(value, 40))
+	})
 	dry := engine.NewRun()
-	outcome := dry.Attempt(ctx, workflow, runtime.Options{Args: withPlaceholders(workflow.Meta, args), Caps: settings.Caps})
+	outcome := dry.Attempt(ctx, workflow, runtime.Options{Args: args, Caps: settings.Caps})
 	_ = dry.Close() // It stored nothing.
 
 	drawn := graph.Build(&run, &order)
@@ -132,29 +131,4 @@ func graphOfDryRun(ctx context.Context, place config.Place, path string, args js
 		fmt.Fprint(os.Stderr, "note: the graph ends where the dry run did: "+plain.Problem(outcome.Error))
 	}
 	return drawn, nil
-}
-
-// withPlaceholders adds a value for each required argument that is missing, and says so.
-func withPlaceholders(meta runtime.Meta, args json.RawMessage) json.RawMessage {
-	values := map[string]json.RawMessage{}
-	if args != nil && (json.Unmarshal(args, &values) != nil || values == nil) {
-		return args
-	}
-	placeholders := map[string]string{"number": "2", "boolean": "true", "array": `["example-1","example-2"]`, "object": "{}"}
-	given, added := slices.Collect(maps.Keys(values)), false
-	for _, arg := range meta.Args {
-		if !arg.Required || arg.Default != nil || slices.ContainsFunc(given, func(name string) bool { return strings.EqualFold(name, arg.Name) }) {
-			continue
-		}
-		value := json.RawMessage(cmp.Or(placeholders[arg.Type], `"example"`))
-		if len(arg.Enum) > 0 {
-			value = arg.Enum[0]
-		}
-		values[arg.Name], added = value, true
-		fmt.Fprintf(os.Stderr, "note: drawn with %s=%s; pass %[1]s=VALUE for another\n", plain.Line(arg.Name, 40), plain.Line(string(value), 40))
-	}
-	if added {
-		args, _ = effect.JSON(values) // Each is valid JSON.
-	}
-	return args
 }

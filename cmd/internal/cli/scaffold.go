@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"path/filepath"
@@ -45,13 +46,14 @@ func (a *app) initCommand() *cobra.Command {
 }
 
 func (a *app) newCommand() *cobra.Command {
-	var from string
+	var from, goal string
+	var settings config.Settings
 	command := &cobra.Command{
 		Use:     "new NAME",
 		Short:   "Start a workflow in workflows/",
-		Example: "  baton new triage\n  baton new security-audit --from audit",
+		Example: "  baton new triage\n  baton new security-audit --from audit\n  baton new triage --goal \"Label each file in inbox/ as a bug or a question\"",
 		Args:    takes(1, 1),
-		RunE: func(_ *cobra.Command, words []string) error {
+		RunE: func(command *cobra.Command, words []string) error {
 			place, err := a.place()
 			if err != nil {
 				return err
@@ -62,6 +64,14 @@ func (a *app) newCommand() *cobra.Command {
 			}
 			if err != nil {
 				return err
+			}
+			if command.Flags().Changed("goal") {
+				if err := checkFree(place, name); err != nil {
+					return err
+				}
+				return a.writeForGoal(command.Context(), place, file, name, goal, settings)
+			} else if settings.Model != "" || settings.Caps.Cost != nil {
+				return errors.New("--model and --max-cost go with --goal")
 			}
 			var helpers []scaffold.File
 			if from != "" {
@@ -88,23 +98,38 @@ func (a *app) newCommand() *cobra.Command {
 		},
 	}
 	command.Flags().StringVar(&from, "from", "", "start from a copy of a bundled `WORKFLOW`")
+	command.Flags().StringVar(&goal, "goal", "", "have a model write the workflow, for a goal in `WORDS`")
+	command.Flags().StringVar(&settings.Model, "model", "", "the `MODEL` that writes it, as provider/model")
+	command.Flags().Func("max-cost", "stop writing after spending `USD` (default 3)", func(text string) error {
+		dollars, err := parseDollars(text)
+		settings.Caps.Cost = &dollars
+		return err
+	})
 	return command
 }
 
-// createWorkflow refuses a name that a file of the project has, in any letter case and with any extension.
-func createWorkflow(place config.Place, file scaffold.File, name string) error {
+// checkFree refuses a name that a file of the project has, in any letter case and with any extension.
+func checkFree(place config.Place, name string) error {
 	catalog, err := place.Catalog()
 	if err != nil {
 		return err
-	}
-	taken := func(path string) error {
-		return fmt.Errorf("%s already exists; edit it, or choose another name", path)
 	}
 	for _, listing := range config.WithoutHelpers(catalog.List()) {
 		inProject := !strings.HasPrefix(listing.Path, "bundled:") && !filepath.IsAbs(listing.Path)
 		if inProject && strings.EqualFold(listing.Name, name) {
 			return taken(listing.Path)
 		}
+	}
+	return nil
+}
+
+func taken(path string) error {
+	return fmt.Errorf("%s already exists; edit it, or choose another name", path)
+}
+
+func createWorkflow(place config.Place, file scaffold.File, name string) error {
+	if err := checkFree(place, name); err != nil {
+		return err
 	}
 	created, err := file.Create(place.Root)
 	if err == nil && !created {
