@@ -33,6 +33,9 @@ func readPages(t *testing.T) map[string]string {
 func TestExamplesInTheDocsRun(t *testing.T) {
 	t.Parallel()
 	for path, page := range readPages(t) {
+		if namedFile.MatchString(page) {
+			continue // Its examples build on each other, and followPage runs them.
+		}
 		for _, block := range fencedBlock.FindAllStringSubmatch(page, -1) {
 			language, text := block[1], block[2]
 			if !slices.Contains([]string{"js", "toml", "console"}, language) {
@@ -65,6 +68,13 @@ func TestExamplesInTheDocsRun(t *testing.T) {
 	}
 }
 
+// typeIn runs commands in a shell that has baton on its PATH.
+func typeIn(p *clitest.Project, commands string) clitest.Result {
+	shell := exec.Command("sh", "-c", commands)
+	shell.Dir, shell.Env = p.Dir, append(p.Env, "PATH="+filepath.Dir(clitest.Binary())+":"+os.Getenv("PATH"))
+	return p.StartCommand(shell).Wait()
+}
+
 // replayTranscript types the commands of a transcript, and expects its lines in any order, since calls overlap.
 func replayTranscript(p *clitest.Project, transcript string) {
 	var typed, want string
@@ -75,13 +85,11 @@ func replayTranscript(p *clitest.Project, transcript string) {
 			want += line
 		}
 	}
-	shell := exec.Command("sh", "-c", "exec 2>&1\n"+typed)
-	shell.Dir, shell.Env = p.Dir, append(p.Env, "PATH="+filepath.Dir(clitest.Binary())+":"+os.Getenv("PATH"))
 	varying := regexp.MustCompile(`\b[0-9a-f]{10}\b|\b[0-9.]+m?s\b`)
 	normal := func(text string) string {
 		return strings.Join(slices.Sorted(strings.Lines(varying.ReplaceAllString(text, "_"))), "")
 	}
-	if got := p.StartCommand(shell).Wait().Stdout; normal(got) != normal(want) {
+	if got := typeIn(p, "exec 2>&1\n"+typed).Stdout; normal(got) != normal(want) {
 		p.T.Fatalf("the transcript shows\n%s\nbut the commands print\n%s", want, got)
 	}
 }

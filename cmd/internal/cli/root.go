@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -100,7 +99,7 @@ Exit codes: 0 done, 1 failed, 2 invalid, 3 stopped, 4 waiting, 5 incomplete,
 		Example: `  baton run managed-agent query="Plan a weekly operations report" --offline
   baton list
   baton resume last`,
-		Version:       version(),
+		Version:       versionLine(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -128,13 +127,6 @@ Exit codes: 0 done, 1 failed, 2 invalid, 3 stopped, 4 waiting, 5 incomplete,
 		a.checkCommand(),
 	)
 	return root
-}
-
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
-		return info.Main.Version
-	}
-	return "devel"
 }
 
 func explainFlagError(command *cobra.Command, err error) error {
