@@ -123,7 +123,8 @@ async function share(tree, site) {
 function compare(tree, form) {
   const inside = heldTurn(tree)
   const naming = { label: `${form} ${tree.label}`, site: host.site() }
-  return takeTurn(tree, () => host.call(`worktree.${form}`, { from: tree.from.base, to: inside ? undefined : tree.head }, naming))
+  const input = () => ({ base: tree.from.base, commit: inside ? undefined : tree.head })
+  return takeTurn(tree, () => host.call(`worktree.${form}`, input(), naming))
 }
 
 /**

@@ -105,6 +105,7 @@ func TestPartsEndOnOneBranchAndTheCheckoutIsUntouched(t *testing.T) {
 	p.Git("add", "README")
 	p.Write("README", "edited\n")
 	p.Write("untracked", "")
+	p.Git("config", "pull.twohead", "ours")
 	status := p.Git("status", "--porcelain=v2", "--branch")
 
 	result := p.Run("run", "w", "--json").Exits(5).Says("without your uncommitted changes", "work kept on branch feature/x").
@@ -448,5 +449,7 @@ func TestTestsRunInASandboxedTreeAndNeverSeeTheMainCheckout(t *testing.T) {
 	clitest.Contains(t, printed["go"], "ok ")
 	clitest.Contains(t, printed["npm"], "listened")
 	wantEqual(t, "git", printed["git"], "start")
+	p.Workflow("w", `await worktree({ setup: ['false'] })`)
+	p.Run("run", "w", "--sandbox", "--allow", "write,exec").Exits(1).Says("needs --allow web")
 	wantEqual(t, "the main checkout", printed["main's package"]+printed["main's files"]+printed["main's .env"], "refusedrefusedrefused")
 }

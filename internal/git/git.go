@@ -24,7 +24,7 @@ var settings = []string{
 	"core.hooksPath=" + os.DevNull, "core.fsmonitor=false", "core.safecrlf=false", "core.sparseCheckout=false", "core.splitIndex=false",
 	"core.quotePath=false", "user.useConfigOnly=true", "gc.auto=0", "maintenance.auto=false", "submodule.recurse=false",
 	"core.filesRefLockTimeout=10000", "core.packedRefsTimeout=10000", "core.fsync=loose-object,reference", "core.fsyncMethod=batch",
-	"rerere.enabled=false", "merge.conflictStyle=merge", "merge.verifySignatures=false", "merge.autoStash=false",
+	"rerere.enabled=false", "merge.conflictStyle=merge", "merge.verifySignatures=false", "merge.autoStash=false", "i18n.commitEncoding=UTF-8",
 }
 
 // Env returns an environment in which git, run in a worktree, cannot mistake it for the user's checkout.

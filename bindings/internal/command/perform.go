@@ -62,6 +62,9 @@ func (c Config) perform(ctx context.Context, host effect.Host, request effect.Re
 // Setup runs the command that prepares a new checkout.
 func (c Config) Setup(ctx context.Context, checkout string, argv []string) error {
 	_, err := c.run(ctx, checkout, fields{Argv: argv, Cwd: ".", Check: true}, tuning{effect.Duration(setupTimeout)}, func() error { return nil })
+	if err != nil && c.Sandbox.BlocksNetwork() {
+		return fmt.Errorf("%w\nUnder --sandbox, a setup that downloads needs --allow web", err)
+	}
 	return err
 }
 

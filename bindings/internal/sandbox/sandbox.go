@@ -109,6 +109,9 @@ func (s *Sandbox) Close() {
 	}
 }
 
+// BlocksNetwork reports whether commands are kept from the network.
+func (s *Sandbox) BlocksNetwork() bool { return s != nil && !s.config.Network }
+
 // A Policy confines the commands of one workspace.
 type Policy struct {
 	sandbox   *Sandbox

@@ -93,7 +93,7 @@ func (tr *tree) create(ctx context.Context, from origin, notice func(string)) er
 			return err
 		}
 	}
-	if err := c.Create(ctx, from.Commit); err != nil {
+	if err := c.Create(ctx, from.Commit, notice); err != nil {
 		return err
 	}
 	if len(from.Setup) > 0 {
@@ -119,7 +119,7 @@ func (tr *tree) setFiles(ctx context.Context) error {
 		if err := tr.resetTo(ctx, tr.Head); err != nil {
 			return err
 		}
-		if _, err := tr.startMerge(ctx, tr.Merging); err != nil {
+		if _, err := tr.startMerge(ctx, tr.Merging, func(string) {}); err != nil {
 			return err
 		}
 		return c.Restore(ctx, tr.Files)

@@ -13,8 +13,8 @@ import (
 
 // A compareCall compares two commits or, without To, a commit and the files of the tree in which it is made.
 type compareCall struct {
-	From string `json:"from"`
-	To   string `json:"to,omitempty"`
+	From string `json:"base"`
+	To   string `json:"commit,omitempty"`
 }
 
 // compare returns the handler of a call whose result describe gives.

@@ -39,7 +39,7 @@ func (tr *tree) mergeResult(conflicts []string) mergeResult {
 func (m mergeCall) message() string { return "Merge " + m.From }
 
 // beginMerge leaves the branch, and commits the merge unless it has conflicts.
-func (tr *tree) beginMerge(ctx context.Context, _ effect.Host, m mergeCall) (any, error) {
+func (tr *tree) beginMerge(ctx context.Context, host effect.Host, m mergeCall) (any, error) {
 	if err := tr.commit(ctx, worktree.Subject(tr.Label)); err != nil {
 		return nil, err
 	}
@@ -47,7 +47,7 @@ func (tr *tree) beginMerge(ctx context.Context, _ effect.Host, m mergeCall) (any
 	if err := tr.settle(ctx, false); err != nil || tr.repository.Contains(ctx, tr.Head, m.Commit) {
 		return tr.mergeResult(nil), err
 	}
-	conflicts, err := tr.startMerge(ctx, m.Commit)
+	conflicts, err := tr.startMerge(ctx, m.Commit, host.Notice)
 	if err == nil && len(conflicts) == 0 {
 		err = tr.commit(ctx, m.message())
 	}
@@ -55,10 +55,17 @@ func (tr *tree) beginMerge(ctx context.Context, _ effect.Host, m mergeCall) (any
 }
 
 // startMerge merges a commit into the checkout's files, and returns those that conflict.
-func (tr *tree) startMerge(ctx context.Context, commit string) (conflicts []string, err error) {
+func (tr *tree) startMerge(ctx context.Context, commit string, notice func(string)) (conflicts []string, err error) {
 	// Git wants an identity even for a merge that it does not commit.
 	g := tr.checkout.Git().With("GIT_COMMITTER_NAME=baton", "GIT_COMMITTER_EMAIL=baton@localhost")
-	if err = g.Do(ctx, []string{"merge", "--no-ff", "--no-commit", "--no-stat", commit}); err == nil || tr.checkout.MergeHead() == "" {
+	err = tr.checkout.WithSubmodules(ctx, notice, func() error {
+		// The user's pull.twohead could name a strategy that drops one side.
+		if err := g.Do(ctx, []string{"merge", "--strategy=ort", "--no-ff", "--no-commit", "--no-stat", commit}); tr.checkout.MergeHead() == "" {
+			return err
+		}
+		return nil
+	})
+	if err != nil {
 		return nil, err
 	}
 	paths, err := g.List(ctx, "diff-files", "--name-only", "--diff-filter=U", "-z")

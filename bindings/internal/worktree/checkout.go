@@ -3,8 +3,10 @@ package worktree
 import (
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/baton/baton/internal/git"
@@ -31,7 +33,7 @@ func (r *Repository) Checkout(name string) *Checkout {
 }
 
 // Create checks out a commit, on no branch, in place of anything that a crash has left.
-func (c *Checkout) Create(ctx context.Context, commit string) error {
+func (c *Checkout) Create(ctx context.Context, commit string, notice func(string)) error {
 	r := c.repository
 	err := c.Remove(ctx)
 	if err == nil {
@@ -40,7 +42,10 @@ func (c *Checkout) Create(ctx context.Context, commit string) error {
 		})
 	}
 	if err == nil {
-		_, err = r.FillWorktree(ctx, c.root, r.Prefix)
+		err = c.WithSubmodules(ctx, notice, func() error {
+			_, err := r.FillWorktree(ctx, c.root, r.Prefix)
+			return err
+		})
 	}
 	if err != nil {
 		_ = c.Remove(context.WithoutCancel(ctx))
@@ -106,26 +111,13 @@ func (c *Checkout) Clear(ctx context.Context, notice func(string)) error {
 
 // nestedRepository returns the path of a clone or submodule in the checkout that may hold work, if there is one.
 func (c *Checkout) nestedRepository(ctx context.Context) (string, error) {
-	const gitlinkMode = "160000 "
-	index, err := c.own.List(ctx, "ls-files", "--stage", "-z")
-	for _, entry := range index {
-		if about, path, _ := strings.Cut(entry, "\t"); strings.HasPrefix(about, gitlinkMode) && c.holdsWork(ctx, path) {
+	links, err := gitlinks(ctx, c.own)
+	for _, path := range slices.Sorted(maps.Keys(links)) {
+		if c.repository.holdsWork(ctx, filepath.Join(c.root, path)) {
 			return path, nil
 		}
 	}
 	return "", err
-}
-
-// holdsWork reports whether a nested repository has changes, or commits that none of its remotes has.
-func (c *Checkout) holdsWork(ctx context.Context, path string) bool {
-	dir := filepath.Join(c.root, path)
-	if content, _ := os.ReadDir(dir); len(content) == 0 {
-		return false
-	}
-	nested := c.repository.At(dir).With("GIT_DIR=.git")
-	changes, statusErr := nested.Run(ctx, "status", "--porcelain")
-	commits, listErr := nested.Run(ctx, "rev-list", "-1", "--all", "--not", "--remotes")
-	return changes != "" || commits != "" || statusErr != nil || listErr != nil
 }
 
 // Remove deletes the checkout with all that is in it.

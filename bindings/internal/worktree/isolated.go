@@ -65,7 +65,7 @@ func (t *Tree) setName(ctx context.Context, name string) {
 
 // checkOut makes the checkout, on the branch, at a commit. tip is where the branch is, or "" if there is none.
 func (t *Tree) checkOut(ctx context.Context, commit, tip string) error {
-	if err := t.Create(ctx, commit); err != nil {
+	if err := t.Create(ctx, commit, t.config.Notice); err != nil {
 		return err
 	}
 	ctx = context.WithoutCancel(ctx)

@@ -86,9 +86,6 @@ func (r *Repository) NoticeMissing(ctx context.Context, notice func(string)) {
 	if len(untracked) > 0 {
 		notice("worktrees lack your untracked files, such as " + strings.Join(untracked[:min(3, len(untracked))], ", ") + "; commit those that the work needs")
 	}
-	if _, err := os.Stat(filepath.Join(r.Top, ".gitmodules")); err == nil {
-		notice("the folders of submodules are empty in a worktree, until `git submodule update --init` is run there")
-	}
 }
 
 // Slug returns a label in a form that suits a branch and a folder.

@@ -23,7 +23,11 @@ func (c *Checkout) Snapshot(ctx context.Context) (id string, err error) {
 
 // Restore sets the checkout's files to a git tree or commit. It leaves ignored files, the index and the branch alone.
 func (c *Checkout) Restore(ctx context.Context, id string) error {
-	if err := c.withAllStaged(ctx, func(g git.Git) error { return g.Do(ctx, []string{"read-tree", "--reset", "-u", id}) }); err != nil {
+	err := c.withAllStaged(ctx, func(g git.Git) error {
+		_, err := c.repository.moveSubmodules(ctx, g, c.root, c.repository.Top, func() error { return g.Do(ctx, []string{"read-tree", "--reset", "-u", id}) })
+		return err
+	})
+	if err != nil {
 		return err
 	}
 	return os.MkdirAll(c.Dir, 0o777)

@@ -192,11 +192,10 @@ func TestWhatIsMissingIsNamed(t *testing.T) {
 
 func TestAWorktreeIsOutsideTheRepositoryAndNamesWhatItLacks(t *testing.T) {
 	p := newProject(t)
-	filestest.Put(t, p.dir, ".gitmodules", "")
+	filestest.Put(t, p.dir, "notes", "")
 	p.config.Env = append(p.config.Env, "XDG_CACHE_HOME="+filepath.Join(p.dir, "app"))
 	filestest.Equal(t, strings.HasPrefix(p.create().Dir, p.dir), false)
-	filestest.Holds(t, p.noticed(), "untracked files, such as .gitmodules")
-	filestest.Holds(t, p.noticed(), "submodules are empty")
+	filestest.Holds(t, p.noticed(), "untracked files, such as notes")
 }
 
 func TestASnapshotOutlivesItsWorktree(t *testing.T) {
