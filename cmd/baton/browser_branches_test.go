@@ -11,6 +11,7 @@ func TestBrowserShowsBranchesWithDiffsAndMerges(t *testing.T) {
 	b.clickText(".branch > summary", "4 merges")
 	b.see("#branches .merges", "part 0", "merged", "part 2", "merged", "1 conflict resolved: 공유", "part 3", "undone", "verify failed")
 	b.see("#branches .patch", "README", "+1", "−1", "-base", "+<b>new</b>", "공유", "+2", "new", "+x", "+y")
+	b.checkKeyboard()
 	b.photograph("branches", "#branches")
 	b.click("#branches [name=download]")
 	wantEqual(t, "the download", b.downloaded("feature-x.patch"), p.Git("-c", "core.quotePath=false", "diff-tree", "--patch", "main", "feature/x"))

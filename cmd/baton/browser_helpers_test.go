@@ -11,6 +11,7 @@ import (
 
 	"github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	"github.com/baton/baton/cmd/internal/clitest"
 )
@@ -24,6 +25,8 @@ type tab struct {
 }
 
 const laptopWidth, laptopHeight, phoneWidth, phoneHeight = 1400, 900, 390, 844
+
+const mostTabStops = 150
 
 // openPage serves a project, and opens the link that the server prints.
 func openPage(p *clitest.Project, flags ...string) *tab {
@@ -155,6 +158,53 @@ func (b *tab) fill(selector, text string) {
 }
 
 func (b *tab) press(keys string) { b.T.Helper(); b.do(chromedp.KeyEvent(keys)) }
+
+// tabTo presses Tab until the focus is on an element of a selector.
+func (b *tab) tabTo(selector string) {
+	b.T.Helper()
+	b.see(selector)
+	for presses := 0; !evaluate[bool](b, "document.activeElement.matches(%q)", selector); presses++ {
+		if b.press(kb.Tab); presses == mostTabStops {
+			b.T.Fatalf("Tab does not reach %s", selector)
+		}
+	}
+}
+
+func (b *tab) choose(selector string) { b.T.Helper(); b.tabTo(selector); b.press(kb.Enter) }
+
+// checkKeyboard presses Tab once round the page. Each control must get the focus, show that it has it, and have a
+// name. So must whatever has the pointer of a control, or lie in one. The timeline's rows are reached with the arrows.
+func (b *tab) checkKeyboard() {
+	b.T.Helper()
+	evaluate[int](b, `(() => {
+		const start = document.activeElement, stop = new AbortController(), reached = new Set(), faults = []
+		const all = [...document.body.querySelectorAll('*')].filter(e => e.checkVisibility() && !e.closest('[role=option]') && (e.matches(controls()) ||
+			getComputedStyle(e).cursor === 'pointer' && !e.closest(controls())))
+		function controls() { return 'a[href], button, input, select, textarea, summary, [role=listbox]' }
+		const fault = (e, what) => faults.push(e.cloneNode().outerHTML + ' ' + what)
+		window.round = { ended: false, end() {
+			stop.abort()
+			for (const e of all) if (e.isConnected && !reached.has(e)) fault(e, 'is not reached')
+			start.focus()
+			return faults
+		} }
+		addEventListener('keyup', () => {
+			const e = document.activeElement
+			round.ended = reached.has(e) && e !== document.body
+			reached.add(e)
+			if (!all.includes(e)) return
+			if (getComputedStyle(e).outlineStyle === 'none') fault(e, 'does not show the focus')
+			if (!(e.ariaLabel || e.labels?.[0]?.innerText || !e.matches('select') && e.innerText.trim())) fault(e, 'has no name')
+		}, { signal: stop.signal })
+		return all.length
+	})()`)
+	for presses := 0; presses < mostTabStops && !evaluate[bool](b, "round.ended"); presses++ {
+		b.press(kb.Tab)
+	}
+	for _, fault := range evaluate[[]string](b, "round.end()") {
+		b.T.Error(fault)
+	}
+}
 
 // visit goes to an address such as runs/ID.
 func (b *tab) visit(address string) {

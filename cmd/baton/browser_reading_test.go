@@ -45,6 +45,7 @@ Two **faults** &amp; one `+"`fix`"+`. See [the notes](ELSEWHERE/notes).
 	b.see(".markdown ol[start='3'] ul", "inner")
 	b.see(".markdown", "<img src=", "<script>", "[run it](javascript:alert(1))", "[sign out](#token=x)", "[image: chart]")
 	wantEqual(t, "images, scripts and other links", b.count(`.markdown :is(img, script, a:not([href^="`+elsewhere.URL+`"]))`), 0)
+	b.checkKeyboard()
 	b.photograph("report", "body")
 
 	for _, name := range []string{"clipboard-read", "clipboard-write"} {
@@ -89,6 +90,7 @@ func TestBrowserPairsDelegationsWithTheirResults(t *testing.T) {
 	}
 	b.see("#call .tool_call")
 	wantEqual(t, "passages", b.count(".passage"), 2)
+	b.checkKeyboard()
 	b.photograph("delegates", "body")
 }
 
@@ -159,6 +161,7 @@ await parallel([() => agent('refuse a', { label: 'twin' }), () => agent('refuse 
 		prompts[evaluate[string](b, "document.querySelector('#call pre').innerText")] = true
 	}
 	wantEqual(t, "both calls were opened", prompts["refuse a"] && prompts["refuse b"], true)
+	b.checkKeyboard()
 	b.photograph("failures", "body")
 
 	p.Workflow("w", strings.Replace(source, "draft one", "draft two", 1))

@@ -51,6 +51,7 @@ return coder('sum up')`, func(r modelRequest) modelReply {
 	b.until("[...document.querySelectorAll('#call img')].map(e => e.naturalWidth).join() === '120,90'")
 	wantEqual(t, "images under the tool call", b.count(".tool_call img"), 1)
 	wantEqual(t, "the system prompt, which is shown once", strings.Count(evaluate[string](b, "document.querySelector('#call').innerText"), "system"), 1)
+	b.checkKeyboard()
 	b.photograph("session", "body")
 	b.click(".attachment button")
 	wantEqual(t, "the download", b.downloaded("shot.png"), shot)

@@ -19,48 +19,39 @@ await agent('hold ' + args.topic + ' reading', { label: args.topic })
 await parallel(Array.from({ length: args.count }, (_, i) => () => agent('item ' + i)))
 return 'answered ' + await ask('Publish ' + args.topic + '?', { options: ['yes', 'no'] })`)
 	b := openPage(p)
-	tabTo := func(selector string) {
-		t.Helper()
-		b.see(selector)
-		for presses := 0; !evaluate[bool](b, "document.activeElement.matches(%q)", selector); presses++ {
-			if b.press(kb.Tab); presses == 100 {
-				t.Fatalf("Tab does not reach %s", selector)
-			}
-		}
-	}
-	choose := func(selector string) { t.Helper(); tabTo(selector); b.press(kb.Enter) }
 
 	// Markup that became an element would be missing from the text.
 	const topic = "<i>한글</i>"
-	choose(`.catalog a[href$="/demo"]`)
-	tabTo("[name=topic]")
+	b.choose(`.catalog a[href$="/demo"]`)
+	b.tabTo("[name=topic]")
 	b.press(topic)
-	choose("#start")
+	b.choose("#start")
 	b.see("#status", "running")
 	b.see(".graph", topic, "running")
 
 	awaitPrompt(t, p, "hold "+topic+" reading")
-	choose("#cancel")
+	b.choose("#cancel")
 	b.see("#status", "interrupted")
-	choose("#resume")
+	b.choose("#resume")
 	b.see("#calls", topic, "running")
 	release()
 	b.see("#status", "waiting")
 	b.see(".graph", "×200")
 	b.see(".timeline", "202 calls")
 
-	tabTo("#calls")
+	b.tabTo("#calls")
 	b.press(kb.Home)
 	b.press(kb.Enter)
 	b.see("#call", "$0.0", "Not reused: it had not finished", "hold "+topic, "tool call: read", "re: hold")
-	choose("#call .tool_call > summary")
+	b.choose("#call .tool_call > summary")
 	b.see("#call .tool_call", "baton.toml", "result", "mock/m")
+	b.checkKeyboard()
 	b.press(kb.Escape)
 	b.until("!document.querySelector('#call') && document.activeElement.id === 'calls'")
 	b.press(kb.Enter)
 
 	b.see(".question", "Publish "+topic)
-	choose(".question [value=no]")
+	b.choose(".question [value=no]")
 	b.see("#result", "answered no")
 	b.see("#call", "Reused from an earlier attempt")
 	wantEqual(t, "requests for one item", timesSent(p, "item 7"), 1)
@@ -93,6 +84,7 @@ func TestBrowserTakesADoubleClickOnce(t *testing.T) {
 	_, after := b.pointAt("#question-q3 button", "yes")
 	wantEqual(t, "the place of the third question", after, before)
 	wantEqual(t, "open questions", len(b.outcome(200, "GET /api/runs/"+run, "").Questions), 2)
+	b.checkKeyboard()
 	b.photograph("questions", "body")
 
 	// The second of these can come while the first is resuming the run.
@@ -166,6 +158,7 @@ return args`)
 	}
 	b.fill("[name=files]", "my notes, old.md\r\n\r\n  한글.md \r\n")
 	b.see(".field:has([name=files]) .reading", "2 items")
+	b.checkKeyboard()
 	b.photograph("form", "body")
 
 	b.fill("[name=rounds]", "3x")
@@ -211,6 +204,7 @@ return 'all done'`)
 	run := b.start("w")
 	b.see("#caps", "reached its cap of 2", "was 2", "at most 6")
 	wantEqual(t, "advice of a flag", strings.Contains(evaluate[string](b, "document.querySelector('main').innerText"), "--max"), false)
+	b.checkKeyboard()
 	b.photograph("caps", "body")
 	b.click("#resume")
 	b.until("document.activeElement.name === 'calls'")
@@ -276,6 +270,7 @@ func TestBrowserSaysWhatIsWrongWithAToken(t *testing.T) {
 		b.press(kb.Enter)
 		b.see("[role=alert]", wrong[1])
 	}
+	b.checkKeyboard()
 	b.photograph("signin", "body")
 	b.fill("#token", " "+b.link+" ")
 	b.press(kb.Enter)

@@ -60,15 +60,10 @@ its attempt before, or else with the workflow's run before. After two runs, CALL
 }
 
 func compareRuns(history runtime.History, references []string) (diff.Diff, error) {
-	b, err := diff.Read(history, references[len(references)-1])
-	first := references[0]
-	if err == nil && len(references) == 1 {
-		first, err = diff.Before(history, b)
+	if len(references) == 1 {
+		references = []string{"", references[0]}
 	}
-	if err != nil {
-		return diff.Diff{}, err
-	}
-	a, err := diff.Read(history, first)
+	a, b, err := diff.ReadBoth(history, references[0], references[1])
 	if err != nil {
 		return diff.Diff{}, err
 	}

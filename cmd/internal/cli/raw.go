@@ -34,7 +34,7 @@ func printRaw(out io.Writer, history runtime.History, run *view.Run, calls []*vi
 	for _, call := range calls {
 		fmt.Fprintf(out, "== #%d %s\n", call.ID, progress.CallName(run, call))
 		if len(sent[call.ID]) == 0 {
-			fmt.Fprintln(out, whyNoRequests(run, call))
+			fmt.Fprintln(out, progress.WhyNoRequests(run, call))
 		}
 		for i, request := range sent[call.ID] {
 			title := fmt.Sprintf("request %d of %d", i+1, len(sent[call.ID]))
@@ -46,18 +46,4 @@ func printRaw(out io.Writer, history runtime.History, run *view.Run, calls []*vi
 		fmt.Fprintln(out)
 	}
 	return nil
-}
-
-func whyNoRequests(run *view.Run, call *view.Call) string {
-	switch {
-	case !call.IsAgent():
-		return "It is not a call to a model."
-	case run.Attempt.Offline:
-		return "The run was offline, so nothing was sent."
-	case call.From == effect.FromCache:
-		return "The answer came from the cache, so nothing was sent."
-	case call.From != "":
-		return "The answer came from run " + plain.Line(call.From, 40) + ", which is deleted or has no requests."
-	}
-	return "No request is stored. Coding agents, workers and earlier releases of baton store none."
 }

@@ -66,8 +66,19 @@ func Read(history runtime.History, reference string) (Side, error) {
 	return side, err
 }
 
-// Before names the attempt before a side's or, for a first attempt, the workflow's run before.
-func Before(history runtime.History, side Side) (string, error) {
+// ReadBoth reads two attempts. If first is empty, it is the one that came before the second.
+func ReadBoth(history runtime.History, first, second string) (a, b Side, err error) {
+	if b, err = Read(history, second); err == nil && first == "" {
+		first, err = before(history, b)
+	}
+	if err == nil {
+		a, err = Read(history, first)
+	}
+	return a, b, err
+}
+
+// before names the attempt before a side's or, for a first attempt, the workflow's run before.
+func before(history runtime.History, side Side) (string, error) {
 	attempt := side.Attempt
 	if attempt.Number > 1 {
 		return fmt.Sprint(attempt.Run, "@", attempt.Number-1), nil

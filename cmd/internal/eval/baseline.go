@@ -94,8 +94,8 @@ func changeOf(before, after Cell) Change {
 	if c.Worse = c.After.rate() < c.Before.rate(); c.Worse {
 		from, to = Passed, Failed
 	}
-	was, _ := before.first(from)
-	is, _ := after.first(to)
+	was, _ := before.First(from)
+	is, _ := after.First(to)
 	if c.Reason = is.Reason; was.Run != "" && is.Run != "" {
 		c.Runs = []string{fmt.Sprint(was.Run, "@", was.Attempt), fmt.Sprint(is.Run, "@", is.Attempt)}
 	}

@@ -72,8 +72,8 @@ func (c Cell) Tally() (t Tally) {
 	return t
 }
 
-// first returns the first repeat with the first of some verdicts that any has.
-func (c Cell) first(verdicts ...Verdict) (Result, bool) {
+// First returns the first repeat with the first of some verdicts that any has.
+func (c Cell) First(verdicts ...Verdict) (Result, bool) {
 	for _, verdict := range verdicts {
 		if i := slices.IndexFunc(c, func(result Result) bool { return result.Verdict == verdict }); i >= 0 {
 			return c[i], true

@@ -35,14 +35,15 @@ func (r Report) Text(baton string) string {
 	if judge := r.Judge; judge != nil && len(judge.Models) > 0 {
 		fmt.Fprintf(&out, "of that, the judge (%s on %s) used %s\n", plain.Line(judge.Workflow, 40), plain.Line(strings.Join(judge.Models, ", "), 100), used(judge.Usage))
 	}
-	return out.String() + r.lastLine() + "\n"
+	return out.String() + r.LastLine() + "\n"
 }
 
 func used(usage effect.Bill) string {
 	return plain.Count(usage.InputTokens+usage.OutputTokens, "token") + ", cost " + plain.Cost(usage.CostUSD)
 }
 
-func (r Report) lastLine() string {
+// LastLine gives the verdict on the whole evaluation.
+func (r Report) LastLine() string {
 	verdict := map[effect.Status]string{effect.Done: "PASS", effect.Stopped: "STOPPED", effect.Interrupted: "INTERRUPTED", effect.Incomplete: "ERROR"}[r.Status]
 	line := fmt.Sprintf("%s: %d of %d passed, score %.2f, threshold %g", cmp.Or(verdict, "FAIL"), r.PassCount, r.Count-r.ErrorCount, r.Score, r.Threshold)
 	var below []string
@@ -107,7 +108,7 @@ func (r Report) writeCases(out *strings.Builder) {
 func (t Tally) String() string { return fmt.Sprintf("%d/%d", t.Passed, t.Count) }
 
 func (c Cell) String() string {
-	_, errored := c.first(Errored)
+	_, errored := c.First(Errored)
 	switch tally := c.Tally(); {
 	case len(c) == 1 && c[0].Verdict != Unfinished:
 		return c[0].Word()
@@ -129,7 +130,7 @@ func (r Report) writeGrid(out *strings.Builder) {
 	header = append(header, "RUN", "JUDGE", "FIRST REASON")
 	differing, others := [][]string{slices.Clone(header)}, [][]string{header}
 	for i, row := range r.Grid().Rows {
-		bad, found := Cell(slices.Concat(row...)).first(Failed, Errored)
+		bad, found := Cell(slices.Concat(row...)).First(Failed, Errored)
 		if !found {
 			continue
 		}

@@ -56,6 +56,21 @@ func (s *server) showConversation(w http.ResponseWriter, r *http.Request, id str
 	return reply(w, http.StatusOK, map[string]any{"calls": calls})
 }
 
+// showRequests sends what a call sent to its model, or why there is nothing to show.
+func (s *server) showRequests(w http.ResponseWriter, r *http.Request, id string) error {
+	run, call, err := s.findCall(r, id)
+	if err != nil {
+		return err
+	}
+	sent, err := view.ReadSent(s.Runner.Place.History(), id, []*view.Call{call})
+	if err != nil {
+		return err
+	} else if len(sent[call.ID]) == 0 {
+		return reply(w, http.StatusOK, map[string]any{"why": progress.WhyNoRequests(run, call)})
+	}
+	return reply(w, http.StatusOK, map[string]any{"requests": sent[call.ID]})
+}
+
 // conversationOf returns the calls of a session that lead to the chosen one and go on from it, with those that failed
 // on the way. Forks make a session a tree, and the journal does not say which side is the original: after the chosen
 // call, the conversation takes the side that began first, and forks holds the others.

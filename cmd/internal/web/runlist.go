@@ -1,7 +1,6 @@
 package web
 
 import (
-	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -44,14 +43,14 @@ func (s *server) searchRuns(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	words := strings.Fields(strings.ToLower(r.URL.Query().Get("search")))
+	search := r.URL.Query().Get("search")
 	waiting, first, others := 0, []listedRun{}, []listedRun{}
 	for _, run := range s.index.list(history, summaries) {
 		if run.Asks {
 			waiting++
 		}
 		switch {
-		case len(words) > 0 && !s.index.matches(history, run, words):
+		case search != "" && !s.index.matches(history, run, search):
 		case run.Asks:
 			first = append(first, run)
 		default:
@@ -85,15 +84,19 @@ func (x *runIndex) list(history runtime.History, summaries []runtime.Summary) []
 	return runs
 }
 
-func (x *runIndex) matches(history runtime.History, run listedRun, words []string) bool {
-	text := strings.ToLower(fmt.Sprintln(run.Run, run.Workflow, run.Status, x.argsOf(history, run.Run)))
+func (x *runIndex) matches(history runtime.History, run listedRun, search string) bool {
+	text := fmt.Sprintln(run.Run, run.Workflow, run.Status, x.argsOf(history, run.Run))
 	if run.Asks {
 		text += string(effect.Waiting)
 	}
-	return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, word) })
+	return hasWords(text, search)
 }
 
-var errFound = errors.New("found")
+// hasWords reports whether a text holds every word of a search, in any letter case.
+func hasWords(text, search string) bool {
+	text = strings.ToLower(text)
+	return !slices.ContainsFunc(strings.Fields(strings.ToLower(search)), func(word string) bool { return !strings.Contains(text, word) })
+}
 
 func (x *runIndex) argsOf(history runtime.History, id string) string {
 	x.mu.Lock()
@@ -103,13 +106,7 @@ func (x *runIndex) argsOf(history runtime.History, id string) string {
 	}
 	if _, known := x.args[id]; !known {
 		// A damaged run is still found by its summary.
-		_, _ = history.Events(id, 0, nil, func(event effect.Event) error {
-			if event.Attempt == nil {
-				return nil
-			}
-			x.args[id] = fmt.Sprintf("%.*s", searchedArgs, event.Attempt.Args)
-			return errFound
-		})
+		x.args[id] = fmt.Sprintf("%.*s", searchedArgs, view.FirstAttempt(history, id).Args)
 	}
 	return x.args[id]
 }

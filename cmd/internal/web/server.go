@@ -68,9 +68,14 @@ func (s *server) routes() http.Handler {
 		"POST /api/runs/{run}/cancel":            s.ofRun(s.cancel),
 		"POST /api/runs/{run}/resume":            s.ofRun(s.resume),
 		// These feed the page, and may change with it.
-		"GET /api/view/runs":                    s.searchRuns,
-		"GET /api/runs/{run}/view":              s.ofRun(s.streamView),
-		"GET /api/runs/{run}/view/calls/{call}": s.ofRun(s.showConversation),
+		"GET /api/view/runs":                             s.searchRuns,
+		"GET /api/runs/{run}/view":                       s.ofRun(s.streamView),
+		"GET /api/runs/{run}/view/calls/{call}":          s.ofRun(s.showConversation),
+		"GET /api/runs/{run}/view/calls/{call}/requests": s.ofRun(s.showRequests),
+		"GET /api/view/compare":                          s.compareRuns,
+		"GET /api/view/evals":                            s.listEvals,
+		"GET /api/view/evals/{eval}":                     s.ofEval(s.showEval),
+		"GET /api/view/evals/{eval}/cases/{case}":        s.ofEval(s.showCase),
 		"/": func(_ http.ResponseWriter, r *http.Request) error {
 			return refuse(child.Unknown, "the API has no %.20s %.200s; docs/api.md lists its requests", r.Method, r.URL.Path)
 		},

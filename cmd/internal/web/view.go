@@ -29,7 +29,7 @@ type update struct {
 	Rows      []row             `json:"rows"`
 	Log       []logLine         `json:"log"`
 	Graph     *graph.Graph      `json:"graph"`
-	Phases    []view.PhaseTally `json:"phases"`
+	Tallies   []view.PhaseTally `json:"tallies"`
 	Saved     effect.Bill       `json:"saved"`
 	CacheHits int               `json:"cacheHits"`
 	KeptTurns int               `json:"keptTurns"`
@@ -145,7 +145,7 @@ func (p *pageView) next() update {
 	if run.Outcome != nil {
 		next.FailedCalls = callsOf(next.Failures, run.Calls)
 	}
-	_, next.Phases = run.Tallies()
+	_, next.Tallies = run.Tallies()
 	if run.Outcome == nil {
 		next.Now = time.Now().UnixMilli()
 	}

@@ -3,6 +3,9 @@
 import { render } from 'preact'
 import { useLayoutEffect, useRef, useState } from 'preact/hooks'
 import { keepToken, storedToken } from './api.ts'
+import { ComparePage } from './compare/page.tsx'
+import { EvalList } from './eval/list.tsx'
+import { EvalPage } from './eval/page.tsx'
 import { useLoad, useWindowEvent } from './hooks.ts'
 import { partsOf } from './links.ts'
 import { Complaint } from './parts.tsx'
@@ -14,7 +17,8 @@ import { CatalogPage, WorkflowPage } from './workflow.tsx'
 
 function Pages({ hash }: { hash: string }) {
   const [kind = '', name = '', ...rest] = partsOf(hash)
-  const page = `${kind}/${name}`
+  // Choosing another run to compare stays on the same page, and so keeps the focus.
+  const page = kind === 'compare' || !name ? `#/${kind}` : `#/${kind}/${encodeURIComponent(name)}`
   const catalog = useLoad<Catalog>('workflows', page)
   useWindowEvent('focus', catalog.reload)
   const main = useRef<HTMLElement>(null)
@@ -25,6 +29,8 @@ function Pages({ hash }: { hash: string }) {
 
   function content() {
     if (kind === 'runs') return <RunPage key={name} id={name} call={Number(rest[1]) || 0} />
+    if (kind === 'evals') return name ? <EvalPage key={name} id={name} open={Number(rest[1]) || 0} /> : <EvalList />
+    if (kind === 'compare') return rest.length ? <ComparePage a={name} b={rest[0]} /> : <ComparePage a="" b={name || 'last'} />
     if (!catalog.data)
       return (
         <div class="page">
@@ -39,7 +45,7 @@ function Pages({ hash }: { hash: string }) {
       <button type="button" class="skip" onClick={() => main.current?.focus()}>
         Skip to content
       </button>
-      <Sidebar catalog={catalog.data} current={`#/${kind}/${encodeURIComponent(name)}`} />
+      <Sidebar catalog={catalog.data} current={page} />
       <main tabIndex={-1} ref={main}>
         {content()}
       </main>

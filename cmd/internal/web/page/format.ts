@@ -1,6 +1,6 @@
 // Writes figures as the command line does.
 
-import type { Site } from './types.ts'
+import type { Bill, Site } from './types.ts'
 
 // toLocaleString makes a new formatter on each call, which is slow.
 const numbers = new Intl.NumberFormat('en')
@@ -11,6 +11,10 @@ export const number = (n: number) => numbers.format(n)
 export const count = (n: number, noun: string) => `${number(n)} ${noun}${n === 1 ? '' : 's'}`
 
 export const clock = (time: number) => times.format(time)
+
+export const tokensOf = (usage: Bill) => usage.inputTokens + usage.outputTokens
+
+export const percent = (share: number) => `${Math.round(100 * share)}%`
 
 export function cost(dollars: number | null) {
   if (dollars === null || dollars < 0) return 'unknown'

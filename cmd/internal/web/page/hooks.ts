@@ -15,13 +15,13 @@ export function useWindowEvent<E extends Event>(type: string, listener: (event: 
   }, [type])
 }
 
-type Loaded<T> = { data?: T; problem?: Problem }
+type Loaded<T> = { data?: T; problem?: Problem; path?: string }
 
 /**
- * Gets a path, and again whenever it or `version` changes. What was last got stays until then. Requests go one at a
- * time, since some take a pass over a journal.
+ * Gets a path, and again whenever it or `version` changes. What was last got stays until then, and is `outdated` if it
+ * is of another path. Requests go one at a time, since some take a pass over a journal.
  */
-export function useLoad<T>(path: string, version?: unknown): Loaded<T> & { reload: () => void } {
+export function useLoad<T>(path: string, version?: unknown): Loaded<T> & { outdated: boolean; reload: () => void } {
   const [loaded, setLoaded] = useState<Loaded<T>>({})
   const loader = useMemo(() => ({ path, busy: false, stale: false }), [])
   loader.path = path
@@ -30,15 +30,18 @@ export function useLoad<T>(path: string, version?: unknown): Loaded<T> & { reloa
     if (loader.busy) return
     for (loader.busy = true; loader.stale; ) {
       loader.stale = false
-      await getJSON<T>(loader.path).then(
-        data => setLoaded(old => (!old.problem && JSON.stringify(old.data) === JSON.stringify(data) ? old : { data })),
-        error => setLoaded(old => ({ data: old.data, problem: problemOf(error) })),
+      const { path } = loader
+      const isSame = (old: Loaded<T>, data: T) =>
+        !old.problem && old.path === path && JSON.stringify(old.data) === JSON.stringify(data)
+      await getJSON<T>(path).then(
+        data => setLoaded(old => (isSame(old, data) ? old : { data, path })),
+        error => setLoaded(old => ({ data: old.data, problem: problemOf(error), path })),
       )
     }
     loader.busy = false
   }
   useLayoutEffect(() => void reload(), [path, version])
-  return { ...loaded, reload }
+  return { ...loaded, outdated: loaded.path !== path, reload }
 }
 
 /** Calls a function at an interval in milliseconds, unless that is 0. */

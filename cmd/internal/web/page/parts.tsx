@@ -7,6 +7,67 @@ import type { Problem, Tally } from './types.ts'
 
 export const Badge = ({ state }: { state: string }) => <span class={`badge ${state}`}>{state}</span>
 
+type TableProps = { name: string; head: ComponentChildren[]; figures?: number[]; children: ComponentChildren }
+
+/** A table that scrolls sideways if it must. `figures` are the places of the columns that are aligned right. */
+export const Table = ({ name, head, figures = [], children }: TableProps) => (
+  <div class="scrolls">
+    <table class="data" aria-label={name}>
+      <thead>
+        <tr>
+          {head.map((title, i) => (
+            <th key={i} scope="col" class={figures.includes(i) ? 'figure' : ''}>
+              {title}
+            </th>
+          ))}
+        </tr>
+      </thead>
+      <tbody>{children}</tbody>
+    </table>
+  </div>
+)
+
+/** Buttons of which one is pressed. `of` maps each value to its text. */
+export const Choice = ({
+  of,
+  value,
+  onChoose,
+}: {
+  of: Record<string, string>
+  value: string
+  onChoose: (value: string) => void
+}) => (
+  <div class="controls choice">
+    {Object.entries(of).map(([key, text]) => (
+      <button key={key} type="button" value={key} aria-pressed={key === value} onClick={() => onChoose(key)}>
+        {text}
+      </button>
+    ))}
+  </div>
+)
+
+/** The values that are not empty, each after its name. */
+export const Facts = ({ of }: { of: Record<string, ComponentChildren> }) => (
+  <dl class="fields">
+    {Object.entries(of).map(
+      ([name, value]) =>
+        !!value && (
+          <div key={name}>
+            <dt>{name}</dt>
+            <dd>{value}</dd>
+          </div>
+        ),
+    )}
+  </dl>
+)
+
+export const More = ({ left, onClick }: { left: number; onClick: () => void }) =>
+  left > 0 ? (
+    <button type="button" class="more" onClick={onClick}>
+      Show more ({number(left)} left)
+    </button>
+  ) : null
+
 type CardProps = { title: string; id?: string; tools?: ComponentChildren; children: ComponentChildren }
 
 export const Card = ({ title, id, tools, children }: CardProps) => (
@@ -107,11 +168,7 @@ export function Some<T>({
   return (
     <>
       {of.slice(0, shown).map(children)}
-      {of.length > shown && (
-        <button type="button" class="more" onClick={() => setShown(shown * 5)}>
-          Show more ({number(of.length - shown)} left)
-        </button>
-      )}
+      <More left={of.length - shown} onClick={() => setShown(shown * 5)} />
     </>
   )
 }

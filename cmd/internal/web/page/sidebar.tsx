@@ -106,6 +106,10 @@ export const Sidebar = ({ catalog, current }: { catalog?: Catalog; current: stri
         ◐
       </button>
     </header>
+    <div class="links pages">
+      <a {...linkProps('#/evals', current)}>Evals</a>
+      <a {...linkProps('#/compare', current)}>Compare runs</a>
+    </div>
     <h2>Workflows</h2>
     <div class="links">
       {catalog?.workflows.map(({ name }) => (

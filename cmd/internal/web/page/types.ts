@@ -8,11 +8,13 @@ export type Catalog = { project: string; offline: boolean; workflows: Workflow[]
 
 export type Bill = { inputTokens: number; outputTokens: number; costUsd: number | null }
 export type Counts = { live: number; reused: number; failed: number }
+export type Total = { phase?: string; role?: string; model?: string; calls: Counts; usage: Bill }
 export type Summary = {
   run: string
   workflow: string
   status: string
   offline: boolean
+  attempts: number
   updated: string
   usage: Bill
   asks: boolean
@@ -90,7 +92,10 @@ export type Update = {
   batches?: Batch[]
   treeEvents: Record<string, number>
   failures: { label: string; kind: string; message: string }[]
-  phases: (Tally & { title: string })[]
+  tallies: (Tally & { title: string })[]
+  phases: Total[]
+  roles: Total[]
+  models: Total[]
   graph: Graph
   fresh: boolean
   rows: Row[]
@@ -135,3 +140,5 @@ export type Call = {
   reads?: string[]
   wrote?: string[]
 }
+
+export type Sent = { run: string; time: number; head: string; body: unknown }

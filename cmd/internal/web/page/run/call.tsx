@@ -2,10 +2,11 @@
 
 import { asText, cost, count, duration, number, place } from '../format.ts'
 import { callLink } from '../links.ts'
-import { Badge, Section, Some } from '../parts.tsx'
+import { Badge, Facts, Section, Some } from '../parts.tsx'
 import type { Call, CallLink, Passage } from '../types.ts'
 import { Source, Value } from '../value.tsx'
 import { Attachments } from './attachments.tsx'
+import { Requests } from './requests.tsx'
 
 function reuseOf({ reused, from, unchecked, why }: Call) {
   if (!reused && !from) return `Not reused: ${why === 'new' || !why ? 'there was no earlier result' : why}`
@@ -31,9 +32,9 @@ const LinkTo = ({ run, call }: { run: string; call: CallLink }) => (
   </a>
 )
 
-function Facts({ run, call }: { run: string; call: Call }) {
+function CallFacts({ run, call }: { run: string; call: Call }) {
   const { usage, startedAt, finishedAt, caller } = call
-  const facts = Object.entries({
+  const facts = {
     'Made by': caller && <LinkTo run={run} call={caller} />,
     Role: call.role,
     Model: call.model,
@@ -45,20 +46,8 @@ function Facts({ run, call }: { run: string; call: Call }) {
     Tokens: costOf(call) && `${number(usage.inputTokens)} in, ${number(usage.outputTokens)} out`,
     Cost: costOf(call),
     Reuse: reuseOf(call),
-  })
-  return (
-    <dl class="fields">
-      {facts.map(
-        ([name, value]) =>
-          !!value && (
-            <div key={name}>
-              <dt>{name}</dt>
-              <dd>{value}</dd>
-            </div>
-          ),
-      )}
-    </dl>
-  )
+  }
+  return <Facts of={facts} />
 }
 
 const Part = ({ title, value, open }: { title: string; value: unknown; open?: boolean }) =>
@@ -136,10 +125,10 @@ export function CallView({ run, call, before, inSession, chosen }: CallProps) {
             </>
           }
         >
-          <Facts run={run} call={call} />
+          <CallFacts run={run} call={call} />
         </Section>
       ) : (
-        <Facts run={run} call={call} />
+        <CallFacts run={run} call={call} />
       )}
       {agent && <Part title="prompt" value={request.prompt} open />}
       <Attachments run={run} attachments={call.attachments?.filter(({ step }) => step === 0)} />
@@ -158,6 +147,11 @@ export function CallView({ run, call, before, inSession, chosen }: CallProps) {
       {call.result !== undefined && (
         <Section class="answer" title="answer" open>
           <Value value={call.result} name={`${run}-call-${call.id}`} exact={!agent} />
+        </Section>
+      )}
+      {agent && (
+        <Section class="requests" title="requests as sent">
+          <Requests run={run} call={call} />
         </Section>
       )}
       <Links run={run} title="forks from here" calls={call.forks} />

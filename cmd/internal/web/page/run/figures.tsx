@@ -1,6 +1,6 @@
 // What a run has used, in all and by phase.
 
-import { cost, count, duration, number } from '../format.ts'
+import { cost, count, duration, number, tokensOf } from '../format.ts'
 import { Meter, TallyMeter } from '../parts.tsx'
 import { type Run, useNow } from './state.ts'
 
@@ -41,7 +41,7 @@ export function Figures({ run }: { run: Run }) {
       />
       <Figure
         name="Tokens"
-        used={usage.inputTokens + usage.outputTokens}
+        used={tokensOf(usage)}
         cap={limits.tokens}
         write={number}
         notes={[`${number(usage.outputTokens)} output`, keptTurns && `${count(keptTurns, 'turn')} kept`]}
@@ -51,16 +51,20 @@ export function Figures({ run }: { run: Run }) {
   )
 }
 
-export const Phases = ({ phases }: { phases: Run['phases'] }) => (
-  <div class="phases">
-    {phases
-      .filter(({ title }) => title)
-      .map(phase => (
-        <div key={phase.title}>
-          <span class="clip">{phase.title}</span>
-          <small>{phase.total > 0 && `${number(phase.done + phase.failed)}/${number(phase.total)}`}</small>
-          <TallyMeter tally={phase} />
-        </div>
-      ))}
-  </div>
-)
+export function Phases({ run: { tallies, phases } }: { run: Run }) {
+  const paid = new Map(phases.filter(({ usage }) => tokensOf(usage)).map(({ phase, usage }) => [phase, cost(usage.costUsd)]))
+  return (
+    <div class="phases">
+      {tallies
+        .filter(({ title }) => title)
+        .map(phase => (
+          <div key={phase.title}>
+            <span class="clip">{phase.title}</span>
+            <small>{phase.total > 0 && `${number(phase.done + phase.failed)}/${number(phase.total)}`}</small>
+            <TallyMeter tally={phase} />
+            <small>{paid.get(phase.title)}</small>
+          </div>
+        ))}
+    </div>
+  )
+}

@@ -3,7 +3,8 @@
 import { useLayoutEffect, useState } from 'preact/hooks'
 import { post, runPath } from '../api.ts'
 import { useAction } from '../hooks.ts'
-import { callLink, runLink } from '../links.ts'
+import { callLink, compareLink, runLink } from '../links.ts'
+import { Panel } from '../panel.tsx'
 import { Action, Badge, Card, Complaint, Some } from '../parts.tsx'
 import { useTitle } from '../title.ts'
 import type { GraphNode } from '../types.ts'
@@ -11,11 +12,12 @@ import { Value } from '../value.tsx'
 import { Batches } from './batches.tsx'
 import { Branches } from './branches.tsx'
 import { CapsForm, isAtCap } from './caps.tsx'
+import { Conversation } from './conversation.tsx'
 import { Figures, Phases } from './figures.tsx'
 import { Flow } from './graph.tsx'
 import { Log } from './log.tsx'
-import { CallPanel } from './panel.tsx'
 import { Questions } from './questions.tsx'
+import { Spending } from './spending.tsx'
 import { type Run, useRun } from './state.ts'
 import { Timeline } from './timeline.tsx'
 
@@ -41,6 +43,9 @@ function Header({ run }: { run: Run }) {
           {run.offline && ' · offline: stand-in answers'}
         </code>
         <div class="controls">
+          <a id="compare" class="button" href={compareLink(run.run)}>
+            Compare
+          </a>
           <Action id="resume" off={['running', 'done'].includes(run.status)} busy={resuming.busy} act={resume}>
             Resume
           </Action>
@@ -103,10 +108,11 @@ function Body({ run, call }: { run: Run; call: number }) {
       )}
       {run.worktrees.length > 0 && <Branches run={run} />}
       <Card title="Flow">
-        <Phases phases={run.phases} />
+        <Phases run={run} />
         <Flow graph={run.graph} picked={picked} onPick={pick} />
       </Card>
       <Timeline run={run} node={node} open={call} />
+      <Spending run={run} />
       {run.log.length > 0 && <Log lines={run.log} />}
       {run.args !== null && (
         <Card title="Arguments" id="arguments">
@@ -131,7 +137,11 @@ export function RunPage({ id, call }: { id: string; call: number }) {
           </div>
         )}
       </div>
-      {run && call > 0 && <CallPanel run={run} id={call} onClose={() => location.assign(runLink(run.run))} />}
+      {run && call > 0 && (
+        <Panel id="call" name="Call" shows={call} closesTo={runLink(run.run)}>
+          <Conversation key={call} run={run} id={call} />
+        </Panel>
+      )}
     </div>
   )
 }

@@ -1,9 +1,9 @@
-// The panel that shows one call in full. A call of a session is shown among the others, as one conversation.
+// One call in full. A call of a session is shown among the others, as one conversation.
 
 import { useLayoutEffect, useMemo, useRef } from 'preact/hooks'
 import { runPath } from '../api.ts'
 import { cost, count } from '../format.ts'
-import { useLoad, useWindowEvent } from '../hooks.ts'
+import { useLoad } from '../hooks.ts'
 import { Complaint } from '../parts.tsx'
 import type { Call } from '../types.ts'
 import { CallView } from './call.tsx'
@@ -21,7 +21,7 @@ function versionOf(run: Run, ids: Set<number>) {
   return JSON.stringify([run.attempt, rows])
 }
 
-function Conversation({ run, id }: { run: Run; id: number }) {
+export function Conversation({ run, id }: { run: Run; id: number }) {
   const ids = useRef(new Set([id])).current
   const { data, problem } = useLoad<{ calls: Call[] }>(`${runPath(run.run)}/view/calls/${id}`, versionOf(run, ids))
   const calls = data?.calls ?? []
@@ -44,30 +44,5 @@ function Conversation({ run, id }: { run: Run; id: number }) {
       <Complaint problem={problem} />
       {data || problem ? shown : <p class="muted">Loading…</p>}
     </>
-  )
-}
-
-export function CallPanel({ run, id, onClose }: { run: Run; id: number; onClose: () => void }) {
-  const panel = useRef<HTMLElement>(null)
-  const opener = useRef<HTMLElement>(null)
-  useLayoutEffect(() => {
-    const focused = document.activeElement
-    // A row of the timeline may be gone by the time that the panel closes.
-    if (focused?.closest('main') && !panel.current?.contains(focused))
-      opener.current = (focused.closest('#calls') ?? focused) as HTMLElement
-    panel.current?.focus({ preventScroll: true })
-  }, [id])
-  function close() {
-    opener.current?.focus({ preventScroll: true })
-    onClose()
-  }
-  useWindowEvent('keydown', (event: KeyboardEvent) => event.key === 'Escape' && !event.isComposing && close())
-  return (
-    <aside id="call" aria-label="Call" tabIndex={-1} ref={panel}>
-      <button type="button" class="quiet close" aria-label="Close" title="Esc" onClick={close}>
-        ✕
-      </button>
-      <Conversation key={id} run={run} id={id} />
-    </aside>
   )
 }
