@@ -19,7 +19,8 @@ func callsOf(failures []effect.Failure, calls []*view.Call) []int {
 				continue
 			}
 			if at := slices.IndexFunc(unmatched, func(call *view.Call) bool { return matches(failure, call) }); at >= 0 {
-				ids[i], unmatched = unmatched[at].ID, slices.Delete(unmatched, at, at+1)
+				ids[i] = unmatched[at].ID
+				unmatched = slices.Delete(unmatched, at, at+1)
 			}
 		}
 	}
