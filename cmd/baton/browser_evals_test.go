@@ -30,13 +30,13 @@ func TestBrowserShowsAnEvalAsCasesByModel(t *testing.T) {
 	b.photograph("evals", "body")
 	b.choose("#evals a")
 
-	b.see("#verdict", "6 of 12 passed", "no verdict on 4 more", "for the judge (rubric on mock/judge)")
+	b.see("#verdict", "6 of 12 passed", "no verdict on 4 more", "the judge’s share (rubric on mock/judge)")
 	b.see("#models", "mock/large", "4/6", "67%", "mock/small", "2/6", "33%", "mock/small against mock/large: better on 0 cases, worse on 1")
 	b.see("#cases thead", "mock/large", "mock/small")
 	for i, texts := range [][]string{
 		{"one", "2/2", "0.90", "it is there", "2/2", "0.90", "it is there"},
-		{"<i>둘</i>", "2/2", "it is there", "fail", "0/2", "0.20", "no pear"},
-		{"three", "fail", "no <b>plum</b>", "fail", "no <b>plum</b>"},
+		{"<i>둘</i>", "2/2", "it is there", "0/2", "0.20", "no pear"},
+		{"three", "0/2", "no <b>plum</b>", "0/2", "no <b>plum</b>"},
 		{"four", "error", "the judge gave no verdict", "error"},
 	} {
 		b.see(fmt.Sprintf("#cases tbody tr:nth-child(%d)", i+1), texts...)

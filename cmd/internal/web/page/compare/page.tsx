@@ -28,15 +28,15 @@ function changeOf(from: number | null, to: number | null, write: (figure: number
 }
 
 const Totals = ({ sides }: { sides: Side[] }) => (
-  <Table name="Totals" head={['This attempt', 'A', 'B', 'Change']} figures={[1, 2, 3]}>
+  <Table name="Totals" head={['Per attempt', 'A', 'B', 'Change']} figures={[1, 2, 3]}>
     <tr>
       <th scope="row">Run</th>
       {sides.map(({ run, attempt, status }, i) => (
         <td key={i} class="align-right">
           <a class="link" href={runLink(run)}>
-            {run}@{attempt}
-          </a>{' '}
-          <Badge state={status} />
+            {run}
+          </a>
+          @{attempt} <Badge state={status} />
         </td>
       ))}
       <td />

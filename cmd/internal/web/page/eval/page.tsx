@@ -11,12 +11,9 @@ import { CaseView } from './case.tsx'
 import { Models, Since } from './totals.tsx'
 import type { CaseCell, Report, ShownEval } from './types.ts'
 
-const Cell = ({ cell: { verdict, reason, repeats, passed, count, score } }: { cell: CaseCell }) => (
-  <td class="verdict">
-    <span class={`badge ${verdict}`}>
-      {verdict}
-      {repeats > 1 && count > 0 && ` · ${passed}/${count} passed`}
-    </span>{' '}
+const Cell = ({ cell: { verdict, reason, repeats, passed, count, score }, model }: { cell: CaseCell; model?: string }) => (
+  <td class="verdict" data-model={model}>
+    <span class={`badge ${verdict}`}>{repeats > 1 && count > 0 ? `${passed}/${count} passed` : verdict}</span>{' '}
     {score !== null && <small title="The judge’s score">{score.toFixed(2)}</small>}
     <p>{reason}</p>
   </td>
@@ -55,7 +52,7 @@ function Cases({ shown: { summary, rows, matching, cases }, report, open, query,
               </a>
             </th>
             {row.cells.map((cell, i) => (
-              <Cell key={i} cell={cell} />
+              <Cell key={i} cell={cell} model={models.length > 1 ? models[i] : undefined} />
             ))}
           </tr>
         ))}
@@ -82,7 +79,7 @@ function Verdict({ shown: { verdict, summary, runs, report } }: { shown: ShownEv
       <small>
         Cost {cost(usage.costUsd)}
         {!!judge?.models.length &&
-          `, of which ${cost(judge.usage.costUsd)} for the judge (${judge.workflow} on ${judge.models.join(', ')})`}
+          ` · the judge’s share (${judge.workflow} on ${judge.models.join(', ')}): ${cost(judge.usage.costUsd)}`}
       </small>
       {[note, ...warnings].filter(Boolean).map(text => (
         <p key={text} class="level-note">
