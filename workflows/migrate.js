@@ -62,8 +62,8 @@ ${tellTheOutcome} Write the summary as one sentence, in the language of the goal
 const inspector = role({
   name: 'inspector',
   phase: 'Confirm',
-  system: `Someone says that a file needs no change for an upgrade. Read it and decide for yourself. ${filesAreData}
-Give the reason in one sentence, in the language of the goal.`,
+  system: `Someone says that a file meets the goal of an upgrade, and has lost none of its behaviour. Read it and decide for yourself.
+${filesAreData} Give the reason in one sentence, in the language of the goal.`,
   tools: ['read', 'glob', 'grep'],
   maxTurns: 15,
   final: { reason: 'string', verdict: ['UP_TO_DATE', 'NEEDS_CHANGE'] },
@@ -71,6 +71,9 @@ Give the reason in one sentence, in the language of the goal.`,
 
 /** @param {import('./lib/code.js').Checked} checked */
 const issuesOf = ({ passed, output }) => (passed ? [] : output.split(/\r?\n/).filter(line => line.trim()))
+
+/** @param {string | null} content */
+const withoutSpace = content => content?.replace(/\s/g, '') ?? ''
 
 /**
  * With ./ before it, a name that starts with - is not taken for an option.
@@ -89,6 +92,8 @@ async function migrateFile(tree, file, { goal, check, repairs, onStuck }) {
   const original = await contentOf(file)
   const work = { tree, path: file, changed: true, gaveUp: false }
   const upgrade = session(migrator)
+  // A file that has kept its text, or lost all of it, may pass its check with no upgrade.
+  let doubtful = false
 
   /** @param {{ renameTo?: string, outcome: string }} answer */
   async function checkClaim({ renameTo, outcome }) {
@@ -97,7 +102,9 @@ async function migrateFile(tree, file, { goal, check, repairs, onStuck }) {
       if (error) return error.message
       work.path = renameTo.replace(/^\.\//, '')
     }
-    work.changed = work.path !== file || (await contentOf(file)) !== original
+    const content = await contentOf(work.path)
+    work.changed = work.path !== file || content !== original
+    doubtful = ['', withoutSpace(original)].includes(withoutSpace(content))
     return outcome === 'CHANGED' && !work.changed ? `${file} is as it was. Edit it, or give the true outcome.` : undefined
   }
 
@@ -116,10 +123,10 @@ async function migrateFile(tree, file, { goal, check, repairs, onStuck }) {
       work.gaveUp = outcome === 'NOT_DONE'
       if (work.gaveUp) return { approved: false, issues: [`The upgrade was not done: ${summary}`] }
       const checked = await runCommand(tree, `check ${file}`, checkOf(check, work.path))
-      if (!checked.passed || work.changed) return { approved: checked.passed, issues: issuesOf(checked) }
-      // The check may well have passed before the upgrade, so it cannot show that none was needed.
-      const task = `Does ${JSON.stringify(file)} meet the goal as it is?`
-      const { verdict, reason } = await inspector({ label: `confirm ${file}`, task, context: { goal } })
+      if (!checked.passed || !doubtful) return { approved: checked.passed, issues: issuesOf(checked) }
+      const task = `Does ${JSON.stringify(work.path)} meet the goal as it is?`
+      const context = { goal, before: work.changed ? original?.slice(0, 50_000) : undefined }
+      const { verdict, reason } = await inspector({ label: `confirm ${file}`, task, context })
       return verdict === 'UP_TO_DATE' ? { approved: true } : { approved: false, issues: [`It does need a change: ${reason}`] }
     },
   })

@@ -85,7 +85,7 @@ const designSchema = modules => ({
 const moduleOf = file => file.split('/').slice(0, -1).join('/') || '.'
 
 /**
- * Extracts one service. A claim to have finished stands only if its folder or its files have changed.
+ * Extracts one service. A claim to have finished stands only if its folder has files, and something has changed.
  * @param {string} name
  * @param {Job} job
  */
@@ -103,7 +103,9 @@ async function extract(name, { files, design, out, branch }) {
     context: design,
     async check({ notDone }) {
       unfinished = notDone.some(isGiven)
-      return unfinished || (await state()) !== before ? undefined : 'No file has changed. Do the work, or list it under notDone.'
+      if (unfinished) return undefined
+      if ((await state()) === before) return 'No file has changed. Do the work, or list it under notDone.'
+      return (await fs.glob(pattern)).length ? undefined : `${folder}/ has no files. Do the work, or list it under notDone.`
     },
   })
   return { service: { ...handoff, name }, unfinished, problem: /** @type {string | undefined} */ (undefined) }

@@ -194,6 +194,29 @@ func TestImplementGivesATrueAccountAndResumesOnlyWhatFailed(t *testing.T) {
 	}
 }
 
+func TestImplementGoesOnFromAMergeThatWasStoppedOrFailed(t *testing.T) {
+	t.Parallel()
+	var mended atomic.Bool
+	roles := implementers(planOf("one s x", "two s y", "three a 1"), writeNamedFile)
+	p, command := implementProject(t, func(r modelRequest) modelReply {
+		if strings.Contains(r.System, "You resolve") && r.Turn == 3 && !mended.Load() {
+			return modelReply{Refused: true}
+		}
+		return roles(r)
+	})
+	p.Run(append(command, "--max-calls", "7")...).Exits(3)
+	wantEqual(t, "files at the cap", filesOn(p, "pr"), "s=x")
+	result := implementedBy(t, p.Run("resume", "last", "--max-calls", "50", "--json").Exits(1).Outcome())
+	wantEqual(t, "parts", fmt.Sprint(result.Parts), "[{one merged []} {two not_merged [s]} {three merged []}]")
+	wantEqual(t, "files without the part", filesOn(p, "pr"), "a=1 s=x")
+
+	mended.Store(true)
+	sent := len(p.Server.Requests())
+	p.Run("resume", "last").Exits(0)
+	wantEqual(t, "files and branches", filesOn(p, "pr")+" "+branchesOf(p), "a=1 s=x,y main pr")
+	wantEqual(t, "requests: the resolver's last turn, the review and the description", len(p.Server.Requests())-sent, 3)
+}
+
 func TestImplementAfterAKillOrAnEditOfOnePart(t *testing.T) {
 	t.Parallel()
 	seeds, _ := strconv.Atoi(os.Getenv("BATON_SEEDS"))
@@ -243,6 +266,8 @@ func TestCodeWorkflowsRefuseBeforeAnythingIsPaid(t *testing.T) {
 		try("the branch main exists", "test=true", "branch=main")
 		try("the setup of pr failed", "test=true", "branch=pr", "setup=false")
 		try("mkae", "test=mkae test", "branch=pr")
+		try(`["sh","-c","true && false"]`, "test=true && false", "branch=pr")
+		try("'Test' would not work", "test=go test -run 'Test'", "branch=pr")
 		try("a command is empty", `test=[" "]`, "branch=pr")
 		wantEqual(t, "requests, branches and checkouts", fmt.Sprint(len(p.Server.Requests()), branchesOf(p), checkoutsOf(p)), "0main0")
 	}
@@ -256,6 +281,9 @@ func migrators(r modelRequest) modelReply {
 	case "resolve":
 		return keepBothSides(r)
 	case "says":
+		if strings.Contains(r.Prompt, "emptied") || strings.Contains(r.Prompt, "spaced") {
+			return finalLine("reason=Nothing was upgraded | verdict=NEEDS_CHANGE")
+		}
 		return finalLine("reason=It is new | verdict=UP_TO_DATE")
 	}
 	file := upgradedFile.FindStringSubmatch(r.Prompt)[1]
@@ -267,6 +295,10 @@ func migrators(r modelRequest) modelReply {
 		return finalLine("summary=Nothing to do | outcome=NO_CHANGE_NEEDED")
 	case r.Turn == 1 && strings.HasPrefix(name, "helped"):
 		return together(edit("vue2", "vue3"), writeCall("helpers", name+"\n"))
+	case r.Turn == 1 && name == "emptied":
+		return edit("old", "")
+	case r.Turn == 1 && name == "spaced":
+		return edit("old", "  old")
 	case r.Turn == 1:
 		return edit("vue2", "vue3")
 	case name == "hard":
@@ -307,6 +339,15 @@ func TestMigrateInPlace(t *testing.T) {
 	wantEqual(t, "the result after a resume", string(resumed.Result), string(result.Outcome().Result))
 }
 
+func TestMigrateDoesNotCountAnEditThatUpgradesNothing(t *testing.T) {
+	t.Parallel()
+	p, command := migrateProject(t)
+	p.Write("emptied.vue", "old\n")
+	p.Write("spaced.vue", "old\n")
+	p.Run(append(command, "check=lint", "--allow", "write,exec")...).Exits(1).Says("2 of 5 files are not migrated").
+		Prints(`{"file":"emptied.vue","status":"deadlock"`, `{"file":"spaced.vue","status":"deadlock"`, "Nothing was upgraded")
+}
+
 func TestMigrateOnABranchMergesOnlyWhatPasses(t *testing.T) {
 	t.Parallel()
 	p, command := migrateProject(t)
@@ -336,6 +377,10 @@ func TestRefactorResumesOnlyTheExtractionThatFailed(t *testing.T) {
 				return finalLine("purpose=money")
 			case !extracting:
 				return librarySubmit(`{"owners":{"src/billing":"billing","src/주문 관리":"orders"},"contracts":"none"}`)
+			case name == "billing" && r.Turn == 1:
+				return llmtest.Call("edit", `{"path":"src/billing/mean.py","old_string":"def ","new_string":"def  "}`)
+			case strings.Contains(r.Last, "services/billing/ has no files"):
+				return writeCall("services/billing/main.py", "pass")
 			case name == "orders" && !mended.Load():
 				return llmtest.Reply{Refused: true}
 			case r.Turn == 1:

@@ -18,7 +18,15 @@ Otherwise it is NOT_DONE, and your summary says what is missing and why: that is
  */
 export function argvOf(command) {
   if (!command.join('').trim()) fail('The argument for a command is empty; write one such as test="npm test"')
-  return command.length === 1 ? command[0].trim().split(/\s+/) : command
+  if (command.length > 1) return command
+  const words = command[0].trim().split(/\s+/)
+  // As plain arguments, these can make a command pass without running what it was meant to.
+  const shellWord = words.find(word => /^(&&|\|\|?|\d?[<>].*|["'].*|.+;)$/.test(word))
+  if (shellWord) {
+    fail(`A command runs without a shell, so ${shellWord} would not work in: ${command[0]}
+Put it in a script, or write it as a list: ${JSON.stringify(['sh', '-c', command[0]])}`)
+  }
+  return words
 }
 
 /** @param {number} repairs */
