@@ -188,3 +188,19 @@ func TestAWorkerCanShareTheRunsFolder(t *testing.T) {
 		t.Fatalf("the last commit of %s holds %q", branch, got)
 	}
 }
+
+func TestAWorktreesAgentsRunOnTheStartingMachine(t *testing.T) {
+	c := newCluster(t)
+	c.Workflow("w", `const pr = await worktree({ branch: 'pr' })
+const part = await worktree({ base: pr })
+await part.run(() => agent('write {"path":"new.txt","content":"fresh"}'))
+await pr.merge(part, { verify: () => agent('judge', { tools: [] }) })
+return pr.changes()`)
+	c.Serve(llmtest.Chat, obey)
+	c.commit()
+	w := c.worker(clitest.Echo)
+	c.run("--allow", "write").Returns(`[{"path":"new.txt","status":"added"}]`).Says("on this machine")
+	if got := fmt.Sprint(len(c.Prompts()), w.Prompts(), c.Git("show", "pr:new.txt")); got != "1 [judge]fresh" {
+		t.Fatalf("the prompts here and on the worker, and the file: %s", got)
+	}
+}
