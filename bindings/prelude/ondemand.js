@@ -28,6 +28,8 @@ offer(Array, 'web', ['fromAsync'])
 /** @type {[any, string[]][]} */
 const localeMethods = [
   [Number.prototype, ['toLocaleString']],
+  [BigInt.prototype, ['toLocaleString']],
+  [Array.prototype, ['toLocaleString']],
   [Date.prototype, ['toLocaleString', 'toLocaleDateString', 'toLocaleTimeString']],
   [String.prototype, ['localeCompare', 'toLocaleLowerCase', 'toLocaleUpperCase']],
 ]

@@ -23,7 +23,7 @@ const firstLocale = locales => String([locales].flat()[0] ?? '')
 
 /**
  * Formats as en-US does, so that a prompt is the same on every machine.
- * @param {number} number
+ * @param {number | bigint} number
  * @param {string} locale
  * @param {Intl.NumberFormatOptions} [options]
  */
@@ -37,7 +37,8 @@ function formatNumber(number, locale, options = {}) {
   if (!/^(en(-(US|GB|CA|AU))?|(ja|ko|zh)(-\w+)*)?$/i.test(locale)) ignored.unshift(`the locale ${locale}`)
   warn('toLocaleString', ignored, 'numbers are written as in en-US')
   const fewest = options.minimumFractionDigits ?? 0
-  const [whole, fraction = ''] = number.toFixed(options.maximumFractionDigits ?? Math.max(3, fewest)).split('.')
+  const most = options.maximumFractionDigits ?? Math.max(3, fewest)
+  const [whole, fraction = ''] = (typeof number === 'bigint' ? String(number) : number.toFixed(most)).split('.')
   const digits = fraction.replace(/0+$/, '').padEnd(fewest, '0')
   return whole.replace(/\B(?=(\d{3})+$)/g, ',') + (digits && `.${digits}`)
 }
@@ -57,6 +58,7 @@ provided.call = (name, builtIn, value, args) => {
     const texts = [String(value), String(other)]
     return host.apply('compare', { texts, locale: firstLocale(locales), numeric: Boolean(numeric), sensitivity })
   }
+  if (name === 'toLocaleString' && value.length >= 0) return Array.from(value, item => item?.toLocaleString(...args)).join(',')
   const [locale, options] = [firstLocale(args[0]), args[1]]
   if (name.endsWith('Case')) {
     if (/^(tr|az|lt|el)\b/i.test(locale)) warn(name, [`the locale ${locale}`], 'replace its special letters first')

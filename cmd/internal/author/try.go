@@ -18,7 +18,7 @@ import (
 )
 
 // mistake matches the notices that are about the script, and not about the dry run or the project.
-var mistake = regexp.MustCompile(`unknown option|checks nothing|has no result|await missing|workflows have no Intl`)
+var mistake = regexp.MustCompile(`unknown option|checks nothing|has no result|await missing|workflows have no Intl|import\.meta is empty`)
 
 // try fills in what a dry run shows of a draft. Nobody has read the draft, so even its read-only commands and
 // requests are skipped.

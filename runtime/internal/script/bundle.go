@@ -35,6 +35,8 @@ type Bundle struct {
 	SourceMap []byte
 	// Watch lists the files whose change or appearance would change the bundle.
 	Watch []string
+	// Notices are about what compiles, but will not do what its author expects.
+	Notices []string
 
 	returns returnMarker
 	// hasPackages says that Code holds more than Sources.
@@ -61,6 +63,12 @@ func (l Loader) Bundle(file string) (*Bundle, error) {
 	}
 	if len(result.Errors) > 0 {
 		return bundle, bundle.buildProblem(result.Errors[0])
+	}
+	for _, warning := range result.Warnings {
+		if at := bundle.buildProblem(warning).Position; warning.ID == "empty-import-meta" && bundle.SourceLine(at) != "" {
+			bundle.Notices = append(bundle.Notices, fmt.Sprintf("%s:%d: import.meta is empty in a workflow; "+
+				"export the main function as the default, and write paths relative to the workspace", at.File, at.Line))
+		}
 	}
 	for _, output := range result.OutputFiles {
 		if strings.HasSuffix(output.Path, ".map") {

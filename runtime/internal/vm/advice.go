@@ -19,6 +19,7 @@ var insteadOf = map[string]string{
 	"Headers Request Response FormData": "give fetch a URL, an object of headers, and a body of text or URLSearchParams",
 	"XMLHttpRequest WebSocket":          "use fetch",
 	"WeakRef FinalizationRegistry":      "keep an ordinary reference",
+	"EventTarget Event":                 "call a function, or resolve a promise",
 	"prompt confirm":                    "use ask",
 	"path":                              "import path from 'node:path'",
 
@@ -31,9 +32,13 @@ var insteadOf = map[string]string{
 	".rm .rmSync .unlink .unlinkSync":                     "use await fs.remove(path)",
 	".renameSync":                                         "use await fs.rename(path, to)",
 	".getRandomValues .randomBytes":                       "use crypto.randomUUID or Math.random, which give the same values on resume",
-	".createHash .createHmac":                             "use a package such as @noble/hashes",
+	".mark .measure":                                      "use performance.now or console.time",
+	".createHash .createHmac .digest .importKey":          "use a package such as @noble/hashes",
 	".arrayBuffer .blob":                                  "use text() or json(), or save the file with exec and curl",
 }
+
+// noSubtleDigest is the message of a call. That of a read has no "or null".
+const noSubtleDigest = "TypeError: Cannot read property 'digest' of undefined or null"
 
 // explain adds to an engine's message what to do about it.
 func explain(message string) string {
@@ -43,9 +48,11 @@ func explain(message string) string {
 	absent := strings.TrimSuffix(strings.TrimPrefix(message, "ReferenceError: "), " is not defined")
 	if member, ok := strings.CutPrefix(message, "TypeError: Object has no member '"); ok {
 		absent = "." + strings.TrimSuffix(member, "'")
-	} else if member, ok := strings.CutPrefix(message, "TypeError: Cannot read property '"); ok && strings.Contains(member, "File") {
-		member, _, _ = strings.Cut(member, "'")
-		absent = "." + member // As in fs.promises.readFile.
+	} else if member, ok := strings.CutPrefix(message, "TypeError: Cannot read property '"); ok {
+		// These are as in fs.promises.readFile and crypto.subtle.digest(). Other names may be fields of the user's data.
+		if member, _, _ = strings.Cut(member, "'"); strings.Contains(member, "File") || member == "importKey" || message == noSubtleDigest {
+			absent = "." + member
+		}
 	}
 	for names, advice := range insteadOf {
 		if strings.Contains(" "+names+" ", " "+absent+" ") {

@@ -14,6 +14,7 @@ import (
 	"github.com/dop251/goja/ast"
 	"github.com/dop251/goja/file"
 	"github.com/dop251/goja/parser"
+	"github.com/dop251/goja/token"
 	"github.com/go-sourcemap/sourcemap"
 
 	"github.com/baton/baton/runtime/effect"
@@ -235,12 +236,19 @@ func (p *Program) soleFunction(body []ast.Statement) (string, error) {
 // has left out the return can then be told.
 func (p *Program) passOnLastCall(body []ast.Statement) {
 	last, ok := body[len(body)-1].(*ast.ExpressionStatement)
-	if !ok || !callsOwnFunction(last.Expression, body) {
+	if !ok {
+		return
+	}
+	call := last.Expression
+	if voided, ok := call.(*ast.UnaryExpression); ok && voided.Operator == token.VOID {
+		call = voided.Operand
+	}
+	if !callsOwnFunction(call, body) {
 		return
 	}
 	statements := p.tree.Body[0].(*ast.ExpressionStatement).Expression.(*ast.FunctionLiteral).Body.List
 	main := statements[len(body)].(*ast.ReturnStatement).Argument.(*ast.SequenceExpression).Sequence[1].(*ast.CallExpression)
-	main.ArgumentList = append(main.ArgumentList, last.Expression)
+	main.ArgumentList = append(main.ArgumentList, call)
 	statements[len(body)-1] = &ast.EmptyStatement{Semicolon: last.Idx0()}
 }
 

@@ -113,6 +113,9 @@ func Start(ctx context.Context, program *Program, args json.RawMessage, options 
 	m.js.SetPromiseRejectionTracker(m.trackRejection)
 	m.guard = startWatchdog(ctx, options.Guard, m.js.Interrupt)
 	m.step(func() error {
+		for _, notice := range program.Bundle.Notices {
+			m.host.Log("notice", notice)
+		}
 		if err := m.loadHelpers(); err != nil {
 			return err
 		}
