@@ -39,7 +39,7 @@ declare const host: {
     /** Checks a call's options, and applies a role's. */
     prepare(prompt: unknown, options: unknown, role: AgentRole): AgentCall
     /** The options from which each role and session was made. */
-    definitions: WeakMap<Function, Record<string, any>>
+    definitions: WeakMap<object, Record<string, any>>
   }
   functions: {
     /** Gives the last part of an agent, or null for a failure that was absorbed. */
