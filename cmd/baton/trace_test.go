@@ -96,6 +96,35 @@ await agent('PRIVATE bad').catch(() => {})`
 	wantEqual(t, "the secret", strings.Count(text, "t0k"), 0)
 }
 
+// tracedRun runs a command with a server in the collector's place, and returns the spans that it got.
+func tracedRun(t *testing.T, p *clitest.Project, args ...string) []gjson.Result {
+	s := newSite(t, func(http.ResponseWriter, *http.Request) {})
+	p.Write(".env", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT="+s.URL+"/spans\nOTEL_EXPORTER_OTLP_TIMEOUT=60000")
+	p.Run(args...).Exits(0)
+	return spansIn(strings.ReplaceAll(strings.Join(s.requests(), "\n"), "POST /spans ", ""))
+}
+
+func TestABatchedRunIsTraced(t *testing.T) {
+	t.Parallel()
+	p, _ := batchProject(t, llmtest.Anthropic, "const s = session({ name: 's' }); await s('a'); await s('b')", clitest.Echo)
+	wantEqual(t, "the spans", spanTree(t, tracedRun(t, p, "run", "w", "--batch"), gjson.Result{}),
+		"invoke_workflow w(invoke_agent s(chat m), invoke_agent s(chat m))")
+}
+
+func TestEachCaseOfAnEvalIsATrace(t *testing.T) {
+	p := withModel(t, "return agent('say ' + args.n, { label: 'one' })", clitest.Echo)
+	p.Write("cases.json", `[{"n":1},{"n":2},{"n":3,"replies":{}},{"n":4,"replies":{}}]`)
+	spans := tracedRun(t, p, "eval", "w", "--input", "cases.json")
+	traces := map[string][]gjson.Result{}
+	for _, span := range spans {
+		traces[span.Get("traceId").Str] = append(traces[span.Get("traceId").Str], span)
+	}
+	wantEqual(t, "traces", len(traces), 4)
+	for _, trace := range traces {
+		clitest.Contains(t, spanTree(t, trace, gjson.Result{}), "invoke_workflow w(invoke_agent one")
+	}
+}
+
 func TestRetriesAndParallelDelegatesHaveTheirOwnSpans(t *testing.T) {
 	var busy atomic.Bool
 	p := withModel(t, "return agent('go', { label: 'lead', agents: [role({ name: 'helper', tools: [] })] })", func(r modelRequest) modelReply {
@@ -109,10 +138,7 @@ func TestRetriesAndParallelDelegatesHaveTheirOwnSpans(t *testing.T) {
 		reply.ToolCalls = append(reply.ToolCalls, llmtest.Call("helper", `{"task":"b"}`).ToolCalls...)
 		return reply
 	})
-	s := newSite(t, func(http.ResponseWriter, *http.Request) {})
-	p.Write(".env", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT="+s.URL+"/spans\nOTEL_EXPORTER_OTLP_TIMEOUT=60000")
-	p.Run("run", "w").Exits(0)
-	spans := spansIn(strings.ReplaceAll(strings.Join(s.requests(), "\n"), "POST /spans ", ""))
+	spans := tracedRun(t, p, "run", "w")
 	const delegate = "execute_tool helper(invoke_agent helper(chat m))"
 	wantEqual(t, "the spans", spanTree(t, spans, gjson.Result{}), "invoke_workflow w(invoke_agent lead(chat m, chat m, chat m [retry], "+delegate+", "+delegate+"))")
 }

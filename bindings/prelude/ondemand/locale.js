@@ -58,7 +58,9 @@ provided.call = (name, builtIn, value, args) => {
     const texts = [String(value), String(other)]
     return host.apply('compare', { texts, locale: firstLocale(locales), numeric: Boolean(numeric), sensitivity })
   }
-  if (name === 'toLocaleString' && value.length >= 0) return Array.from(value, item => item?.toLocaleString(...args)).join(',')
+  if (name === 'toLocaleString' && typeof value === 'object' && 'length' in value) {
+    return Array.from(value, item => item?.toLocaleString(...args)).join(',')
+  }
   const [locale, options] = [firstLocale(args[0]), args[1]]
   if (name.endsWith('Case')) {
     if (/^(tr|az|lt|el)\b/i.test(locale)) warn(name, [`the locale ${locale}`], 'replace its special letters first')
