@@ -113,15 +113,15 @@ func TestABatchedRunIsTraced(t *testing.T) {
 
 func TestEachCaseOfAnEvalIsATrace(t *testing.T) {
 	p := withModel(t, "return agent('say ' + args.n, { label: 'one' })", clitest.Echo)
-	p.Write("cases.json", `[{"n":1},{"n":2},{"n":3,"replies":{}},{"n":4,"replies":{}}]`)
+	p.Write("cases.json", `[{"n":1},{"n":2},{"n":3,"replies":{}}]`)
 	spans := tracedRun(t, p, "eval", "w", "--input", "cases.json")
 	traces := map[string][]gjson.Result{}
 	for _, span := range spans {
 		traces[span.Get("traceId").Str] = append(traces[span.Get("traceId").Str], span)
 	}
-	wantEqual(t, "traces", len(traces), 4)
+	wantEqual(t, "traces", len(traces), 2)
 	for _, trace := range traces {
-		clitest.Contains(t, spanTree(t, trace, gjson.Result{}), "invoke_workflow w(invoke_agent one")
+		clitest.Contains(t, spanTree(t, trace, gjson.Result{}), "invoke_workflow w(invoke_agent one(chat m))")
 	}
 }
 

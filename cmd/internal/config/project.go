@@ -202,6 +202,15 @@ func (p *Project) Engine(settings Settings, adjust func(*runtime.Config)) (*Engi
 	return p.engine(settings, nil, adjust)
 }
 
+// Traced returns a listener for one engine that also sends its runs to the project's collector, if there is one.
+func (p *Project) Traced(onEvent func(effect.Event)) func(effect.Event) {
+	send := trace.Listener(p.Env, p.Getenv)
+	if send == nil || onEvent == nil {
+		return onEvent
+	}
+	return func(event effect.Event) { onEvent(event); send(event) }
+}
+
 func (p *Project) engine(settings Settings, secrets []string, adjust func(*runtime.Config)) (*Engine, error) {
 	limits, err := p.File.Limits.parse()
 	if err != nil {
@@ -261,8 +270,8 @@ func (p *Project) engine(settings Settings, secrets []string, adjust func(*runti
 	if adjust != nil {
 		adjust(&config)
 	}
-	if send, show := trace.Listener(p.Env, p.Getenv), config.OnEvent; send != nil && show != nil && !settings.DryRun {
-		config.OnEvent = func(event effect.Event) { show(event); send(event) }
+	if !settings.DryRun {
+		config.OnEvent = p.Traced(config.OnEvent)
 	}
 	engine, err := runtime.New(config)
 	withSecrets := func(names []string) (*Engine, error) { return p.engine(settings, names, adjust) }

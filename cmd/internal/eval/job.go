@@ -166,6 +166,7 @@ func (b *batch) connect(engine *runtime.Config, j job, follow func(effect.Event)
 		engine.Ask = j.script.ask
 	}
 	if !j.offline {
+		engine.OnEvent = b.Project.Traced(engine.OnEvent)
 		return
 	}
 	engine.Cache = nil
