@@ -221,6 +221,12 @@ func (b *tab) start(workflow string) string {
 	return evaluate[string](b, "location.hash.split('/')[2]")
 }
 
+// filter picks which calls the timeline lists.
+func (b *tab) filter(name string) {
+	b.T.Helper()
+	evaluate[bool](b, "(e => { e.value = %q; return e.dispatchEvent(new Event('input')) })(document.querySelector('#filter'))", name)
+}
+
 // openCall opens the first call of the timeline with a text in its name.
 func (b *tab) openCall(name string) {
 	b.T.Helper()

@@ -22,6 +22,7 @@ return 'answered ' + await ask('Publish ' + args.topic + '?', { options: ['yes',
 
 	// Markup that became an element would be missing from the text.
 	const topic = "<i>한글</i>"
+	b.see(".catalog", "demo", "audit")
 	b.choose(`.catalog a[href$="/demo"]`)
 	b.tabTo("[name=topic]")
 	b.press(topic)
@@ -55,6 +56,14 @@ return 'answered ' + await ask('Publish ' + args.topic + '?', { options: ['yes',
 	b.see("#result", "answered no")
 	b.see("#call", "Reused from an earlier attempt")
 	wantEqual(t, "requests for one item", timesSent(p, "item 7"), 1)
+
+	// On a phone the panel hides the page, so it closes when the focus comes to a control of the page.
+	b.do(chromedp.EmulateViewport(phoneWidth, phoneHeight))
+	b.tabTo("#calls")
+	b.until("!document.querySelector('#call')")
+	b.press(kb.Enter)
+	b.choose("#call .tool_call > summary")
+	b.see("#call .tool_call", "result")
 }
 
 func TestBrowserTakesADoubleClickOnce(t *testing.T) {

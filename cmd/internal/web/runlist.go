@@ -89,6 +89,9 @@ func (x *runIndex) matches(history runtime.History, run listedRun, search string
 	if run.Asks {
 		text += string(effect.Waiting)
 	}
+	if run.OpenBatches > 0 {
+		text += " batch open"
+	}
 	return hasWords(text, search)
 }
 

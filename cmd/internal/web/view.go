@@ -29,11 +29,13 @@ type update struct {
 	Rows      []row             `json:"rows"`
 	Log       []logLine         `json:"log"`
 	Graph     *graph.Graph      `json:"graph"`
-	Tallies   []view.PhaseTally `json:"tallies"`
+	Phases    []view.PhaseTally `json:"phases"`
 	Saved     effect.Bill       `json:"saved"`
 	CacheHits int               `json:"cacheHits"`
 	KeptTurns int               `json:"keptTurns"`
 	Asked     []askedQuestion   `json:"asked"`
+	// PhaseTotals are the report's phases, which Phases hides.
+	PhaseTotals []view.Total `json:"phaseTotals"`
 	// TreeEvents has a number for each worktree, which changes whenever its diff may have.
 	TreeEvents map[string]int `json:"treeEvents"`
 	// FailedCalls holds the call of each of Failures, or 0 for a throw of the script's, once the attempt has ended.
@@ -145,7 +147,8 @@ func (p *pageView) next() update {
 	if run.Outcome != nil {
 		next.FailedCalls = callsOf(next.Failures, run.Calls)
 	}
-	_, next.Tallies = run.Tallies()
+	_, next.Phases = run.Tallies()
+	next.PhaseTotals = next.Report.Phases
 	if run.Outcome == nil {
 		next.Now = time.Now().UnixMilli()
 	}

@@ -22,6 +22,14 @@ export function Panel({ id, name, shows, closesTo, children }: PanelProps) {
     location.assign(closesTo)
   }
   useWindowEvent('keydown', (event: KeyboardEvent) => event.key === 'Escape' && !event.isComposing && close())
+  // In a narrow window the panel lies over the page, and a key must not act on a control that it hides.
+  useWindowEvent('focusin', ({ target }: FocusEvent) => {
+    if (!panel.current || !(target instanceof Element) || !target.matches(':focus-visible') || target.contains(panel.current))
+      return
+    const hidden =
+      !panel.current.contains(target) && target.getBoundingClientRect().right > panel.current.getBoundingClientRect().left
+    if (hidden && getComputedStyle(panel.current).position === 'fixed') location.assign(closesTo)
+  })
   return (
     <aside id={id} aria-label={name} tabIndex={-1} ref={panel}>
       <button type="button" class="quiet close" aria-label="Close" title="Esc" onClick={close}>

@@ -6,6 +6,7 @@ import { useInterval, useLoad, useWindowEvent } from './hooks.ts'
 import { runLink, workflowLink } from './links.ts'
 import { useWaitingInTitle } from './title.ts'
 import type { Catalog, RunList, Summary } from './types.ts'
+import { ownFirst } from './workflow.tsx'
 
 const pageOfRuns = 50
 
@@ -58,13 +59,14 @@ function Runs({ current }: { current: string }) {
         onPointerLeave={() => setPointedAt(false)}
       >
         {data?.runs.length === 0 && <p class="muted">{search ? 'None matches' : 'None yet'}</p>}
-        {shown.current.map(({ run, workflow, status, updated, asks }) => (
+        {shown.current.map(({ run, workflow, status, updated, asks, openBatches }) => (
           <a key={run} {...linkProps(runLink(run), current)}>
             <span class={`dot ${asks ? 'waiting' : status}`} />
             <span class="clip">
               {workflow || run}
-              <small>
-                {asks ? 'waiting' : status} · {run}
+              <small class="clip">
+                {asks ? 'waiting' : status}
+                {!!openBatches && ', batch open'} · {run}
               </small>
             </span>
             <small>{ago(updated)}</small>
@@ -112,7 +114,7 @@ export const Sidebar = ({ catalog, current }: { catalog?: Catalog; current: stri
     </div>
     <h2>Workflows</h2>
     <div class="links">
-      {catalog?.workflows.map(({ name }) => (
+      {ownFirst(catalog?.workflows ?? []).map(({ name }) => (
         <a key={name} {...linkProps(workflowLink(name), current)}>
           <span class="clip">{name}</span>
         </a>

@@ -18,6 +18,7 @@ export type Summary = {
   updated: string
   usage: Bill
   asks: boolean
+  openBatches?: number
 }
 export type RunList = { runs: Summary[]; waiting: number; more: number }
 export type Site = { file?: string; line?: number; column?: number }
@@ -33,6 +34,7 @@ export type Tally = {
   done: number
   failed: number
   reused: number
+  batched?: number
 }
 export type GraphNode = Tally & { id: string; title: string; asks: boolean; site: Site; phase: string }
 export type Graph = { nodes: GraphNode[]; edges: { from: string; to: string; delegates: boolean }[] }
@@ -69,7 +71,16 @@ export type Worktree = {
   merges: Merge[]
 }
 
-export type Batch = { number: number; id?: string; model: string; submittedAt: number; requests: number; done?: number }
+export type Batch = {
+  number: number
+  id?: string
+  model: string
+  state: string
+  submittedAt: number
+  requests: number
+  done?: number
+  cancelled?: boolean
+}
 
 export type Update = {
   run: string
@@ -92,8 +103,8 @@ export type Update = {
   batches?: Batch[]
   treeEvents: Record<string, number>
   failures: { label: string; kind: string; message: string }[]
-  tallies: (Tally & { title: string })[]
-  phases: Total[]
+  phases: (Tally & { title: string })[]
+  phaseTotals: Total[]
   roles: Total[]
   models: Total[]
   graph: Graph

@@ -9,13 +9,18 @@ import { Action, Card, Complaint, Some } from './parts.tsx'
 import { useTitle } from './title.ts'
 import type { Arg, Catalog, Workflow } from './types.ts'
 
+const isBundled = ({ path }: Workflow) => Number(path.startsWith('bundled:'))
+
+/** The project's workflows, and then the bundled ones, which alone fill the sidebar's list. */
+export const ownFirst = (workflows: Workflow[]) => workflows.toSorted((a, b) => isBundled(a) - isBundled(b))
+
 export function CatalogPage({ catalog }: { catalog: Catalog }) {
   useTitle('')
   return (
     <div class="page">
       <h1>Start a workflow</h1>
       <div class="catalog">
-        {catalog.workflows.map(({ name, meta, error }) => (
+        {ownFirst(catalog.workflows).map(({ name, meta, error }) => (
           <a key={name} class="card" href={workflowLink(name)}>
             <strong>{name}</strong>
             <p class={error ? 'complaint' : 'muted'}>{error ?? meta.description}</p>

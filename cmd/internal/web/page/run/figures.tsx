@@ -51,11 +51,11 @@ export function Figures({ run }: { run: Run }) {
   )
 }
 
-export function Phases({ run: { tallies, phases } }: { run: Run }) {
-  const paid = new Map(phases.filter(({ usage }) => tokensOf(usage)).map(({ phase, usage }) => [phase, cost(usage.costUsd)]))
+export function Phases({ run: { phases, phaseTotals } }: { run: Run }) {
+  const paid = new Map(phaseTotals.filter(({ usage }) => tokensOf(usage)).map(({ phase, usage }) => [phase, cost(usage.costUsd)]))
   return (
     <div class="phases">
-      {tallies
+      {phases
         .filter(({ title }) => title)
         .map(phase => (
           <div key={phase.title}>

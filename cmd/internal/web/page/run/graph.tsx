@@ -61,6 +61,7 @@ function stateOf({ waiting, running, queued, failed, done, total }: GraphNode) {
 }
 
 function noteOf(node: GraphNode) {
+  if (node.batched === node.running) return node.total > 1 ? `${number(node.running)} batched` : 'batched'
   const kind = (['waiting', 'running', 'failed', 'reused'] as const).find(kind => node[kind] > 0)
   if (!kind) return stateOf(node) === 'running' ? 'queued' : stateOf(node)
   return node.total > 1 ? `${number(node[kind])} ${kind}` : kind

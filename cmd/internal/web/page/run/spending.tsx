@@ -8,7 +8,7 @@ import type { Run } from './state.ts'
 export function Spending({ run }: { run: Run }) {
   const [chosen, setChosen] = useState('')
   const [shown, setShown] = useState(20)
-  const groups = Object.entries({ phase: run.phases, role: run.roles, model: run.models }).filter(
+  const groups = Object.entries({ phase: run.phaseTotals, role: run.roles, model: run.models }).filter(
     ([, totals]) => totals.length > 1,
   )
   // With one row, the table would only repeat the figures at the top.

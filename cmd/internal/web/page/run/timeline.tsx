@@ -18,6 +18,7 @@ const filters: Record<string, (row: Row) => boolean> = {
   running: inState('running'),
   queued: inState('queued'),
   waiting: inState('waiting'),
+  'in a batch': row => row.inBatch,
   failed: inState('failed'),
   done: inState('done'),
   'ran again': row => !!row.why,
