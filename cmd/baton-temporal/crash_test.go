@@ -86,7 +86,7 @@ func TestKillingBothLosesNoFinishedCall(t *testing.T) {
 	c.awaitEvent(`"kind":"result"`, 1)
 	run.Signal(os.Kill).Wait()
 	close(killed)
-	c.awaitCompleted(1)
+	c.awaitStatus("Completed", 1)
 	doomed.process.Signal(os.Kill).Wait()
 
 	survivor := c.worker(billedEcho)

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/baton/baton/cmd/internal/clitest"
 )
@@ -93,11 +94,12 @@ func startServer(t testing.TB) {
 	})
 }
 
-// awaitCompleted waits until the server itself has the reports of so many of the cluster's calls.
-func (c *cluster) awaitCompleted(count int) {
+// awaitStatus waits until the server itself lists so many of the cluster's activities with a status.
+func (c *cluster) awaitStatus(status string, count int) {
 	c.T.Helper()
-	query := fmt.Sprintf("TaskQueue = '%s' AND ExecutionStatus = 'Completed'", c.flags[3])
-	clitest.Eventually(c.T, "activities to complete", func() bool {
+	query := fmt.Sprintf("TaskQueue = '%s' AND ExecutionStatus = '%s'", c.flags[3], status)
+	clitest.Eventually(c.T, "activities to be "+status, func() bool {
+		time.Sleep(300 * time.Millisecond) // Each question starts a large program.
 		command := exec.Command("temporal", "activity", "count", "--address", c.flags[1], "--query", query)
 		command.Env = c.Env
 		printed, _ := command.Output()

@@ -29,6 +29,8 @@ type activity struct {
 	// rejoined says that an earlier attempt started it; leftOver, that it also ended or was cancelled then.
 	rejoined, leftOver bool
 
+	// renewal says that handle is that of a [protocol.RenewActivity].
+	renewal bool
 	// steps and tokens are how much of the worker's progress the run has been given.
 	steps  int
 	tokens int64
@@ -48,6 +50,13 @@ type ending struct {
 func (a *activity) await(ctx context.Context, release func()) (any, error) {
 	reserved := a.holdReservation(ctx, release)
 	end, err := a.follow(ctx, reserved)
+	// The worker may be alive and have the answer: an overloaded server gets to its heartbeats too late.
+	for err == nil && a.withdrawn == nil && isTimeout(end.err, enums.TIMEOUT_TYPE_HEARTBEAT) {
+		a.renewal = true
+		if a.handle, err = a.execute(ctx, protocol.WorkerQueue(a.config.TaskQueue, a.worker), protocol.BeatTimeout, protocol.RenewActivity); err == nil {
+			end, err = a.follow(ctx, reserved)
+		}
+	}
 	var report protocol.Report
 	if err == nil && end.err == nil {
 		if end.err = protocol.Unpack(end.packed, &report); end.err == nil {
@@ -112,7 +121,7 @@ func (a *activity) follow(ctx context.Context, reserved *reservation) (ending, e
 		if heard = time.Now(); end != nil {
 			return *end, nil
 		}
-		if queued && a.withdrawn == nil {
+		if queued && a.withdrawn == nil && !a.renewal {
 			if err := a.checkWorkers(following); err != nil {
 				withdraw(err)
 			}
@@ -175,11 +184,15 @@ func (a *activity) recordSteps(progress protocol.Progress, end int) {
 	}
 }
 
+func isTimeout(err error, kind enums.TimeoutType) bool {
+	timeout, ok := errors.AsType[*temporal.TimeoutError](err)
+	return ok && timeout.TimeoutType() == kind
+}
+
 // explain returns what to do about an activity that gave no report.
 func (a *activity) explain(err error) error {
-	timeout, timedOut := errors.AsType[*temporal.TimeoutError](err)
 	switch {
-	case timedOut && timeout.TimeoutType() == enums.TIMEOUT_TYPE_HEARTBEAT:
+	case a.renewal && (isTimeout(err, enums.TIMEOUT_TYPE_SCHEDULE_TO_START) || temporal.IsApplicationError(err)):
 		return a.lost(a.worker)
 	case a.leftOver:
 		return errSendAgain

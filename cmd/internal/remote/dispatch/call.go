@@ -80,7 +80,8 @@ func (c *call) rejoin(ctx context.Context, _ protocol.Task) (any, error) {
 	handle := c.client.GetActivityHandle(client.GetActivityHandleOptions{ActivityID: c.id, RunID: found.ActivityRunID})
 	// What went wrong for an earlier attempt may have been put right since.
 	leftOver := found.Status != enums.ACTIVITY_EXECUTION_STATUS_RUNNING || found.RunState == enums.PENDING_ACTIVITY_STATE_CANCEL_REQUESTED
-	return (&activity{call: c, handle: handle, rejoined: true, leftOver: leftOver}).await(ctx, nil)
+	renewal := found.ActivityType == protocol.RenewActivity
+	return (&activity{call: c, handle: handle, rejoined: true, leftOver: leftOver, renewal: renewal}).await(ctx, nil)
 }
 
 // send starts a new activity, once the caps allow it.
@@ -137,17 +138,22 @@ func (c *call) start(ctx context.Context, task protocol.Task) (handle client.Act
 	if err != nil {
 		return nil, effect.Failf(effect.KindRequest, "this call is too large to send to a worker: %v; commit the data to a file for the agent to read, or split the call", err)
 	}
+	return c.execute(ctx, c.config.TaskQueue, longestQueued, protocol.Activity, packed)
+}
+
+// execute starts an activity with the call's ID, which times out if no worker has taken it after a wait.
+func (c *call) execute(ctx context.Context, queue string, wait time.Duration, name string, input ...any) (client.ActivityHandle, error) {
 	// Broken off, the request might start an activity that nobody cancels.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), rpcTimeout)
 	defer cancel()
-	handle, err = c.client.ExecuteActivity(ctx, client.StartActivityOptions{
-		ID: c.id, TaskQueue: c.config.TaskQueue,
-		ScheduleToStartTimeout: longestQueued, StartToCloseTimeout: longestCall, HeartbeatTimeout: protocol.BeatTimeout,
+	handle, err := c.client.ExecuteActivity(ctx, client.StartActivityOptions{
+		ID: c.id, TaskQueue: queue,
+		ScheduleToStartTimeout: wait, StartToCloseTimeout: longestCall, HeartbeatTimeout: protocol.BeatTimeout,
 		ActivityIDConflictPolicy: enums.ACTIVITY_ID_CONFLICT_POLICY_USE_EXISTING,
 		ActivityIDReusePolicy:    enums.ACTIVITY_ID_REUSE_POLICY_ALLOW_DUPLICATE,
 		// Another try is paid for, so it goes through the caps like the first.
 		RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1},
-	}, protocol.Activity, packed)
+	}, name, input...)
 	if err != nil {
 		return nil, c.serverError(err)
 	}

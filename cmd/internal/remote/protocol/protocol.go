@@ -17,18 +17,25 @@ const (
 	Activity = "baton.agent.v2"
 	// ActivityWithoutEntries is what earlier releases start. Its task is a valid [Task].
 	ActivityWithoutEntries = "baton.agent.v1"
+	// RenewActivity takes the place of a call's activity that has timed out. It has the same ID and no input, goes to
+	// the [WorkerQueue] of the worker that had the call, and gives that call's [Report].
+	RenewActivity = "baton.renew.v2"
 	// Op is the kind of call that workers perform.
 	Op = "agent"
 
 	// BeatInterval is how often a worker sends its [Progress], and so learns of a cancellation.
 	BeatInterval = time.Second
-	// BeatTimeout is the silence after which a worker counts as dead.
+	// BeatTimeout is the silence after which an activity times out, and then how long its worker has to take a
+	// [RenewActivity] before it counts as dead.
 	BeatTimeout = 10 * time.Second
 )
 
 // PresenceQueue names the empty queue that every worker of a task queue polls. One whose slots are all taken
 // does not poll the task queue itself, and would look like no worker at all.
 func PresenceQueue(taskQueue string) string { return taskQueue + "-presence" }
+
+// WorkerQueue names the queue that only one worker polls.
+func WorkerQueue(taskQueue, worker string) string { return taskQueue + "-" + worker }
 
 // A Task is one agent call.
 type Task struct {

@@ -37,7 +37,10 @@ func (w *worker) serve(ctx context.Context, packed []byte) ([]byte, error) {
 	defer stopBeating()
 	working, cancel := context.WithCancel(ctx)
 	defer cancel()
-	go w.beat(beating, info.TaskToken, h, cancel)
+	h.lease = &lease{token: info.TaskToken, cancelCall: cancel}
+	w.leases.Store(h.id, h.lease)
+	defer w.leases.CompareAndDelete(h.id, h.lease)
+	go w.beat(beating, h)
 
 	shared, leave := w.takeCheckout(ctx, task)
 	defer leave()
@@ -47,33 +50,38 @@ func (w *worker) serve(ctx context.Context, packed []byte) ([]byte, error) {
 	h.mu.Unlock()
 	ending := describeEnd(&report, value, err, working.Err() != nil)
 	w.Say(fmt.Sprintf("%s %s: %s", h.id, ending, task.Request.Label))
-	if packed, err = w.deliver(beating, h.id, shared, report, task.Request.Followable); err != nil {
-		return nil, err
-	}
-	if err := w.complete(beating, info.TaskToken, packed); err != nil {
+	packed, err = w.deliver(beating, h.id, shared, report, task.Request.Followable)
+	if err := w.complete(beating, h.lease, packed, err); err != nil {
 		w.Say(fmt.Sprintf("%s could not be handed in: %v", h.id, err))
 		return nil, err
 	}
 	return nil, activity.ErrResultPending
 }
 
-// complete hands a report in while the heartbeats go on. Left to the SDK, a slow server would take the
-// silence for a dead worker, and the call would be paid for again.
-func (w *worker) complete(ctx context.Context, token, packed []byte) (err error) {
+// complete hands in a report, or the failure to make one, while the heartbeats go on. Left to the SDK, a slow
+// server would take the silence for a dead worker.
+func (w *worker) complete(ctx context.Context, held *lease, packed []byte, failure error) error {
 	const tries = 10
-	for range tries {
-		err = w.Client.CompleteActivity(ctx, token, packed, nil)
-		if code := serviceerror.ToStatus(err).Code(); code == codes.OK || code == codes.NotFound || code == codes.InvalidArgument {
-			break
+	for try := 1; ; try++ {
+		token, err := held.current(ctx)
+		if err != nil {
+			return err
 		}
-		time.Sleep(protocol.BeatInterval)
+		err = w.Client.CompleteActivity(ctx, token, packed, failure)
+		switch code := serviceerror.ToStatus(err).Code(); {
+		case code == codes.OK || code == codes.InvalidArgument || try == tries:
+			return err
+		case code == codes.NotFound:
+			held.lapse(token)
+		default:
+			time.Sleep(protocol.BeatInterval)
+		}
 	}
-	return err
 }
 
 // beat sends heartbeats, and cancels the call once it is no longer wanted. The SDK's own would also cancel
 // it, with all that it has cost, whenever the server is slow to answer one.
-func (w *worker) beat(ctx context.Context, token []byte, h *host, cancelCall func()) {
+func (w *worker) beat(ctx context.Context, h *host) {
 	ticks := time.NewTicker(protocol.BeatInterval)
 	defer ticks.Stop()
 	for {
@@ -82,12 +90,18 @@ func (w *worker) beat(ctx context.Context, token []byte, h *host, cancelCall fun
 			return
 		case <-ticks.C:
 		}
+		token, err := h.lease.current(ctx)
+		if err != nil {
+			return
+		}
 		packed, _ := protocol.Pack(h.progress(), w.Secrets) // Progress is far below the limit.
 		sending, cancel := context.WithTimeout(ctx, protocol.BeatTimeout/2)
-		err := w.Client.RecordActivityHeartbeat(sending, token, packed)
+		err = w.Client.RecordActivityHeartbeat(sending, token, packed)
 		cancel()
-		if _, gone := errors.AsType[*serviceerror.NotFound](err); gone || temporal.IsCanceledError(err) {
-			cancelCall()
+		if _, gone := errors.AsType[*serviceerror.NotFound](err); gone {
+			h.lease.lapse(token)
+		} else if temporal.IsCanceledError(err) {
+			h.lease.cancelCall()
 		}
 	}
 }

@@ -16,8 +16,9 @@ var errOutOfRoom = &effect.Stop{Kind: effect.KindLimit, Message: "the call has u
 
 // A host stands in for the run, and notes in a report all that the run must be told.
 type host struct {
-	id   string
-	task protocol.Task
+	id    string
+	task  protocol.Task
+	lease *lease
 
 	mu     sync.Mutex
 	report protocol.Report
@@ -61,6 +62,10 @@ func (h *host) BeginWrite(ctx context.Context, _ bool) error {
 func (h *host) Wrote(effect.Change) {}
 
 func (h *host) Reserve(ctx context.Context, _ effect.Usage) (func(effect.Usage), error) {
+	// No new request is paid for while it is unknown whether the run still wants the call.
+	if _, err := h.lease.current(ctx); err != nil {
+		return nil, err
+	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if ctx.Err() != nil {

@@ -39,6 +39,9 @@ type worker struct {
 	repository   *checkout.Repository
 	noRepository error
 
+	// leases maps the ID of each call in progress to its lease.
+	leases sync.Map
+
 	mu        sync.Mutex
 	checkouts map[string]*sharedCheckout
 	// clearing counts the shared checkouts that have yet to be cleared away.
@@ -54,19 +57,22 @@ func Run(ctx context.Context, config Config) error {
 	defer w.clearCheckouts()
 
 	const drainPatience, mostPollers = 30 * 24 * time.Hour, 8
-	fatal := make(chan error, 2)
-	for _, queue := range []string{protocol.PresenceQueue(w.TaskQueue), w.TaskQueue} {
+	// They stop in the reverse order, so leases can be renewed while the last calls finish.
+	queues := []string{protocol.WorkerQueue(w.TaskQueue, w.Name), protocol.PresenceQueue(w.TaskQueue), w.TaskQueue}
+	fatal := make(chan error, len(queues))
+	for _, queue := range queues {
 		options := sdk.Options{
 			DisableWorkflowWorker: true, MaxConcurrentActivityExecutionSize: w.Concurrency, MaxConcurrentActivityTaskPollers: 1,
 			WorkerStopTimeout: drainPatience, OnFatalError: func(err error) { fatal <- err },
 		}
-		if queue == w.TaskQueue {
+		if queue != protocol.PresenceQueue(w.TaskQueue) {
 			options.MaxConcurrentActivityTaskPollers = min(w.Concurrency, mostPollers)
 		}
 		poller := sdk.New(w.Client, queue, options)
 		for _, name := range []string{protocol.Activity, protocol.ActivityWithoutEntries} {
 			poller.RegisterActivityWithOptions(w.serve, activity.RegisterOptions{Name: name})
 		}
+		poller.RegisterActivityWithOptions(w.renew, activity.RegisterOptions{Name: protocol.RenewActivity})
 		if err := poller.Start(); err != nil {
 			return fmt.Errorf("cannot poll the task queue %q: %w", queue, err)
 		}
