@@ -71,7 +71,10 @@ func expandFirstBraces(glob string) (choices []string) {
 	return nil
 }
 
-func isLiteral(element string) bool { return !strings.ContainsAny(element, `*?[\`) }
+// special holds the characters that do not stand for themselves in an element.
+const special = `*?[\`
+
+func isLiteral(element string) bool { return !strings.ContainsAny(element, special) }
 
 // matchElement also takes an element as it is written, for folders with names such as [id].
 func matchElement(element, base string) bool {

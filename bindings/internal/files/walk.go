@@ -118,8 +118,15 @@ func spelledOut(patterns []pattern, base string) bool {
 // Where every pattern spells out its entry, the folder is not listed.
 func candidates(folder string, patterns []pattern) (entries []fs.DirEntry, has func(string) bool, err error) {
 	if slices.ContainsFunc(patterns, func(p pattern) bool { return !isLiteral(p[0]) }) {
-		entries, err = os.ReadDir(folder)
-		return entries, among(entries), err
+		prefixes := make([]string, len(patterns))
+		for i, p := range patterns {
+			prefixes[i] = p[0][:strings.IndexAny(p[0]+"*", special)]
+		}
+		entries, whole, err := entriesStartingWith(folder, prefixes)
+		if whole {
+			return entries, among(entries), err
+		}
+		return entries, gitignore.OnDisk(folder), err
 	}
 	for _, p := range patterns {
 		if info, err := os.Lstat(filepath.Join(folder, p[0])); err == nil && p[0] != "." && !among(entries)(p[0]) {

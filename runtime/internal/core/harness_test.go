@@ -194,7 +194,11 @@ func (h *harness) earlierRuns() (runs []*EarlierRun) {
 	return runs
 }
 
-func (h *harness) differences(known map[string]string) (changes []effect.Change) {
+func (h *harness) differences(_ map[string]string, wanted bool) (changes []effect.Change) {
+	if !wanted {
+		return nil
+	}
+	known := h.state.ledger.Known
 	for _, path := range slices.Sorted(maps.Keys(known)) {
 		if h.files[path] != known[path] {
 			changes = append(changes, effect.Change{Path: path, Before: known[path], After: h.files[path]})

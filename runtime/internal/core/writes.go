@@ -50,14 +50,17 @@ func (in WantsWrite) apply(s *State) Reply {
 	return Reply{Proceed: !writer.announced || in.Untracked && !writer.untrackedWrite}
 }
 
-// KnownFiles returns the files that the run has read or written, with the hashes that it last saw.
-func (s *State) KnownFiles() map[string]string { return maps.Clone(s.ledger.Known) }
+// KnownFiles returns the files that the run has read or written, with the hashes that it last saw. It leaves out
+// those that it has returned with the same hash before, so the caller must keep them. wanted is always true.
+func (s *State) KnownFiles() (news map[string]string, wanted bool) {
+	return s.ledger.TakeKnownNews(), true
+}
 
-// FilesToScanBeforeWrite returns the files to compare before an untracked write, so that a person's earlier edit
-// is not taken for its work. While another is going on there are none: any change could be that one's.
-func (s *State) FilesToScanBeforeWrite() map[string]string {
+// FilesToScanBeforeWrite is [State.KnownFiles] before an untracked write, so that a person's earlier edit is not
+// taken for its work. While another is going on no scan is wanted: any change could be that one's.
+func (s *State) FilesToScanBeforeWrite() (news map[string]string, wanted bool) {
 	if len(s.untrackedWrites) > 0 {
-		return nil
+		return nil, false
 	}
 	return s.KnownFiles()
 }

@@ -142,7 +142,7 @@ func (l *Ledger) undone(write *change, current string) bool {
 // overtaken reports whether a later write may have changed what a search found, and no such write has
 // been seen to finish.
 func (l *Ledger) overtaken(record *Record, search effect.Search, askedAt int) (found bool) {
-	for _, writer := range l.writers {
+	for writer := range l.writersNear(search) {
 		if mayAffect(writer, search, record.Began) {
 			if l.seenToFinish(writer, askedAt) {
 				return false
@@ -181,10 +181,15 @@ func (l *Ledger) SearchesToRehash() (searches []effect.Search, needed bool) {
 	listed := map[string]bool{}
 	for _, record := range l.records {
 		for _, search := range record.Searches {
+			if record.replacedBy != nil || listed[SearchKey(search)] {
+				continue
+			}
 			since := max(record.Began, l.lastRehash)
-			if record.replacedBy == nil && !listed[SearchKey(search)] && slices.ContainsFunc(l.writers, func(w *Record) bool { return mayAffect(w, search, since) || wasRedone(w, search, since) }) {
-				listed[SearchKey(search)] = true
-				searches = append(searches, search)
+			for writer := range l.writersNear(search) {
+				if mayAffect(writer, search, since) || wasRedone(writer, search, since) {
+					listed[SearchKey(search)], searches = true, append(searches, search)
+					break
+				}
 			}
 		}
 	}

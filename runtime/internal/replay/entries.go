@@ -68,7 +68,8 @@ func (l *Ledger) keepEntries(record *Record, kept *effect.Kept) {
 		return
 	}
 	record.Continues, record.Began = old, old.Began
-	record.Wrote, record.firstWrite, record.changes = old.Wrote, old.firstWrite, slices.Clone(old.changes)
+	record.Wrote, record.firstWrite = old.Wrote, old.firstWrite
+	record.addChanges(old.changes...)
 	// Otherwise a neighbour's first write would retire the delegates, and their finished commands would run again.
 	old.withWork(func(r *Record) { r.usedIn = l.number })
 }

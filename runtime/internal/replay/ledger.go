@@ -4,7 +4,6 @@ package replay
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/baton/baton/runtime/effect"
@@ -56,7 +55,9 @@ type Record struct {
 	Mark     *effect.TreeMark
 	MarkedAt int64
 
-	batched    []*BatchRequest
+	batched []*BatchRequest
+	// isWriter says that the record is among the ledger's writers.
+	isWriter   bool
 	changes    []*change
 	children   []*Record
 	replacedBy *Record
@@ -75,6 +76,8 @@ type change struct {
 	effect.Change
 	by     *Record
 	offset int64
+	// holders are the records that have it among their changes.
+	holders []*Record
 }
 
 type place struct {
@@ -111,6 +114,11 @@ type Ledger struct {
 	changes   map[string][]*change
 	writers   []*Record
 	rehashed  map[string]string
+	// untrackedWriters are those of the writers that cannot say what they changed. changedPaths has the keys of changes.
+	untrackedWriters []*Record
+	changedPaths     pathIndex
+	// knownNews holds what has been put in Known since [Ledger.TakeKnownNews].
+	knownNews map[string]string
 	// firstSeen holds the offset at which each file became Known.
 	firstSeen map[string]int64
 	// copies holds the CopyOf of every record.
@@ -128,7 +136,7 @@ func NewLedger() *Ledger {
 	return &Ledger{
 		Known: map[string]string{}, Sources: map[string]int64{}, SourceHashes: map[string]string{}, Blobs: map[string]int64{},
 		firstSeen: map[string]int64{}, copies: map[string]bool{}, places: map[place]*Record{}, byKey: map[string][]*Record{},
-		byOnceKey: map[string][]*Record{}, changes: map[string][]*change{}, rehashed: map[string]string{},
+		byOnceKey: map[string][]*Record{}, changes: map[string][]*change{}, rehashed: map[string]string{}, knownNews: map[string]string{},
 	}
 }
 
@@ -220,7 +228,7 @@ func (l *Ledger) use(record *Record, info effect.CallInfo) {
 		parent.children = append(parent.children, record)
 		l.upward(parent, func(ancestor *Record) {
 			ancestor.Wrote, ancestor.firstWrite = ancestor.Wrote || record.Wrote, cmp.Or(ancestor.firstWrite, record.firstWrite)
-			ancestor.changes = append(ancestor.changes, record.changes...)
+			ancestor.addChanges(record.changes...)
 		})
 	}
 }
@@ -265,19 +273,27 @@ func (l *Ledger) applyToCall(record *Record, offset int64, event *effect.Event) 
 			return
 		}
 		if !record.Wrote || event.Blind && !record.UntrackedWrite {
-			l.writers = append(l.writers, record)
+			l.writers, record.isWriter = append(l.writers, record), true
+		}
+		if event.Blind && !record.UntrackedWrite {
+			l.untrackedWriters = append(l.untrackedWriters, record)
 		}
 		record.UntrackedWrite, record.EverWrote, l.lastWrite = record.UntrackedWrite || event.Blind, true, offset
 		l.upward(record, func(r *Record) { r.Wrote, r.firstWrite = true, cmp.Or(r.firstWrite, offset) })
-		maps.Copy(l.Known, event.Reads)
+		for path, hash := range event.Reads {
+			l.know(path, hash)
+		}
 		l.upward(record, l.noteEffects)
 	case effect.EventChanged:
 		for _, changed := range event.Changes {
-			own := &change{changed, record, offset}
+			own := &change{Change: changed, by: record, offset: offset}
+			if l.changes[own.Path] == nil {
+				l.changedPaths.paths = append(l.changedPaths.paths, own.Path)
+			}
 			l.changes[own.Path] = append(l.changes[own.Path], own)
-			l.upward(record, func(r *Record) { r.changes = append(r.changes, own) })
+			l.upward(record, func(r *Record) { r.addChanges(own) })
 			l.NoteHash(own.Path, own.Before)
-			l.Known[own.Path] = own.After
+			l.know(own.Path, own.After)
 		}
 		l.lastWrite = offset
 	case effect.EventCancelled:
@@ -320,8 +336,18 @@ func (l *Ledger) endWriting(record *Record, offset int64) {
 // NoteHash adds a file to those that are hashed before and after an untracked write.
 func (l *Ledger) NoteHash(path, hash string) {
 	if _, known := l.Known[path]; !known {
-		l.Known[path], l.firstSeen[path] = hash, l.offset+1
+		l.know(path, hash)
+		l.firstSeen[path] = l.offset + 1
 	}
+}
+
+func (l *Ledger) know(path, hash string) { l.Known[path], l.knownNews[path] = hash, hash }
+
+// TakeKnownNews returns what is new in Known since it was last called.
+func (l *Ledger) TakeKnownNews() map[string]string {
+	news := l.knownNews
+	l.knownNews = map[string]string{}
+	return news
 }
 
 // Unfinished reports whether the latest attempt was broken off, so that the next one continues it.

@@ -104,6 +104,7 @@ func (r *Run) Close() error {
 	r.awaitState(nil, (*core.State).Idle)
 	r.batches.close()
 	r.log.show()
+	r.scanner.Close()
 	if r.log.journal == nil {
 		return nil
 	}

@@ -12,12 +12,23 @@ import (
 	"github.com/baton/baton/runtime/internal/replay"
 )
 
-// scan compares the files that known lists with the workspace, and applies the input made from the differences.
-func (r *Run) scan(known func(*core.State) map[string]string, input func([]effect.Change) core.Input) (reply core.Reply) {
-	r.scanner.Scan(r.latest().plan.Engine.Workspace,
-		func() map[string]string { return query(r, known) },
-		func(changes []effect.Change) { reply = r.apply(input(changes)) })
+// A fileList is [core.State.KnownFiles] or a method like it.
+type fileList func(*core.State) (news map[string]string, wanted bool)
+
+// scan compares some files with the workspace, and applies the input made from the differences.
+func (r *Run) scan(files fileList, input func([]effect.Change) core.Input) (reply core.Reply) {
+	r.findChanges(files, func(changes []effect.Change) { reply = r.apply(input(changes)) })
 	return reply
+}
+
+func (r *Run) findChanges(files fileList, record func([]effect.Change)) {
+	r.scanner.Scan(r.latest().plan.Engine.Workspace, func() (news map[string]string, wanted bool) {
+		r.locked(func(s *core.State) []core.Action {
+			news, wanted = files(s)
+			return nil
+		})
+		return news, wanted
+	}, record)
 }
 
 func (r *Run) latest() *attempt { return query(r, func(*core.State) *attempt { return r.attempt }) }
@@ -41,7 +52,7 @@ func (a *attempt) recoverFromCrash(ctx context.Context) {
 	}
 	// The known files that still differ have been changed by others. This also finds those that are gone.
 	byOthers := sync.OnceValue(func() (changes []effect.Change) {
-		r.scanner.Scan(workspace, func() map[string]string { return query(r, (*core.State).KnownFiles) }, func(found []effect.Change) { changes = found })
+		r.findChanges((*core.State).KnownFiles, func(found []effect.Change) { changes = found })
 		return changes
 	})
 	a.rehashSearches(ctx, func(search effect.Search) bool {

@@ -55,6 +55,7 @@ func Compile(bundle *script.Bundle) (*Program, error) {
 			}
 		}
 	}
+	rewriteMatching(p.tree.Body[0])
 	var err error
 	if p.code, err = goja.CompileAST(p.tree, true); err != nil {
 		if syntax, ok := errors.AsType[*goja.CompilerSyntaxError](err); ok {

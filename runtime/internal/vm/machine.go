@@ -120,6 +120,7 @@ func Start(ctx context.Context, program *Program, args json.RawMessage, options 
 			return err
 		}
 		m.guardNatives(options.Guard.Memory)
+		m.swapLongTexts()
 		m.scope = m.newWorkflow(program, args, nil)
 		host := m.hostObject()
 		m.offerPreludes(host, options)
