@@ -56,7 +56,7 @@ func TestALivingWorkerThatTimesOutIsNotPaidTwice(t *testing.T) {
 	c.script(`return Promise.all(['ends unheard', 'goes on'].map(prompt => agent(prompt)))`)
 	link, unheard, heard := newSlowLink(t, c.flags[1]), make(chan struct{}), make(chan struct{})
 	w := c.worker(func(request llmtest.Request) llmtest.Reply {
-		if hold(request, unheard); request.Prompt == "goes on" && request.Turn == 0 {
+		if hold(request, unheard); request.Prompt == "goes on" && request.Turn == 1 {
 			hold(request, heard)
 			return anotherTurn()
 		}

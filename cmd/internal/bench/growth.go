@@ -50,7 +50,7 @@ return [...text.matchAll(/^줄 (\d+):/gm)].length`, nil},
 		func(b *bench, dir string, n int) ([]string, func()) {
 			withFiles(b, dir, n)
 			return answering(func(r llmtest.Request, _ int) llmtest.Reply {
-				if r.Turn == 0 {
+				if r.Turn == 1 {
 					return llmtest.Call("read", fmt.Sprintf(`{"path":%q}`, r.Prompt))
 				}
 				return llmtest.Reply{Text: "fine"}
@@ -112,8 +112,8 @@ func answering(reply func(request llmtest.Request, n int) llmtest.Reply) func(*b
 // callUntil calls a tool on each of n turns, with the turn's number in its input.
 func callUntil(tool, input string) func(llmtest.Request, int) llmtest.Reply {
 	return func(request llmtest.Request, n int) llmtest.Reply {
-		if request.Turn < n {
-			return llmtest.Call(tool, fmt.Sprintf(input, request.Turn))
+		if request.Turn <= n {
+			return llmtest.Call(tool, fmt.Sprintf(input, request.Turn-1))
 		}
 		return llmtest.Reply{Text: "fine"}
 	}
