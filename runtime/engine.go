@@ -112,6 +112,7 @@ func New(config Config) (*Engine, error) {
 		globals.Trees = cmp.Or(binding.Trees, globals.Trees)
 		globals.Batches = cmp.Or(binding.Batches, globals.Batches)
 	}
+	go vm.Precompile(globals.Prelude)
 	loader := script.Loader{Workspace: config.Workspace, Root: config.Root, UserDirs: config.WorkflowDirs, Bundled: config.Bundled}
 	return &Engine{config: config, loader: loader, forRunner: runner.Engine{
 		Workspace: observe.Workspace{Dir: config.Workspace, Probes: globals.Probes}, Globals: globals, OnDemand: onDemand, Concurrency: config.Concurrency,

@@ -39,12 +39,39 @@ function leaveSiblings(error) {
   throw error
 }
 
+const species = /** @type {PropertyDescriptor} */ (Object.getOwnPropertyDescriptor(Promise, Symbol.species))
+const ignore = () => {}
+
+/** @param {(resolve: () => void, reject: () => void) => void} executor */
+function Unused(executor) {
+  executor(ignore, ignore)
+  return Unused
+}
+
+/**
+ * Promise.all and the like call `then` on each item, and never use the promise that this makes. In this engine that
+ * promise takes 1.5 KB for as long as the item waits, so for a long list none is made.
+ * @param {Function} builtIn
+ * @param {unknown} owner
+ * @param {unknown} promises
+ * @returns {Promise<unknown>}
+ */
+function combine(builtIn, owner, promises) {
+  if (!Array.isArray(promises) || promises.length < 64) return Reflect.apply(builtIn, owner, [promises])
+  Object.defineProperty(Promise, Symbol.species, { value: Unused, configurable: true })
+  try {
+    return Reflect.apply(builtIn, owner, [promises])
+  } finally {
+    Object.defineProperty(Promise, Symbol.species, species)
+  }
+}
+
 // When the script returns, the host cancels what these left behind, and waits for what was merely not awaited.
 for (const name of /** @type {const} */ (['race', 'any', 'all'])) {
   const builtIn = Promise[name]
   /** @param {Iterable<unknown>} promises */
   Promise[name] = function (promises) {
-    return Reflect.apply(builtIn, this, [promises]).then(name === 'all' ? undefined : leaveLosers, leaveSiblings)
+    return /** @type {any} */ (combine(builtIn, this, promises).then(name === 'all' ? undefined : leaveLosers, leaveSiblings))
   }
 }
 

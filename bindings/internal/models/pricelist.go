@@ -6,8 +6,9 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
-	"sync"
 	"time"
+
+	"github.com/baton/baton/bindings/internal/memo"
 )
 
 //go:embed prices.tsv
@@ -27,25 +28,32 @@ type listing struct {
 	window int64
 }
 
-// priceList holds listings by provider/id. Each id is there as written, and as [baseID] gives it.
-var priceList = sync.OnceValue(func() map[string]*listing {
-	list := map[string]*listing{}
-	var last *Price
-	for line := range strings.Lines(cataloguePrices + unlistedPrices) {
-		if strings.HasPrefix(line, "#") {
-			continue
+// priceLists holds each provider's listings by id. Each id is there as written, and as [baseID] gives it. Reading
+// them all would take a fifth of a short run.
+var priceLists memo.Map[string, map[string]*listing]
+
+func priceList(provider string) map[string]*listing {
+	list, _ := priceLists.Get(provider, func() (map[string]*listing, error) {
+		list := map[string]*listing{}
+		var last *Price
+		for line := range strings.Lines(cataloguePrices + unlistedPrices) {
+			line, isOwn := strings.CutPrefix(line, provider+"/")
+			if !isOwn {
+				continue
+			}
+			id, row := parseListing(line)
+			if !row.price.from.IsZero() {
+				last.next = &row.price
+			} else {
+				list[id] = row
+				list[baseID(id)] = cmp.Or(list[baseID(id)], row)
+			}
+			last = &row.price
 		}
-		name, row := parseListing(line)
-		if !row.price.from.IsZero() {
-			last.next = &row.price
-		} else {
-			list[name] = row
-			list[baseID(name)] = cmp.Or(list[baseID(name)], row)
-		}
-		last = &row.price
-	}
+		return list, nil
+	})
 	return list
-})
+}
 
 func parseListing(line string) (name string, row *listing) {
 	row = &listing{}
@@ -78,8 +86,8 @@ func listed(provider, id string) *listing {
 	case "vertex", "azure":
 		return listedAtMaker(id)
 	}
-	name := cmp.Or(makers[provider], provider) + "/" + id
-	return cmp.Or(priceList()[name], priceList()[baseID(name)])
+	list := priceList(cmp.Or(makers[provider], provider))
+	return cmp.Or(list[id], list[baseID(id)])
 }
 
 // listedAtMaker finds a model by its id alone, after any prefix such as google/.
@@ -97,7 +105,7 @@ func listedAtBedrock(id string) *listing {
 	if parts[1] == "global" {
 		scope = "global."
 	}
-	if own := cmp.Or(priceList()["bedrock/"+scope+model], priceList()["bedrock/"+model]); own != nil {
+	if own := cmp.Or(priceList("bedrock")[scope+model], priceList("bedrock")[model]); own != nil {
 		return own
 	}
 	maker := listedAtMaker(parts[3])

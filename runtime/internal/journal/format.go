@@ -7,6 +7,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"hash/crc32"
+	"slices"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/baton/baton/runtime/effect"
 )
@@ -64,18 +67,47 @@ const (
 	bodyStart     = len(`{"crc":"00000000",`)
 )
 
-func appendLine(out *bytes.Buffer, value any) error {
+// A value is most of a journal, and encoding/json would go through each byte of it once to write and twice to
+// read, for nothing. So it is put into its line, and taken out, as it is.
+const valueStart = `,"value":`
+
+// appendLine adds an object as a line. value, if not empty, is valid JSON on one line, and becomes its last member.
+func appendLine(out *bytes.Buffer, object any, value []byte) error {
 	start := out.Len()
 	out.WriteString(`{"crc":"00000000"`)
 	encoder := json.NewEncoder(out)
 	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
+	if err := encoder.Encode(object); err != nil {
 		return err
 	}
+	if len(value) > 0 {
+		out.Truncate(out.Len() - len("}\n"))
+		out.WriteString(valueStart)
+		out.Write(value)
+		out.WriteString("}\n")
+	}
 	line := out.Bytes()[start:]
-	line[bodyStart-1] = ',' // in place of the value's own opening brace
+	line[bodyStart-1] = ',' // in place of the object's own opening brace
 	copy(line[checksumStart:], checksum(line))
 	return nil
+}
+
+// appendTo adds an entry as a line, and may change the entry.
+func (e *Entry) appendTo(out *bytes.Buffer) error {
+	var value []byte
+	if gjson.ValidBytes(e.Value) && bytes.IndexByte(e.Value, '\n') < 0 {
+		value, e.Value = e.Value, nil
+	}
+	return appendLine(out, e, value)
+}
+
+// decode reads an intact line.
+func (e *Entry) decode(line []byte) error {
+	value := gjson.GetBytes(line, "value")
+	if before := value.Index - len(valueStart); before > 0 && string(line[before:value.Index]) == valueStart && gjson.Valid(value.Raw) {
+		line, e.Value = slices.Concat(line[:before], line[value.Index+len(value.Raw):]), []byte(value.Raw)
+	}
+	return json.Unmarshal(line, e)
 }
 
 func checksum(line []byte) []byte {

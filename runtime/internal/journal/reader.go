@@ -71,7 +71,7 @@ func (r *Reader) Scan(from int64, want func(effect.EventType) bool, visit func(o
 			return nil
 		}
 		var entry Entry
-		if json.Unmarshal(line, &entry) != nil || !entry.wellFormed() {
+		if entry.decode(line) != nil || !entry.wellFormed() {
 			return r.damaged(offset)
 		}
 		return visit(offset, &entry)
@@ -98,12 +98,12 @@ func (r *Reader) scanLines(from int64, visit func(offset int64, line []byte) err
 	}
 }
 
-func (r *Reader) decodeAt(offset int64, into any) error {
+func (r *Reader) decodeAt(offset int64, decode func(line []byte) error) error {
 	if offset < 0 {
 		return r.damaged(offset)
 	}
 	line, err := r.lineAt(offset)
-	if err != nil || !intact(line) || json.Unmarshal(line, into) != nil {
+	if err != nil || !intact(line) || decode(line) != nil {
 		return r.damaged(offset)
 	}
 	return nil
@@ -112,7 +112,7 @@ func (r *Reader) decodeAt(offset int64, into any) error {
 // At returns the whole event at an offset.
 func (r *Reader) At(offset int64) (effect.Event, error) {
 	var entry Entry
-	if err := r.decodeAt(offset, &entry); err != nil {
+	if err := r.decodeAt(offset, entry.decode); err != nil {
 		return effect.Event{}, err
 	}
 	err := r.Expand(&entry)
@@ -125,7 +125,7 @@ func (r *Reader) Expand(entry *Entry) error {
 		var content []byte
 		for _, offset := range offsets {
 			var piece part
-			if err := r.decodeAt(offset, &piece); err != nil {
+			if err := r.decodeAt(offset, func(line []byte) error { return json.Unmarshal(line, &piece) }); err != nil {
 				return err
 			}
 			content = append(content, piece.Text...)

@@ -24,7 +24,9 @@ type Writer struct {
 	size   int64
 	parts  map[string]int64
 	buffer bytes.Buffer
-	err    error
+	// entry is the one being written. A new one for each event would be a tenth of a run's garbage.
+	entry Entry
+	err   error
 
 	syncing sync.Mutex
 	synced  int64
@@ -65,7 +67,7 @@ func Create(dir string, header Header) (*Writer, error) {
 	}
 	header.Type, header.Format = "journal", Format
 	w := &Writer{Reader: &Reader{Header: header, file: file}, lock: lock, parts: map[string]int64{}}
-	if err = appendLine(&w.buffer, header); err == nil {
+	if err = appendLine(&w.buffer, header, nil); err == nil {
 		err = w.flush()
 	}
 	if err != nil {
@@ -117,7 +119,8 @@ func (w *Writer) Append(event effect.Event) (int64, error) {
 	if w.err != nil {
 		return 0, w.err
 	}
-	entry := Entry{Event: event}
+	w.entry = Entry{Event: event}
+	entry := &w.entry
 	for name, text := range takeLarge(&entry.Event) {
 		if entry.Parts == nil {
 			entry.Parts = map[string][]int64{}
@@ -125,7 +128,7 @@ func (w *Writer) Append(event effect.Event) (int64, error) {
 		entry.Parts[name] = w.appendParts(text)
 	}
 	offset := w.size + int64(w.buffer.Len())
-	if w.err = cannotWrite(appendLine(&w.buffer, &entry)); w.err != nil {
+	if w.err = cannotWrite(entry.appendTo(&w.buffer)); w.err != nil {
 		return 0, w.err
 	}
 	if (event.Type == effect.EventQueued || event.Type == effect.EventReused) && w.buffer.Len() < 64<<10 {
@@ -151,7 +154,7 @@ func (w *Writer) appendParts(text string) (offsets []int64) {
 		hash := effect.Hash([]byte(piece))
 		if _, stored := w.parts[hash]; !stored {
 			w.parts[hash] = w.size + int64(w.buffer.Len())
-			_ = appendLine(&w.buffer, part{partType, hash, piece}) // Strings always encode.
+			_ = appendLine(&w.buffer, part{partType, hash, piece}, nil) // Strings always encode.
 		}
 		offsets = append(offsets, w.parts[hash])
 	}

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/baton/baton/runtime/effect"
@@ -21,11 +22,15 @@ type eventLog struct {
 	entries sync.Map
 
 	queueLock sync.Mutex
-	queue     []unshown
-	// showing keeps events in order, and guards spare, which is the queue's storage from the time before.
+	// queue is in blocks. A fan-out queues thousands of events at once, and each block is let go once it is shown.
+	queue [][]unshown
+	// spare is an empty block, or nil.
+	spare []unshown
+	// showing keeps events in order.
 	showing sync.Mutex
-	spare   []unshown
 }
+
+const blockSize = 32
 
 type unshown struct {
 	event   effect.Event
@@ -39,9 +44,7 @@ func (l *eventLog) Append(event effect.Event) (int64, error) {
 	}
 	// No live view shows these: a blob is megabytes, and a sent event is only a piece of a request.
 	if l.onEvent != nil && event.Type != effect.EventBlob && event.Type != effect.EventSent {
-		l.queueLock.Lock()
-		l.queue = append(l.queue, unshown{event, l.onEvent})
-		l.queueLock.Unlock()
+		l.enqueue(unshown{event, l.onEvent})
 	}
 	if l.journal == nil {
 		if event.Type == effect.EventEntry || event.Type == effect.EventBlob {
@@ -62,20 +65,31 @@ func (l *eventLog) At(offset int64) (effect.Event, error) {
 	return l.journal.At(offset)
 }
 
+func (l *eventLog) enqueue(next unshown) {
+	l.queueLock.Lock()
+	defer l.queueLock.Unlock()
+	if len(l.queue) == 0 || len(l.queue[len(l.queue)-1]) == blockSize {
+		l.queue, l.spare = append(l.queue, slices.Grow(l.spare, blockSize)), nil
+	}
+	last := &l.queue[len(l.queue)-1]
+	*last = append(*last, next)
+}
+
 // show returns once every event that has been appended so far has been shown.
 func (l *eventLog) show() {
-	// A fan-out queues thousands of events at once. Keeping storage of that size would double the run's memory.
-	const maxSpare = 256
 	l.showing.Lock()
 	defer l.showing.Unlock()
 	l.queueLock.Lock()
-	batch := l.queue
-	l.queue, l.spare = l.spare, nil
+	blocks := l.queue
+	l.queue = nil
 	l.queueLock.Unlock()
-	for i := range batch {
-		batch[i].onEvent(batch[i].event)
-	}
-	if clear(batch); cap(batch) <= maxSpare {
-		l.spare = batch[:0]
+	for at, block := range blocks {
+		for i := range block {
+			block[i].onEvent(block[i].event)
+		}
+		clear(block)
+		l.queueLock.Lock()
+		l.spare, blocks[at] = block[:0], nil
+		l.queueLock.Unlock()
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/baton/baton/runtime/effect"
 	"github.com/baton/baton/runtime/internal/core"
 	"github.com/baton/baton/runtime/internal/sched"
@@ -116,6 +118,10 @@ func (w *work) perform(ctx context.Context, host effect.Host) (_ json.RawMessage
 	value, err := w.handler(ctx, host, w.call.Request)
 	if err != nil || value == nil {
 		return nil, err
+	}
+	// A string is compact already, and checking it is several times quicker than encoding it again.
+	if raw, ok := value.(json.RawMessage); ok && gjson.ValidBytes(raw) && raw[0] == '"' && raw[len(raw)-1] == '"' {
+		return raw, nil
 	}
 	return effect.JSON(value)
 }

@@ -1,11 +1,14 @@
 package vm
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/dop251/goja"
+	"github.com/tidwall/gjson"
 
 	"github.com/baton/baton/runtime/effect"
 	"github.com/baton/baton/runtime/internal/script"
@@ -212,6 +215,10 @@ func (m *Machine) encode(value goja.Value) (json.RawMessage, error) {
 func (m *Machine) decode(encoded json.RawMessage) goja.Value {
 	if len(encoded) == 0 {
 		return goja.Undefined()
+	}
+	// Only a \u escape can be half a surrogate pair, which gjson misreads.
+	if encoded[0] == '"' && !bytes.Contains(encoded, []byte(`\u`)) && utf8.Valid(encoded) {
+		return m.js.ToValue(gjson.ParseBytes(encoded).Str)
 	}
 	var text string
 	if encoded[0] == '"' && json.Unmarshal(encoded, &text) == nil {

@@ -9,19 +9,30 @@ import (
 	"github.com/dop251/goja"
 )
 
+// compiledPreludes maps a source to a function that compiles it once.
 var compiledPreludes sync.Map
+
+func compilePrelude(source string) (*goja.Program, error) {
+	compile, _ := compiledPreludes.LoadOrStore(source, sync.OnceValues(func() (*goja.Program, error) {
+		return goja.Compile("prelude", "(function (host, provided) {"+source+"\n})", true)
+	}))
+	return compile.(func() (*goja.Program, error))()
+}
+
+// Precompile gets preludes ready for [Start], which reports their errors. It can run while the script is bundled.
+func Precompile(preludes []string) {
+	for _, source := range preludes {
+		_, _ = compilePrelude(source)
+	}
+}
 
 // runPrelude takes the values of host and provided.
 func (m *Machine) runPrelude(source string, args ...goja.Value) error {
-	code, ok := compiledPreludes.Load(source)
-	if !ok {
-		compiled, err := goja.Compile("prelude", "(function (host, provided) {"+source+"\n})", true)
-		if err != nil {
-			return err
-		}
-		code, _ = compiledPreludes.LoadOrStore(source, compiled)
+	code, err := compilePrelude(source)
+	if err != nil {
+		return err
 	}
-	_, err := m.invoke(code.(*goja.Program), args...)
+	_, err = m.invoke(code, args...)
 	return err
 }
 
