@@ -265,7 +265,7 @@ func TestCodeWorkflowsRefuseBeforeAnythingIsPaid(t *testing.T) {
 		commitAll(p)
 		try("the branch main exists", "test=true", "branch=main")
 		try("the setup of pr failed", "test=true", "branch=pr", "setup=false")
-		try("mkae", "test=mkae test", "branch=pr")
+		try("no-such-program", "test=no-such-program test", "branch=pr")
 		try(`["sh","-c","true && false"]`, "test=true && false", "branch=pr")
 		try("'Test' would not work", "test=go test -run 'Test'", "branch=pr")
 		try("a command is empty", `test=[" "]`, "branch=pr")

@@ -163,8 +163,8 @@ func (r *treeTrial) kill(command ...string) {
 	if err := process.Start(); err != nil {
 		r.T.Fatal(err)
 	}
-	ended := make(chan error, 1)
-	go func() { ended <- process.Wait() }()
+	ended := make(chan struct{}, 1)
+	go func() { _ = process.Wait(); ended <- struct{}{} }()
 	for _, size := r.journal(); size < target && len(ended) == 0; _, size = r.journal() {
 		time.Sleep(time.Millisecond)
 	}
