@@ -5,7 +5,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -17,8 +16,8 @@ import (
 	"github.com/baton/baton/runtime/effect"
 )
 
-// mistake matches the notices that are about the script, and not about the dry run or the project.
-var mistake = regexp.MustCompile(`unknown option|checks nothing|has no result|await missing|workflows have no Intl|import\.meta is empty`)
+// mistakes mark the notices that are about the script, and not about the dry run or the project.
+var mistakes = []string{"unknown option", "checks nothing", "has no result", "await missing", "workflows have no Intl", "import.meta is empty"}
 
 // try fills in what a dry run shows of a draft. Nobody has read the draft, so even its read-only commands and
 // requests are skipped.
@@ -41,7 +40,7 @@ func (j Job) try(ctx context.Context, draft *Draft) error {
 		dryrun.Skip(engine.Bindings[0].Handlers, "exec", "fetch")
 		engine.Ask, engine.OnStuck, engine.Cache = dryrun.FirstOption, j.OnStuck, nil
 		engine.OnEvent = func(event effect.Event) {
-			if event.Type == effect.EventNotice && mistake.MatchString(event.Text) {
+			if event.Type == effect.EventNotice && slices.ContainsFunc(mistakes, func(mark string) bool { return strings.Contains(event.Text, mark) }) {
 				problems = append(problems, event.Text)
 			}
 		}

@@ -18,8 +18,6 @@ var process struct {
 	runs     map[string]*run
 }
 
-var traceParent = regexp.MustCompile(`^00-([0-9a-f]{32})-([0-9a-f]{16})-`)
-
 // Listener returns a function for the events of one engine, or nil if the environment names no collector.
 func Listener(env []string, getenv func(string) string) func(effect.Event) {
 	if otlp.Endpoint(getenv) == "" {
@@ -50,6 +48,7 @@ func newRun(id string, export func(otlp.Span), getenv func(string) string) *run 
 		id: id, traceID: hexID(32, id), export: export, calls: map[int]*call{},
 		content: strings.EqualFold(getenv("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"), "true"),
 	}
+	traceParent := regexp.MustCompile(`^00-([0-9a-f]{32})-([0-9a-f]{16})-`)
 	if parent := traceParent.FindStringSubmatch(getenv("TRACEPARENT")); parent != nil {
 		r.traceID, r.parentID = parent[1], parent[2]
 	}
