@@ -100,7 +100,7 @@ return agent('sum up all', { context: groups })`
 			wantCalls(t, estimate, 3, 301)
 			changed := second.Run("run", "w", "--json", "--cache", place).Exits(0).Says("301 reused (301 from the cache)", "src/1/7.txt changed").Outcome()
 			wantCalls(t, changed, 3, 301)
-			wantEqual(t, "prompts sent", len(p.Prompts()), 307)
+			wantEqual(t, "requests", len(p.Server.Requests()), 604+3)
 			wantEqual(t, "the same result", string(changed.Result) == string(first.Result), false)
 
 			third := runJSON(anotherCheckout(t, p), "--cache", place)
@@ -353,4 +353,83 @@ func TestPruningKeepsWhatIsInUse(t *testing.T) {
 	wantCalls(t, runJSON(p, "prompt=unused"), 1, 0)
 	p.Read("shared/ac/notes.txt")
 	p.Run("run", "w", "--cache", "gs://bucket").Exits(2).Says("s3://bucket/prefix")
+}
+
+// following reads the file that the prompt, or else the last file, names after "see ".
+func following(r modelRequest) modelReply {
+	if _, rest, found := strings.Cut(r.Last, "see "); found {
+		return llmtest.Call("read", fmt.Sprintf(`{"path":%q}`, strings.Fields(rest)[0]))
+	}
+	return modelReply{Text: r.Last}
+}
+
+// withChain has an agent that reads the files 1, 2 and 3 in turn, and so makes four requests.
+func withChain(t *testing.T, tools string) (*clitest.Project, string) {
+	p, folder := withCache(t, "return agent('the task: see 1', { tools: "+tools+" })", following)
+	p.Write("1", "first, see 2")
+	p.Write("2", "second, see 3")
+	p.Write("3", "third")
+	return p, folder
+}
+
+func wantRequests(t *testing.T, p *clitest.Project, want int, answer string, args ...string) {
+	t.Helper()
+	before := len(p.Server.Requests())
+	p.Run(args...).Exits(0).Prints(answer)
+	wantEqual(t, "requests", len(p.Server.Requests())-before, want)
+}
+
+func TestTheCacheGivesTheTurnsBeforeAChangedFile(t *testing.T) {
+	p, folder := withChain(t, "['read']")
+	wantRequests(t, p, 4, "third", "run", "w")
+	entry, _ := os.ReadFile(cacheEntries(t, folder)[0])
+	wantEqual(t, "copies of the last file, which the answer quotes", strings.Count(string(entry), "third"), 1)
+	wantEqual(t, "the entry holds a path", strings.Contains(string(entry), filepath.Dir(p.Dir)), false)
+
+	other := anotherCheckout(t, p)
+	other.Write("1", "first, edited, see 2")
+	wantRequests(t, other, 3, "third", "run", "w")
+	other.Run("show", "last").Prints("1 kept")
+
+	// The newest answer has one turn that holds here, and the older one has three.
+	p = anotherCheckout(t, p)
+	p.Write("3", "changed")
+	wantRequests(t, p, 1, "changed", "run", "w")
+	wantRequests(t, p, 0, "changed", "resume", "last")
+
+	// A hit, which has no turns in its run, goes stale.
+	wantRequests(t, p, 0, "changed", "run", "w")
+	p.Write("3", "changed again")
+	wantRequests(t, p, 1, "changed again", "resume", "last")
+
+	// The run's own record has fewer turns that hold than the cache.
+	p.Write("1", "first, edited, see 2")
+	p.Write("3", "anew")
+	wantRequests(t, p, 1, "anew", "resume", "last")
+	requests := p.Server.Requests()
+	wantEqual(t, "the last request's turn", requests[len(requests)-1].Turn, 4)
+	clitest.Contains(t, string(requests[len(requests)-1].Body), "first, edited")
+	p.Write("3", "last")
+	wantRequests(t, p, 1, "last", "resume", "last", "--no-cache")
+	wantRequests(t, p, 4, "last", "resume", "last", "--no-cache=false", "--redo", "*")
+}
+
+func TestAnAgentThatMayWriteTakesNoTurnsFromTheCache(t *testing.T) {
+	p, _ := withChain(t, "['read', 'write']")
+	wantRequests(t, p, 4, "third", "run", "w", "--allow", "write")
+	wantRequests(t, p, 0, "third", "run", "w", "--allow", "write")
+	p.Write("3", "changed")
+	wantRequests(t, p, 4, "changed", "run", "w", "--allow", "write")
+}
+
+func TestReuseFindsTheTurnsOfACopiedAnswer(t *testing.T) {
+	p, _ := withChain(t, "['read']")
+	reuse := []string{"run", "w", "--no-cache", "--reuse", "last"}
+	wantRequests(t, p, 4, "third", reuse...)
+	wantRequests(t, p, 0, "third", reuse...)
+	p.Write("3", "changed")
+	wantRequests(t, p, 1, "changed", reuse...)
+	wantRequests(t, p, 0, "changed", reuse...)
+	p.Write("3", "anew")
+	wantRequests(t, p, 1, "anew", "resume", "last")
 }

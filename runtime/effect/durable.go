@@ -70,6 +70,9 @@ type Kept struct {
 	Usage   Usage `json:"usage"`
 	// All says that the call goes on from where the one that it replaces ended, and has that one's writes too.
 	All bool `json:"all,omitempty"`
+	// From names the run that they are copied from, or is [FromCache]. Otherwise they are those of the call that
+	// this one replaces.
+	From string `json:"from,omitempty"`
 }
 
 // KindReuseMiss is the failure of a call that would have an effect inside a script's function, when the reply

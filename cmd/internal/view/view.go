@@ -225,7 +225,7 @@ func (r *Run) place(event effect.Event) {
 		if r.byID[call.ID] = call; event.Kept != nil {
 			call.kept = *event.Kept
 		}
-		if old := r.byID[event.Replaces]; old != nil && event.Kept != nil {
+		if old := r.byID[event.Replaces]; old != nil && event.Kept != nil && event.Kept.From == "" {
 			call.startFrom(old, event.Kept.Entries)
 		}
 	}

@@ -149,3 +149,21 @@ func FuzzDecode(f *testing.F) {
 		}
 	})
 }
+
+func TestTurnsCrowdOutNoAnswer(t *testing.T) {
+	_, client := newStore(t)
+	turn := effect.Event{Type: effect.EventEntry, Entry: &effect.EntryInfo{Kind: effect.EntryTurn}}
+	turn.Value = json.RawMessage(`"` + strings.Repeat("x", mostTurnsSize/4-2) + `"`)
+	for _, id := range []string{"a", "b", "c"} {
+		long := answer(id, id)
+		long.Work = []effect.Event{turn, turn, turn}
+		client.Add(t.Context(), "key", long, true)
+	}
+	var turns []int
+	for _, answer := range client.Answers(t.Context(), "key") {
+		turns = append(turns, len(answer.Work))
+	}
+	if got := fmt.Sprint(turns); got != "[3 1 0 0]" {
+		t.Fatalf("the answers, the newest first, have %s turns", got)
+	}
+}

@@ -13,10 +13,12 @@ import (
 )
 
 // An entry holds the answers to one request for several versions of the files that it read, such as those of
-// different branches. The older ones are dropped beyond these limits, since each lookup reads them all.
+// different branches. The older ones are dropped beyond these limits, since each lookup reads them all. Turns that
+// no answer needs have a limit of their own, so that they crowd out none.
 const (
 	mostAnswers   = 8
 	mostOlderSize = 1 << 20
+	mostTurnsSize = 1 << 20
 )
 
 var (
@@ -35,12 +37,18 @@ func header(key string, body []byte) []byte {
 // encode writes each answer on a line of its own, the newest first.
 func encode(key string, answers []replay.Answer) ([]byte, error) {
 	var body []byte
+	turnsSize := 0
 	for i, answer := range answers[:min(len(answers), mostAnswers)] {
+		if !answer.Followable() {
+			var size int
+			answer.Work, size = firstEvents(answer.Work, mostTurnsSize-turnsSize)
+			turnsSize += size
+		}
 		line, err := effect.JSON(answer)
 		if err != nil {
 			return nil, err
 		}
-		if i > 0 && len(body)+len(line) > mostOlderSize {
+		if i > 0 && len(body)+len(line)-turnsSize > mostOlderSize {
 			break
 		}
 		body = append(append(body, line...), '\n')
@@ -50,6 +58,17 @@ func encode(key string, answers []replay.Answer) ([]byte, error) {
 		return nil, errTooLarge
 	}
 	return entry, nil
+}
+
+// firstEvents returns as many as have values that fit in so many bytes, and the size of those values.
+func firstEvents(events []effect.Event, room int) (_ []effect.Event, size int) {
+	for i, event := range events {
+		if size+len(event.Value) > room {
+			return events[:i], size
+		}
+		size += len(event.Value)
+	}
+	return events, size
 }
 
 func decode(key string, entry []byte) (answers []replay.Answer, err error) {

@@ -143,13 +143,17 @@ func (s *State) checkAnswers(c *Call) {
 	var candidates []candidate
 	for _, answer := range c.cache.answers {
 		// This run's own answer belongs to another of its calls, or has been retired.
-		if !strings.HasPrefix(answer.ID, s.ledger.Attempt.Run+"-") && (len(answer.Work) > 0) == c.Request.Followable {
+		if !strings.HasPrefix(answer.ID, s.ledger.Attempt.Run+"-") && answer.Followable() == c.Request.Followable {
 			record, ledger, journal := answer.AsRun()
 			candidates = append(candidates, candidate{record, &EarlierRun{ID: effect.FromCache, Ledger: ledger, Journal: journal}})
 		}
 	}
 	c.beginCheck(0, candidates...)
 	c.cache.answers, c.check.inCache = nil, true
+	// A kept turn's tool calls are run, so whoever can write to the cache could otherwise choose an agent's commands.
+	if !c.Request.HasEffects {
+		c.check.cached = slices.Clone(candidates)
+	}
 }
 
 // rankHit puts a hit behind the live results that came in while it was being checked.
@@ -190,6 +194,8 @@ func (s *State) share(result finishedCall) {
 	}}
 	if c.Request.Followable {
 		share.Work = s.locateEntries(record)
+	} else if !c.Request.HasEffects {
+		share.Work = s.locateEntries(&replay.Record{Entries: record.EntriesBeforeLastRead()})
 	}
 	s.do(share)
 }

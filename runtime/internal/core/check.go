@@ -27,10 +27,12 @@ type check struct {
 	unchecked bool
 	// triedOlderRuns says that the candidates of those have been added.
 	triedOlderRuns bool
-	// entriesOf is set once no candidate is left, if the call may keep the entries of a record.
-	entriesOf candidate
+	// entriesOf is set once no candidate is left, if the call may keep the entries of some record.
+	entriesOf []candidate
 	// inCache says that the candidates are the cache's, which come after all else has been tried.
 	inCache bool
+	// cached holds those of the cache's candidates whose entries the call may keep.
+	cached []candidate
 }
 
 // reusableAcrossRuns reports whether a result depends only on observations that can be repeated.
@@ -59,9 +61,8 @@ func (s *State) checkTask(c *Call) Task {
 		return nil
 	}
 	if k := c.check; len(k.candidates) == 0 {
-		if k.entriesOf = s.entriesSource(c); k.entriesOf.record != nil && !k.inCache {
-			record := k.entriesOf.record
-			return Observe{Call: c, Paths: s.ledger.PathsToKeep(record, c.askedAt), Searches: record.Searches, Reads: record.Reads}
+		if k.entriesOf = s.entriesSources(c); len(k.entriesOf) > 0 {
+			return s.observeEntries(c)
 		}
 		c.check = nil
 		c.moveTo(Pending)
@@ -83,7 +84,7 @@ type Observed struct {
 
 func (in Observed) apply(s *State) Reply {
 	c, k := in.Call, in.Call.check
-	if k.entriesOf.record != nil {
+	if len(k.entriesOf) > 0 {
 		s.decideOnEntries(c, in.Hashes)
 		return Reply{}
 	}

@@ -57,9 +57,13 @@ func (c *Call) isRedone() bool {
 // older runs' results, it could give two identical requests, which are separate votes, the same answer.
 func isUntracedCopy(record *replay.Record) bool { return record.From != "" && record.CopyOf == "" }
 
+func (s *State) reusedRuns() []*EarlierRun {
+	return slices.Concat([]*EarlierRun{s.attempt.Reuse}, s.attempt.olderRuns)
+}
+
 func (s *State) candidatesInOlderRuns(c *Call) (candidates []candidate) {
 	listed := map[string]bool{}
-	for _, run := range slices.Concat([]*EarlierRun{s.attempt.Reuse}, s.attempt.olderRuns) {
+	for _, run := range s.reusedRuns() {
 		for _, record := range run.Ledger.WithKey(c.Key) {
 			found := candidate{record, run}
 			if id := s.answerID(found); reusableAcrossRuns(record) && !isUntracedCopy(record) && !listed[id] && !s.ledger.HasCopyOf(id) {

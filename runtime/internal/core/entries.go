@@ -25,32 +25,68 @@ type sinceEntry struct {
 	usage effect.Usage
 }
 
-// entriesSource returns the record whose entries a call may keep. Its record is nil if there is none.
-func (s *State) entriesSource(c *Call) candidate {
+// entriesSources returns the records whose entries a call may keep, once no candidate has passed its check.
+func (s *State) entriesSources(c *Call) []candidate {
+	sources := c.check.cached
+	if !c.check.inCache {
+		sources = []candidate{s.predecessor(c)}
+	}
+	return slices.DeleteFunc(sources, func(source candidate) bool { return !source.offersEntries() })
+}
+
+func (c candidate) offersEntries() bool {
+	record := c.record
+	return record != nil && len(record.Entries) > 0 && record.Retired != replay.RedoReason &&
+		(c.run == nil || !record.CalledBackWithEffects && record.Tree == "")
+}
+
+// predecessor returns the record that a call takes the place of, in this run or the one being reused. A result is
+// copied without its entries, so for a copy it returns the original, if that run is open.
+func (s *State) predecessor(c *Call) candidate {
 	source := candidate{record: c.claimed}
 	if c.claimed == nil {
 		source = candidate{c.earlierRecord, s.attempt.Reuse}
 	} else if l := s.live[c.claimed.ID]; l != nil && !l.cancelled {
 		return candidate{}
 	}
-	record := source.record
-	if record == nil || len(record.Entries) == 0 || record.Retired == replay.RedoReason || source.run != nil && (record.CalledBackWithEffects || record.Tree != "") {
-		return candidate{}
+	if copied := source.record; copied != nil && copied.CopyOf != "" && len(copied.Entries) == 0 && copied.Retired == "" && s.attempt.Reuse != nil {
+		for _, run := range s.reusedRuns() {
+			for _, record := range run.Ledger.WithKey(c.Key) {
+				if original := (candidate{record, run}); record.CopyOf == "" && s.answerID(original) == copied.CopyOf {
+					return original
+				}
+			}
+		}
 	}
 	return source
 }
 
-// decideOnEntries ends a check that has found no result.
-func (s *State) decideOnEntries(c *Call, now replay.CurrentHashes) {
-	source := c.check.entriesOf
-	record := source.record
-	mayGoOn := source.run == nil && (record.Finished == 0 || record.FailureKind != "" && !record.Usable() && record.Retired != writeReason)
-	kept, why := s.ledger.EntriesToKeep(record, mayGoOn, c.askedAt, now)
-	if why != "" && (mayGoOn || c.why == "") {
-		c.why = why
+// observeEntries asks for all that the entries of a call's sources depend on.
+func (s *State) observeEntries(c *Call) Observe {
+	task := Observe{Call: c, Reads: map[string]string{}}
+	for _, source := range c.check.entriesOf {
+		task.Paths = append(task.Paths, s.ledger.PathsToKeep(source.record, c.askedAt)...)
+		task.Searches = append(task.Searches, source.record.Searches...)
+		maps.Copy(task.Reads, source.record.Reads)
 	}
-	if kept.Entries > 0 {
-		c.kept = &keptEntries{kept, source}
+	return task
+}
+
+// decideOnEntries ends a check that has found no result. The call keeps the most turns that any source can give.
+func (s *State) decideOnEntries(c *Call, now replay.CurrentHashes) {
+	for _, source := range c.check.entriesOf {
+		record := source.record
+		mayGoOn := source.run == nil && (record.Finished == 0 || record.FailureKind != "" && !record.Usable() && record.Retired != writeReason)
+		kept, why := s.ledger.EntriesToKeep(record, mayGoOn, c.askedAt, now)
+		if why != "" && (mayGoOn || c.why == "") {
+			c.why = why
+		}
+		if source.run != nil {
+			kept.From = source.run.ID
+		}
+		if kept.Entries > 0 && (c.kept == nil || !c.kept.All && kept.Turns > c.kept.Turns) {
+			c.kept = &keptEntries{kept, source}
+		}
 	}
 	c.check = nil
 	c.moveTo(Pending)

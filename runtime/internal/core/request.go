@@ -133,7 +133,7 @@ func (s *State) claim(c *Call, after *trigger) {
 	case earlier != nil:
 		c.why = "the earlier run has no result that can be checked"
 	}
-	if c.status == Made && (s.mayUseOlderRuns(c) || s.entriesSource(c).record != nil) {
+	if c.status == Made && (s.mayUseOlderRuns(c) || s.predecessor(c).offersEntries()) {
 		c.beginCheck(olderRunOrder)
 	}
 }

@@ -18,8 +18,18 @@ type Answer struct {
 	Usage    *effect.Usage     `json:"usage,omitempty"`
 	Reads    map[string]string `json:"reads,omitempty"`
 	Searches []effect.Search   `json:"searches,omitempty"`
-	// Work holds the entry and blob events of a call that another may follow.
+	// Work holds entry and blob events: all those of a call that another may follow, and otherwise the first few,
+	// which a call can keep if a file that was read later has changed.
 	Work []effect.Event `json:"work,omitempty"`
+}
+
+// Followable reports whether Work is a whole conversation.
+func (a *Answer) Followable() bool {
+	if len(a.Work) == 0 {
+		return false
+	}
+	last := a.Work[len(a.Work)-1].Entry
+	return last != nil && last.ID != ""
 }
 
 // WellFormed reports whether an answer has what [Answer.AsRun] relies on.
@@ -64,7 +74,7 @@ func (a *Answer) AsRun() (*Record, *Ledger, Events) {
 		if event.Type == effect.EventBlob {
 			ledger.Blobs[event.Hash] = int64(i + 1)
 		} else {
-			record.Entries = append(record.Entries, &Entry{EntryInfo: *event.Entry, Offset: int64(i + 1)})
+			record.Entries = append(record.Entries, entryOf(int64(i+1), &event))
 		}
 	}
 	return record, ledger, events

@@ -21,12 +21,30 @@ type Entry struct {
 	Usage     effect.Usage
 }
 
+func entryOf(offset int64, event *effect.Event) *Entry {
+	return &Entry{*event.Entry, offset, event.Time, event.Reads, event.Searches, event.Unchecked, *cmp.Or(event.Usage, &effect.Usage{})}
+}
+
 // EndID returns the ID by which another call can follow this one, or "".
 func (r *Record) EndID() string {
 	if len(r.Entries) == 0 {
 		return ""
 	}
 	return r.Entries[len(r.Entries)-1].ID
+}
+
+// EntriesBeforeLastRead returns those that may still hold when the result does not. They stop short of any with
+// a blob, which would be a large part of what is stored.
+func (r *Record) EntriesBeforeLastRead() (entries []*Entry) {
+	for at, entry := range r.Entries {
+		if len(entry.Reads)+len(entry.Searches) > 0 {
+			entries = r.Entries[:at]
+		}
+		if len(entry.Blobs) > 0 {
+			break
+		}
+	}
+	return entries
 }
 
 // Summarise counts some entries.

@@ -204,7 +204,7 @@ func (l *Ledger) addRecord(offset int64, event *effect.Event) {
 		if old.Finished == 0 {
 			record.Origin, record.Spent = old.Origin, old.Spent
 		}
-		if event.Kept != nil {
+		if event.Kept != nil && event.Kept.From == "" {
 			l.keepEntries(record, event.Kept)
 		}
 	}
@@ -257,7 +257,7 @@ func (l *Ledger) applyToCall(record *Record, offset int64, event *effect.Event) 
 	case effect.EventBatched:
 		record.batched = append(record.batched, &BatchRequest{Record: record, Key: event.Hash, Model: event.Model, Reserved: *event.Usage})
 	case effect.EventEntry:
-		l.addEntry(record, &Entry{*event.Entry, offset, event.Time, event.Reads, event.Searches, event.Unchecked, *cmp.Or(event.Usage, &effect.Usage{})})
+		l.addEntry(record, entryOf(offset, event))
 	case effect.EventDiscarded:
 		record.Entries = slices.Clip(record.Entries[:min(event.Kept.Entries, len(record.Entries))])
 	case effect.EventAsked:
