@@ -129,7 +129,7 @@ func TestResearchSearchesAndCites(t *testing.T) {
 		case slices.Contains(r.Tools, "search"):
 			return librarySubmit(fmt.Sprintf(`{"answer":"1974","facts":["1974"],"sources":[%q]}`, r.Last[strings.Index(r.Last, "https:"):]))
 		case len(r.Tools) > 0:
-			return librarySubmit(`{"result":[]}`)
+			return librarySubmit(`{"result":[{"fact":"1974","supportedBy":["A"],"contradictedBy":[]}]}`)
 		}
 		return modelReply{Text: "report"}
 	})
