@@ -31,6 +31,14 @@ const schema = {
 export default async function ({ args, result = null, case: { $rubric, $reference } }) {
   const points = [$rubric ?? []].flat()
   if (!points.length) fail('The case has no $rubric to judge by')
-  const judge = role({ name: 'judge', system: `${instructions}\n\nThe rubric:\n${points.map(point => `- ${point}`).join('\n')}`, schema })
-  return judge({ label: 'judge', task: 'Judge the result by the rubric.', context: { input: args, reference: $reference, result } })
+  const judge = role({
+    name: 'judge',
+    system: `${instructions}\n\nThe rubric:\n${points.map(point => `- ${point}`).join('\n')}`,
+    schema,
+  })
+  return judge({
+    label: 'judge',
+    task: 'Judge the result by the rubric.',
+    context: { input: args, reference: $reference, result },
+  })
 }
