@@ -260,11 +260,13 @@ func TestALaterTurnIsCollectedAfterAKill(t *testing.T) {
 	wantMillidollars(t, outcome, 2)
 }
 
+// finishingOnlyB leaves the other requests of the first batch unanswered.
+func finishingOnlyB(r modelRequest) modelReply {
+	return modelReply{Text: "re: " + r.Prompt, Unfinished: strings.HasSuffix(r.Batch, "_1") && r.Prompt != "b"}
+}
+
 func TestCancellingKeepsWhatABatchFinished(t *testing.T) {
-	script := func(r modelRequest) modelReply {
-		return modelReply{Text: "re: " + r.Prompt, Unfinished: strings.HasSuffix(r.Batch, "_1") && r.Prompt != "b"}
-	}
-	onEachBatchAPI(t, threeAgents, script, func(t *testing.T, p *clitest.Project, batches *llmtest.BatchAPI) {
+	onEachBatchAPI(t, threeAgents, finishingOnlyB, func(t *testing.T, p *clitest.Project, batches *llmtest.BatchAPI) {
 		batches.Hold(true)
 		process := p.Start("run", "w", "--batch")
 		process.Expect("waiting since")
@@ -283,10 +285,7 @@ func TestCancellingKeepsWhatABatchFinished(t *testing.T) {
 }
 
 func TestABatchThatIsCancelledElsewhereStopsTheRun(t *testing.T) {
-	script := func(r modelRequest) modelReply {
-		return modelReply{Text: "re: " + r.Prompt, Unfinished: strings.HasSuffix(r.Batch, "_1") && r.Prompt != "b"}
-	}
-	onEachBatchAPI(t, threeAgents, script, func(t *testing.T, p *clitest.Project, batches *llmtest.BatchAPI) {
+	onEachBatchAPI(t, threeAgents, finishingOnlyB, func(t *testing.T, p *clitest.Project, batches *llmtest.BatchAPI) {
 		batches.Hold(true)
 		process := p.Start("run", "w", "--batch")
 		process.Expect("waiting since")

@@ -30,10 +30,10 @@ type bench struct {
 
 func main() {
 	b := &bench{}
-	only := flag.String("only", "", "measure one table: compare, scale or growth; or cache, eval or reload for a part of scale")
-	rows := flag.String("rows", "", "measure only the rows of compare and growth whose titles have this `text`")
+	only := flag.String("only", "", "measure one table: money, compare, scale or growth; or cache, eval or reload for a part of scale")
+	rows := flag.String("rows", "", "measure only the rows of money, compare and growth whose titles have this `text`")
 	flag.IntVar(&b.runs, "runs", 5, "take the median of this many runs")
-	flag.StringVar(&b.peer, "peer", filepath.Join(os.TempDir(), "baton-bench-langgraph"), "install LangGraph here with npm; empty leaves it out")
+	flag.StringVar(&b.peer, "peer", filepath.Join(os.TempDir(), "baton-bench-langgraph"), "install LangGraph here with npm and pip; empty leaves it out")
 	baseline := flag.String("baseline", "", "instead of the tables, compare this build with another baton `binary`")
 	flag.Parse()
 	log.SetFlags(0)
@@ -51,9 +51,9 @@ func main() {
 	}
 	parts := map[string]func(){
 		"compare": func() { b.compare(*rows) }, "scale": b.scale, "growth": func() { b.growth(*rows) },
-		"cache": func() { b.resuming(); b.caching() }, "eval": b.evaluating, "reload": b.reloading,
+		"cache": func() { b.resuming(); b.caching() }, "eval": b.evaluating, "reload": b.reloading, "money": func() { b.money(*rows) },
 	}
-	for _, name := range strings.Fields(cmp.Or(*only, "compare scale growth")) {
+	for _, name := range strings.Fields(cmp.Or(*only, "money compare scale growth")) {
 		if parts[name] == nil {
 			log.Panicf("-only cannot be %q; see -help", name)
 		}
@@ -127,7 +127,7 @@ func write(path, text string) {
 }
 
 func (b *bench) command(dir, program string, args ...string) *exec.Cmd {
-	if program != "node" {
+	if program != "node" && !filepath.IsAbs(program) {
 		program = filepath.Join(b.dir, program)
 	}
 	command := exec.Command(program, args...)

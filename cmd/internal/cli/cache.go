@@ -104,7 +104,7 @@ func (t *cacheTool) statsCommand() *cobra.Command {
 				Oldest time.Time `json:"oldest,omitzero"`
 				Newest time.Time `json:"newest,omitzero"`
 			}{Cache: store.String(), cacheTotal: totalOf(entries)}
-			rows := [][]string{{"cache", plain.Line(stats.Cache, 400)}, {"holds", stats.cacheTotal.String()}}
+			rows := [][]string{{"cache", plain.Line(stats.Cache, 400)}, {"holds", stats.String()}}
 			if len(entries) > 0 {
 				const layout = "2006-01-02 15:04"
 				stats.Oldest, stats.Newest = entries[len(entries)-1].Used, entries[0].Used
