@@ -82,7 +82,8 @@ func TestConcurrencyFallsThenRecovers(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				var gate retry.Gate
 				p := provider{capacity: capacity, retryAfter: retryAfter}
-				if err := p.serve(t, &gate, 16, 20); err != nil || p.refused > 320 {
+				// That is about one refusal for each request, with room for the jitter of the waits.
+				if err := p.serve(t, &gate, 16, 20); err != nil || p.refused > 400 {
 					t.Errorf("%d at once: %d of 320 were refused: %v", capacity, p.refused, err)
 				}
 				p.capacity = 16

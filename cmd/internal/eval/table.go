@@ -168,7 +168,7 @@ func parseRow(columns, cells []string) (Case, error) {
 			continue
 		}
 		if i >= len(columns) || columns[i] == "" {
-			return Case{}, fmt.Errorf("cell %d, %q, is in a column with no name; name the column, or put quotes round a cell that has the separator in it", i+1, plain.Line(cell, 40))
+			return Case{}, fmt.Errorf("cell %d, %q, is in a column with no name; the first row must name every column, with no title above it, and a cell that has the separator in it needs quotes", i+1, plain.Line(cell, 40))
 		}
 		if path, expects := expectPath(columns[i]); expects {
 			if !setAt(expected, append([]string{"expect"}, path...), cell) {
