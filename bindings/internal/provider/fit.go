@@ -35,7 +35,7 @@ func (s *sending) fit(request llm.Request, state modelState) llm.Request {
 		request.MaxTokens = lowest(usual, s.room, m.roomInWindow(request))
 		s.limitedByWindow = request.MaxTokens < usual
 	}
-	if state.apiName == models.Chat && !(state.server.PassesCacheMarks && strings.Contains(m.ID, "claude")) {
+	if state.apiName == models.Chat && (!state.server.PassesCacheMarks || !strings.Contains(m.ID, "claude")) {
 		request.Without = with(request.Without, llm.CacheMarks)
 	}
 	if state.without[llm.Grammar] {

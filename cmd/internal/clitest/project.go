@@ -2,10 +2,12 @@
 package clitest
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"testing"
 
 	"github.com/baton/baton/bindings/llm/llmtest"
@@ -30,8 +32,10 @@ func Main(m *testing.M, command string) {
 		os.Exit(1)
 	}
 	binary = filepath.Join(dir, "baton")
-	code := 1
-	if output, err := exec.Command("go", "build", fmt.Sprint("-race=", raceDetector), "-o", binary, command).CombinedOutput(); err != nil {
+	// These tests spend much of their time waiting for a process or a disk. A flag on the command line still wins.
+	_ = flag.Set("test.parallel", fmt.Sprint(2*runtime.GOMAXPROCS(0)))
+	code, build := 1, exec.Command("go", "build", fmt.Sprint("-race=", raceDetector), "-ldflags=-s -w", "-o", binary, command)
+	if output, err := build.CombinedOutput(); err != nil {
 		fmt.Fprintf(os.Stderr, "go build: %v\n%s", err, output)
 	} else {
 		code = m.Run()
