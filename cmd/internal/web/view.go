@@ -19,7 +19,7 @@ const (
 
 // updateInterval is the least time between two updates, unless the status or a question has changed. Each costs
 // the page a layout.
-const updateInterval = 500 * time.Millisecond
+const updateInterval = time.Second
 
 // An update brings the page up to date. page/types.ts mirrors it.
 type update struct {

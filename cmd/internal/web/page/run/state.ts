@@ -77,6 +77,6 @@ export function useRun(id: string) {
 export function useNow({ status, now, receivedAt }: Run) {
   const [, setTick] = useState(0)
   const going = status === 'running'
-  useInterval(going ? 1000 : 0, () => document.hidden || Date.now() - receivedAt < 700 || setTick(Date.now()))
+  useInterval(going ? 1000 : 0, () => document.hidden || Date.now() - receivedAt < 1200 || setTick(Date.now()))
   return going ? now + Date.now() - receivedAt : now
 }
