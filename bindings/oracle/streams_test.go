@@ -28,7 +28,7 @@ type parsed struct {
 
 func anthropicParses(stream string) (p parsed) {
 	var message anthropicsdk.Message
-	events := anthropicstream.NewStream[anthropicsdk.MessageStreamEventUnion](anthropicstream.NewDecoder(httpResponse(stream)), nil)
+	events := anthropicstream.NewStream[anthropicsdk.MessageStreamEventUnion](anthropicstream.NewDecoder(httpResponse(stream)), nil) //nolint:bodyclose // It is a string.
 	for events.Next() {
 		p.Failed = message.Accumulate(events.Current()) != nil || p.Failed
 	}
@@ -48,7 +48,7 @@ func anthropicParses(stream string) (p parsed) {
 
 func chatParses(stream string) (p parsed) {
 	var completion openaisdk.ChatCompletionAccumulator
-	chunks := openaistream.NewStream[openaisdk.ChatCompletionChunk](openaistream.NewDecoder(httpResponse(stream)), nil)
+	chunks := openaistream.NewStream[openaisdk.ChatCompletionChunk](openaistream.NewDecoder(httpResponse(stream)), nil) //nolint:bodyclose // It is a string.
 	for chunks.Next() {
 		completion.AddChunk(chunks.Current())
 		if usage := chunks.Current().Usage; usage.PromptTokens > 0 {
@@ -71,7 +71,7 @@ func chatParses(stream string) (p parsed) {
 
 func responsesParses(stream string) (p parsed) {
 	var last responses.Response
-	events := openaistream.NewStream[responses.ResponseStreamEventUnion](openaistream.NewDecoder(httpResponse(stream)), nil)
+	events := openaistream.NewStream[responses.ResponseStreamEventUnion](openaistream.NewDecoder(httpResponse(stream)), nil) //nolint:bodyclose // It is a string.
 	for events.Next() {
 		last = events.Current().Response
 	}

@@ -51,7 +51,10 @@ func TestRealServers(t *testing.T) {
 			}
 			t.Run("a schema", server.testSchema)
 			t.Run("a full window", server.testFullWindow)
-			t.Run("a conversation of several windows", server.testCompaction)
+			// It is slow, so it gets the one server that would cut a long conversation in silence.
+			if server.name == "Ollama" {
+				t.Run("a conversation of several windows", server.testCompaction)
+			}
 			t.Run("a queue", server.testQueue)
 			t.Run("an unknown model", server.testUnknownModel)
 			t.Run("a kill mid-reply", server.testKill)
@@ -124,14 +127,14 @@ func (s realServer) testFullWindow(t *testing.T) {
 }
 
 func (s realServer) testCompaction(t *testing.T) {
-	p := s.project(t, `const chat = session({ tools: [], temperature: 0, maxTokens: 200 })
+	p := s.project(t, `const chat = session({ tools: [], temperature: 0, maxTokens: 100 })
 		const schema = { type: 'object', properties: { even: { type: 'boolean' } }, required: ['even'], additionalProperties: false }
 		const answers = []
-		for (let i = 0; i < 20; i++) answers.push(await chat('Is ' + i + ' even? ' + 'The harbour opens at six in the morning. '.repeat(20), { schema }))
+		for (let i = 0; i < 30; i++) answers.push(await chat('Is ' + i + ' even? ' + 'The harbour opens at six in the morning. '.repeat(i ? 8 : 0), { schema }))
 		return answers.length`)
-	p.Run("run", "w").Returns("20").Says("was compacted")
+	p.Run("run", "w").Returns("30").Says("was compacted")
 	p.Run("show", "last").Prints("1 compaction")
-	wantCalls(t, p.Run("resume", "last", "--json").Exits(0).Outcome(), 0, 20)
+	wantCalls(t, p.Run("resume", "last", "--json").Exits(0).Outcome(), 0, 30)
 }
 
 func (s realServer) testQueue(t *testing.T) {

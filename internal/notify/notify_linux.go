@@ -28,7 +28,7 @@ func (q *Queue) Drain(changed func(id int, name string)) (complete bool) {
 	for q.buffer != nil {
 		size, err := unix.Read(q.fd, q.buffer)
 		if err != nil {
-			return complete && err == unix.EAGAIN //nolint:errorlint // A system call's error is not wrapped.
+			return complete && err == unix.EAGAIN
 		}
 		// An event is an ID, a mask, a cookie and a length, and then a name padded to that length.
 		for rest := q.buffer[:size]; len(rest) > 0; {

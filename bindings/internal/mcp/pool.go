@@ -45,7 +45,7 @@ type Pool struct {
 func NewPool(servers map[string]Server, dir string, env []string) (*Pool, error) {
 	pool := &Pool{servers: servers, dir: dir, env: env, connections: map[string]*connection{}}
 	for _, name := range pool.Names() {
-		if err := servers[name].check(name); err != nil {
+		if err := servers[name].check(name); err != nil && servers[name].Unusable == nil {
 			return nil, fmt.Errorf("[mcp.%s] in baton.toml %w", name, err)
 		}
 	}
@@ -56,7 +56,6 @@ func NewPool(servers map[string]Server, dir string, env []string) (*Pool, error)
 func (s Server) check(name string) error {
 	address := strings.ToLower(s.URL)
 	switch {
-	case s.Unusable != nil:
 	case name == "" || strings.Contains(name, "/"):
 		return errors.New("needs a name without a /")
 	case (len(s.Command) == 0) == (s.URL == ""):

@@ -161,8 +161,12 @@ func TestTheGroupDiesWithItsParent(t *testing.T) {
 	filestest.OK(t, err)
 	parent := exec.Command(self, lifeline+"wait")
 	parent.Dir, parent.Env = t.TempDir(), append(filestest.Env(t), "PROCESS_TEST_ROLE=parent")
+	started := make(chan struct{})
+	gone := watch(t, parent.Dir, func() { close(started) })
 	filestest.OK(t, parent.Start())
-	<-watch(t, parent.Dir, func() { _ = parent.Process.Kill() })
+	<-started
+	_ = parent.Process.Kill()
+	<-gone
 	filestest.Fails(t, parent.Wait(), "killed")
 }
 

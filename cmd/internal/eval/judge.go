@@ -61,7 +61,7 @@ func digest(parts ...string) string {
 
 // judgeTrial has a result judged, in a run of its own, and gives it its verdict.
 func (b *batch) judgeTrial(ctx context.Context, t trial, runs *link, result *Result) {
-	given := map[string]json.RawMessage{"args": t.args, "result": result.Result, "case": t.Case.written}
+	given := map[string]json.RawMessage{"args": t.args, "result": result.Result, "case": t.written}
 	for _, name := range judgeArgs {
 		if declared := b.judge.Meta.Args; declared != nil && !slices.ContainsFunc(declared, func(arg runtime.Arg) bool { return arg.Name == name }) {
 			delete(given, name)

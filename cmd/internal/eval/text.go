@@ -130,7 +130,7 @@ func (r Report) writeGrid(out *strings.Builder) {
 	header = append(header, "RUN", "JUDGE", "FIRST REASON")
 	differing, others := [][]string{slices.Clone(header)}, [][]string{header}
 	for i, row := range r.Grid().Rows {
-		bad, found := Cell(slices.Concat(row...)).First(Failed, Errored)
+		bad, found := slices.Concat(row...).First(Failed, Errored)
 		if !found {
 			continue
 		}
