@@ -31,10 +31,6 @@ declare const host: {
   secrets?: { isIn(text: string): boolean }
 
   // The rest is what the standard preludes give each other.
-  /** Runs work once all that was given the same queue before has ended. */
-  inTurn<T>(queue: { last?: Promise<void> }, work: () => T | Promise<T>): Promise<T>
-  /** Returns a function that runs work in the workspace or worktree that the running code is in now. */
-  pinWorkspace(): <T>(work: () => Promise<T>) => Promise<T>
   agents: {
     /** Checks a call's options, and applies a role's. */
     prepare(prompt: unknown, options: unknown, role: AgentRole): AgentCall
@@ -86,3 +82,8 @@ interface Part {
 
 /** What a file in ondemand/ fills in, and `host.load` returns. */
 declare const provided: Record<string, any>
+
+/** Runs work once all that was given the same queue before has ended. */
+type InTurn = <T>(queue: { last?: Promise<void> }, work: () => T | Promise<T>) => Promise<T>
+/** Returns a function that runs work in the workspace or worktree that the running code is in now. */
+type PinWorkspace = () => <T>(work: () => Promise<T>) => Promise<T>

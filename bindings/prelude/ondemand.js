@@ -18,6 +18,9 @@ function offer(owner, file, names) {
   }
 }
 
+offer(globalThis, 'review', ['reviewLoop'])
+offer(globalThis, 'sessions', ['session'])
+offer(globalThis, 'worktrees', ['worktree'])
 offer(globalThis, 'url.min', ['URL', 'URLSearchParams'])
 offer(globalThis, 'text.min', ['TextDecoder', 'TextEncoder'])
 offer(globalThis, 'fetch', ['fetch'])

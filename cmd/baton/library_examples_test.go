@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"os/exec"
@@ -186,7 +187,12 @@ func TestExampleCommandsOfTheTestingPage(t *testing.T) {
 	p, blocks := clitest.New(t), exampleBlocks(t, "testing.md")
 	libraryProgram(p, "baton", `exec '`+clitest.Binary()+`' "$@"`)
 	printed := libraryShell(p, blocks["sh"][0]).Exits(0).Stdout
-	p.Serve(llmtest.Chat, func(llmtest.Request) llmtest.Reply { return llmtest.Reply{Text: "FINAL: kind=BUG"} })
+	p.Serve(llmtest.Chat, func(r llmtest.Request) llmtest.Reply {
+		if bytes.Contains(r.Body, []byte("Label each file in inbox/")) {
+			return llmtest.Reply{Text: goalMeta + "return agent('Label the files')"}
+		}
+		return llmtest.Reply{Text: "FINAL: kind=BUG"}
+	})
 	p.Workflow("triage", blocks["js"][0])
 	p.Write("cases.json", blocks["json"][0])
 	p.Write("cases.csv", blocks["csv"][0])
@@ -195,5 +201,5 @@ func TestExampleCommandsOfTheTestingPage(t *testing.T) {
 	}
 	wantEqual(t, "outputs shown", len(blocks["text"]), 2)
 	clitest.Contains(t, printed, blocks["text"]...)
-	wantEqual(t, "requests", len(p.Server.Requests()), 2)
+	wantEqual(t, "requests", len(p.Server.Requests()), 3)
 }

@@ -43,7 +43,9 @@ type Config struct {
 type Box struct {
 	config  Config
 	granted map[string]bool
-	guard   network.Guard
+	// usual are the tools of an agent that names none.
+	usual []string
+	guard network.Guard
 	// web is made on first use, since reading certificates takes as long as a short run.
 	web     func() *http.Client
 	webUsed atomic.Bool
@@ -73,6 +75,7 @@ func NewBox(config Config) (*Box, error) {
 		return nil, err
 	}
 	box := &Box{config: config, granted: granted, guard: guard, engine: engine, servers: servers}
+	box.usual = slices.DeleteFunc(builtInNames(), func(name string) bool { return !box.Allowed(name) || name == Search })
 	box.web = sync.OnceValue(func() *http.Client {
 		box.webUsed.Store(true)
 		return &http.Client{Transport: guard.Transport(), Timeout: fetchTimeout}
@@ -108,7 +111,7 @@ func (b *Box) Allowed(name string) bool {
 // The result is never nil.
 func (b *Box) Resolve(names []string) ([]string, error) {
 	if names == nil {
-		return slices.DeleteFunc(builtInNames(), func(name string) bool { return !b.Allowed(name) || name == Search }), nil
+		return slices.Clone(b.usual), nil
 	}
 	resolved := make([]string, len(names))
 	for i, name := range names {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"os"
+	"runtime"
 	"runtime/debug"
 )
 
@@ -14,7 +15,11 @@ func tuneCollector() {
 	// Twice the usual stack gives the script's watchdog more time to notice an endless recursion in a built-in.
 	debug.SetMaxStack(1 << 30)
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(33)
-		ballast = make([]byte, 48<<20)
+		// Making the ballast starts a collection, so that waits for the first one, which this puts off until 16 MB.
+		debug.SetGCPercent(400)
+		runtime.AddCleanup(new([64]byte), func(struct{}) {
+			ballast = make([]byte, 48<<20)
+			debug.SetGCPercent(33)
+		}, struct{}{})
 	}
 }

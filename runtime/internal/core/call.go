@@ -80,9 +80,9 @@ type Call struct {
 	withinID         string
 	tally            tally
 	isOpenInTree     bool
-	// consentFor is set on the question whether a call marked once may run again, and consented on that call.
-	consentFor *Call
+	// consented is set on a call marked once that may run again, and consentFor on the question whether it may.
 	consented  bool
+	consentFor *Call
 
 	// order ranks the result for delivery.
 	order  int64

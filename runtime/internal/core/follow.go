@@ -44,7 +44,7 @@ func (c *Call) firstPart() *Call {
 }
 
 // A tally is how an agent is counted in the outcome.
-type tally int
+type tally uint8
 
 const (
 	uncounted tally = iota

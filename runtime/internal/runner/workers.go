@@ -61,6 +61,7 @@ func (w *workers) nextJob() func() {
 
 // work keeps its goroutine, whose stack has already grown, for as long as jobs are waiting.
 func (w *workers) work(job func()) {
+	growStack(0)
 	for job != nil {
 		job()
 		w.mu.Lock()
@@ -68,4 +69,14 @@ func (w *workers) work(job func()) {
 		job = w.nextJob()
 		w.mu.Unlock()
 	}
+}
+
+// growStack gives a goroutine the stack that a call to a model needs, while there is little to copy. Doubling it
+// step by step, deep inside the call, takes a twentieth of the time of calls in sequence.
+//
+//go:noinline
+func growStack(at int) byte {
+	var room [20 << 10]byte
+	room[at] = 1
+	return room[at/2]
 }

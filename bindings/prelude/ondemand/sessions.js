@@ -42,7 +42,7 @@ const waitsForCaller = (queue, callbacks) =>
   queue !== undefined && (callbacks.includes(queue.running ?? '') || waitsForCaller(queue.parent, callbacks))
 
 /**
- * @param {AgentRole & { scope: unknown, inWorkspace: ReturnType<typeof host.pinWorkspace> }} role
+ * @param {AgentRole & { scope: unknown, inWorkspace: ReturnType<PinWorkspace> }} role
  * @param {Queue} queue
  * @param {string} forkID
  */
@@ -101,9 +101,11 @@ function session(from = {}) {
   }
   const { name, description, ...defaults } = definition
   const queue = { follows: undefined, last: undefined, running: undefined, parent: undefined }
-  return newSession({ name, description, defaults, scope: host.scope(), inWorkspace: host.pinWorkspace() }, queue, '')
+  return newSession(
+    { name, description, defaults, scope: host.scope(), inWorkspace: host.load('worktrees').pinWorkspace() },
+    queue,
+    '',
+  )
 }
 
-host.inTurn = inTurn
-
-Object.assign(globalThis, { session })
+Object.assign(provided, { session, inTurn })

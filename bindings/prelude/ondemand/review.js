@@ -1,6 +1,6 @@
 // reviewLoop.
 
-/** @typedef {import('../baton').ReviewRound<unknown>} Round */
+/** @typedef {import('../../baton').ReviewRound<unknown>} Round */
 
 /** @param {any} review */
 function checked(review) {
@@ -28,7 +28,7 @@ function stuckBecause(history, maxRounds) {
   return undefined
 }
 
-/** @param {import('../baton').ReviewLoopOptions<unknown>} options */
+/** @param {import('../../baton').ReviewLoopOptions<unknown>} options */
 async function reviewLoop(options) {
   const { work, review, maxRounds = 3, onStuck = 'ask', label = 'The review loop' } = options ?? {}
   if (typeof work !== 'function' || typeof review !== 'function')
@@ -69,4 +69,4 @@ async function reviewLoop(options) {
   }
 }
 
-Object.assign(globalThis, { reviewLoop })
+Object.assign(provided, { reviewLoop })

@@ -3,6 +3,9 @@
 // What is done to one tree takes turns. Code that has the turn can ask for it again, and then waits only for what
 // it has started itself.
 
+/** @type {InTurn} */
+const inTurn = host.load('sessions').inTurn
+
 /**
  * @typedef {object} Tree
  * @property {string} id
@@ -54,7 +57,7 @@ function takeTurn(tree, work) {
   const held = heldTurn(tree)
   /** @type {Turn} */
   const turn = { id: tree.id, tree, outer: host.tree(), merging: held?.merging ?? false }
-  return host.inTurn(held ?? tree, () =>
+  return inTurn(held ?? tree, () =>
     host.inTree(turn, async () => {
       try {
         return await work(turn)
@@ -146,11 +149,11 @@ async function attempt(name, step) {
  * @param {Tree} tree
  * @param {Tree} other
  * @param {unknown} site
- * @param {import('../baton').MergeOptions} steps
+ * @param {import('../../baton').MergeOptions} steps
  */
 function merge(tree, other, site, { resolve, verify }) {
   // Both turns are asked for at once, so merges keep the order of their calls.
-  const shared = heldTurn(other) ? share(other, site) : host.inTurn(other, () => share(other, site))
+  const shared = heldTurn(other) ? share(other, site) : inTurn(other, () => share(other, site))
   return takeTurn(tree, async turn => {
     const input = { from: other.label, commit: await shared, conflicts: /** @type {string[]} */ ([]) }
     checkOpen(tree, site)
@@ -284,7 +287,8 @@ async function worktree(options = {}) {
   }
 }
 
-host.pinWorkspace = () => {
+/** @type {PinWorkspace} */
+const pinWorkspace = () => {
   /** @type {Tree | undefined} */
   const tree = host.tree()?.tree
   return work => {
@@ -294,4 +298,4 @@ host.pinWorkspace = () => {
   }
 }
 
-Object.assign(globalThis, { worktree })
+Object.assign(provided, { worktree, pinWorkspace })
