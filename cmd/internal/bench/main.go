@@ -53,7 +53,8 @@ func main() {
 		"compare": func() { b.compare(*rows) }, "scale": b.scale, "growth": func() { b.growth(*rows) },
 		"cache": func() { b.resuming(); b.caching() }, "eval": b.evaluating, "reload": b.reloading, "money": func() { b.money(*rows) },
 	}
-	for _, name := range strings.Fields(cmp.Or(*only, "money compare scale growth")) {
+	// A child's peak memory starts from this process's, so the tables that make this one large come last.
+	for _, name := range strings.Fields(cmp.Or(*only, "compare scale growth money")) {
 		if parts[name] == nil {
 			log.Panicf("-only cannot be %q; see -help", name)
 		}

@@ -35,6 +35,8 @@ type (
 		// Err is why a delegated call has no result.
 		Err    error
 		SyncTo int64
+		// CanWait says that so many calls are waiting for a slot that a short delay leaves none idle.
+		CanWait bool
 		// Time is when the result first came, in Unix milliseconds; Tokens is what it used.
 		Time, Tokens int64
 	}
@@ -193,7 +195,8 @@ func (s *State) deliverToScript(c *Call) Task {
 		s.takeConsent(c.consentFor, c.result)
 		return nil
 	}
-	a.undelivered--
+	const backlog = 64
+	a.undelivered, task.CanWait = a.undelivered-1, len(s.live) > a.Concurrency+backlog
 	for _, name := range s.ledger.LaterWorkSeen(c.record, c.record.Unchecked || c.Request.Repeat) {
 		a.laterWorkSeen[name] = true
 	}

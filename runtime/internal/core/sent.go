@@ -81,6 +81,9 @@ func sharedEnds(base, text string) (prefix, suffix int) {
 	for prefix > 0 && prefix < len(text) && !utf8.RuneStart(text[prefix]) {
 		prefix--
 	}
+	for prefix+suffix+block <= most && base[len(base)-suffix-block:len(base)-suffix] == text[len(text)-suffix-block:len(text)-suffix] {
+		suffix += block
+	}
 	for prefix+suffix < most && base[len(base)-1-suffix] == text[len(text)-1-suffix] {
 		suffix++
 	}

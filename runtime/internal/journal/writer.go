@@ -131,7 +131,7 @@ func (w *Writer) Append(event effect.Event) (int64, error) {
 	if w.err = cannotWrite(entry.appendTo(&w.buffer)); w.err != nil {
 		return 0, w.err
 	}
-	if (event.Type == effect.EventQueued || event.Type == effect.EventReused) && w.buffer.Len() < 64<<10 {
+	if (event.Type == effect.EventQueued || event.Type == effect.EventReused || event.Type == effect.EventSent) && w.buffer.Len() < 64<<10 {
 		return offset, nil
 	}
 	return offset, w.flush()
@@ -189,6 +189,13 @@ func (w *Writer) Sync(offset int64) error {
 	}
 	w.synced = size
 	return nil
+}
+
+// IsSynced reports whether the event at an offset is on disk.
+func (w *Writer) IsSynced(offset int64) bool {
+	w.syncing.Lock()
+	defer w.syncing.Unlock()
+	return offset < w.synced
 }
 
 // syncFolder makes a new file's name durable where the system can.

@@ -16,6 +16,9 @@ import (
 // pollInterval is how often a running attempt looks for answers and stop requests from other processes.
 const pollInterval = 200 * time.Millisecond
 
+// syncInterval is the least time between the syncs for results that can wait.
+const syncInterval = 20 * time.Millisecond
+
 // An attempt is one execution of the script.
 type attempt struct {
 	run     *Run
@@ -34,6 +37,7 @@ type attempt struct {
 	clock, tokens int64
 	hashCache     replay.CurrentHashes
 	person        *person
+	lastSync      time.Time
 }
 
 func (a *attempt) execute(ctx context.Context) effect.Outcome {
@@ -112,6 +116,11 @@ func (a *attempt) deliver(task core.Deliver) {
 	if task.SyncTo != 0 {
 		// A new result means that live work has been going on, which may have changed any file.
 		a.hashCache = replay.CurrentHashes{}
+	}
+	// One sync after another would keep the calls that are running from writing. Waiting lets more results share one.
+	if journal := a.run.log.journal; task.CanWait && task.SyncTo != 0 && journal != nil && !journal.IsSynced(task.SyncTo) {
+		time.Sleep(time.Until(a.lastSync.Add(syncInterval)))
+		a.lastSync = time.Now()
 	}
 	if a.run.sync(task.SyncTo) == nil {
 		delete(a.open, task.Call.ScriptID)
@@ -202,6 +211,7 @@ func (a *attempt) startPolling(ctx context.Context) (_ context.Context, release 
 				return
 			case <-ticks.C:
 			}
+			_ = r.log.journal.Flush() // The next event meets the same error.
 			if r.runs.MarkAlive(r.ID()); r.runs.TakeStop(r.ID(), number) {
 				cancel(errors.New("it was asked to stop"))
 			}
