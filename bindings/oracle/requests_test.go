@@ -135,7 +135,7 @@ func TestAWrongRequestDoesNotSurviveTheSDKs(t *testing.T) {
 	for _, api := range apis {
 		body, err := batonModel(api, "").Encode(conversations(t, api)["its own turns"])
 		must(t, err)
-		for _, mistake := range [][2]string{{`"model"`, `"engine"`}, {`"name":"read"`, `"nmae":"read"`}, {`_id":"call`, `_di":"call`}} {
+		for _, mistake := range [][2]string{{`"model"`, `"engine"`}, {`"name":"read"`, `"title":"read"`}, {`_id":"call`, `_di":"call`}} {
 			if sent, kept := throughSDK(t, api, []byte(strings.ReplaceAll(string(body), mistake[0], mistake[1]))); reflect.DeepEqual(sent, kept) {
 				t.Errorf("%s: %s went unnoticed", api, mistake[1])
 			}
