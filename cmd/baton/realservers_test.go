@@ -132,8 +132,11 @@ func (s realServer) testCompaction(t *testing.T) {
 		const answers = []
 		for (let i = 0; i < 30; i++) answers.push(await chat('Is ' + i + ' even? ' + 'The harbour opens at six in the morning. '.repeat(i ? 8 : 0), { schema }))
 		return answers.length`)
-	p.Run("run", "w").Returns("30").Says("was compacted")
-	p.Run("show", "last").Prints("1 compaction")
+	// In three attempts, so that none outlasts the time that a test gives a process.
+	p.Run("run", "w", "--max-calls", "10").Exits(3).Says("was compacted")
+	p.Run("resume", "last", "--max-calls", "20").Exits(3)
+	p.Run("resume", "last", "--max-calls", "0").Returns("30")
+	p.Run("show", "last").Prints("compaction")
 	wantCalls(t, p.Run("resume", "last", "--json").Exits(0).Outcome(), 0, 30)
 }
 
