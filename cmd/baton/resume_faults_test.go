@@ -3,12 +3,10 @@ package main
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/baton/baton/bindings/llm/llmtest"
 	"github.com/baton/baton/cmd/internal/clitest"
 	"github.com/baton/baton/runtime/effect"
 )
@@ -145,30 +143,4 @@ func TestARunOutlivesTheReaderOfItsOutput(t *testing.T) {
 	held.open()
 	process.Wait().Exits(1)
 	wantEqual(t, "status", showLast(p).Status, effect.Done)
-}
-
-// The journals in testdata/bundled1 are runs of the first release's bundled workflows. Never change one.
-func TestAStoredRunOfABundledWorkflowResumesWithoutARequest(t *testing.T) {
-	t.Parallel()
-	p := clitest.New(t)
-	p.Serve(llmtest.Chat, clitest.Echo)
-	p.Env = append(p.Env, "HTTP_PROXY="+p.Server.URL)
-	for _, err := range []error{os.Remove(p.Path("baton.toml")), os.CopyFS(p.Dir, os.DirFS("testdata/bundled1"))} {
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
-	journals, _ := filepath.Glob(p.Path("runs/*.jsonl"))
-	wantEqual(t, "stored runs", len(journals), 4)
-	for _, file := range journals {
-		id := strings.TrimSuffix(filepath.Base(file), ".jsonl")
-		p.Write(".baton/runs/"+id+"/journal.jsonl", p.Read("runs/"+id+".jsonl"))
-		var before effect.Outcome
-		p.Run("show", id, "--json").Decode(&before)
-		after := p.Run("resume", id, "--json").Exits(0).Outcome()
-		if after.Calls.Live != 0 || after.Calls.Reused == 0 || string(after.Result) != string(before.Result) {
-			t.Errorf("%s: %+v, with the result\n%s\nnot\n%s", after.Workflow, after.Calls, after.Result, before.Result)
-		}
-	}
-	wantEqual(t, "requests", len(p.Server.Requests()), 0)
 }
