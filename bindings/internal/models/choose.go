@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
+
+	"github.com/baton/baton/runtime/effect"
 )
 
 // A Model is a resolved provider/model.
@@ -137,9 +140,17 @@ func (c *Catalog) relative(list string, base func() (Choice, error)) (Choice, er
 		if id := c.claudeID(name); id != "" && servesClaude {
 			return c.exact(model.Name + "/" + id)
 		}
-		choice.Notice = fmt.Sprintf("model %q is not mapped, so the run's model, %s, is used; map it under [aliases] in baton.toml, or write provider/model", name, model)
+		choice.Notice = fmt.Sprintf("model %q is not mapped%s, so the run's model, %s, is used; map it under [aliases] in baton.toml, or write provider/model", name, c.suggestAlias(name), model)
 		return choice, nil
 	})
+}
+
+// suggestAlias has no suggestion for an alias itself, which is an error only where aliases do not apply.
+func (c *Catalog) suggestAlias(name string) string {
+	if c.config.Aliases[name] != "" {
+		return ""
+	}
+	return effect.Suggest(name, slices.Sorted(maps.Keys(c.config.Aliases)))
 }
 
 func (c *Catalog) isQualified(name string) bool {
@@ -177,7 +188,7 @@ func (c *Catalog) checkAlias(name string) error {
 // Lookup resolves provider/model, without aliases.
 func (c *Catalog) Lookup(name string) (Model, error) {
 	if !c.isQualified(name) {
-		return Model{}, fmt.Errorf("model %q names no provider; write provider/model, such as openai/%s or ollama/qwen3", name, defaultOpenAI)
+		return Model{}, fmt.Errorf("model %q names no provider%s; write provider/model, such as openai/%s or ollama/qwen3", name, c.suggestAlias(name), defaultOpenAI)
 	}
 	providerName, id, _ := strings.Cut(name, "/")
 	provider, err := c.provider(providerName)

@@ -58,6 +58,7 @@ func TestChoose(t *testing.T) {
 		{named: "azure/Claude-Team", want: "azure/Claude-Team"},
 		{named: "sonnet", want: "no model is set"},
 		{config: models.Config{Env: openai, Model: "gpt-y"}, want: `model "gpt-y" names no provider`},
+		{config: models.Config{DefaultModel: "STRONG", Aliases: table{"strong": "ollama/a"}}, want: `model "STRONG" names no provider (did you mean "strong"?)`},
 		{named: "ollama", want: `model "ollama" names only a provider`},
 	} {
 		choice, err := catalog(t, test.config).Choose(test.named, test.meta)
