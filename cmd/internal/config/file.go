@@ -10,6 +10,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 
@@ -124,6 +125,12 @@ func Parse(text string) (File, error) {
 		problem.Line, problem.Column = at.Position()
 		if lines := strings.Split(text, "\n"); problem.Line <= len(lines) {
 			problem.Source = lines[problem.Line-1]
+			// The parser counts and names bytes, so it calls a no-break space "Â".
+			offset := min(problem.Column-1, len(problem.Source))
+			problem.Column = utf8.RuneCountInString(problem.Source[:offset]) + 1
+			if r, size := utf8.DecodeRuneInString(problem.Source[offset:]); size > 1 {
+				problem.Message = fmt.Sprintf("%#U cannot stand here; type plain spaces and straight quotes, and put other text in quotes", r)
+			}
 		}
 		return file, problem
 	}
