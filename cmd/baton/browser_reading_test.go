@@ -134,6 +134,17 @@ func TestBrowserLeavesAnOpenPanelAsItIs(t *testing.T) {
 	}
 }
 
+func TestBrowserFillsASectionAsItOpens(t *testing.T) {
+	p := withModel(inBrowser(t), `return agent('work', { system: 'Be brief' })`, clitest.Echo)
+	run := p.Run("run", "w", "--json").Outcome().Run
+	b := openPage(p)
+	b.visit("runs/" + run)
+	b.openCall("work")
+	shown := evaluate[string](b, `(async summary => { summary.click(); await null; return summary.parentElement.textContent })(
+		[...document.querySelectorAll('#call summary')].find(e => e.innerText === 'system'))`)
+	wantEqual(t, "the section before the next frame", shown, "systemBe brief")
+}
+
 func TestBrowserFindsWhatRanAgainAndWhatFailed(t *testing.T) {
 	source := `await agent('same', { label: 'steady' })
 await agent('draft one', { label: 'edited' })

@@ -146,9 +146,11 @@ type SectionProps = { title: ComponentChildren; open?: boolean; class?: string; 
 export function Section({ title, open = false, children, ...rest }: SectionProps) {
   const [startsOpen] = useState(open)
   const [opened, setOpened] = useState(open)
+  // The toggle event can come a frame after the click, and late content moves the rows below it under the pointer.
   return (
-    <details open={startsOpen} onToggle={() => setOpened(true)} {...rest}>
-      <summary>{title}</summary>
+    <details open={startsOpen} {...rest}>
+      {/* biome-ignore lint/a11y/noStaticElementInteractions: A summary is a control, and its keys send a click. */}
+      <summary onClick={() => setOpened(true)}>{title}</summary>
       {opened && <div class="stack">{children}</div>}
     </details>
   )
