@@ -58,7 +58,7 @@ return Promise.all(['a', 'b'].map(async name => {
 	process.Signal(os.Kill).Wait()
 	batches.Intercept(nil)
 	batches.Hold(false)
-	wantMillidollars(t, resumeJSON(p), 4)
+	wantMillidollars(t, resumeLast(p), 4)
 	wantSizes(t, batches, 2, 2)
 	wantEqual(t, "the files", p.Git("show", "a:a.txt", "b:b.txt"), "writtenwritten")
 }
@@ -90,7 +90,7 @@ func TestShowRawGivesEachBatchedRequestOnce(t *testing.T) {
 		p.Write("a.txt", "alpha\n")
 		leaveInBatch(p, batches, os.Kill)
 		batches.Hold(false)
-		resumeJSON(p)
+		resumeLast(p)
 		shown, received := rawRequests(p, "last", "read a.txt"), p.Server.Requests()
 		wantEqual(t, "requests shown and received", [2]int{len(shown), len(received)}, [2]int{2, 2})
 		for i, request := range shown {

@@ -9,8 +9,6 @@ import (
 
 	"github.com/baton/baton/bindings/llm/llmtest"
 	"github.com/baton/baton/cmd/internal/clitest"
-	"github.com/baton/baton/cmd/internal/view"
-	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/runtime/effect"
 )
 
@@ -73,20 +71,4 @@ func leaveInBatch(p *clitest.Project, batches *llmtest.BatchAPI, signal os.Signa
 	process := p.Start(append([]string{"run", "w", "--batch"}, flags...)...)
 	process.Expect("waiting since")
 	return process.Signal(signal).Wait()
-}
-
-func resumeJSON(p *clitest.Project, flags ...string) effect.Outcome {
-	p.T.Helper()
-	return p.Run(append([]string{"resume", "last", "--json"}, flags...)...).Exits(0).Outcome()
-}
-
-func viewOfLast(t *testing.T, p *clitest.Project) *view.Run {
-	t.Helper()
-	history := runtime.History{Root: p.Dir}
-	id, _ := history.Find("last")
-	run, err := view.Read(history, id, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return run
 }

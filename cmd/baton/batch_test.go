@@ -33,7 +33,7 @@ return [reads[0].includes('alpha'), reads[5], await agent('sum up'), await agent
 		wantSizes(t, batches, 40, 7, 1)
 		wantMillidollars(t, outcome, 48+2)
 		wantCalls(t, outcome, 42, 0)
-		wantCalls(t, resumeJSON(p), 0, 42)
+		wantCalls(t, resumeLast(p), 0, 42)
 		wantEqual(t, "requests", len(p.Server.Requests()), 49)
 	})
 }
@@ -112,7 +112,7 @@ func TestAKillAtAnyRequestSubmitsNothingTwice(t *testing.T) {
 		process.Signal(os.Kill).Wait()
 		batches.Intercept(nil)
 
-		outcome := resumeJSON(p)
+		outcome := resumeLast(p)
 		wantEqual(t, "the result", string(outcome.Result), threeAnswers)
 		wantSizes(t, batches, 3)
 		wantMillidollars(t, outcome, 3)
@@ -127,10 +127,10 @@ func TestAKillAtAnyLineOfTheJournalPaysOnce(t *testing.T) {
 	first := slices.IndexFunc(lines, func(line string) bool { return strings.Contains(line, `"submitting"`) })
 	for kept := first + 1; kept < len(lines); kept++ {
 		p.Write(journal, strings.Join(lines[:kept], "")+lines[kept][:len(lines[kept])/2])
-		outcome := resumeJSON(p)
+		outcome := resumeLast(p)
 		wantEqual(t, "the result", string(outcome.Result), threeAnswers)
 		wantMillidollars(t, outcome, 3)
-		for _, call := range viewOfLast(t, p).Calls {
+		for _, call := range viewOfLast(p).Calls {
 			wantEqual(t, "a call's tokens", call.Usage.Tokens(), 1100)
 		}
 	}
@@ -147,7 +147,7 @@ func TestABatchOutlastsItsAttempt(t *testing.T) {
 
 		process := p.Start("resume", "last", "--timeout", "0", "--batch=false", "--json")
 		clitest.Eventually(t, "the view to show three calls in the batch", func() bool {
-			run := viewOfLast(t, p)
+			run := viewOfLast(p)
 			all, _ := run.Tallies()
 			return all.Batched == 3 && run.Calls[0].BatchedAt == run.Batch(run.Calls[0].Batch).SubmittedAt
 		})
@@ -173,7 +173,7 @@ func TestALaterTurnIsCollectedAfterAKill(t *testing.T) {
 	process.Signal(os.Kill).Wait()
 	batches.Intercept(nil)
 	batches.Hold(false)
-	outcome := resumeJSON(p)
+	outcome := resumeLast(p)
 	clitest.Contains(t, string(outcome.Result), "alpha")
 	wantSizes(t, batches, 1, 1)
 	wantMillidollars(t, outcome, 2)
@@ -196,7 +196,7 @@ func TestCancellingKeepsWhatABatchFinished(t *testing.T) {
 		wantEqual(t, "open batches", len(shown.Batches), 0)
 		p.Run("batch", "cancel", "last").Exits(0).Says("no open batch")
 
-		outcome := resumeJSON(p, "--batch=false")
+		outcome := resumeLast(p, "--batch=false")
 		wantEqual(t, "the result", string(outcome.Result), threeAnswers)
 		wantMillidollars(t, outcome, 1+2+2)
 		wantSizes(t, batches, 3)
@@ -211,7 +211,7 @@ func TestABatchThatIsCancelledElsewhereStopsTheRun(t *testing.T) {
 		batches.Cancel()
 		process.Wait().Exits(3).Says("was cancelled at the provider")
 		batches.Hold(false)
-		wantMillidollars(t, resumeJSON(p), 3)
+		wantMillidollars(t, resumeLast(p), 3)
 		wantSizes(t, batches, 3, 2)
 	})
 }
@@ -235,14 +235,14 @@ return await Promise.all([...Array(20).keys()].map(i => agent('p' + i, { maxToke
 	outcome := p.Run("resume", "last", "--timeout", "0", "--json").Exits(3).Says("cap of $0.012").Outcome()
 	wantMillidollars(t, outcome, 12)
 	wantEqual(t, "requests", len(p.Server.Requests()), 11)
-	wantMillidollars(t, resumeJSON(p, "--max-cost", "1"), 22)
+	wantMillidollars(t, resumeLast(p, "--max-cost", "1"), 22)
 }
 
 func TestACallCapLetsItsBatchFinish(t *testing.T) {
 	t.Parallel()
 	p, batches := batchProject(t, llmtest.Chat, threeAgents, clitest.Echo)
 	wantMillidollars(t, p.Run("run", "w", "--batch", "--max-calls", "2", "--json").Exits(3).Outcome(), 2)
-	wantCalls(t, resumeJSON(p, "--max-calls", "3"), 1, 2)
+	wantCalls(t, resumeLast(p, "--max-calls", "3"), 1, 2)
 	wantSizes(t, batches, 2, 1)
 }
 
@@ -292,7 +292,7 @@ func TestASubmissionThatCannotBeLookedUpGoesToAPerson(t *testing.T) {
 		} else {
 			p.Run("batch", "forget", "last", "1").Exits(0)
 		}
-		wantMillidollars(t, resumeJSON(p), 3)
+		wantMillidollars(t, resumeLast(p), 3)
 		wantSizes(t, batches, 3)
 	})
 }
@@ -384,9 +384,9 @@ func TestACallThatTimedOutCollectsItsReplyLater(t *testing.T) {
 	batches.Hold(true)
 	p.Run("run", "w", "--batch").Exits(1).Says("no answer within the call's timeout")
 	batches.Hold(false)
-	wantMillidollars(t, resumeJSON(p), 1)
+	wantMillidollars(t, resumeLast(p), 1)
 	wantSizes(t, batches, 1)
-	wantMillidollars(t, resumeJSON(p, "--redo", "a"), 2)
+	wantMillidollars(t, resumeLast(p, "--redo", "a"), 2)
 }
 
 func TestAFallbacksBatchIsCollectedWhenTheFirstModelIsBack(t *testing.T) {
@@ -406,7 +406,7 @@ func TestAFallbacksBatchIsCollectedWhenTheFirstModelIsBack(t *testing.T) {
 	process.Signal(os.Kill).Wait()
 	batches.Intercept(nil)
 	batches.Hold(false)
-	wantMillidollars(t, resumeJSON(p), 1)
+	wantMillidollars(t, resumeLast(p), 1)
 	wantSizes(t, batches, 1, 1)
 }
 

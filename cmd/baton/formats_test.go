@@ -46,7 +46,7 @@ func restoreRun(p *clitest.Project, file string) string {
 
 // saveRun copies the journal of the last run, and some other files, to a folder of testdata.
 func saveRun(p *clitest.Project, folder string, files ...string) {
-	id := gjson.Get(p.Run("show", "last", "--json").Stdout, "run").Str
+	id := showLast(p).Run
 	for _, file := range append(files, ".baton/runs/"+id+"/journal.jsonl") {
 		if err := os.WriteFile(filepath.Join("testdata", folder, filepath.Base(file)), []byte(p.Read(file)), 0o600); err != nil {
 			p.T.Fatal(err)

@@ -14,10 +14,13 @@ import (
 
 	"github.com/baton/baton/bindings/llm/llmtest"
 	"github.com/baton/baton/cmd/internal/clitest"
+	"github.com/baton/baton/cmd/internal/view"
+	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/runtime/effect"
 )
 
 type shownRun struct {
+	Run    string
 	Status effect.Status
 	Items  []struct {
 		Label, State, Why string
@@ -28,6 +31,17 @@ type shownRun struct {
 func showLast(p *clitest.Project, flags ...string) (run shownRun) {
 	p.T.Helper()
 	p.Run(append([]string{"show", "last", "--json"}, flags...)...).Exits(0).Decode(&run)
+	return run
+}
+
+func viewOfLast(p *clitest.Project) *view.Run {
+	p.T.Helper()
+	history := runtime.History{Root: p.Dir}
+	id, _ := history.Find("last")
+	run, err := view.Read(history, id, nil)
+	if err != nil {
+		p.T.Fatal(err)
+	}
 	return run
 }
 

@@ -12,7 +12,6 @@ import (
 
 	"github.com/baton/baton/bindings/llm/llmtest"
 	"github.com/baton/baton/cmd/internal/clitest"
-	"github.com/baton/baton/cmd/internal/view"
 	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/runtime/effect"
 )
@@ -144,12 +143,7 @@ part 3 kept=true from feature/x [+bad] <nil>`
 
 // viewedTrees gives each worktree of the last run, with its merges and the lines that its diff adds.
 func viewedTrees(p *clitest.Project) string {
-	history := runtime.History{Root: p.Dir}
-	id, _ := history.Find("last")
-	run, err := view.Read(history, id, nil)
-	if err != nil {
-		p.T.Fatal(err)
-	}
+	run := viewOfLast(p)
 	var lines []string
 	for _, tree := range run.Worktrees {
 		line := fmt.Sprint(tree.Label, " kept=", tree.Kept)
@@ -160,7 +154,7 @@ func viewedTrees(p *clitest.Project) string {
 			problem, _, _ := strings.Cut(merge.Problem, ":")
 			line += fmt.Sprintf(" (%s %s %v%s)", merge.From, merge.State, merge.Conflicts, problem)
 		}
-		patch, err := run.Diff(p.T.Context(), history, tree)
+		patch, err := run.Diff(p.T.Context(), runtime.History{Root: p.Dir}, tree)
 		lines = append(lines, fmt.Sprint(line, " ", regexp.MustCompile(`(?m)^\+\w+`).FindAllString(patch, -1), err))
 	}
 	return strings.Join(slices.Sorted(slices.Values(lines)), "\n")
