@@ -25,6 +25,7 @@ var binary string
 var raceDetector = os.Getenv("BATON_TEST_RACE") != ""
 
 // Main builds the command in a package's folder, runs the tests and exits. Call it from TestMain.
+// BATON_TEST_BINARY names another build to test, such as an earlier release.
 func Main(m *testing.M, command string) {
 	dir, err := os.MkdirTemp("", "baton-bin")
 	if err != nil {
@@ -34,9 +35,9 @@ func Main(m *testing.M, command string) {
 	binary = filepath.Join(dir, "baton")
 	// These tests spend much of their time waiting for a process or a disk. A flag on the command line still wins.
 	_ = flag.Set("test.parallel", fmt.Sprint(2*runtime.GOMAXPROCS(0)))
-	code, build := 1, exec.Command("go", "build", fmt.Sprint("-race=", raceDetector), "-ldflags=-s -w", "-o", binary, command)
-	if output, err := build.CombinedOutput(); err != nil {
-		fmt.Fprintf(os.Stderr, "go build: %v\n%s", err, output)
+	code := 1
+	if err := provide(command); err != nil {
+		fmt.Fprintln(os.Stderr, err)
 	} else {
 		code = m.Run()
 	}
@@ -48,6 +49,18 @@ func Main(m *testing.M, command string) {
 	}
 	_ = os.RemoveAll(dir)
 	os.Exit(code)
+}
+
+// provide puts the binary to test in its place.
+func provide(command string) error {
+	if other := os.Getenv("BATON_TEST_BINARY"); other != "" {
+		return os.Symlink(other, binary)
+	}
+	build := exec.Command("go", "build", fmt.Sprint("-race=", raceDetector), "-ldflags=-s -w", "-o", binary, command)
+	if output, err := build.CombinedOutput(); err != nil {
+		return fmt.Errorf("go build: %w\n%s", err, output)
+	}
+	return nil
 }
 
 // raceReport starts the names of the files that races are reported in. Reports on stderr would be missed
