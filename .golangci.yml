@@ -36,7 +36,7 @@ linters:
         bindings:
           files: ["${base-path}/bindings/**", "!$test"]
           deny:
-            - { pkg: github.com/baton/baton/runtime$, desc: bindings see only runtime/effect }
+            - { pkg: github.com/baton/baton/runtime$, desc: bindings see only runtime/effect and runtime/notify }
         engine:
           files: [$all, "!${base-path}/runtime/internal/vm/**"]
           deny:

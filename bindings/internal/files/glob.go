@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/baton/baton/internal/gitignore"
+	"github.com/baton/baton/bindings/gitignore"
 	"github.com/baton/baton/runtime/effect"
 )
 

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/baton/baton/internal/notify"
+	"github.com/baton/baton/runtime/notify"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/baton/baton/internal/notify"
+	"github.com/baton/baton/runtime/notify"
 )
 
 func TestAKeptListingFollowsEveryChange(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/baton/baton/internal/gitignore"
+	"github.com/baton/baton/bindings/gitignore"
 )
 
 // A walk finds the files that match some patterns, and opens only the folders in which one could be.

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/baton/baton/internal/git"
+	"github.com/baton/baton/bindings/git"
 )
 
 // A Checkout is the folder of one worktree, which may or may not exist.

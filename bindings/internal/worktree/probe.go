@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"strings"
 
-	"github.com/baton/baton/internal/git"
+	"github.com/baton/baton/bindings/git"
 	"github.com/baton/baton/runtime/effect"
 )
 

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/baton/baton/bindings/git"
 	"github.com/baton/baton/bindings/internal/process"
-	"github.com/baton/baton/internal/git"
 	"github.com/baton/baton/runtime/effect"
 )
 

@@ -8,7 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/baton/baton/internal/git"
+	"github.com/baton/baton/bindings/git"
 )
 
 // Snapshot returns the ID of a git tree that holds the checkout's files, untracked ones too but not ignored ones.

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/baton/baton/internal/git"
+	"github.com/baton/baton/bindings/git"
 )
 
 // gitlinks maps the path of each clone or submodule in an index to its commit, which is "" in a conflict.

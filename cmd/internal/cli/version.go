@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/baton/baton/internal/git"
+	"github.com/baton/baton/bindings/git"
 )
 
 // The linker sets these in a release.

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/baton/baton/internal/git"
+	"github.com/baton/baton/bindings/git"
 	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/runtime/effect"
 )

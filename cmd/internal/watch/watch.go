@@ -18,7 +18,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/fsnotify/fsnotify"
 
-	"github.com/baton/baton/internal/gitignore"
+	"github.com/baton/baton/bindings/gitignore"
 )
 
 // A burst of saves is reported once: after this much quiet, or at the latest after longestBurst.

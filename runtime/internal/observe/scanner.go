@@ -8,8 +8,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/baton/baton/internal/notify"
 	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/notify"
 )
 
 // A Scanner finds out what a command has changed, which the command cannot report, by hashing files before and

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/baton/baton/internal/notify"
 	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/notify"
 )
 
 // The oracle hashes every file at every scan.

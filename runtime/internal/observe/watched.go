@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/baton/baton/internal/notify"
+	"github.com/baton/baton/runtime/notify"
 )
 
 // watchedFiles are files of a workspace that are known not to have changed since they were added.

@@ -6,7 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/baton/baton/internal/git"
+	"github.com/baton/baton/bindings/git"
 )
 
 // A Repository is a git checkout. Its index and its files are never changed.
