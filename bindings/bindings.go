@@ -15,6 +15,7 @@ import (
 
 	"github.com/baton/baton/bindings/cache"
 	"github.com/baton/baton/bindings/internal/agent"
+	"github.com/baton/baton/bindings/internal/checkout"
 	"github.com/baton/baton/bindings/internal/collation"
 	"github.com/baton/baton/bindings/internal/command"
 	"github.com/baton/baton/bindings/internal/fetch"
@@ -27,7 +28,6 @@ import (
 	"github.com/baton/baton/bindings/internal/secrets"
 	"github.com/baton/baton/bindings/internal/tools"
 	"github.com/baton/baton/bindings/internal/trees"
-	"github.com/baton/baton/bindings/internal/worktree"
 	"github.com/baton/baton/runtime/effect"
 )
 
@@ -127,7 +127,7 @@ func New(config Config) (_ *Standard, err error) {
 	onDemand, _ := fs.Sub(preludeFiles, "prelude/ondemand") // The path is valid.
 	prelude, err := readPrelude()
 	binding := effect.Binding{Prelude: prelude, OnDemand: onDemand, Handlers: handlers, Functions: functions, Probes: workspace.Probes(), Batches: agents.Batches(), Trees: worktrees}
-	binding.Probes[worktree.BranchProbe] = worktree.ProbeBranch(config.Workspace, keyless)
+	binding.Probes[checkout.BranchProbe] = checkout.ProbeBranch(config.Workspace, keyless)
 	return &Standard{
 		Binding: binding, Secrets: blanked, tools: box, agents: agents, sandbox: confinement,
 		listed: listed, keyNames: keyNames, live: !config.Offline && !config.DryRun,

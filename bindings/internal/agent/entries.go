@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/baton/baton/bindings/internal/backend/wire"
-	"github.com/baton/baton/bindings/internal/worktree"
+	"github.com/baton/baton/bindings/internal/checkout"
 	"github.com/baton/baton/bindings/llm"
 	"github.com/baton/baton/runtime/effect"
 )
@@ -26,7 +26,7 @@ type entry struct {
 
 	// Seen and Tree are what has changed of the fields of [history] with those names.
 	Seen map[string]string `json:"seen,omitempty"`
-	Tree *worktree.State   `json:"tree,omitempty"`
+	Tree *checkout.State   `json:"tree,omitempty"`
 }
 
 // An attachment is an image or a PDF. Its bytes are the blob with its hash.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/baton/baton/bindings/internal/worktree"
+	"github.com/baton/baton/bindings/internal/checkout"
 	"github.com/baton/baton/bindings/llm"
 )
 
@@ -32,7 +32,7 @@ type history struct {
 
 	// seen is what the file tools remember, and tree the state of the agent's own worktree once it has written there.
 	seen map[string]string
-	tree *worktree.State
+	tree *checkout.State
 	// end is set if the last entry ended a part.
 	end *ending
 	progress

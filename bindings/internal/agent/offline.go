@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/baton/baton/bindings/internal/checkout"
 	"github.com/baton/baton/bindings/internal/final"
 	"github.com/baton/baton/bindings/internal/models"
 	"github.com/baton/baton/bindings/internal/provider"
 	"github.com/baton/baton/bindings/internal/standin"
-	"github.com/baton/baton/bindings/internal/worktree"
 	"github.com/baton/baton/runtime/effect"
 )
 
@@ -20,7 +20,7 @@ const guessedOutput = 1000
 
 // standIn answers without a model. It still reserves, so that it counts as a live call.
 func (c *conversation) standIn(ctx context.Context) (any, error) {
-	if err := c.begin(worktree.DirOf(ctx)); err != nil {
+	if err := c.begin(checkout.DirOf(ctx)); err != nil {
 		return nil, err
 	}
 	var used effect.Usage

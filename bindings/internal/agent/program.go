@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/baton/baton/bindings/internal/backend/coding"
+	"github.com/baton/baton/bindings/internal/checkout"
 	"github.com/baton/baton/bindings/internal/models"
 	"github.com/baton/baton/bindings/internal/provider"
-	"github.com/baton/baton/bindings/internal/worktree"
 	"github.com/baton/baton/bindings/llm"
 	"github.com/baton/baton/runtime/effect"
 )
@@ -40,7 +40,7 @@ func (c *conversation) runProgram(ctx context.Context) error {
 		task.Tools = c.Tools
 	}
 	if c.dir != "" {
-		task.Env = worktree.Env(task.Env)
+		task.Env = checkout.Env(task.Env)
 	}
 	// The request may come from a machine without a sandbox.
 	if err := c.service.checkConfinable(c.model.Model, task.Tools); err != nil {

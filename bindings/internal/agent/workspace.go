@@ -5,13 +5,13 @@ import (
 	"context"
 	"path/filepath"
 
-	"github.com/baton/baton/bindings/internal/worktree"
+	"github.com/baton/baton/bindings/internal/checkout"
 	"github.com/baton/baton/runtime/effect"
 )
 
 // work gets the outcome, in a worktree if the call asks for one.
 func (c *conversation) work(ctx context.Context) (outcome Part, err error) {
-	if c.dir = worktree.DirOf(ctx); c.Isolation == "" {
+	if c.dir = checkout.DirOf(ctx); c.Isolation == "" {
 		return c.answer(ctx)
 	}
 	if c.own, err = c.openTree(ctx); err != nil {
@@ -43,20 +43,20 @@ func (c *conversation) work(ctx context.Context) (outcome Part, err error) {
 }
 
 // openTree makes the agent's worktree, as its history has left it.
-func (c *conversation) openTree(ctx context.Context) (*worktree.Tree, error) {
+func (c *conversation) openTree(ctx context.Context) (*checkout.Tree, error) {
 	config := c.service.config
-	from := worktree.Config{
+	from := checkout.Config{
 		Workspace: cmp.Or(c.dir, config.Workspace), StateDir: filepath.Join(cmp.Or(config.Root, config.Workspace), ".baton"),
 		Env: c.service.envWithKeys(nil), Label: c.label, Notice: c.host.Notice,
 	}
 	if c.tree == nil {
-		return worktree.Create(ctx, from)
+		return checkout.Create(ctx, from)
 	}
 	state := *c.tree
 	if state.Owner != c.Fork {
 		state.Name = ""
 	}
-	return worktree.Reopen(ctx, from, state)
+	return checkout.Reopen(ctx, from, state)
 }
 
 // saveWithTree saves an entry with the state of the agent's own worktree, if it has one.
@@ -67,7 +67,7 @@ func (c *conversation) saveWithTree(ctx context.Context, e entry) (err error) {
 	return c.save(e)
 }
 
-func (c *conversation) treeState(ctx context.Context) (*worktree.State, error) {
+func (c *conversation) treeState(ctx context.Context) (*checkout.State, error) {
 	if c.own == nil {
 		return nil, nil //nolint:nilnil // An agent in the workspace has no state to keep.
 	}

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/baton/baton/bindings/internal/checkout"
 	"github.com/baton/baton/bindings/internal/process"
-	"github.com/baton/baton/bindings/internal/worktree"
 	"github.com/baton/baton/runtime/effect"
 )
 
@@ -47,7 +47,7 @@ func (c Config) perform(ctx context.Context, host effect.Host, request effect.Re
 	if request.Tree != "" {
 		host.Unchecked()
 	}
-	return c.run(ctx, worktree.DirOf(ctx), command, limits, func() error {
+	return c.run(ctx, checkout.DirOf(ctx), command, limits, func() error {
 		if command.ReadOnly {
 			return nil
 		}
@@ -71,7 +71,7 @@ func (c Config) Setup(ctx context.Context, checkout string, argv []string) error
 // run runs a command in a worktree, or in the workspace if tree is empty. It calls begin just before.
 func (c Config) run(ctx context.Context, tree string, command fields, limits tuning, begin func() error) (_ any, err error) {
 	if tree != "" {
-		c.Env = worktree.Env(c.Env)
+		c.Env = checkout.Env(c.Env)
 		if c.Workspace, err = c.Workspace.Tree(tree); err != nil {
 			return nil, err
 		}

@@ -11,11 +11,11 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/baton/baton/bindings/internal/checkout"
 	"github.com/baton/baton/bindings/internal/files"
 	"github.com/baton/baton/bindings/internal/mcp"
 	"github.com/baton/baton/bindings/internal/network"
 	"github.com/baton/baton/bindings/internal/sandbox"
-	"github.com/baton/baton/bindings/internal/worktree"
 	"github.com/baton/baton/runtime/effect"
 )
 
@@ -171,9 +171,9 @@ func (b *Box) Reopen(ctx context.Context, names []string, dir string, hashes *Se
 	}
 	workspace, env := b.config.Workspace, b.config.Env
 	if dir != "" {
-		env = worktree.Env(env)
+		env = checkout.Env(env)
 		open := workspace.Worktree
-		if dir == worktree.DirOf(ctx) {
+		if dir == checkout.DirOf(ctx) {
 			open = workspace.Tree
 		}
 		if workspace, err = open(dir); err != nil {

@@ -7,8 +7,8 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/baton/baton/bindings/internal/checkout"
 	"github.com/baton/baton/bindings/internal/standin"
-	"github.com/baton/baton/bindings/internal/worktree"
 	"github.com/baton/baton/runtime/effect"
 )
 
@@ -114,7 +114,7 @@ func standInCommit(context.Context, effect.Host, commitCall) any {
 }
 
 func (tr *tree) commitCall(ctx context.Context, host effect.Host, call commitCall) (any, error) {
-	before, message := tr.checkout.Head(ctx), cmp.Or(strings.ReplaceAll(call.Message, "\x00", " "), worktree.Subject(tr.Label))
+	before, message := tr.checkout.Head(ctx), cmp.Or(strings.ReplaceAll(call.Message, "\x00", " "), checkout.Subject(tr.Label))
 	if err := tr.commit(ctx, message); err != nil {
 		return nil, err
 	}

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/baton/baton/bindings/internal/worktree"
+	"github.com/baton/baton/bindings/internal/checkout"
 	"github.com/baton/baton/runtime/effect"
 )
 
@@ -18,7 +18,7 @@ type compareCall struct {
 }
 
 // compare returns the handler of a call whose result describe gives.
-func (t *Trees) compare(describe func(context.Context, *worktree.Repository, compareCall) (any, error), standIn any) effect.Handler {
+func (t *Trees) compare(describe func(context.Context, *checkout.Repository, compareCall) (any, error), standIn any) effect.Handler {
 	return effect.Handler{
 		Resolve: func(made effect.Call) (effect.Request, error) {
 			var call compareCall
@@ -51,7 +51,7 @@ func (t *Trees) compare(describe func(context.Context, *worktree.Repository, com
 	}
 }
 
-func patch(ctx context.Context, repository *worktree.Repository, call compareCall) (any, error) {
+func patch(ctx context.Context, repository *checkout.Repository, call compareCall) (any, error) {
 	return repository.Patch(ctx, call.From, call.To)
 }
 
@@ -60,7 +60,7 @@ type changedFile struct {
 	Status string `json:"status"`
 }
 
-func changedFiles(ctx context.Context, repository *worktree.Repository, call compareCall) (any, error) {
+func changedFiles(ctx context.Context, repository *checkout.Repository, call compareCall) (any, error) {
 	listed, err := repository.List(ctx, "diff-tree", "-r", "-z", "--name-status", "--no-renames", call.From, call.To)
 	if err != nil {
 		return nil, err
@@ -73,7 +73,7 @@ func changedFiles(ctx context.Context, repository *worktree.Repository, call com
 }
 
 // fromWorkspace takes a path from the top of the repository.
-func fromWorkspace(repository *worktree.Repository, path string) string {
+func fromWorkspace(repository *checkout.Repository, path string) string {
 	relative, _ := filepath.Rel(filepath.Clean(repository.Prefix), path) // Both are inside the repository.
 	return filepath.ToSlash(relative)
 }

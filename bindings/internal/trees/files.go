@@ -4,8 +4,8 @@ import (
 	"context"
 	"encoding/json"
 
+	"github.com/baton/baton/bindings/internal/checkout"
 	"github.com/baton/baton/bindings/internal/files"
-	"github.com/baton/baton/bindings/internal/worktree"
 	"github.com/baton/baton/runtime/effect"
 )
 
@@ -33,7 +33,7 @@ func (t *Trees) FileHandlers(workspace *files.Workspace) map[string]effect.Handl
 				} else if request.Tree == "" {
 					return own.Perform(ctx, host, request)
 				}
-				inTree, err := workspace.Tree(worktree.DirOf(ctx))
+				inTree, err := workspace.Tree(checkout.DirOf(ctx))
 				if err != nil {
 					return nil, err
 				}

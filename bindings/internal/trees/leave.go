@@ -9,12 +9,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/baton/baton/bindings/internal/worktree"
+	"github.com/baton/baton/bindings/internal/checkout"
 	"github.com/baton/baton/runtime/effect"
 )
 
 // ids lists the trees that any attempt of a run has made.
-func ids(repository *worktree.Repository, run string) (all []string) {
+func ids(repository *checkout.Repository, run string) (all []string) {
 	entries, _ := os.ReadDir(runFolder(repository, run)) // A run without trees has no folder.
 	for _, entry := range entries {
 		if name, ok := strings.CutSuffix(entry.Name(), ".json"); ok {
@@ -66,7 +66,7 @@ func (t *Trees) Leave(ctx context.Context, end effect.TreesEnd, notice func(stri
 
 // mergedTrees finds the trees whose work another one has taken. A tree that was only merged into one that started
 // from it, to bring that up to date, is not among them.
-func mergedTrees(ctx context.Context, repository *worktree.Repository, states map[string]state) map[string]bool {
+func mergedTrees(ctx context.Context, repository *checkout.Repository, states map[string]state) map[string]bool {
 	takenBy := map[string][]string{}
 	for id, s := range states {
 		merges, _ := repository.Run(ctx, "rev-list", "--first-parent", "--merges", "--parents", s.Commit+".."+s.tip()) // Without them, more branches stay.
@@ -128,7 +128,7 @@ func (tr *tree) finish(ctx context.Context, wanted state, merged bool, notice fu
 	if wanted.Before == "" {
 		// A call that the script made under run, and did not wait for there, may have written after the last commit.
 		tr.Time = wanted.Time
-		head, err := tr.commitFiles(ctx, wanted, worktree.Subject(wanted.Label))
+		head, err := tr.commitFiles(ctx, wanted, checkout.Subject(wanted.Label))
 		if err != nil {
 			return false, err
 		}

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/baton/baton/bindings/internal/worktree"
+	"github.com/baton/baton/bindings/internal/checkout"
 	"github.com/baton/baton/runtime/effect"
 )
 
@@ -40,7 +40,7 @@ func (m mergeCall) message() string { return "Merge " + m.From }
 
 // beginMerge leaves the branch, and commits the merge unless it has conflicts.
 func (tr *tree) beginMerge(ctx context.Context, host effect.Host, m mergeCall) (any, error) {
-	if err := tr.commit(ctx, worktree.Subject(tr.Label)); err != nil {
+	if err := tr.commit(ctx, checkout.Subject(tr.Label)); err != nil {
 		return nil, err
 	}
 	tr.Before = tr.Head
@@ -137,7 +137,7 @@ func (tr *tree) endMerge(ctx context.Context, _ effect.Host, m mergeCall) (any, 
 	if m.Problem != "" {
 		return nil, stopped(tr.undoMerge(ctx))
 	}
-	if err := tr.commit(ctx, worktree.Subject("verify "+m.From)); err != nil {
+	if err := tr.commit(ctx, checkout.Subject("verify "+m.From)); err != nil {
 		return nil, stopped(err)
 	}
 	wanted := tr.state

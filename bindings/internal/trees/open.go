@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/baton/baton/bindings/internal/checkout"
 	"github.com/baton/baton/bindings/internal/command"
 	"github.com/baton/baton/bindings/internal/standin"
-	"github.com/baton/baton/bindings/internal/worktree"
 	"github.com/baton/baton/runtime/effect"
 )
 
@@ -98,7 +98,7 @@ func (t *Trees) resolveOpen(call effect.Call) (request effect.Request, err error
 	}
 	// A named branch belongs to one tree in every attempt, whatever that is called.
 	identity := cmp.Or(given.Branch, fmt.Sprint(given.Label, " ", given.Nth))
-	open.ID = call.Run + "/" + worktree.Slug(cmp.Or(given.Branch, given.Label)) + "-" + effect.Hash([]byte(call.Run + " " + identity))[:8]
+	open.ID = call.Run + "/" + checkout.Slug(cmp.Or(given.Branch, given.Label)) + "-" + effect.Hash([]byte(call.Run + " " + identity))[:8]
 	return t.request(open.ID, openLabel(given.Label), open)
 }
 
@@ -111,7 +111,7 @@ func (t *Trees) standInOpen(ctx context.Context, host effect.Host, open openCall
 	return openResult{open.ID, cmp.Or(open.Branch, "baton/"+path.Base(open.ID))}
 }
 
-func checkNewBranch(ctx context.Context, repository *worktree.Repository, branch string) error {
+func checkNewBranch(ctx context.Context, repository *checkout.Repository, branch string) error {
 	if strings.HasPrefix(branch, "-") || branch == "HEAD" || branch == "@" || !repository.Succeeds(ctx, "check-ref-format", "refs/heads/"+branch) {
 		return fmt.Errorf("git does not allow %q as the name of a branch; write one such as feature/export", branch)
 	}

@@ -15,13 +15,13 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/baton/baton/bindings/internal/worktree"
+	"github.com/baton/baton/bindings/internal/checkout"
 	"github.com/baton/baton/runtime/effect"
 )
 
 // Config sets up [Trees].
 type Config struct {
-	// Workspace, StateDir and Env are as in [worktree.Config].
+	// Workspace, StateDir and Env are as in [checkout.Config].
 	Workspace, StateDir string
 	Env                 []string
 	// MayWrite and MayExec are the run's permissions.
@@ -35,7 +35,7 @@ type Config struct {
 // Trees are those of one attempt. A tree's ID is RUN/NAME, where NAME is also that of its checkout.
 type Trees struct {
 	config     Config
-	repository func() (*worktree.Repository, error)
+	repository func() (*checkout.Repository, error)
 	// locks maps the ID of each tree to a mutex.
 	locks sync.Map
 	// leftFiles counts the checkouts whose removal has left something behind.
@@ -46,8 +46,8 @@ var _ effect.Trees = (*Trees)(nil)
 
 // New starts nothing, and needs no repository until a tree is used.
 func New(config Config) *Trees {
-	return &Trees{config: config, repository: sync.OnceValues(func() (*worktree.Repository, error) {
-		return worktree.Open(context.Background(), worktree.Config{Workspace: config.Workspace, StateDir: config.StateDir, Env: config.Env})
+	return &Trees{config: config, repository: sync.OnceValues(func() (*checkout.Repository, error) {
+		return checkout.Open(context.Background(), checkout.Config{Workspace: config.Workspace, StateDir: config.StateDir, Env: config.Env})
 	})}
 }
 
@@ -92,8 +92,8 @@ type tree struct {
 	state
 	id         string
 	trees      *Trees
-	repository *worktree.Repository
-	checkout   *worktree.Checkout
+	repository *checkout.Repository
+	checkout   *checkout.Checkout
 }
 
 // use locks a tree and loads its state. That is kept in the repository, where the next attempt and baton clean can
@@ -117,7 +117,7 @@ func (t *Trees) use(id string, work func(*tree) error) error {
 	return work(tr)
 }
 
-func runFolder(repository *worktree.Repository, run string) string {
+func runFolder(repository *checkout.Repository, run string) string {
 	return filepath.Join(repository.CommonDir, "baton", run)
 }
 
@@ -146,7 +146,7 @@ func (t *Trees) Context(ctx context.Context, id string) (context.Context, error)
 	if err != nil {
 		return nil, stopped(err)
 	}
-	return worktree.WithDir(ctx, repository.Checkout(path.Base(id)).Dir), nil
+	return checkout.WithDir(ctx, repository.Checkout(path.Base(id)).Dir), nil
 }
 
 // stopped makes an error end the attempt: it is no result of the call that happened to meet it.

@@ -1,5 +1,5 @@
-// Package worktree makes git checkouts outside the user's own, and keeps on branches what is done in them.
-package worktree
+// Package checkout makes git checkouts outside the user's own, and keeps on branches what is done in them.
+package checkout
 
 import (
 	"cmp"
