@@ -19,6 +19,7 @@ import (
 	"github.com/baton/baton/runtime/internal/runner"
 	"github.com/baton/baton/runtime/internal/script"
 	"github.com/baton/baton/runtime/internal/vm"
+	"github.com/baton/baton/runtime/secret"
 )
 
 // The defaults for a run.
@@ -116,7 +117,7 @@ func New(config Config) (*Engine, error) {
 	loader := script.Loader{Workspace: config.Workspace, Root: config.Root, UserDirs: config.WorkflowDirs, Bundled: config.Bundled}
 	return &Engine{config: config, loader: loader, forRunner: runner.Engine{
 		Workspace: observe.Workspace{Dir: config.Workspace, Probes: globals.Probes}, Globals: globals, OnDemand: onDemand, Concurrency: config.Concurrency,
-		Secrets: config.Secrets, Offline: config.Offline, Ephemeral: config.Ephemeral, OnEvent: config.OnEvent, Ask: config.Ask,
+		Secrets: secret.NewSet(config.Secrets), Offline: config.Offline, Ephemeral: config.Ephemeral, OnEvent: config.OnEvent, Ask: config.Ask,
 		Cache: config.Cache, CacheReadOnly: config.CacheReadOnly,
 		Guard: vm.Guard{Step: config.MaxStep, Memory: config.MaxMemory, Stuck: config.OnStuck},
 	}}, nil

@@ -6,6 +6,7 @@ import (
 
 	"github.com/baton/baton/runtime/effect"
 	"github.com/baton/baton/runtime/internal/replay"
+	"github.com/baton/baton/runtime/secret"
 )
 
 // A batch belongs to the run, and not to a call or an attempt. Its replies are journalled when it ends, whether or not
@@ -176,7 +177,7 @@ func (in BatchReplied) apply(s *State) Reply {
 }
 
 // Reopened lets a run's batches be changed and collected outside any attempt.
-type Reopened struct{ Secrets []string }
+type Reopened struct{ Secrets *secret.Set }
 
 func (in Reopened) apply(s *State) Reply {
 	if s.attempt == nil {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/baton/baton/runtime/effect"
 	"github.com/baton/baton/runtime/internal/replay"
+	"github.com/baton/baton/runtime/secret"
 )
 
 // Settings are what the rules need to know about an attempt.
@@ -16,7 +17,7 @@ type Settings struct {
 	ScriptHash  string
 	Concurrency int
 	// Secrets are blanked in every result and event.
-	Secrets []string
+	Secrets *secret.Set
 	// Reuse is the run to take results from, or nil.
 	Reuse *EarlierRun
 	Cache CacheUse
@@ -47,6 +48,9 @@ func (in Began) apply(s *State) Reply {
 	s.attempt = a
 	in.Attempt.Number, in.Attempt.Spent = s.ledger.Attempt.Number+1, s.ledger.Spent
 	s.emit(effect.Event{Type: effect.EventAttempt, Attempt: &in.Attempt})
+	if a.Secrets.Holds(in.Attempt.Args) {
+		s.notice(secret.InArguments)
+	}
 	s.retire(failures, "it failed before")
 	s.retire(in.Redo, replay.RedoReason)
 	return Reply{}

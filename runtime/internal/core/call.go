@@ -10,6 +10,7 @@ import (
 
 	"github.com/baton/baton/runtime/effect"
 	"github.com/baton/baton/runtime/internal/replay"
+	"github.com/baton/baton/runtime/secret"
 )
 
 // The calls that the runtime serves itself.
@@ -141,11 +142,18 @@ func (c *Call) earlierID() int {
 // resultOf turns what a handler returned into what is stored and delivered.
 func (s *State) resultOf(c *Call, value []byte, err error) effect.Result {
 	if err == nil {
-		return effect.Result{Value: blankJSON(value, s.attempt.Secrets)}
+		return effect.Result{Value: s.attempt.Secrets.BlankJSON(value)}
 	}
 	failure := asFailure(err)
 	failure.Label, failure.Role, failure.Kind = c.Label, c.Role, cmp.Or(failure.Kind, effect.KindRequest)
-	return effect.Result{Failure: blankStruct(&failure, s.attempt.Secrets)}
+	return effect.Result{Failure: secret.BlankStruct(s.attempt.Secrets, &failure)}
+}
+
+// noticeBlanked tells of a value that the script gets with a secret taken out. Each call has a notice of its own.
+func (s *State) noticeBlanked(c *Call, id int, value, blanked []byte) {
+	if blanked != nil && !bytes.Equal(value, blanked) {
+		s.notice(secret.Notice(fmt.Sprintf("call %d: %s", id, cmp.Or(c.Label, "its result"))))
+	}
 }
 
 func asFailure(err error) effect.Failure {

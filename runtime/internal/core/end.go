@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/secret"
 )
 
 // Returned says that the script needs no further result. [State.Next] then leaves each file as the script last
@@ -132,7 +133,10 @@ func (in Ended) apply(s *State) Reply {
 	for _, batch := range s.OpenBatches() {
 		outcome.Batches = append(outcome.Batches, batch.Batch)
 	}
-	reported := blankStruct(&outcome, a.Secrets)
+	reported := secret.BlankStruct(a.Secrets, &outcome)
+	if a.Secrets.Holds(outcome.Result) {
+		s.notice(secret.Notice("the run's result"))
+	}
 	a.outcome = *reported
 	return Reply{SyncTo: s.emit(effect.Event{Type: effect.EventEnd, Outcome: reported})}
 }

@@ -1,7 +1,6 @@
 package core
 
 import (
-	"bytes"
 	"container/heap"
 	"encoding/json"
 	"errors"
@@ -157,9 +156,7 @@ func (in Finished) apply(s *State) Reply {
 		Type: effect.EventFinished, Call: l.record.ID, CallInfo: effect.CallInfo{Model: l.model}, Result: s.resultOf(c, in.Value, in.Err),
 		Reads: l.reads, Searches: l.searches, Unchecked: l.unchecked, Branches: l.branches, Mark: s.finishInTree(l, in.Err != nil),
 	}
-	if c.Class == effect.File && in.Err == nil && !bytes.Equal(finished.Value, in.Value) {
-		s.notice(c.Label + " holds a provider key, which the script sees as " + blanked + "; writing that text back would lose the key")
-	}
+	s.noticeBlanked(c, l.record.ID, in.Value, finished.Value)
 	if failure := finished.Failure; failure != nil && slices.Contains(tunedKinds, failure.Kind) && c.Class == effect.Agent {
 		finished.Hash = effect.Hash(l.performer.Request.Tuning)
 	}

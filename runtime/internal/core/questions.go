@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/secret"
 )
 
 // The answers to the question whether a call marked once may run again.
@@ -45,7 +46,7 @@ func ResolveQuestion(made effect.Call) (effect.Request, error) {
 func (s *State) ask(c *Call) {
 	var question effect.Question
 	_ = c.Request.Fields.Decode(&question) // ResolveQuestion wrote them.
-	question = *blankStruct(&question, s.attempt.Secrets)
+	question = *secret.BlankStruct(s.attempt.Secrets, &question)
 	question.ID = fmt.Sprint("q", s.ledger.Questions+1)
 	if old := c.claimed; old != nil && old.Finished == 0 && old.Question != "" {
 		question.ID = old.Question
@@ -76,6 +77,7 @@ func (in Answered) apply(s *State) Reply {
 	a.questions = slices.Delete(a.questions, i, i+1)
 	value, err := effect.JSON(in.Text)
 	result := s.resultOf(c, value, err)
+	s.noticeBlanked(c, c.record.ID, value, result.Value)
 	s.emit(effect.Event{Type: effect.EventFinished, Call: c.record.ID, Result: result})
 	c.becomeReady(c.record, result)
 	heap.Push(&a.results, c)

@@ -32,7 +32,7 @@ type recentRequests struct {
 func (in Sent) apply(s *State) Reply {
 	recent := &s.attempt.recent
 	recent.count++
-	request := sentRequest{in.Call.live.record.ID, recent.count, blankText(in.Text, s.attempt.Secrets)}
+	request := sentRequest{in.Call.live.record.ID, recent.count, s.attempt.Secrets.Blank(in.Text)}
 	event := effect.Event{Type: effect.EventSent, Call: request.call, Text: request.text}
 	if base, ok := recent.takeBase(request.call, in.Call.Follows); ok {
 		prefix, suffix := sharedEnds(base.text, request.text)

@@ -149,7 +149,7 @@ func (s *State) LastAttempt() effect.Attempt { return s.ledger.Attempt }
 // attempt stops and the offset is 0. The event is still folded, so that the attempt can wind down.
 func (s *State) emit(event effect.Event) int64 {
 	event.Time = s.now.UnixMilli()
-	blankSecrets(&event, s.attempt.Secrets)
+	s.attempt.Secrets.BlankEvent(&event)
 	offset, err := s.log.Append(event)
 	if err != nil {
 		s.halt(err)

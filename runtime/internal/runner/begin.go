@@ -12,6 +12,7 @@ import (
 	"github.com/baton/baton/runtime/internal/core"
 	"github.com/baton/baton/runtime/internal/observe"
 	"github.com/baton/baton/runtime/internal/vm"
+	"github.com/baton/baton/runtime/secret"
 )
 
 // ErrReload is the cause of an attempt's end that leaves its calls running for the next attempt.
@@ -23,7 +24,7 @@ type Engine struct {
 	Globals            effect.Binding
 	OnDemand           []fs.FS
 	Concurrency        int
-	Secrets            []string
+	Secrets            *secret.Set
 	Offline, Ephemeral bool
 	Cache              effect.Cache
 	CacheReadOnly      bool
