@@ -56,6 +56,8 @@ type Call struct {
 	ToolCall string
 	// Run is the ID of the run.
 	Run string
+	// Rules are those that the run began with.
+	Rules Rules
 }
 
 // Defaults are the settings that the calling workflow's meta gives to its calls.

@@ -140,6 +140,8 @@ type Attempt struct {
 	AlsoReuse []string `json:"alsoReuse,omitempty"`
 	// CacheVariant keeps the run's answers in the cache apart from those of runs with another.
 	CacheVariant string `json:"cacheVariant,omitempty"`
+	// Rules are those that the run began with, or 0 in an early release's attempt. See [Attempt.NextRules].
+	Rules Rules `json:"rules,omitempty"`
 	// Settings belong to the program that started the attempt. The command line keeps its flags here.
 	Settings json.RawMessage `json:"settings,omitempty"`
 }

@@ -24,6 +24,7 @@ type attempt struct {
 	run     *Run
 	plan    Plan
 	args    json.RawMessage
+	rules   effect.Rules
 	inputs  *observe.Inputs
 	earlier *earlierRuns
 	cache   *cacheTraffic

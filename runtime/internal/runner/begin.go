@@ -99,7 +99,11 @@ func (r *Run) begin(plan Plan) (*attempt, error) {
 		Run: r.ID(), Workflow: workflow.Name, Path: workflow.Path, Workspace: r.runs.Relative(engine.Workspace.Dir), Args: args, GivenArgs: plan.Args,
 		Phases: workflow.Program.Meta.Phases, Limits: plan.Limits, Offline: engine.Offline, Reuse: plan.Reuse, Settings: plan.Settings,
 	}
-	began.Attempt.CacheVariant, a.cache = cmp.Or(plan.CacheVariant, r.Last().CacheVariant), r.newCacheTraffic(engine.Cache)
+	last := r.Last()
+	a.rules = last.NextRules()
+	began.Attempt.Rules = a.rules
+	began.Attempt.CacheVariant = cmp.Or(plan.CacheVariant, last.CacheVariant)
+	a.cache = r.newCacheTraffic(engine.Cache)
 	if engine.Cache != nil {
 		began.Cache = core.CacheUse{Read: true, Write: !engine.CacheReadOnly && !engine.Offline, Variant: began.Attempt.CacheVariant}
 	}

@@ -40,6 +40,7 @@ func (a *attempt) resolve(ctx context.Context, made effect.Call, delegated bool)
 		made.Input = json.RawMessage("null")
 	}
 	made.Run = a.run.ID()
+	made.Rules = a.rules
 	request := effect.Request{Fields: effect.Fields{"input": made.Input}}
 	if handler.Resolve != nil {
 		var err error
