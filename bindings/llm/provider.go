@@ -29,11 +29,12 @@ type Provider struct {
 // Headers map names to values, in which $NAME is a variable of the environment.
 type Headers map[string]string
 
-// A Price is in US dollars for a million tokens.
+// A Price is in US dollars for a million tokens. What it leaves out is taken from the built-in price, so a model
+// without one needs both Input and Output.
 type Price struct {
-	Input  float64 `toml:"input"`
-	Output float64 `toml:"output"`
-	// CacheRead and CacheWrite default to Input.
+	Input  *float64 `toml:"input"`
+	Output *float64 `toml:"output"`
+	// CacheRead and CacheWrite default to Input, if that is given.
 	CacheRead  *float64 `toml:"cache_read"`
 	CacheWrite *float64 `toml:"cache_write"`
 	// Search is for a thousand web searches by the provider. Default: 10.

@@ -49,7 +49,7 @@ func newRig(t testing.TB, api string, reply script) *rig {
 		Env:       []string{"TEST_KEY=" + testKey, "HOME=" + t.TempDir(), "PATH=" + os.Getenv("PATH")},
 		Model:     "test/m",
 		Providers: map[string]llm.Provider{"test": {BaseURL: r.server.URL + "/v1", API: api, KeyEnv: "TEST_KEY"}},
-		Prices:    map[string]llm.Price{"test/m": {Input: 2, Output: 10, CacheRead: new(0.2), CacheWrite: new(2.5)}},
+		Prices:    map[string]llm.Price{"test/m": {Input: new(2.0), Output: new(10.0), CacheRead: new(0.2), CacheWrite: new(2.5)}},
 		Redact:    func(text string) string { return strings.ReplaceAll(text, testKey, "[redacted]") },
 	}
 	r.handler = sync.OnceValue(func() effect.Handler {

@@ -113,7 +113,7 @@ func TestBadSettings(t *testing.T) {
 }
 
 func TestPrices(t *testing.T) {
-	c := catalog(t, models.Config{Prices: map[string]llm.Price{"openai/gpt-6-luna": {Input: 1, Output: 2}}})
+	c := catalog(t, models.Config{Prices: map[string]llm.Price{"openai/gpt-6-luna": {Input: new(1.0), Output: new(2.0)}}})
 	used := effect.Usage{Input: 200_000, CacheRead: 50_000, CacheWrite: 40_000, Output: 10_000}
 	for name, want := range map[string]string{
 		"anthropic/sonnet":                    "0.425",
@@ -134,7 +134,8 @@ func TestPrices(t *testing.T) {
 		if cost := charged.Bill().CostUSD; cost != nil {
 			got = fmt.Sprint(*cost)
 		}
-		if got != want || (model.CheckPrice() != nil) != charged.Unpriced || model.Price.Most(used.Input, used.Output).Cost < charged.Cost {
+		if got != want || (model.CheckPrice() != nil) != charged.Unpriced || charged.Cost == 0 && charged.Unpriced ||
+			!charged.Unpriced && model.Price.Most(used.Input, used.Output).Cost < charged.Cost {
 			t.Errorf("%s: got %s, want %s; the price check says %v", name, got, want, model.CheckPrice())
 		}
 	}
@@ -144,5 +145,33 @@ func TestKeyNames(t *testing.T) {
 	names := models.KeyNames(map[string]llm.Provider{"a": {KeyEnv: "LOCAL_KEY"}, "b": {}})
 	if slices.Contains(names, "") || !slices.Contains(names, "LOCAL_KEY") || !slices.Contains(names, "GEMINI_API_KEY") {
 		t.Errorf("got %q", names)
+	}
+}
+
+func TestATableChangesOnlyTheRatesThatItGives(t *testing.T) {
+	used := effect.Usage{Input: 200_000, CacheRead: 50_000, CacheWrite: 40_000, Output: 10_000}
+	for name, c := range map[string]struct {
+		table      llm.Price
+		cost       string
+		configured bool
+	}{
+		"nothing":   {llm.Price{}, "0.425", false},
+		"search":    {llm.Price{Search: new(25.0)}, "0.425", false},
+		"batch":     {llm.Price{Batch: new(1.0)}, "0.425", false},
+		"output":    {llm.Price{Output: new(20.0)}, "0.525", true},
+		"input":     {llm.Price{Input: new(1.0)}, "0.3", true},
+		"cacheRead": {llm.Price{CacheRead: new(0.0)}, "0.42", true},
+		"free":      {llm.Price{Input: new(0.0), Output: new(0.0)}, "0", true},
+	} {
+		for _, written := range []string{"anthropic/claude-sonnet-5-6", "anthropic/sonnet"} {
+			model, _ := catalog(t, models.Config{Prices: map[string]llm.Price{written: c.table}}).Lookup("anthropic/sonnet")
+			if got := fmt.Sprintf("%.6g", model.Price.Charge(used).Cost); got != c.cost || model.Price.Configured != c.configured {
+				t.Errorf("%s under %s: cost %s, configured %v", name, written, got, model.Price.Configured)
+			}
+		}
+		_, err := models.New(models.Config{Prices: map[string]llm.Price{"openai/unheard-of": c.table}})
+		if refused := err != nil; refused == (name == "free") {
+			t.Errorf("%s for an unlisted model: %v", name, err)
+		}
 	}
 }

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"math"
+	"strings"
 	"time"
 
+	"github.com/baton/baton/bindings/llm"
 	"github.com/baton/baton/runtime/effect"
 )
 
@@ -19,7 +21,7 @@ type Price struct {
 	Search *float64
 	// batchShare is the share of the rates that a request in a batch pays, or nil for half.
 	batchShare *float64
-	// Configured says that the price is the user's own.
+	// Configured says that a rate for tokens is the user's own.
 	Configured bool
 
 	// next, if set, replaces this price on its first day, from.
@@ -49,16 +51,25 @@ func (p *Price) changed(change func(*Price)) *Price {
 // Dearest is the price of the dearest model that Claude Code has a name for.
 func Dearest() *Price { return listed("anthropic", "claude-fable-5-2").price.current() }
 
+// price lays the user's tables over the built-in price: that of a snapshot's model, that of a family's name
+// such as sonnet, and then the model's own.
 func (c *Catalog) price(model Model) *Price {
-	names := []string{model.String(), cmp.Or(makers[model.Name], model.Name) + "/" + baseID(model.ID)}
-	for _, name := range names {
-		if given, ok := c.config.Prices[name]; ok {
-			return &Price{
-				Input: given.Input, Output: given.Output, Search: given.Search, batchShare: given.Batch, Configured: true,
-				CacheRead: *cmp.Or(given.CacheRead, &given.Input), CacheWrite: *cmp.Or(given.CacheWrite, &given.Input),
-			}
+	price := builtInPrice(model)
+	names := []string{cmp.Or(makers[model.Name], model.Name) + "/" + baseID(model.ID)}
+	for family := range Families() {
+		if strings.TrimPrefix(model.ID, "anthropic.") == c.claudeID(family) {
+			names = append(names, model.Name+"/"+family)
 		}
 	}
+	for _, name := range append(names, model.String()) {
+		if given, ok := c.config.Prices[name]; ok {
+			price = price.with(given)
+		}
+	}
+	return price
+}
+
+func builtInPrice(model Model) *Price {
 	found := listed(model.Name, model.ID)
 	switch {
 	case model.Name == "ollama":
@@ -72,18 +83,40 @@ func (c *Catalog) price(model Model) *Price {
 	return found.price.current()
 }
 
+// with returns the price with the rates that a table gives. An unknown price stays so unless the table has both
+// input and output, since a missing rate taken for zero would switch off the cost cap.
+func (p *Price) with(given llm.Price) *Price {
+	if given.Input != nil && given.Output != nil {
+		earlier := cmp.Or(p, &Price{})
+		p = &Price{Search: earlier.Search, batchShare: earlier.batchShare}
+	}
+	return p.changed(func(p *Price) {
+		p.Input = *cmp.Or(given.Input, &p.Input)
+		p.Output = *cmp.Or(given.Output, &p.Output)
+		p.CacheRead = *cmp.Or(given.CacheRead, given.Input, &p.CacheRead)
+		p.CacheWrite = *cmp.Or(given.CacheWrite, given.Input, &p.CacheWrite)
+		p.Search = cmp.Or(given.Search, p.Search)
+		p.batchShare = cmp.Or(given.Batch, p.batchShare)
+		p.Configured = p.Configured || cmp.Or(given.Input, given.Output, given.CacheRead, given.CacheWrite) != nil
+	})
+}
+
 func (c *Catalog) checkPrice(name string) error {
-	if _, err := c.Lookup(name); err != nil {
+	model, err := c.Lookup(name)
+	if err != nil {
 		return err
 	}
 	given := c.config.Prices[name]
-	for _, rate := range []*float64{&given.Input, &given.Output, given.CacheRead, given.CacheWrite, given.Search} {
+	for _, rate := range []*float64{given.Input, given.Output, given.CacheRead, given.CacheWrite, given.Search} {
 		if rate != nil && (*rate < 0 || math.IsNaN(*rate) || math.IsInf(*rate, 0)) {
 			return errors.New("a price is a number of US dollars for a million tokens, zero or more")
 		}
 	}
 	if share := given.Batch; share != nil && !(*share >= 0 && *share <= 1) {
 		return errors.New("batch is the share of the price that a batched request pays, from 0 to 1, such as 0.5")
+	}
+	if model.Price == nil {
+		return errors.New("this model has no built-in price, so give both input and output, in US dollars for a million tokens; 0 is for a free one")
 	}
 	return nil
 }
@@ -96,11 +129,12 @@ func (p *Price) InBatch() *Price {
 	})
 }
 
-// Charge returns the usage with its cost. With a nil price, it marks the cost as unknown.
+// Charge returns the usage with its cost. With a nil price it marks the cost as unknown, and gives that of the
+// dearest model, for the cost cap of a script to count.
 func (p *Price) Charge(usage effect.Usage) effect.Usage {
 	if p == nil {
 		usage.Unpriced = true
-		return usage
+		p = Dearest()
 	}
 	p = p.current()
 	uncached := max(0, usage.Input-usage.CacheRead-usage.CacheWrite)
@@ -124,12 +158,13 @@ func (p *Price) OfSearches(count int64) float64 {
 	return float64(count) * usualSearchPrice / 1000
 }
 
-// Most returns the greatest that a request of so many tokens can cost, however they are cached.
+// Most returns the greatest that a request of so many tokens can cost, however they are cached. An unknown price
+// reserves no money: at the dearest rates, the first request to a local server would not fit a cap of $5.
 func (p *Price) Most(input, output int64) effect.Usage {
-	if p = p.current(); p != nil {
-		dearest := *p
-		dearest.Input = max(p.Input, p.CacheRead, p.CacheWrite)
-		p = &dearest
+	if p == nil {
+		return effect.Usage{Input: input, Output: output, Unpriced: true}
 	}
-	return p.Charge(effect.Usage{Input: input, Output: output})
+	dearest := *p.current()
+	dearest.Input = max(dearest.Input, dearest.CacheRead, dearest.CacheWrite)
+	return dearest.Charge(effect.Usage{Input: input, Output: output})
 }
