@@ -18,6 +18,8 @@ type smallWindow struct {
 	// remark goes with each tool call, and so is left when results are dropped.
 	remark                   string
 	read, refused, summaries atomic.Int32
+	// cutOff is how many more summaries end at the token limit.
+	cutOff atomic.Int32
 }
 
 func (m *smallWindow) reply(r modelRequest) modelReply {
@@ -25,6 +27,10 @@ func (m *smallWindow) reply(r modelRequest) modelReply {
 	case len(r.Body)/4 > 2000:
 		m.refused.Add(1)
 		return modelReply{Status: 400, ErrorCode: "context_length_exceeded", ErrorMessage: "prompt is too long"}
+	case strings.Contains(r.System, "You summarise") && m.cutOff.Add(-1) >= 0:
+		return modelReply{Text: "Half a summ", Truncated: true}
+	case strings.Contains(r.Prompt, "Half a summ"):
+		return modelReply{Text: "the history was lost"}
 	case strings.Contains(r.System, "You summarise"):
 		return modelReply{Text: fmt.Sprint("Summary ", m.summaries.Add(1))}
 	case !strings.HasPrefix(r.Prompt, longTask):
@@ -95,4 +101,19 @@ func TestCompactionCanBeTurnedOff(t *testing.T) {
 
 	p.Workflow("w", "return agent('word '.repeat(3000))")
 	wantEqual(t, "a first message that does not fit", p.Run("run", "w", "--json").Exits(1).Outcome().Error.Kind, effect.KindContext)
+}
+
+func TestASummaryThatIsCutOffNeverReplacesTheHistory(t *testing.T) {
+	t.Parallel()
+	t.Run("once", func(t *testing.T) {
+		model := &smallWindow{remark: strings.Repeat("I go on. ", 30)}
+		model.cutOff.Store(1)
+		model.project(t, llmtest.Chat, "", true).Run("run", "w").Returns("all read")
+	})
+	t.Run("always", func(t *testing.T) {
+		model := &smallWindow{remark: strings.Repeat("I go on. ", 30)}
+		model.cutOff.Store(1000)
+		outcome := model.project(t, llmtest.Chat, "", true).Run("run", "w", "--json").Exits(1).Outcome()
+		wantEqual(t, "the failure", outcome.Error.Kind, effect.KindContext)
+	})
 }

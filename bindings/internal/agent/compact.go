@@ -10,6 +10,7 @@ import (
 	"github.com/baton/baton/bindings/internal/process"
 	"github.com/baton/baton/bindings/internal/provider"
 	"github.com/baton/baton/bindings/llm"
+	"github.com/baton/baton/runtime/effect"
 )
 
 const (
@@ -183,7 +184,7 @@ func (plan *compaction) describe() string {
 
 // summarise has the model sum up the first turns, in a request of at most limit tokens.
 func (c *conversation) summarise(ctx context.Context, turns int, limit, summaryTokens int64) (string, error) {
-	const tries, bytesPerToken, leastOutput = 4, 3, 128
+	const tries, bytesPerToken, leastOutput, leastWords = 4, 3, 128, 20
 	pieces := []string{"Task:\n" + c.first.Text}
 	if c.summary != "" {
 		pieces = append(pieces, "Summary of earlier turns:\n"+c.summary)
@@ -196,17 +197,25 @@ func (c *conversation) summarise(ctx context.Context, turns int, limit, summaryT
 	call.MaxTokens, call.DefaultTokens = 0, max(leastOutput, summaryTokens)
 	// Reasoning counts against the limit too, and a large window has room for it.
 	call.DefaultTokens = max(call.DefaultTokens, min(limit/8, provider.DefaultMaxTokens))
-	for try, budget := 1, limit*3/4; ; try, budget = try+1, budget/2 {
-		text := fitPieces(pieces, budget)
+	budget := limit * 3 / 4
+	words := max(summaryTokens/2, leastWords)
+	for try := 1; try <= tries; try++ {
 		response, err := c.model.Send(ctx, call, llm.Request{
 			System:  summarySystem,
-			Context: "<transcript>\n" + text + "\n</transcript>",
-			Prompt:  fmt.Sprintf("Summarise this transcript in at most %d words.", max(summaryTokens/2, 20)),
+			Context: "<transcript>\n" + fitPieces(pieces, budget) + "\n</transcript>",
+			Prompt:  fmt.Sprintf("Summarise this transcript in at most %d words.", words),
 		})
-		if isOverflow(err) && try < tries {
+		switch {
+		case isOverflow(err) && try < tries, err == nil && response.Ending == llm.Overflowed:
+			budget /= 2
 			continue
-		} else if err != nil {
+		case err != nil:
 			return "", err
+		case response.Ending == llm.Truncated:
+			// The end of a summary holds what is left to do, so half of one would pass for finished work.
+			words = max(words/2, leastWords)
+			call.DefaultTokens = max(call.DefaultTokens, min(2*call.DefaultTokens, limit/4, provider.DefaultMaxTokens))
+			continue
 		}
 		if response.Ending == llm.Refused || strings.TrimSpace(response.Text) == "" {
 			c.host.Notice(fmt.Sprintf("%s gave no summary, so a compacted conversation has only excerpts of its earlier turns", c.model))
@@ -214,6 +223,7 @@ func (c *conversation) summarise(ctx context.Context, turns int, limit, summaryT
 		}
 		return excerpt(strings.TrimSpace(response.Text), int(call.DefaultTokens)*2*bytesPerToken), nil
 	}
+	return "", effect.Failf(effect.KindContext, "the conversation does not fit the context window of %s, and its summary was cut off %d times; split the task, or use a model with a larger window", c.model, tries)
 }
 
 // transcript writes turns as text, a piece for each message, call and result.
