@@ -70,6 +70,10 @@ function runTools({ tools, naming }, calls) {
         try {
           value = await run(input)
         } catch (/** @type {any} */ error) {
+          // The model cannot mend the script, and may make up an answer instead.
+          if ([ReferenceError, TypeError, SyntaxError, RangeError, URIError].some(kind => error instanceof kind)) {
+            host.log('notice', `the script's tool ${name} threw, and the model was told so: ${host.explain(error)}`)
+          }
           return { index, text: String(error?.message ?? error), error: true }
         }
         return { index, text: resultText(name, value, naming.site) }

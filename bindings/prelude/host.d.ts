@@ -22,6 +22,7 @@ declare const host: {
   onError(): string
   site(fallback?: unknown): unknown
   typeError(message: string, site: unknown): TypeError
+  explain(thrown: unknown): string
   tokens(): [spent: number, total: number]
   abandon(): void
   load(name: string): any

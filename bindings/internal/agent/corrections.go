@@ -38,9 +38,9 @@ func (c *conversation) readAnswer() (answer any, said string, problem error) {
 	case len(r.Calls) > 0 || r.UsesTools:
 		return c.readSubmissions()
 	case r.Submitted && c.format.schema != nil:
-		answer, problem = c.format.schema.FromToolInput(r.Text)
+		answer, problem = c.fromSubmission(r.Text)
 	default:
-		answer, problem = c.format.parse(r.Text)
+		answer, problem = c.fromText(r.Text)
 	}
 	for _, unmeant := range []error{errWrittenCall, errEmpty} {
 		if r.Unmeant == unmeant.Error() && (c.format.schema == nil || problem != nil) {
@@ -66,7 +66,7 @@ func (c *conversation) readSubmissions() (answer any, said string, problem error
 		if !c.submits(call) {
 			continue
 		}
-		if value, wrong := c.format.schema.FromToolInput(call.Input); wrong == nil {
+		if value, wrong := c.fromSubmission(call.Input); wrong == nil {
 			answer, said, problem = value, call.Input, nil
 		} else if answer == nil {
 			if said, problem = call.Input, wrong; c.openReplyIsNew() {

@@ -1,6 +1,7 @@
 package final
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -54,17 +55,35 @@ func WrittenToolCall(reply string, tools []string) bool {
 	return false
 }
 
+// A Call is a tool call that is written as JSON.
+type Call struct {
+	Name string
+	// Input is JSON, and InputKey the property that held it.
+	Input, InputKey string
+}
+
+// ParseCall reads a value in any of the forms in which APIs and chat templates write a call. Of several calls it
+// gives the first.
+func ParseCall(value gjson.Result) (Call, bool) {
+	for _, path := range []string{"tool_calls", "tool_call", "function_call", "0", "function"} {
+		if inner := value.Get(path); inner.Type == gjson.JSON {
+			value = inner
+		}
+	}
+	name := cmp.Or(value.Get("name").Str, value.Get("tool").Str, value.Get("tool_name").Str, value.Get("function").Str)
+	for _, key := range []string{"arguments", "parameters", "input", "args"} {
+		if input := value.Get(key); input.Exists() && name != "" {
+			return Call{name, input.Raw, key}, true
+		}
+	}
+	return Call{}, false
+}
+
 // isCallOf reports whether the whole text is a call of one of the tools, as JSON, as Python or as an element.
 func isCallOf(text string, tools []string) bool {
 	if gjson.Valid(text) {
-		call := gjson.Parse(text)
-		for _, path := range []string{"tool_calls", "tool_call", "0", "function"} {
-			if inner := call.Get(path); inner.Type == gjson.JSON {
-				call = inner
-			}
-		}
-		hasInput := slices.ContainsFunc([]string{"arguments", "parameters", "input", "args"}, func(key string) bool { return call.Get(key).Exists() })
-		return hasInput && (slices.Contains(tools, call.Get("name").Str) || slices.Contains(tools, call.Get("tool").Str))
+		call, isCall := ParseCall(gjson.Parse(text))
+		return isCall && slices.Contains(tools, call.Name)
 	}
 	return slices.ContainsFunc(tools, func(tool string) bool {
 		python := strings.Trim(text, "[]")

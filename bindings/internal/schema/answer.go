@@ -54,12 +54,12 @@ func nest(root gjson.Result, name, properties, required string) json.RawMessage 
 
 // FromToolInput returns the answer in a call of the tool that [Schema.ToolInput] describes.
 func (s *Schema) FromToolInput(input string) (json.RawMessage, error) {
-	value, ok := looseJSON(input)
+	value, ok := LooseJSON(input)
 	if !ok {
 		return nil, s.Check(input)
 	}
 	// A tool's input is an object, so a string is one that was encoded twice.
-	if inner, ok := looseJSON(value.Str); ok && inner.IsObject() {
+	if inner, ok := LooseJSON(value.Str); ok && inner.IsObject() {
 		value = inner
 	}
 	if s.input.wrapper == "" {
@@ -83,7 +83,7 @@ func (s *Schema) FromText(text string) (json.RawMessage, error) { return s.fromT
 func (s *Schema) FromExactText(text string) (json.RawMessage, error) { return s.fromText(text, false) }
 
 func (s *Schema) fromText(text string, repairs bool) (json.RawMessage, error) {
-	value, ok := looseJSON(text)
+	value, ok := LooseJSON(text)
 	if !ok {
 		return nil, s.Check(text)
 	}
@@ -92,6 +92,10 @@ func (s *Schema) fromText(text string, repairs bool) (json.RawMessage, error) {
 
 // accept returns a value as it is if it matches, and otherwise the first reading of it that does.
 func (s *Schema) accept(value gjson.Result, repairs bool) (json.RawMessage, error) {
+	// A schema that requires nothing would take the wrapper for an answer with every property left out.
+	if inner, wrapped := unwrap(s.Root, value); wrapped && hasKnownProperty(s.Root, inner) && !hasKnownProperty(s.Root, value) {
+		value = inner
+	}
 	err := s.Check(value.Raw)
 	if err == nil {
 		return json.RawMessage(value.Raw), nil

@@ -66,9 +66,9 @@ func newInput(root gjson.Result, wrapper string) *Input {
 
 // Decode returns the object that a model meant as the tool's input, or false if it gave none.
 func (in *Input) Decode(text string) (json.RawMessage, bool) {
-	value, ok := looseJSON(cmp.Or(strings.TrimSpace(text), "{}"))
+	value, ok := LooseJSON(cmp.Or(strings.TrimSpace(text), "{}"))
 	if ok && value.Type == gjson.String {
-		value, ok = looseJSON(value.Str)
+		value, ok = LooseJSON(value.Str)
 	}
 	if ok && value.Type == gjson.Null {
 		return json.RawMessage("{}"), true

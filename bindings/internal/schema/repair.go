@@ -16,7 +16,7 @@ func repair(root gjson.Result, nodes []gjson.Result, value gjson.Result) string 
 		return value.Raw
 	}
 	if value.Type == gjson.String && !s.allows(value) {
-		if inner, ok := looseJSON(value.Str); ok && s.allows(inner) {
+		if inner, ok := LooseJSON(value.Str); ok && s.allows(inner) {
 			value = inner
 		}
 	}
@@ -59,9 +59,13 @@ func unwrap(root, value gjson.Result) (gjson.Result, bool) {
 	return members[0].value, true
 }
 
-// looseJSON reads one JSON value, despite line breaks inside its strings, commas before its closing brackets,
+func hasKnownProperty(root, value gjson.Result) bool {
+	return value.IsObject() && slices.ContainsFunc(shapeOf(root, root).propertyNames(), func(name string) bool { return Keyword(value, name).Exists() })
+}
+
+// LooseJSON reads one JSON value, despite line breaks inside its strings, commas before its closing brackets,
 // a code fence round it, or a token of the chat template after it. It never completes what is cut off.
-func looseJSON(text string) (gjson.Result, bool) {
+func LooseJSON(text string) (gjson.Result, bool) {
 	if text = strings.TrimSpace(text); gjson.Valid(text) {
 		return gjson.Parse(text), true
 	}

@@ -38,6 +38,9 @@ func (m *Machine) hostObject() *goja.Object {
 		"typeError": func(call goja.FunctionCall) goja.Value {
 			return m.locatedAt(m.js.NewTypeError("%s", call.Argument(0).String()), m.siteOr(call.Argument(1)))
 		},
+		"explain": func(call goja.FunctionCall) goja.Value {
+			return m.js.ToValue(m.problemFromValue(call.Argument(0)).Error())
+		},
 		"tokens": func(goja.FunctionCall) goja.Value {
 			spent, total := m.host.Tokens()
 			return m.js.NewArray(spent, total)
