@@ -146,7 +146,7 @@ func TestAnEvalIsCheckedBeforeItPays(t *testing.T) {
 		p.Run(append([]string{"eval"}, strings.Fields(args)...)...).Exits(2).Says(message)
 	}
 	wantEqual(t, "requests", len(p.Server.Requests()), 0)
-	p.Run("eval", "w", "--input", "cases.csv", "--offline", "--model", "mock/a", "--model", "mock/b").Says("--compare mock/a --compare mock/b")
+	p.Run("eval", "w", "--input", "cases.csv", "--offline", "--model", "mock/a", "--model", "mock/b").Exits(2).Says("given twice", "--compare")
 }
 
 func TestAnEvalSaysWhatGotWorseAndWhy(t *testing.T) {

@@ -86,10 +86,6 @@ func (f evalFlags) check() error {
 	case f.junit != "" && isSameFile(f.junit, f.input):
 		return errors.New("--junit would overwrite the cases; name another file, such as report.xml")
 	}
-	if models := f.settings.models; len(models) > 1 {
-		fmt.Fprintf(os.Stderr, "warning: only the last --model counts, so the cases run on %s. To run them on each, use --compare %s\n",
-			plain.Line(f.Settings.Model, 100), plain.Line(strings.Join(models, " --compare "), 300))
-	}
 	return nil
 }
 

@@ -20,8 +20,6 @@ import (
 // them to the settings that its run had.
 type settingFlags struct {
 	edits []func(*config.Settings)
-	// models has each --model that was given. The last one counts.
-	models []string
 }
 
 func (f *settingFlags) over(settings config.Settings) config.Settings {
@@ -33,10 +31,8 @@ func (f *settingFlags) over(settings config.Settings) config.Settings {
 
 func (f *settingFlags) register(command *cobra.Command) {
 	flags := command.Flags()
-	addSetting(f, flags, "model", "the run's `MODEL`, as provider/model", func(text string) (string, error) {
-		f.models = append(f.models, text)
-		return text, nil
-	}, func(s *config.Settings, model string) { s.Model = model })
+	addSetting(f, flags, "model", "the run's `MODEL`, as provider/model", func(text string) (string, error) { return text, nil },
+		func(s *config.Settings, model string) { s.Model = model })
 	addSetting(f, flags, "concurrency", "run `N` agents and commands at once (default 16)", parseWhole(1),
 		func(s *config.Settings, n int64) { s.Concurrency = int(n) })
 	addSetting(f, flags, "max-calls", "stop after `N` paid agent calls; 0 for no cap (default 1000)", parseWhole(0),

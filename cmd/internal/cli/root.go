@@ -66,6 +66,7 @@ func Main() int {
 
 func execute(root *cobra.Command) int {
 	tuneCollector()
+	refuseRepeatedFlags(root)
 	ctx, stop := interruptible()
 	defer stop()
 	command, err := root.ExecuteContextC(ctx)
