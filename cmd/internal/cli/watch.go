@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -28,6 +29,10 @@ type reloader struct {
 	undecided []string
 	// written maps the files that the run has written to their hashes.
 	written sync.Map
+	echoes  echoes
+	// idleSince is when the last attempt ended. warned says that a change has been passed over since one began.
+	idleSince time.Time
+	warned    bool
 
 	// ended is nil between attempts.
 	ended     chan effect.Outcome
@@ -83,14 +88,21 @@ func (r *reloader) noteWrites(event effect.Event) {
 // change says what calls for a new attempt, or returns "".
 func (r *reloader) change(ctx context.Context, touched []string) string {
 	for _, file := range r.scripts {
-		if watch.Covers(touched, file) && !r.holdsOwnWrite(file) {
-			return r.nameOf(file) + " changed"
+		if !watch.Covers(touched, file) || r.holdsOwnWrite(file) {
+			continue
 		}
+		if isImportedData(file) && r.isEcho(r.nameOf(file)) {
+			continue
+		} else if !isImportedData(file) {
+			r.echoes.reset()
+		}
+		return r.nameOf(file) + " changed"
 	}
 	if r.run == nil {
 		return ""
 	}
 	if id := r.answered(); id != "" {
+		r.echoes.reset()
 		return id + " was answered"
 	}
 	touched = slices.DeleteFunc(touched, r.isOwnOutput)
@@ -105,10 +117,38 @@ func (r *reloader) change(ctx context.Context, touched []string) string {
 	if !known {
 		r.undecided = touched
 	}
-	if name == "" {
+	if name == "" || r.isEcho(name) {
 		return ""
 	}
 	return name + " changed"
+}
+
+// isImportedData reports whether one of a workflow's files is of a kind that programs write, and not only people.
+func isImportedData(file string) bool {
+	return slices.Contains([]string{".md", ".txt", ".json"}, strings.ToLower(filepath.Ext(file)))
+}
+
+// isEcho reports whether the attempts seem to change an input themselves, and if so tells the user.
+func (r *reloader) isEcho(name string) bool {
+	var idle time.Duration
+	if r.ended == nil {
+		idle = time.Since(r.idleSince)
+	}
+	file := name
+	if !filepath.IsAbs(name) {
+		file = filepath.Join(r.place.Workspace, name)
+	}
+	info, _ := os.Stat(file) // The name may be that of a search.
+	if r.echoes.admit(name, info, idle) {
+		return false
+	}
+	if !r.warned {
+		r.warned = true
+		r.idleSince = time.Now() // The note has an echo too.
+		r.display.Print("note: " + plain.Line(name, 200) + " changes with every attempt, so the attempts seem to set each other off, and this change starts none. " +
+			"Keep what baton prints out of the files that the workflow reads. If the change was yours, save it again in a moment.\n")
+	}
+	return true
 }
 
 // isOwnOutput reports whether a file is where the events, the progress or the results go.
@@ -152,6 +192,7 @@ func (r *reloader) reload(ctx context.Context, why string) error {
 	workflow, err := r.loadAndWatch()
 	if err != nil {
 		status := r.report(r.refused(workflow, err))
+		r.idleSince = time.Now()
 		if r.questions = nil; why == "" && workflow == nil && !isInSettings(err) {
 			return status
 		}
@@ -165,6 +206,7 @@ func (r *reloader) reload(ctx context.Context, why string) error {
 	options := r.options
 	options.Reload, options.CallsPerAttempt = why != "" && r.answered() == "", true
 	r.options.Redo, r.options.RetryFailed, r.questions = nil, false, nil
+	r.warned = false
 	attempt, cancel := context.WithCancelCause(ctx)
 	r.ended, r.cancel = make(chan effect.Outcome, 1), cancel
 	go func(ended chan<- effect.Outcome) { ended <- r.run.Attempt(attempt, workflow, options) }(r.ended)
@@ -226,4 +268,5 @@ func (r *reloader) finish(outcome effect.Outcome) {
 		r.questions = outcome.Questions
 	}
 	_ = r.report(outcome)
+	r.idleSince = time.Now()
 }

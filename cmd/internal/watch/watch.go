@@ -40,10 +40,14 @@ type Watcher struct {
 	closed chan struct{}
 
 	mu sync.Mutex
-	// files and trees are what has been asked for; folders, what is being watched for them.
-	files, trees, folders map[string]bool
-	// links maps the target of a watched symbolic link to the link.
-	links map[string]string
+	// files and trees are what has been asked for.
+	files, trees map[string]bool
+	// folders maps each folder that is watched for them to its real path. spellings is the reverse: the system
+	// reports a folder under one name, however many links lead to it.
+	folders   map[string]string
+	spellings map[string][]string
+	// routes maps the real path of each link and target on the way to a file to the files that depend on it.
+	routes map[string][]string
 }
 
 // New starts a watcher. Close it when done.
@@ -58,7 +62,8 @@ func start(pollOnly bool) *Watcher {
 	touched, polled := make(chan []string), make(chan string)
 	w := &Watcher{
 		Touched: touched, poller: poller{listings: map[string]listing{}}, closed: make(chan struct{}),
-		files: map[string]bool{}, trees: map[string]bool{}, folders: map[string]bool{}, links: map[string]string{},
+		files: map[string]bool{}, trees: map[string]bool{},
+		folders: map[string]string{}, spellings: map[string][]string{}, routes: map[string][]string{},
 	}
 	if !pollOnly {
 		w.notify, _ = fsnotify.NewWatcher() // Without one, every folder is polled.
@@ -113,30 +118,52 @@ func alternatives(globs []string) (single []string) {
 }
 
 func (w *Watcher) watchFile(file string) error {
-	var err error
-	if target, linkErr := filepath.EvalSymlinks(file); linkErr == nil && target != file {
-		w.links[target] = file
-		err = w.watchNearest(filepath.Dir(target))
+	err := w.watchNearest(filepath.Dir(file))
+	for _, stop := range route(file) {
+		if !slices.Contains(w.routes[stop], file) {
+			w.routes[stop] = append(w.routes[stop], file)
+		}
+		err = errors.Join(err, w.watchNearest(filepath.Dir(stop)))
 	}
-	return errors.Join(err, w.watchNearest(filepath.Dir(file)))
+	return err
 }
 
 // watchNearest watches a folder or, until that exists, the nearest one above it.
 func (w *Watcher) watchNearest(folder string) error {
-	for !w.folders[folder] {
+	for ; w.folders[folder] == ""; folder = filepath.Dir(folder) {
 		if info, err := os.Stat(folder); err == nil && info.IsDir() || folder == filepath.Dir(folder) {
-			if w.notify == nil || w.notify.Add(folder) != nil {
-				if _, err := os.ReadDir(folder); errors.Is(err, fs.ErrPermission) {
-					return fmt.Errorf("cannot watch %s: %w", folder, err)
-				}
-				w.poller.add(folder)
-			}
-			w.folders[folder] = true
-			break
+			return w.watchFolder(folder)
 		}
-		folder = filepath.Dir(folder)
 	}
 	return nil
+}
+
+func (w *Watcher) watchFolder(folder string) error {
+	resolved, _ := filepath.EvalSymlinks(folder) // A folder that has just gone is watched by its name.
+	resolved = cmp.Or(resolved, folder)
+	if len(w.spellings[resolved]) == 0 && (w.notify == nil || w.notify.Add(resolved) != nil) {
+		if _, err := os.ReadDir(resolved); errors.Is(err, fs.ErrPermission) {
+			return fmt.Errorf("cannot watch %s: %w", folder, err)
+		}
+		w.poller.add(resolved)
+	}
+	w.folders[folder] = resolved
+	w.spellings[resolved] = append(w.spellings[resolved], folder)
+	return nil
+}
+
+func (w *Watcher) forgetFolder(folder string) {
+	resolved := w.folders[folder]
+	delete(w.folders, folder)
+	w.spellings[resolved] = slices.DeleteFunc(w.spellings[resolved], func(name string) bool { return name == folder })
+	if len(w.spellings[resolved]) > 0 {
+		return
+	}
+	delete(w.spellings, resolved)
+	w.poller.remove(resolved)
+	if w.notify != nil {
+		_ = w.notify.Remove(resolved)
+	}
 }
 
 // watchTree watches the folders of a tree that lie in one part of it. Like a search, it leaves out those that git
@@ -162,32 +189,52 @@ func within(folder, path string) bool {
 	return path == folder || strings.HasPrefix(path, folder+string(filepath.Separator))
 }
 
-// follow keeps up with a folder that has appeared or gone. It returns the path to report.
-func (w *Watcher) follow(path string) string {
+// follow takes the real path of something that has changed, and returns every path to report for it.
+func (w *Watcher) follow(changed string) []string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if info, err := os.Stat(path); w.folders[path] || err == nil && info.IsDir() {
-		for folder := range w.folders {
-			if within(path, folder) {
-				delete(w.folders, folder)
-				if w.poller.remove(folder); w.notify != nil {
-					_ = w.notify.Remove(folder)
-				}
-			}
-		}
-		for file := range w.files {
-			if within(path, file) {
-				_ = w.watchFile(file)
-			}
-		}
-		w.watchTreesAt(path)
-	} else if filepath.Base(path) == ".gitignore" {
-		w.watchTreesAt(filepath.Dir(path))
+	paths := slices.Clone(w.spellings[changed])
+	for _, folder := range w.spellings[filepath.Dir(changed)] {
+		paths = append(paths, filepath.Join(folder, filepath.Base(changed)))
 	}
-	if link, ok := w.links[path]; ok {
-		return link
+	linked := slices.Clone(w.routes[changed])
+	for _, path := range paths {
+		linked = append(linked, w.keepUp(path)...)
 	}
-	return path
+	for _, file := range linked {
+		_ = w.watchFile(file)
+	}
+	return append(paths, linked...)
+}
+
+// keepUp watches a folder that has appeared, and forgets one that has gone. It returns the files that links lead to in there.
+func (w *Watcher) keepUp(path string) (linked []string) {
+	if info, err := os.Stat(path); w.folders[path] == "" && (err != nil || !info.IsDir()) {
+		if filepath.Base(path) == ".gitignore" {
+			w.watchTreesAt(filepath.Dir(path))
+		}
+		if w.files[path] {
+			_ = w.watchFile(path) // It may have become a link.
+		}
+		return nil
+	}
+	for folder := range w.folders {
+		if within(path, folder) {
+			w.forgetFolder(folder)
+		}
+	}
+	for file := range w.files {
+		if within(path, file) {
+			_ = w.watchFile(file)
+		}
+	}
+	for stop, files := range w.routes {
+		if within(path, stop) {
+			linked = append(linked, files...)
+		}
+	}
+	w.watchTreesAt(path)
+	return linked
 }
 
 func (w *Watcher) watchTreesAt(folder string) {
@@ -210,11 +257,16 @@ func (w *Watcher) collect(polled <-chan string, touched chan<- []string) {
 	// out is nil, and so never ready, until a burst has settled.
 	var out chan<- []string
 	var paths []string
-	note := func(path string) {
+	note := func(changed []string) {
+		if len(changed) == 0 {
+			return
+		}
 		if len(burst) == 0 {
 			began = time.Now()
 		}
-		burst[path] = true
+		for _, path := range changed {
+			burst[path] = true
+		}
 		out, settled = nil, time.After(min(quiet, longestBurst-time.Since(began)))
 	}
 	for {
@@ -232,9 +284,7 @@ func (w *Watcher) collect(polled <-chan string, touched chan<- []string) {
 			w.mu.Lock()
 			folders := slices.Collect(maps.Keys(w.folders))
 			w.mu.Unlock()
-			for _, folder := range folders {
-				note(folder)
-			}
+			note(folders)
 		case <-settled:
 			out, paths = touched, slices.Sorted(maps.Keys(burst))
 		case out <- paths:

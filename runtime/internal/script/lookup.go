@@ -42,30 +42,36 @@ func (l Loader) Folders() []string {
 	return append(folders, BundledPrefix)
 }
 
-// Entries lists the workflows in one of the Folders. What cannot be read is left out.
+// Entries lists the workflows in one of the Folders. It follows links, and leaves out what cannot be read.
 func (l Loader) Entries(folder string) []Entry {
-	tree, locate := os.DirFS(folder), func(name string) string { return filepath.Join(folder, filepath.FromSlash(name)) }
-	if folder == BundledPrefix {
-		tree, locate = l.Bundled, func(name string) string { return BundledPrefix + name }
+	if folder != BundledPrefix {
+		locate := func(name string) string { return filepath.Join(folder, filepath.FromSlash(name)) }
+		return l.entriesBelow(os.DirFS(folder), ".", locate, nil)
 	}
-	if tree == nil {
+	if l.Bundled == nil {
 		return nil
 	}
-	var entries []Entry
-	_ = fs.WalkDir(tree, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || name == "." {
-			return nil //nolint:nilerr // One unreadable folder must not hide the others.
-		}
-		base := strings.ToLower(entry.Name())
-		hidden := strings.HasPrefix(base, ".")
-		if entry.IsDir() && (hidden || base == "lib" || base == "node_modules") {
-			return fs.SkipDir
-		}
-		if !hidden && slices.Contains(scriptExtensions, extension(base)) && !strings.HasSuffix(base, ".d.ts") && l.isFile(locate(name)) {
+	return l.entriesBelow(l.Bundled, ".", func(name string) string { return BundledPrefix + name }, nil)
+}
+
+// entriesBelow is given the folders that led to this one, so that a link to one of them is not followed in circles.
+func (l Loader) entriesBelow(tree fs.FS, folder string, locate func(name string) string, above []fs.FileInfo) (entries []Entry) {
+	info, err := fs.Stat(tree, folder)
+	if err != nil || !info.IsDir() || slices.ContainsFunc(above, func(outer fs.FileInfo) bool { return os.SameFile(outer, info) }) {
+		return nil
+	}
+	children, _ := fs.ReadDir(tree, folder) // One unreadable folder must not hide the others.
+	for _, child := range children {
+		name := path.Join(folder, child.Name())
+		base := strings.ToLower(child.Name())
+		switch {
+		case strings.HasPrefix(base, ".") || base == "lib" || base == "node_modules":
+		case slices.Contains(scriptExtensions, extension(base)) && !strings.HasSuffix(base, ".d.ts") && l.isFile(locate(name)):
 			entries = append(entries, Entry{Name: strings.TrimSuffix(name, path.Ext(name)), Path: locate(name)})
+		case !child.Type().IsRegular():
+			entries = append(entries, l.entriesBelow(tree, name, locate, append(above, info))...)
 		}
-		return nil
-	})
+	}
 	return entries
 }
 
