@@ -13,7 +13,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/baton/baton/bindings/cache"
 	"github.com/baton/baton/bindings/internal/agent"
 	"github.com/baton/baton/bindings/internal/checkout"
 	"github.com/baton/baton/bindings/internal/collation"
@@ -21,7 +20,6 @@ import (
 	"github.com/baton/baton/bindings/internal/fetch"
 	"github.com/baton/baton/bindings/internal/files"
 	"github.com/baton/baton/bindings/internal/final"
-	"github.com/baton/baton/bindings/internal/mcp"
 	"github.com/baton/baton/bindings/internal/network"
 	"github.com/baton/baton/bindings/internal/repeats"
 	"github.com/baton/baton/bindings/internal/sandbox"
@@ -42,15 +40,14 @@ var preludeFiles embed.FS
 // Standard is the standard globals for one attempt. Close it when its calls have ended.
 type Standard struct {
 	effect.Binding
-	// Secrets are the provider keys in the environment and the values of [Config.Secrets], for the engine to blank.
+	// Secrets are all the credentials that the settings and the environment hold, for the engine to blank.
 	Secrets []string
 
 	tools   *tools.Box
 	agents  *agent.Service
 	sandbox *sandbox.Sandbox
 
-	listed   secrets.Set
-	keyNames []string
+	known *secrets.Known
 	// live is false for a run that sends no request with an effect.
 	live bool
 }
@@ -64,19 +61,20 @@ func New(config Config) (_ *Standard, err error) {
 	if config.Env == nil {
 		config.Env = os.Environ()
 	}
-	listed, keyNames := secrets.Read(config.Secrets, config.Env), append(agent.KeyNames(config.Providers), cache.TokenName)
-	forMCP, keys := withoutKeys(config.Env, keyNames)
-	config.Env = listed.Remove(config.Env)
-	keyless, blanked := listed.Remove(forMCP), append(listed.Spellings(), keys...)
-
-	workspace, err := files.New(files.Config{
-		Dir: config.Workspace, StateDir: filepath.Join(config.Root, ".baton"), Offline: config.Offline, DryRun: config.DryRun, Secrets: blanked,
-		ProtectMCPJSON: config.MCPJSON != "",
-	})
+	known, servers, err := secretsAndServers(config)
 	if err != nil {
 		return nil, err
 	}
-	servers, err := mcpServers(config, forMCP)
+	gitEnv := known.Env(secrets.Command)
+	commandEnv := gitEnv
+	if config.Sandbox != nil {
+		commandEnv = known.Env(secrets.Confined)
+	}
+
+	workspace, err := files.New(files.Config{
+		Dir: config.Workspace, StateDir: filepath.Join(config.Root, ".baton"), Offline: config.Offline, DryRun: config.DryRun, Secrets: known.Set,
+		ProtectMCPJSON: config.MCPJSON != "",
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -90,27 +88,27 @@ func New(config Config) (_ *Standard, err error) {
 		}
 	}()
 	box, err := tools.NewBox(tools.Config{
-		Workspace: workspace, Root: config.Root, Allow: config.Allow, Env: keyless, Sandbox: confinement,
-		FetchHosts: config.FetchHosts, SearchURL: config.SearchURL, MCP: servers, MCPEnv: forMCP,
+		Workspace: workspace, Root: config.Root, Allow: config.Allow, Env: commandEnv, Sandbox: confinement,
+		FetchHosts: config.FetchHosts, SearchURL: config.SearchURL, MCP: servers, Secrets: known,
 	})
 	if err != nil {
 		return nil, err
 	}
 	agents, err := agent.New(agent.Config{
-		Workspace: config.Workspace, Root: config.Root, Env: config.Env,
+		Workspace: config.Workspace, Root: config.Root, Env: known.Env(secrets.Providers),
 		Model: config.Model, DefaultModel: config.DefaultModel, KeyModel: config.KeyModel, Families: config.Families, ReplyTokens: config.ReplyTokens,
 		Aliases: config.Aliases, Providers: config.Providers, Prices: config.Prices, RequirePrice: config.RequirePrice,
-		Offline: config.Offline, DryRun: config.DryRun, Remote: config.Remote, Batch: config.Batch, RoleRules: config.RoleRules, Tools: box, Redact: blanker(blanked),
+		Offline: config.Offline, DryRun: config.DryRun, Remote: config.Remote, Batch: config.Batch, RoleRules: config.RoleRules, Tools: box,
 	})
 	if err != nil {
 		return nil, err
 	}
 
 	commands := command.Config{
-		Workspace: workspace, Env: keyless, Secrets: listed, Sandbox: confinement, Allowed: box.Grants("exec"), Offline: config.Offline, DryRun: config.DryRun,
+		Workspace: workspace, Env: commandEnv, Secrets: known.Listed, Sandbox: confinement, Allowed: box.Grants("exec"), Offline: config.Offline, DryRun: config.DryRun,
 	}
 	worktrees := trees.New(trees.Config{
-		Workspace: config.Workspace, StateDir: filepath.Join(config.Root, ".baton"), Env: keyless,
+		Workspace: config.Workspace, StateDir: filepath.Join(config.Root, ".baton"), Env: gitEnv,
 		MayWrite: box.Grants("write"), MayExec: commands.Allowed, StandIn: config.Offline || config.DryRun, Setup: commands.Setup,
 	})
 	handlers := worktrees.FileHandlers(workspace)
@@ -118,32 +116,20 @@ func New(config Config) (_ *Standard, err error) {
 	handlers[agent.Op] = agents.Handler()
 	handlers["exec"] = command.Handler(commands)
 	handlers["fetch"] = fetch.Handler(fetch.Config{
-		Guard: box.Guard(), Secrets: listed, Allowed: box.Grants("web"), Offline: config.Offline, DryRun: config.DryRun,
+		Guard: box.Guard(), Secrets: known, Allowed: box.Grants("web"), Offline: config.Offline, DryRun: config.DryRun,
 	})
 	functions := map[string]func(json.RawMessage) (any, error){
 		"parseFinal": parseFinal, "formatFinal": formatFinal, "repeatedIssue": repeatedIssue, "toJSON": toJSON,
-		"compare": collation.Compare, "checkSecret": listed.CheckListed,
+		"compare": collation.Compare, "checkSecret": known.Listed.CheckListed,
 	}
 	onDemand, _ := fs.Sub(preludeFiles, "prelude/ondemand") // The path is valid.
 	prelude, err := readPrelude()
 	binding := effect.Binding{Prelude: prelude, OnDemand: onDemand, Handlers: handlers, Functions: functions, Probes: workspace.Probes(), Batches: agents.Batches(), Trees: worktrees}
-	binding.Probes[checkout.BranchProbe] = checkout.ProbeBranch(config.Workspace, keyless)
+	binding.Probes[checkout.BranchProbe] = checkout.ProbeBranch(config.Workspace, gitEnv)
 	return &Standard{
-		Binding: binding, Secrets: blanked, tools: box, agents: agents, sandbox: confinement,
-		listed: listed, keyNames: keyNames, live: !config.Offline && !config.DryRun,
+		Binding: binding, Secrets: known.Values, tools: box, agents: agents, sandbox: confinement,
+		known: known, live: !config.Offline && !config.DryRun,
 	}, err
-}
-
-func mcpServers(config Config, env []string) (servers map[string]mcp.Server, err error) {
-	if servers = map[string]mcp.Server{}; config.MCPJSON != "" {
-		if servers, err = mcp.ParseJSON(config.MCPJSON, env); err != nil {
-			return nil, err
-		}
-	}
-	for name, server := range config.MCP {
-		servers[name] = mcp.Server{Command: server.Command, Env: server.Env, URL: server.URL, Headers: server.Headers}
-	}
-	return servers, nil
 }
 
 func newSandbox(config Config) (*sandbox.Sandbox, error) {
@@ -153,7 +139,7 @@ func newSandbox(config Config) (*sandbox.Sandbox, error) {
 	}
 	return sandbox.New(sandbox.Config{
 		Workspace: config.Workspace, Root: config.Root, Env: config.Env,
-		Write: config.Sandbox.Write, Unset: config.Sandbox.Unset, Network: granted["web"],
+		Write: config.Sandbox.Write, Network: granted["web"],
 	})
 }
 

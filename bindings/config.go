@@ -69,6 +69,12 @@ type Config struct {
 	FetchHosts []string
 	// Secrets is the meta.secrets of the workflow to run. See [Standard.CheckSecrets].
 	Secrets []string
+	// Credentials are further values to blank, such as that of a flag.
+	Credentials []string
+	// Cache is the place of the run's cache, whose credentials are kept from commands and blanked.
+	Cache string
+	// PassEnv names the variables that commands get even under the sandbox, or if baton uses them as credentials.
+	PassEnv []string
 	// MCP holds the servers that mcp:SERVER names.
 	MCP map[string]MCPServer
 	// MCPJSON is the text of a .mcp.json, for the servers that MCP lacks. With it, no file of that name can be written.
@@ -88,8 +94,6 @@ type Config struct {
 type Sandbox struct {
 	// Write lists further folders that commands may write in: absolute, from Root, or from ~.
 	Write []string
-	// Unset names the variables of Env that commands must not inherit.
-	Unset []string
 }
 
 // An MCPServer is started from Command, or reached at URL.

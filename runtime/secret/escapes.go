@@ -35,6 +35,13 @@ func nextEscape[T text](in T, at int, alphabet *[256]bool) (escape, bool) {
 			at++
 			continue
 		}
+		// These are most of the escapes in any event.
+		if in[at] == '\\' && at+1 < len(in) {
+			if next := in[at+1]; next == 'n' && !alphabet['\n'] || next == 't' && !alphabet['\t'] || next == '"' && !alphabet['"'] {
+				at += 2
+				continue
+			}
+		}
 		e := escapeAt(in, at)
 		switch {
 		case e.end == e.start:

@@ -89,9 +89,9 @@ func (c *conversation) usesGrammar() bool {
 
 func (c *conversation) systemPrompt(answerTool string) string {
 	if c.Session && c.latest.Format != c.first.Format {
-		return joinSections(c.System, c.first.Instructions)
+		return joinSections(c.blanked(c.System), c.first.Instructions)
 	}
-	return joinSections(c.System, c.format.instructions(answerTool))
+	return joinSections(c.blanked(c.System), c.format.instructions(answerTool))
 }
 
 // request returns what to send next.

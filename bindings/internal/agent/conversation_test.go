@@ -69,7 +69,7 @@ func TestToolLoop(t *testing.T) {
 		equal(t, "steps", r.stepKinds(), "thinking assistant"+strings.Repeat(" tool_call tool_result", 4))
 
 		sent := r.server.Requests()
-		contains(t, sent[1].Last, "alpha [redacted]", `no tool named "nope"`, "not a valid JSON object")
+		contains(t, sent[1].Last, "alpha [secret]", `no tool named "nope"`, "not a valid JSON object")
 		contains(t, string(sent[1].Body), "Look first.", "Reading.")
 		if api != llmtest.Chat {
 			contains(t, string(sent[1].Body), llmtest.Signature)

@@ -13,6 +13,8 @@ import (
 
 	"github.com/baton/baton/bindings/internal/agent"
 	"github.com/baton/baton/bindings/internal/files"
+	"github.com/baton/baton/bindings/internal/models"
+	"github.com/baton/baton/bindings/internal/secrets"
 	"github.com/baton/baton/bindings/internal/tools"
 	"github.com/baton/baton/bindings/llm"
 	"github.com/baton/baton/bindings/llm/llmtest"
@@ -50,12 +52,12 @@ func newRig(t testing.TB, api string, reply script) *rig {
 		Model:     "test/m",
 		Providers: map[string]llm.Provider{"test": {BaseURL: r.server.URL + "/v1", API: api, KeyEnv: "TEST_KEY"}},
 		Prices:    map[string]llm.Price{"test/m": {Input: new(2.0), Output: new(10.0), CacheRead: new(0.2), CacheWrite: new(2.5)}},
-		Redact:    func(text string) string { return strings.ReplaceAll(text, testKey, "[redacted]") },
 	}
 	r.handler = sync.OnceValue(func() effect.Handler {
-		workspace, err := files.New(files.Config{Dir: r.config.Workspace})
+		known := secrets.Collect(secrets.Sources{Env: r.config.Env, ModelKeys: models.KeyNames(r.config.Providers)})
+		workspace, err := files.New(files.Config{Dir: r.config.Workspace, Secrets: known.Set})
 		must(t, err)
-		r.config.Tools, err = tools.NewBox(tools.Config{Workspace: workspace, Allow: r.allow})
+		r.config.Tools, err = tools.NewBox(tools.Config{Workspace: workspace, Allow: r.allow, Secrets: known})
 		must(t, err)
 		service, err := agent.New(r.config)
 		must(t, err)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/baton/baton/bindings/internal/backend/wire"
 	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/secret"
 )
 
 // A Part is the value of a call that another may follow: a session's call, or a stretch of an agent's work
@@ -67,13 +68,13 @@ func (c *conversation) begin(dir string) error {
 }
 
 func (c *conversation) newMessage(dir string) (*message, error) {
-	m := &message{Context: contextSection(c.Context), Text: c.Prompt}
+	m := &message{Context: c.blanked(contextSection(c.Context)), Text: c.blanked(c.Prompt)}
 	if len(c.Attach) > 0 {
 		text, media, err := c.service.config.Tools.Attach(c.host, dir, c.Attach)
 		if err != nil {
 			return nil, err
 		}
-		m.Context, m.Media = joinSections(m.Context, c.service.config.Redact(text)), attached(media)
+		m.Context, m.Media = joinSections(m.Context, text), attached(media)
 	}
 	if !c.Session {
 		return m, nil
@@ -88,6 +89,15 @@ func (c *conversation) newMessage(dir string) (*message, error) {
 		m.Text = joinSections(m.Text, "How to answer this message, whatever you were told before: "+c.format.how(c.answerTool()))
 	}
 	return m, nil
+}
+
+// blanked returns a text of the call's own, such as its prompt, as a model may see it.
+func (c *conversation) blanked(text string) string {
+	clean := c.service.secrets().Blank(text)
+	if clean != text {
+		c.host.Notice(secret.Notice("what is sent to " + cmp.Or(c.label, "an agent")))
+	}
+	return clean
 }
 
 // finish returns the call's value. The outcome of a call that another may follow goes with the ID to follow.

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/baton/baton/bindings/internal/provider"
@@ -92,13 +91,4 @@ func (j *job) record(kind, text string) {
 	if text != "" {
 		j.host.Record(effect.Step{Kind: kind, Text: text})
 	}
-}
-
-// envWithKeys returns the environment without any provider's key but those named.
-func (s *Service) envWithKeys(kept []string) []string {
-	keys := KeyNames(s.config.Providers)
-	return slices.DeleteFunc(slices.Clone(s.config.Env), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return slices.ContainsFunc(keys, func(key string) bool { return strings.EqualFold(key, name) }) && !slices.Contains(kept, name)
-	})
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/baton/baton/bindings/internal/checkout"
 	"github.com/baton/baton/bindings/internal/models"
 	"github.com/baton/baton/bindings/internal/provider"
+	"github.com/baton/baton/bindings/internal/secrets"
 	"github.com/baton/baton/bindings/llm"
 	"github.com/baton/baton/runtime/effect"
 )
@@ -34,7 +35,8 @@ func (c *conversation) runProgram(ctx context.Context) error {
 	}
 	task := coding.Task{
 		Model: c.model.ID, Family: c.claudeFamily(), Effort: c.Effort, Prompt: programPrompt(sent), MaxTurns: c.tuning.maxTurns(), MaxTokens: c.MaxTokens,
-		Dir: cmp.Or(c.dir, c.service.config.Workspace), Env: c.service.envWithKeys(models.ProgramKeys[c.model.API]),
+		Dir: cmp.Or(c.dir, c.service.config.Workspace), Env: c.service.secrets().Env(secrets.Command, slices.Concat(models.ProgramKeys[c.model.API], program.Logins)...),
+		Secrets: c.service.secrets().Set,
 	}
 	if !c.formOnly {
 		task.Tools = c.Tools
@@ -121,7 +123,6 @@ func (j *job) runOnce(ctx context.Context, program coding.Program, task coding.T
 	worked := false
 	task.Record = func(step effect.Step) {
 		worked = worked || step.Kind != "retry"
-		step.Text = j.service.config.Redact(step.Text)
 		j.host.Record(step)
 	}
 	do := func(ctx context.Context, alive func()) (_ effect.Usage, err error) {

@@ -15,6 +15,7 @@ import (
 	"github.com/baton/baton/bindings/internal/provider"
 	"github.com/baton/baton/bindings/internal/roles"
 	"github.com/baton/baton/bindings/internal/schema"
+	"github.com/baton/baton/bindings/internal/secrets"
 	"github.com/baton/baton/bindings/internal/tools"
 	"github.com/baton/baton/bindings/llm"
 	"github.com/baton/baton/runtime/effect"
@@ -41,8 +42,6 @@ type Config struct {
 	RoleRules           int
 	// Tools is required.
 	Tools *tools.Box
-	// Redact blanks secrets in what a tool returns, before a model sees it.
-	Redact func(string) string
 }
 
 // A Service serves the agent calls of one attempt, which share what it learns of each provider.
@@ -66,9 +65,6 @@ type Service struct {
 func New(config Config) (*Service, error) {
 	if config.Env == nil {
 		config.Env = os.Environ()
-	}
-	if config.Redact == nil {
-		config.Redact = func(text string) string { return text }
 	}
 	env := map[string]string{}
 	for _, entry := range config.Env {
@@ -103,8 +99,8 @@ func (s *Service) Batches() effect.Batches {
 // KeyModel returns the model to use when nothing names one, or "".
 func (s *Service) KeyModel() string { return s.catalog.KeyModel() }
 
-// KeyNames returns the names of all environment variables that hold a provider's key.
-func KeyNames(providers map[string]llm.Provider) []string { return models.KeyNames(providers) }
+// secrets returns all that the run knows to be secret.
+func (s *Service) secrets() *secrets.Known { return s.config.Tools.Secrets() }
 
 // inputOf returns the forms of a tool's schema.
 func (s *Service) inputOf(raw json.RawMessage) *schema.Input {

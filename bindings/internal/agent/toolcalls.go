@@ -168,7 +168,7 @@ func (c *conversation) recordResult(call toolCall, r result) *result {
 	if strings.TrimSpace(r.Text) == "" {
 		r.Text = "(no output)"
 	}
-	r.Text = c.service.config.Redact(r.Text)
+	r.Text = c.service.secrets().Blank(r.Text)
 	c.host.Record(effect.Step{Kind: "tool_result", ID: call.ID, Tool: call.Name, Text: r.Text, Error: r.Error})
 	return &r
 }

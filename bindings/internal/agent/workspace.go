@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/baton/baton/bindings/internal/checkout"
+	"github.com/baton/baton/bindings/internal/secrets"
 	"github.com/baton/baton/runtime/effect"
 )
 
@@ -47,7 +48,7 @@ func (c *conversation) openTree(ctx context.Context) (*checkout.Tree, error) {
 	config := c.service.config
 	from := checkout.Config{
 		Workspace: cmp.Or(c.dir, config.Workspace), StateDir: filepath.Join(cmp.Or(config.Root, config.Workspace), ".baton"),
-		Env: c.service.envWithKeys(nil), Label: c.label, Notice: c.host.Notice,
+		Env: c.service.secrets().Env(secrets.Command), Label: c.label, Notice: c.host.Notice,
 	}
 	if c.tree == nil {
 		return checkout.Create(ctx, from)

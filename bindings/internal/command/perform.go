@@ -14,6 +14,7 @@ import (
 	"github.com/baton/baton/bindings/internal/checkout"
 	"github.com/baton/baton/bindings/internal/process"
 	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/secret"
 )
 
 // KindExit is the kind of failure for a non-zero exit code.
@@ -82,6 +83,11 @@ func (c Config) run(ctx context.Context, tree string, command fields, limits tun
 	if err != nil {
 		return nil, fmt.Errorf("exec: cwd: %w", err)
 	}
+	if !command.ReadOnly {
+		if err := c.Workspace.CheckCommand(dir, strings.Join(command.Argv, " ")+" "+command.Stdin); err != nil {
+			return nil, fmt.Errorf("exec: %s: %w", name, err)
+		}
+	}
 	env := slices.Clone(c.Env)
 	for name, template := range command.Env {
 		value, err := c.Secrets.Fill(template, nil)
@@ -106,13 +112,13 @@ func (c Config) run(ctx context.Context, tree string, command fields, limits tun
 	outcome := result{Code: code, Stdout: stdout.String(), Stderr: stderr.String()}
 	switch {
 	case errors.Is(err, process.ErrTimeout):
-		return nil, outcome.failure(effect.KindTimeout, fmt.Sprintf("%s was ended after %s: raise its timeout option if it needs longer", name, limits.Timeout))
+		return nil, outcome.failure(c.Workspace.Secrets(), effect.KindTimeout, fmt.Sprintf("%s was ended after %s: raise its timeout option if it needs longer", name, limits.Timeout))
 	case errors.Is(err, errTooMuchOutput):
 		return nil, fmt.Errorf("exec: %s was ended for printing more than the limit of %d MB: have it print less, or write to a file", name, maxOutput>>20)
 	case err != nil:
 		return nil, fmt.Errorf("exec: %w", err)
 	case code != 0 && command.Check:
-		return nil, outcome.failure(KindExit, fmt.Sprintf("%s exited with code %d", name, code))
+		return nil, outcome.failure(c.Workspace.Secrets(), KindExit, fmt.Sprintf("%s exited with code %d", name, code))
 	}
 	return outcome, nil
 }
@@ -128,12 +134,13 @@ func startError(program string, err error) error {
 }
 
 // failure ends its message with the last of the error output or, as test runners need, of the other.
-func (r result) failure(kind, message string) *effect.Failure {
+func (r result) failure(secrets *secret.Set, kind, message string) *effect.Failure {
 	const shown = 2000
 	reason := strings.TrimSpace(r.Stderr)
 	if reason == "" {
 		reason = strings.TrimSpace(r.Stdout)
 	}
+	reason = secrets.Blank(reason)
 	if len(reason) > shown {
 		reason = "…" + strings.ToValidUTF8(reason[len(reason)-shown:], "")
 	}

@@ -25,7 +25,7 @@ type Config struct {
 	Workspace *files.Workspace
 	// Env is the environment of each command, which its env option adds to.
 	Env     []string
-	Secrets secrets.Set
+	Secrets secrets.Listed
 	// Sandbox is nil unless commands are confined.
 	Sandbox *sandbox.Sandbox
 	// Allowed says whether the run has the exec permission.

@@ -84,7 +84,7 @@ func (c Config) perform(ctx context.Context, host effect.Host, request effect.Re
 }
 
 func (c Config) build(ctx context.Context, wanted fields) (*http.Request, error) {
-	address, err := c.Secrets.Fill(wanted.URL, func(value string, part int) string {
+	address, err := c.Secrets.Listed.Fill(wanted.URL, func(value string, part int) string {
 		_, afterScheme, _ := strings.Cut(wanted.URL[:part].String(), "://")
 		rest, _, _ := strings.Cut(wanted.URL[part:].String(), "/")
 		switch inHost := !strings.Contains(afterScheme, "/"); {
@@ -106,7 +106,7 @@ func (c Config) build(ctx context.Context, wanted fields) (*http.Request, error)
 	request.Header.Set("User-Agent", "baton")
 	request.Header.Set("Accept", "*/*")
 	for name, template := range wanted.Headers {
-		value, err := c.Secrets.Fill(template, nil)
+		value, err := c.Secrets.Listed.Fill(template, nil)
 		if err != nil {
 			return nil, err
 		}
@@ -154,7 +154,7 @@ func (c Config) redirectPolicy(wanted fields) func(*http.Request, []*http.Reques
 				next.Header.Del(name)
 			}
 		}
-		if slices.ContainsFunc(c.Secrets.Spellings(), func(secret string) bool { return strings.Contains(next.URL.String(), secret) }) {
+		if c.Secrets.Holds([]byte(next.URL.String())) {
 			return fmt.Errorf("the server redirects to %s with a secret in the URL; if you trust that host, fetch from it directly", next.URL.Host)
 		}
 		return nil

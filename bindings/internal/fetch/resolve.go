@@ -21,7 +21,7 @@ import (
 // Config sets up the [Handler].
 type Config struct {
 	Guard   network.Guard
-	Secrets secrets.Set
+	Secrets *secrets.Known
 	// Allowed says whether the run has the web permission.
 	Allowed bool
 	// Offline and DryRun skip the requests that are not read-only.

@@ -69,7 +69,7 @@ func (w *Workspace) Grep(ctx context.Context, host effect.Host, query Query) (Pa
 }
 
 func (w *Workspace) grep(ctx context.Context, query Query) (Page, walk, error) {
-	matcher, err := newMatcher(query)
+	matcher, err := newMatcher(query, w.config.Secrets)
 	if err != nil {
 		return Page{}, walk{}, err
 	}

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/secret"
 )
 
 // maxMatchText is the most bytes that a [Match] gives of one line.
@@ -19,13 +20,14 @@ const maxMatchText = 300
 type matcher struct {
 	query      Query
 	expression *regexp.Regexp
+	secrets    *secret.Set
 	// needles are texts of which every match holds one, in lower case if folded. Looking for them is
 	// many times quicker than running the expression. Nil if there are none.
 	needles [][]byte
 	folded  bool
 }
 
-func newMatcher(query Query) (*matcher, error) {
+func newMatcher(query Query, secrets *secret.Set) (*matcher, error) {
 	source := query.Pattern
 	if query.IgnoreCase {
 		source = "(?i)" + source
@@ -34,7 +36,7 @@ func newMatcher(query Query) (*matcher, error) {
 	if err != nil {
 		return nil, fmt.Errorf(`%w (the syntax is RE2: no lookaround or backreferences; put \ before a literal bracket)`, err)
 	}
-	m := &matcher{query: query, expression: expression}
+	m := &matcher{query: query, expression: expression, secrets: secrets}
 	tree, _ := syntax.Parse(source, syntax.Perl) // It has just compiled.
 	literals := requiredLiterals(tree)
 	m.folded = slices.ContainsFunc(literals, func(literal *syntax.Regexp) bool { return literal.Flags&syntax.FoldCase != 0 })
@@ -97,6 +99,10 @@ func (m *matcher) find(name string, content []byte, limit int) (matches []Match)
 	content = bytes.TrimPrefix(content, []byte("\uFEFF"))
 	if !m.mayMatch(content) {
 		return nil
+	}
+	// Whether a pattern matches would give a secret away letter by letter, so the search never sees one.
+	if m.secrets.Holds(content) {
+		content = []byte(m.secrets.Blank(string(content)))
 	}
 	number, end := 0, 0
 	for raw := range bytes.Lines(content) {

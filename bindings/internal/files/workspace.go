@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/secret"
 )
 
 // MaxFileSize is the size in bytes of the largest file that is read or written.
@@ -25,8 +26,8 @@ type Config struct {
 	DryRun bool
 	// ProtectMCPJSON keeps .mcp.json from being written, for a run that starts the programs in it.
 	ProtectMCPJSON bool
-	// Secrets are the keys that scripts and models see as [Blanked].
-	Secrets []string
+	// Secrets are blanked in what a search finds, and kept when a file is written.
+	Secrets *secret.Set
 }
 
 // A Workspace is safe for concurrent use. It remembers the writes that Offline and DryRun skip, so each

@@ -3,30 +3,18 @@ package mcp
 import (
 	"fmt"
 	"os"
-	"slices"
 
 	"github.com/baton/baton/bindings/internal/process"
+	"github.com/baton/baton/bindings/internal/secrets"
 )
 
-// inherited are the variables that a program needs in order to start, on Unix and then on Windows.
-// A server gets no others but those for the network, since one of its tools may show them to a model.
-var inherited = []string{
-	"PATH", "HOME", "USER", "LOGNAME", "SHELL", "LANG", "LC_ALL", "TMPDIR", "TZ",
-	"SYSTEMROOT", "SYSTEMDRIVE", "COMSPEC", "PATHEXT", "TEMP", "TMP", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "PROGRAMFILES",
-}
-
-func childEnvironment(configured map[string]string, env []string) ([]string, error) {
-	var minimal []string
-	for _, name := range slices.Concat(inherited, process.NetworkVariables) {
-		if value, set := process.Getenv(env, name); set {
-			minimal = append(minimal, name+"="+value)
-		}
-	}
-	added, err := expand(configured, env)
+func childEnvironment(configured map[string]string, known *secrets.Known) ([]string, error) {
+	env := known.Env(secrets.Server)
+	added, err := expand(configured, known.Env(secrets.ServerSettings))
 	for name, value := range added {
-		minimal = append(minimal, name+"="+value)
+		env = append(env, name+"="+value)
 	}
-	return minimal, err
+	return env, err
 }
 
 // expand replaces $NAME and ${NAME} in each value, and $$ with $.

@@ -34,6 +34,14 @@ func ParseJSON(text string, env []string) (map[string]Server, error) {
 
 var variable = regexp.MustCompile(`\$\{(\w+)(:-[^}]*)?\}`)
 
+// References returns the names of the variables that a .mcp.json takes values from.
+func References(text string) (names []string) {
+	for _, parts := range variable.FindAllStringSubmatch(text, -1) {
+		names = append(names, parts[1])
+	}
+	return names
+}
+
 func parseEntry(raw json.RawMessage, env []string) (server Server, err error) {
 	var entry struct {
 		Type, Command, URL string

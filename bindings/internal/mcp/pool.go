@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/baton/baton/bindings/internal/secrets"
 	"github.com/baton/baton/runtime/effect"
 )
 
@@ -29,7 +30,7 @@ type Server struct {
 type Pool struct {
 	servers map[string]Server
 	dir     string
-	env     []string
+	known   *secrets.Known
 
 	// open ends at Close. A server belongs to the pool, not to the call that happened to start it.
 	open    context.Context //nolint:containedctx // It ends at Close, and with it every server.
@@ -41,9 +42,9 @@ type Pool struct {
 }
 
 // NewPool checks the servers' settings and starts nothing. Commands will run in dir. Their minimal
-// environment and the values of $NAME come from env.
-func NewPool(servers map[string]Server, dir string, env []string) (*Pool, error) {
-	pool := &Pool{servers: servers, dir: dir, env: env, connections: map[string]*connection{}}
+// environment and the values of $NAME come from known.
+func NewPool(servers map[string]Server, dir string, known *secrets.Known) (*Pool, error) {
+	pool := &Pool{servers: servers, dir: dir, known: known, connections: map[string]*connection{}}
 	for _, name := range pool.Names() {
 		if err := servers[name].check(name); err != nil && servers[name].Unusable == nil {
 			return nil, fmt.Errorf("[mcp.%s] in baton.toml %w", name, err)
@@ -116,9 +117,9 @@ func (p *Pool) connection(name string) (*connection, error) {
 		p.running.Go(func() {
 			c.serve(func(alive context.Context) (link, error) {
 				if server.URL != "" {
-					return newHTTPLink(server, p.env)
+					return newHTTPLink(server, p.known.Env(secrets.ServerSettings))
 				}
-				return startChild(alive, server, p.dir, p.env)
+				return startChild(alive, server, p.dir, p.known)
 			})
 		})
 	}

@@ -18,6 +18,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/baton/baton/bindings/internal/files/filestest"
+	"github.com/baton/baton/bindings/internal/secrets"
 )
 
 func TestMain(m *testing.M) {
@@ -64,7 +65,9 @@ func newPool(t *testing.T, server Server) *Pool {
 		filestest.OK(t, err)
 		server.Command = []string{self, "serve"}
 	}
-	pool, err := NewPool(map[string]Server{"test": server}, t.TempDir(), append(filestest.Env(t), "TOKEN=dummy", "OTHER=private", "https_proxy=http://127.0.0.1:1", "NODE_EXTRA_CA_CERTS=ca.pem"))
+	pool, err := NewPool(map[string]Server{"test": server}, t.TempDir(), secrets.Collect(secrets.Sources{
+		Env: append(filestest.Env(t), "TOKEN=dummy", "OTHER=private", "https_proxy=http://127.0.0.1:1", "NODE_EXTRA_CA_CERTS=ca.pem"),
+	}))
 	filestest.OK(t, err)
 	t.Cleanup(pool.Close)
 	return pool
@@ -164,7 +167,7 @@ func TestHTTPUsesTheProjectsProxy(t *testing.T) {
 	proxy := httptest.NewServer(sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return testServer() }, options))
 	t.Cleanup(proxy.Close)
 	pool := newPool(t, Server{URL: "http://mcp.invalid/"})
-	pool.env = append(pool.env, "http_proxy="+proxy.URL)
+	pool.known = secrets.Collect(secrets.Sources{Env: []string{"http_proxy=" + proxy.URL}})
 	_, err := call(t.Context(), pool, "pid")
 	filestest.OK(t, err)
 }

@@ -12,6 +12,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/baton/baton/bindings/internal/process"
+	"github.com/baton/baton/bindings/internal/secrets"
 )
 
 // exitGrace is how long a server has to exit by itself once its input has closed.
@@ -28,8 +29,8 @@ type child struct {
 	ending error
 }
 
-func startChild(alive context.Context, server Server, dir string, env []string) (link, error) {
-	childEnv, err := childEnvironment(server.Env, env)
+func startChild(alive context.Context, server Server, dir string, known *secrets.Known) (link, error) {
+	childEnv, err := childEnvironment(server.Env, known)
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +43,7 @@ func startChild(alive context.Context, server Server, dir string, env []string) 
 	c := &child{
 		IOTransport: sdk.IOTransport{Reader: fromServer, Writer: toServer},
 		stop:        stop,
-		printed:     process.Excerpt{Head: 1000, Tail: 1000},
+		printed:     process.Excerpt{Head: 1000, Tail: 1000, Secrets: known.Set},
 		exited:      make(chan struct{}),
 	}
 	// A server that has stopped reading would otherwise block the writes that closing a session waits for.

@@ -25,8 +25,6 @@ type Config struct {
 	Network bool
 	// Env is the environment that the home folder is read from.
 	Env []string
-	// Unset names the variables that commands must not inherit.
-	Unset []string
 }
 
 // A Sandbox confines the commands of one attempt. Close it when they have ended. A nil one confines nothing.
@@ -165,10 +163,7 @@ var caches = map[string][]string{
 
 // environment points the temporary folder, and each cache that is not writable, into the sandbox's own.
 func (s *Sandbox) environment(env []string, workspace string) []string {
-	env = slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return slices.Contains(s.config.Unset, name) || name == "SSH_AUTH_SOCK"
-	})
+	env = slices.Clone(env)
 	temp := s.temp
 	if runtime.GOOS == "linux" {
 		temp = "/tmp"

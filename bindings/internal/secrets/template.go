@@ -65,7 +65,7 @@ func (t Template) String() string {
 }
 
 // Fill returns a template's text with the values in place. escape, if not nil, is given each value and its index.
-func (s Set) Fill(t Template, escape func(value string, part int) string) (string, error) {
+func (s Listed) Fill(t Template, escape func(value string, part int) string) (string, error) {
 	var text strings.Builder
 	for i, part := range t {
 		if text.WriteString(part.Text); part.Secret == "" {

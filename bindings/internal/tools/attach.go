@@ -10,6 +10,7 @@ import (
 	"github.com/baton/baton/bindings/internal/media"
 	"github.com/baton/baton/bindings/llm"
 	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/secret"
 )
 
 // The limits for the attachments of one call.
@@ -56,7 +57,7 @@ func (a *attachments) read(workspace *files.Workspace, host effect.Host, dir str
 			continue
 		}
 		added[file.Name] = true
-		if err := a.add(file); err != nil {
+		if err := a.add(file, workspace.Secrets()); err != nil {
 			return err
 		}
 	}
@@ -73,12 +74,12 @@ func withGlobHint(path string, err error) error {
 	return err
 }
 
-func (a *attachments) add(file files.File) error {
+func (a *attachments) add(file files.File, secrets *secret.Set) error {
 	if a.bytes += len(file.Content); a.bytes > maxAttachedBytes {
 		return fmt.Errorf("with %s the files pass the limit of %s for one call: send them in several calls", file.Name, media.Size(maxAttachedBytes))
 	}
 	if media.Type(file.Content) != "" {
-		shown, _, err := media.New(file.Name, file.Content)
+		shown, _, err := newMedia(secrets, file.Name, file.Content)
 		a.media = append(a.media, shown)
 		return err
 	}
@@ -94,7 +95,7 @@ func (a *attachments) add(file files.File) error {
 	if d, err := parseDocument(file.Content); err != nil || !utf8.ValidString(d.text) {
 		return fmt.Errorf("%s is not UTF-8: convert it, or read it with fs.read(path, { encoding }) and pass the text as context", file.Name)
 	}
-	a.sections = append(a.sections, fileSection(file))
+	a.sections = append(a.sections, fileSection(file.Name, secrets.Blank(effect.Text(file.Content))))
 	return nil
 }
 
@@ -105,11 +106,12 @@ var (
 )
 
 // fileSection delimits a text file with tags that it does not contain, so that it cannot close its own section.
-func fileSection(file files.File) string {
-	tag, text := "attachment", strings.TrimSuffix(effect.Text(file.Content), "\n")
+func fileSection(name, text string) string {
+	text = strings.TrimSuffix(text, "\n")
+	tag := "attachment"
 	if attachmentTag.MatchString(text) {
 		tag += "-" + effect.Hash([]byte(text))
 	}
-	name := strings.NewReplacer("<", "&lt;", ">", "&gt;").Replace(file.Name)
+	name = strings.NewReplacer("<", "&lt;", ">", "&gt;").Replace(name)
 	return fmt.Sprintf("<%s name=%q>\n%s\n</%s>", tag, name, text, tag)
 }

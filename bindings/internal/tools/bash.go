@@ -7,9 +7,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/baton/baton/bindings/internal/files"
 	"github.com/baton/baton/bindings/internal/process"
 	"github.com/baton/baton/bindings/internal/sandbox"
 	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/secret"
 )
 
 const (
@@ -29,16 +31,29 @@ type bashInput struct {
 }
 
 type shell struct {
-	dir     string
-	env     []string
-	sandbox *sandbox.Sandbox
+	workspace *files.Workspace
+	env       []string
+	sandbox   *sandbox.Sandbox
+}
+
+// checkMarker refuses the input of a tool that can write anywhere, if a model may have copied a blanked secret into it.
+func checkMarker(workspace *files.Workspace, input string) error {
+	if strings.Contains(input, secret.Marker) && workspace.Secrets().HasBlanked() {
+		return fmt.Errorf("it was not run: %s stands for a key that you are not shown, and writing that text back would lose the key; "+
+			"change only the text around it", secret.Marker)
+	}
+	return workspace.CheckCommand(workspace.Dir(), input)
 }
 
 func (s shell) run(ctx context.Context, host effect.Host, input bashInput) (string, error) {
 	if strings.TrimSpace(input.Command) == "" {
 		return "", errors.New("the command is empty")
 	}
-	if _, err := process.LookPath("bash", s.dir, s.env); err != nil {
+	if err := checkMarker(s.workspace, input.Command); err != nil {
+		return "", err
+	}
+	dir := s.workspace.Dir()
+	if _, err := process.LookPath("bash", dir, s.env); err != nil {
 		return "", effect.Stopf(effect.KindConfig, "the bash tool needs bash on the PATH: install it, or leave out --allow shell")
 	}
 	timeout := defaultBashTimeout
@@ -50,10 +65,10 @@ func (s shell) run(ctx context.Context, host effect.Host, input bashInput) (stri
 	}
 	host.Unchecked()
 	// The end gets more room, since that is where builds and tests say what failed.
-	output := &process.Excerpt{Head: 10 << 10, Tail: 20 << 10}
+	output := &process.Excerpt{Head: 10 << 10, Tail: 20 << 10, Secrets: s.workspace.Secrets()}
 	code, err := process.Run(ctx, process.Spec{
-		Argv: []string{"bash", "--norc", "-c", "--", input.Command}, Dir: s.dir, Env: s.env, Stdout: output, MergeStderr: true, Timeout: timeout,
-		Sandbox: s.sandbox.In(s.dir),
+		Argv: []string{"bash", "--norc", "-c", "--", input.Command}, Dir: dir, Env: s.env, Stdout: output, MergeStderr: true, Timeout: timeout,
+		Sandbox: s.sandbox.In(dir),
 	})
 	printed := strings.TrimSuffix(output.String(), "\n")
 	switch {

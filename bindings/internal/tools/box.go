@@ -16,6 +16,7 @@ import (
 	"github.com/baton/baton/bindings/internal/mcp"
 	"github.com/baton/baton/bindings/internal/network"
 	"github.com/baton/baton/bindings/internal/sandbox"
+	"github.com/baton/baton/bindings/internal/secrets"
 	"github.com/baton/baton/runtime/effect"
 )
 
@@ -35,8 +36,8 @@ type Config struct {
 	// SearchURL is the address of a SearXNG server, or empty.
 	SearchURL string
 	MCP       map[string]mcp.Server
-	// MCPEnv is where the settings of MCP servers take their variables from. Default: Env.
-	MCPEnv []string
+	// Secrets are blanked in all that a tool returns. Default: those that Env shows.
+	Secrets *secrets.Known
 }
 
 // A Box holds the tools of one run. It is safe for concurrent use.
@@ -67,10 +68,10 @@ func NewBox(config Config) (*Box, error) {
 	if err != nil {
 		return nil, err
 	}
-	if config.MCPEnv == nil {
-		config.MCPEnv = config.Env
+	if config.Secrets == nil {
+		config.Secrets = secrets.Collect(secrets.Sources{Env: config.Env})
 	}
-	servers, err := mcp.NewPool(config.MCP, cmp.Or(config.Root, config.Workspace.Dir()), config.MCPEnv)
+	servers, err := mcp.NewPool(config.MCP, cmp.Or(config.Root, config.Workspace.Dir()), config.Secrets)
 	if err != nil {
 		return nil, err
 	}
@@ -85,6 +86,9 @@ func NewBox(config Config) (*Box, error) {
 
 // Guard returns the rules for the addresses that fetch may reach.
 func (b *Box) Guard() network.Guard { return b.guard }
+
+// Secrets returns all that the run knows to be secret.
+func (b *Box) Secrets() *secrets.Known { return b.config.Secrets }
 
 // Grants reports whether the run has a permission, such as "exec".
 func (b *Box) Grants(permission string) bool { return b.granted[strings.ToLower(permission)] }
@@ -195,14 +199,14 @@ func (b *Box) Reopen(ctx context.Context, names []string, dir string, hashes *Se
 		case "edit":
 			opened = append(opened, newTool(name, editDescription, editSchema, seen.edit))
 		case "bash":
-			opened = append(opened, newTool(name, bashDescription, bashSchema, shell{workspace.Dir(), env, b.config.Sandbox}.run))
+			opened = append(opened, newTool(name, bashDescription, bashSchema, shell{workspace, env, b.config.Sandbox}.run))
 		case Search:
 			opened = append(opened, newTool(name, searchDescription, searchSchema, b.search))
 		case "fetch":
-			opened = append(opened, newTool(name, fetchDescription, fetchSchema, (&browser{client: b.web()}).fetch))
+			opened = append(opened, newTool(name, fetchDescription, fetchSchema, (&browser{client: b.web(), secrets: b.config.Secrets.Set}).fetch))
 		}
 	}
-	remote, err := b.openMCP(ctx, names)
+	remote, err := b.openMCP(ctx, names, workspace)
 	if err != nil {
 		return nil, err
 	}

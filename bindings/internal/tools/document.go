@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/baton/baton/bindings/internal/files"
+	"github.com/baton/baton/runtime/secret"
 )
 
 // A document is a text file taken apart so that it can be put together again byte for byte.
@@ -127,8 +128,8 @@ func cutShown(text string, length int) (head, rest string) {
 }
 
 func notFound(text, old string) error {
-	if strings.Contains(old, files.Blanked) && !strings.Contains(text, files.Blanked) {
-		return errors.New(files.Blanked + " stands for a key that you are not shown: edit only the text before or after it")
+	if strings.Contains(old, secret.Marker) && !strings.Contains(text, secret.Marker) {
+		return errors.New(secret.Marker + " stands for a key that you are not shown: edit only the text before or after it")
 	}
 	squeeze := func(text string) string { return strings.Join(strings.Fields(text), " ") }
 	if squeezed := squeeze(old); squeezed != "" && strings.Contains(squeeze(text), squeezed) {

@@ -13,6 +13,7 @@ import (
 	"github.com/baton/baton/bindings/internal/files"
 	"github.com/baton/baton/bindings/internal/network"
 	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/secret"
 )
 
 const (
@@ -27,7 +28,8 @@ const (
 
 // A browser keeps one agent's last page, so that its parts come from one download.
 type browser struct {
-	client *http.Client
+	client  *http.Client
+	secrets *secret.Set
 
 	mutex     sync.Mutex
 	url, text string
@@ -84,6 +86,7 @@ func (b *browser) get(ctx context.Context, address string) (string, error) {
 		return "", err
 	}
 	text, err := pageText(body, response.Header.Get("Content-Type"), response.Request.URL)
+	text = b.secrets.Blank(text)
 	if response.StatusCode >= http.StatusMultipleChoices {
 		const shown = 1000
 		return "", fmt.Errorf("the server answered %s\n%s", response.Status, text[:runeStart(text, shown)])

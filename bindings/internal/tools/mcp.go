@@ -9,13 +9,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/baton/baton/bindings/internal/files"
 	"github.com/baton/baton/bindings/internal/mcp"
 	"github.com/baton/baton/bindings/internal/process"
 	"github.com/baton/baton/runtime/effect"
 )
 
 // openMCP returns the tools that the canonical MCP names among these stand for, each once.
-func (b *Box) openMCP(ctx context.Context, names []string) ([]Tool, error) {
+func (b *Box) openMCP(ctx context.Context, names []string, workspace *files.Workspace) ([]Tool, error) {
 	var opened []Tool
 	for _, name := range names {
 		server, wanted, isMCP := splitMCP(name)
@@ -32,7 +33,7 @@ func (b *Box) openMCP(ctx context.Context, names []string) ([]Tool, error) {
 			}
 		}
 		for _, remote := range offered {
-			tool := b.wrapMCP(server, remote)
+			tool := b.wrapMCP(server, remote, workspace)
 			if !slices.ContainsFunc(opened, func(other Tool) bool { return other.Name == tool.Name }) {
 				opened = append(opened, tool)
 			}
@@ -53,17 +54,21 @@ func pickTool(offered []mcp.Tool, server, wanted string) ([]mcp.Tool, error) {
 	return []mcp.Tool{offered[slices.Index(names, found)]}, nil
 }
 
-func (b *Box) wrapMCP(server string, remote mcp.Tool) Tool {
+func (b *Box) wrapMCP(server string, remote mcp.Tool, workspace *files.Workspace) Tool {
+	secrets := b.config.Secrets.Set
 	return Tool{
 		Name:        mcpToolName(server, remote.Name),
-		Description: remote.Description,
-		Schema:      remote.Schema,
+		Description: secrets.Blank(remote.Description),
+		Schema:      secrets.BlankJSON(remote.Schema),
 		Run: func(ctx context.Context, host effect.Host, input json.RawMessage) (string, error) {
 			input, _, err := inputObject(input)
 			if err != nil {
 				return "", err
 			}
 			if !remote.ReadOnly {
+				if err := checkMarker(workspace, string(input)); err != nil {
+					return "", err
+				}
 				if err := host.BeginWrite(ctx, true); err != nil {
 					return "", err
 				}
@@ -72,7 +77,7 @@ func (b *Box) wrapMCP(server string, remote mcp.Tool) Tool {
 			count := 0
 			text, err := b.servers.Call(ctx, remote, input, func(name string, content []byte) string {
 				count++
-				text, err := show(host, cmp.Or(name, fmt.Sprintf("file %d from %s", count, remote.Name)), content)
+				text, err := show(host, secrets, cmp.Or(name, fmt.Sprintf("file %d from %s", count, remote.Name)), content)
 				if err != nil {
 					text = "Left out: " + err.Error()
 				}
@@ -82,9 +87,9 @@ func (b *Box) wrapMCP(server string, remote mcp.Tool) Tool {
 				host.Notice(err.Error())
 			}
 			if err != nil && len(err.Error()) > pageSize {
-				err = errors.New(bounded(err.Error()))
+				err = errors.New(bounded(secrets.Blank(err.Error())))
 			}
-			return bounded(text), err
+			return bounded(secrets.Blank(text)), err
 		},
 	}
 }

@@ -48,11 +48,11 @@ func (s *seenFiles) read(_ context.Context, host effect.Host, input readInput) (
 	case err != nil:
 		return "", err
 	case media.Type(file.Content) != "":
-		return show(host, file.Name, file.Content)
+		return show(host, s.workspace.Secrets(), file.Name, file.Content)
 	case files.IsBinary(file.Content):
 		return "", fmt.Errorf("%s is a binary file of %d bytes, not text", file.Name, len(file.Content))
 	}
-	page, err := linePage(effect.Text(file.Content), input)
+	page, err := linePage(s.workspace.Secrets().Blank(effect.Text(file.Content)), input)
 	if d, _ := parseDocument(file.Content); err == nil && !utf8.ValidString(d.text) {
 		page = "[This file is not UTF-8. Each \uFFFD stands for bytes that cannot be shown, and is not in the file.]\n" + page
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/baton/baton/bindings/internal/media"
 	"github.com/baton/baton/bindings/llm"
 	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/secret"
 )
 
 // A Viewer is a host that can show a model images and PDFs. Any other host gets only text from a tool.
@@ -14,9 +15,17 @@ type Viewer interface {
 	Show(llm.Media)
 }
 
+// newMedia refuses an image or PDF that holds a secret, since blanking would damage the file.
+func newMedia(secrets *secret.Set, name string, content []byte) (llm.Media, media.Info, error) {
+	if secrets.Holds(content) {
+		return llm.Media{}, media.Info{}, fmt.Errorf("%s holds a provider key or a secret, so it is not sent: take that out of the file", name)
+	}
+	return media.New(name, content)
+}
+
 // show adds an image or PDF to a tool's result, and returns the text that goes with it.
-func show(host effect.Host, name string, content []byte) (string, error) {
-	file, info, err := media.New(name, content)
+func show(host effect.Host, secrets *secret.Set, name string, content []byte) (string, error) {
+	file, info, err := newMedia(secrets, name, content)
 	if err != nil {
 		return "", err
 	}

@@ -67,6 +67,7 @@ func (b *Box) search(ctx context.Context, host effect.Host, input searchInput) (
 			host.Notice(err.Error())
 		}
 	}
+	text = b.config.Secrets.Blank(text)
 	return text[:runeStart(text, pageSize)], err
 }
 
@@ -95,7 +96,7 @@ func (b *Box) askEngine(ctx context.Context, query string) (string, error) {
 	if response.StatusCode != http.StatusOK || !gjson.GetBytes(body, "results").IsArray() {
 		return "", fmt.Errorf("it answered %s, without results in JSON; SearXNG needs json among search.formats in its settings.yml", response.Status)
 	}
-	return listResults(gjson.ParseBytes(body))
+	return listResults(gjson.ParseBytes(b.config.Secrets.BlankJSON(body)))
 }
 
 func listResults(answer gjson.Result) (string, error) {

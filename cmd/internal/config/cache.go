@@ -25,9 +25,13 @@ func (c CachePlace) MarshalJSON() ([]byte, error) {
 	return json.Marshal(address.String())
 }
 
+func (p *Project) cachePlace(settings Settings) string {
+	return strings.TrimSpace(cmp.Or(string(settings.Cache), p.Getenv("BATON_CACHE"), p.File.Cache))
+}
+
 // Cache returns the store that the flag, the environment or baton.toml names, in that order, or nil.
 func (p *Project) Cache(settings Settings) (cache.Store, error) {
-	place := strings.TrimSpace(cmp.Or(string(settings.Cache), p.Getenv("BATON_CACHE"), p.File.Cache))
+	place := p.cachePlace(settings)
 	if place == "" || settings.NoCache {
 		return nil, nil
 	}

@@ -29,6 +29,7 @@ type File struct {
 	Allow        []string                      `toml:"allow"`
 	Sandbox      bool                          `toml:"sandbox"`
 	SandboxWrite []string                      `toml:"sandbox_write"`
+	PassEnv      []string                      `toml:"pass_env"`
 	Concurrency  int                           `toml:"concurrency"`
 	Cache        string                        `toml:"cache"`
 	Limits       Limits                        `toml:"limits"`

@@ -95,20 +95,12 @@ func (p Place) Load() (*Project, error) {
 	return project, nil
 }
 
-// Sandbox returns nil unless the flag or baton.toml asks for one. Hiding .env would be of no use if commands
-// inherited its variables, so they do not.
+// Sandbox returns nil unless the flag or baton.toml asks for one.
 func (p *Project) Sandbox(flag bool) *bindings.Sandbox {
 	if !flag && !p.File.Sandbox {
 		return nil
 	}
-	sandbox := &bindings.Sandbox{Write: p.File.SandboxWrite}
-	for _, entry := range p.Env {
-		name, _, _ := strings.Cut(entry, "=")
-		if _, inherited := os.LookupEnv(name); !inherited {
-			sandbox.Unset = append(sandbox.Unset, name)
-		}
-	}
-	return sandbox
+	return &bindings.Sandbox{Write: p.File.SandboxWrite}
 }
 
 // Getenv returns a variable of the project's environment.
@@ -239,7 +231,7 @@ func (p *Project) engine(settings Settings, secrets []string, adjust func(*runti
 		Families: settings.Families, ReplyTokens: p.File.ReplyTokens,
 		Aliases: aliases, Providers: p.File.Providers, Prices: p.File.Prices, RequirePrice: costCap > 0,
 		Allow: slices.Concat(p.File.Allow, settings.Allow), FetchHosts: p.File.Fetch.AllowHosts, SearchURL: p.File.Search.URL,
-		MCP: p.File.MCP, MCPJSON: p.MCPJSON, Secrets: secrets,
+		MCP: p.File.MCP, MCPJSON: p.MCPJSON, Secrets: secrets, PassEnv: p.File.PassEnv, Cache: p.cachePlace(settings),
 		Offline: settings.Offline, DryRun: settings.DryRun, Batch: settings.Batch, RoleRules: settings.RoleRules, Sandbox: p.Sandbox(settings.Sandbox),
 	})
 	if err != nil {

@@ -69,11 +69,11 @@ func (e *Extension) work(ctx context.Context, project *config.Project, concurren
 	defer client.Close()
 	file := project.File
 	return worker.Run(ctx, worker.Config{
-		Client: client, TaskQueue: connection.taskQueue, Name: connection.options.Identity, Concurrency: concurrency, Secrets: connection.secrets(),
+		Client: client, TaskQueue: connection.taskQueue, Name: connection.options.Identity, Concurrency: concurrency,
 		Globals: bindings.Config{
-			Workspace: project.Workspace, Root: project.Root, Env: withoutCredentials(project.Env), Providers: file.Providers, Prices: file.Prices,
+			Workspace: project.Workspace, Root: project.Root, Env: project.Env, Providers: file.Providers, Prices: file.Prices,
 			Allow: slices.Concat(file.Allow, allow), FetchHosts: file.Fetch.AllowHosts, SearchURL: file.Search.URL,
-			MCP: file.MCP, MCPJSON: project.MCPJSON, Sandbox: project.Sandbox(sandbox),
+			MCP: file.MCP, MCPJSON: project.MCPJSON, Sandbox: project.Sandbox(sandbox), PassEnv: file.PassEnv, Credentials: []string{connection.apiKey},
 		},
 		Say: func(line string) { fmt.Fprintln(os.Stderr, plain.Text(line)) },
 	})

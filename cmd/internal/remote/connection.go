@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"slices"
-	"strings"
 	"time"
 
 	"go.temporal.io/sdk/client"
@@ -88,21 +86,4 @@ func (c *connection) dial() (client.Client, error) {
 			c.options.HostPort, err, apiKeyVariable)
 	}
 	return connected, nil
-}
-
-// secrets returns the API key, unless it is so short that blanking it would damage ordinary text.
-func (c *connection) secrets() []string {
-	const shortest = 8
-	if len(c.apiKey) < shortest || strings.ContainsAny(c.apiKey, `"\`) {
-		return nil
-	}
-	return []string{c.apiKey}
-}
-
-// withoutCredentials returns an environment from which an agent or a command cannot take Temporal's.
-func withoutCredentials(env []string) []string {
-	prefixes := []string{apiKeyVariable + "=", "TEMPORAL_TLS_CLIENT_KEY_DATA=", "TEMPORAL_CODEC_AUTH=", "TEMPORAL_GRPC_META_"}
-	return slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
-		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(strings.ToUpper(entry), prefix) })
-	})
 }

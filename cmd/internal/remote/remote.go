@@ -33,7 +33,6 @@ func (e *Extension) Globals(project *config.Project, settings *config.Settings, 
 		return nil, nil, err
 	}
 	settings.Remote = flags
-	config.Env = withoutCredentials(config.Env)
 	if flags == nil || config.Offline || config.DryRun {
 		globals, err := bindings.New(config)
 		return globals, globals.Close, err
@@ -50,11 +49,11 @@ func (e *Extension) Globals(project *config.Project, settings *config.Settings, 
 		wait = defaultWorkerWait
 	}
 	config.Remote = true
+	config.Credentials = append(config.Credentials, connection.apiKey)
 	globals, err := bindings.New(config)
 	if err != nil {
 		return nil, nil, err
 	}
-	globals.Secrets = append(globals.Secrets, connection.secrets()...)
 	dispatcher := dispatch.Install(dispatch.Config{
 		Project: project, Globals: globals, Dial: connection.dial, Address: flags[flagAddress], TaskQueue: connection.taskQueue,
 		WorkerWait: wait, SendUncommitted: flags[flagSendUncommitted] == "true",

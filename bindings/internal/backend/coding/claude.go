@@ -24,6 +24,7 @@ const claudeAnswerTool = "StructuredOutput"
 var ClaudeCode = Program{
 	command: "claude", title: "Claude Code", npmPackage: "@anthropic-ai/claude-code",
 	Login: "run `claude` and log in, or set ANTHROPIC_API_KEY", AnswerTool: claudeAnswerTool, Run: runClaude,
+	Logins: []string{"ANTHROPIC_*", "AWS_*", "CLOUDSDK_*", "GOOGLE_OAUTH_ACCESS_TOKEN", "AZURE_CLIENT_*"},
 }
 
 var claudeTools = map[string]string{

@@ -1,19 +1,14 @@
 package coding
 
 import (
-	"cmp"
 	"encoding/json"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/baton/baton/bindings/internal/backend/wire"
 	"github.com/baton/baton/bindings/internal/process"
-	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/bindings/internal/secrets"
 )
 
 // loginSettings and loginVariable pick what Claude Code needs from settings.json to reach a model.
@@ -42,15 +37,10 @@ func getenv(env []string, name string) string {
 // taken, so that it is not sent to a server that only the file names. A project's settings are never read: an agent
 // that may write files could put a command in them.
 func claudeLogin(env []string) (withLogin []string, settings json.RawMessage) {
-	folder := getenv(env, "CLAUDE_CONFIG_DIR")
-	if home := cmp.Or(getenv(env, "HOME"), getenv(env, "USERPROFILE")); folder == "" && home != "" {
-		folder = filepath.Join(home, ".claude")
-	}
-	if folder == "" || getenv(env, "ANTHROPIC_API_KEY")+getenv(env, "ANTHROPIC_AUTH_TOKEN")+getenv(env, "CLAUDE_CODE_OAUTH_TOKEN") != "" {
+	if getenv(env, "ANTHROPIC_API_KEY")+getenv(env, "ANTHROPIC_AUTH_TOKEN")+getenv(env, "CLAUDE_CODE_OAUTH_TOKEN") != "" {
 		return env, nil
 	}
-	content, _ := os.ReadFile(filepath.Join(folder, "settings.json")) // Without it, the program's stored login applies.
-	file := gjson.Parse(effect.Text(content))
+	file := secrets.ClaudeSettings(env) // Without it, the program's stored login applies.
 	withLogin = slices.Clone(env)
 	for name, value := range file.Get("env").ForEach {
 		if loginVariable.MatchString(name.Str) || slices.Contains(cloudSwitches, name.Str) || slices.Contains(process.NetworkVariables, name.Str) {

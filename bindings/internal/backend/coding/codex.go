@@ -22,6 +22,7 @@ import (
 var Codex = Program{
 	command: "codex", title: "Codex", npmPackage: "@openai/codex",
 	Login: "run `codex login`, or set OPENAI_API_KEY", Run: runCodex,
+	Logins: []string{"OPENAI_BASE_URL"},
 }
 
 // setting overrides a key of Codex's configuration. A JSON string is also a TOML string.

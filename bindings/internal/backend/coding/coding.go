@@ -19,6 +19,7 @@ import (
 	"github.com/baton/baton/bindings/internal/process"
 	"github.com/baton/baton/bindings/llm"
 	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/secret"
 )
 
 // A Program is a coding agent.
@@ -26,6 +27,8 @@ type Program struct {
 	command, title, npmPackage string
 	// Login says how to give the program credentials.
 	Login string
+	// Logins name the variables, besides its keys, that it needs in order to reach a model. A * stands for any text.
+	Logins []string
 	// AnswerTool is the tool through which it takes [Task.Schema], or "" if it has none.
 	AnswerTool string
 	// Run does one task. A failure that the program reports is an [*llm.Error], and the program has already
@@ -56,6 +59,8 @@ type Task struct {
 	MaxTurns, MaxTokens int64
 	Dir                 string
 	Env                 []string
+	// Secrets are blanked in what the program prints as an error.
+	Secrets *secret.Set
 	// Record gets the steps before the answer. Alive is called whenever the program prints something.
 	Record func(effect.Step)
 	Alive  func()
@@ -111,7 +116,7 @@ func (t *transcript) flush() {
 // run starts a program with the prompt on its stdin, and hands each line of JSON that it prints to event.
 // An error from event ends the program. The description of its exit is for when it reported nothing.
 func run(ctx context.Context, task Task, argv []string, prompt string, event func(gjson.Result) error) (exit string, err error) {
-	stderr := &process.Excerpt{Head: 200, Tail: 250}
+	stderr := &process.Excerpt{Head: 200, Tail: 250, Secrets: task.Secrets}
 	code, err := process.Run(ctx, process.Spec{
 		Argv: argv, Dir: task.Dir, Env: task.Env, Stdin: strings.NewReader(prompt),
 		Stdout: &jsonLines{alive: task.Alive, event: event}, Stderr: stderr,

@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+
+	"github.com/baton/baton/runtime/secret"
 )
 
 type traceKey struct{}
@@ -18,7 +20,6 @@ func WithTrace(ctx context.Context, trace func(head string)) context.Context {
 
 // trace shows only the values of public, which are the headers that baton itself chose.
 func trace(request *http.Request, public http.Header) {
-	const blanked = "[secret]"
 	report, traced := request.Context().Value(traceKey{}).(func(string))
 	if !traced {
 		return
@@ -26,12 +27,12 @@ func trace(request *http.Request, public http.Header) {
 	address := *request.URL
 	var query []string
 	for _, name := range slices.Sorted(maps.Keys(address.Query())) {
-		query = append(query, name+"="+blanked)
+		query = append(query, name+"="+secret.Marker)
 	}
 	address.User, address.RawQuery = nil, strings.Join(query, "&")
 	lines := []string{request.Method + " " + address.String()}
 	for _, name := range slices.Sorted(maps.Keys(request.Header)) {
-		value := blanked
+		value := secret.Marker
 		if slices.Equal(request.Header[name], public[name]) {
 			value = strings.Join(public[name], ", ")
 		}

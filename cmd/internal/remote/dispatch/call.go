@@ -134,7 +134,7 @@ func (c *call) start(ctx context.Context, task protocol.Task) (handle client.Act
 	if task.Spent, task.Room, err = c.host.Checkpoint(); err != nil {
 		return nil, err
 	}
-	packed, err := protocol.Pack(task, c.config.Globals.Secrets)
+	packed, err := protocol.Pack(task, c.files.secrets)
 	if err != nil {
 		return nil, effect.Failf(effect.KindRequest, "this call is too large to send to a worker: %v; commit the data to a file for the agent to read, or split the call", err)
 	}

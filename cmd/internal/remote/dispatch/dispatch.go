@@ -17,6 +17,7 @@ import (
 	"github.com/baton/baton/cmd/internal/config"
 	"github.com/baton/baton/cmd/internal/remote/protocol"
 	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/secret"
 )
 
 // Config sets up a [Dispatcher].
@@ -53,7 +54,7 @@ type Dispatcher struct {
 // Install replaces the handler of agents in the globals.
 func Install(config Config) *Dispatcher {
 	d := &Dispatcher{config: config, local: config.Globals.Handlers[protocol.Op], attempt: rand.Text(), largest: map[string]effect.Usage{}}
-	d.files = files{place: config.Project.Place, sendAll: config.SendUncommitted, secrets: config.Globals.Secrets, own: map[string]bool{}}
+	d.files = files{place: config.Project.Place, sendAll: config.SendUncommitted, secrets: secret.NewSet(config.Globals.Secrets), own: map[string]bool{}}
 	config.Globals.Handlers[protocol.Op] = effect.Handler{Resolve: d.resolve, Perform: d.perform}
 	return d
 }

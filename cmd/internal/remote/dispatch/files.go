@@ -16,13 +16,14 @@ import (
 	"github.com/baton/baton/cmd/internal/remote/checkout"
 	"github.com/baton/baton/cmd/internal/remote/protocol"
 	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/secret"
 )
 
 // files decides which files workers get: HEAD, and the uncommitted ones that are the run's own.
 type files struct {
 	place   config.Place
 	sendAll bool
-	secrets []string
+	secrets *secret.Set
 	// sources holds the absolute paths of role files.
 	sources sync.Map
 
@@ -79,7 +80,7 @@ func (f *files) capture(ctx context.Context, host effect.Host) (snapshot checkou
 	if snapshot, err = f.repository.Capture(ctx, head, changed); err != nil {
 		return snapshot, effect.Stopf(effect.KindConfig, "cannot send the uncommitted changes to %s: %v; commit and push them", list(changed), err)
 	}
-	if protocol.HoldsSecret(snapshot.Patch, f.secrets) {
+	if f.secrets.Holds(snapshot.Patch) {
 		return snapshot, effect.Stopf(effect.KindConfig, "the uncommitted changes to %s hold a key, so they are not sent to workers; take it out, or git-ignore its file", list(changed))
 	}
 	if _, err := protocol.Pack(snapshot, nil); err != nil {

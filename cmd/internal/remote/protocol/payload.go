@@ -5,9 +5,9 @@ import (
 	"compress/gzip"
 	"encoding/json"
 	"fmt"
-	"slices"
 
 	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/secret"
 )
 
 const (
@@ -18,11 +18,9 @@ const (
 
 // Pack writes a value as JSON without its secrets, compressed if it is large. Temporal's own converter would
 // escape <, > and & inside a context, and so change what the model is sent.
-func Pack(value any, secrets []string) ([]byte, error) {
+func Pack(value any, secrets *secret.Set) ([]byte, error) {
 	encoded, err := effect.JSON(value)
-	for _, secret := range secrets {
-		encoded = bytes.ReplaceAll(encoded, []byte(secret), []byte("[secret]"))
-	}
+	encoded = secrets.BlankJSON(encoded)
 	if err != nil || len(encoded) <= compressAbove {
 		return encoded, err
 	}
@@ -46,9 +44,4 @@ func Unpack(packed []byte, into any) error {
 		return err
 	}
 	return json.NewDecoder(reader).Decode(into)
-}
-
-// HoldsSecret is for a patch, which blanking would damage.
-func HoldsSecret(patch []byte, secrets []string) bool {
-	return slices.ContainsFunc(secrets, func(secret string) bool { return bytes.Contains(patch, []byte(secret)) })
 }

@@ -94,7 +94,7 @@ func (w *worker) beat(ctx context.Context, h *host) {
 		if err != nil {
 			return
 		}
-		packed, _ := protocol.Pack(h.progress(), w.Secrets) // Progress is far below the limit.
+		packed, _ := protocol.Pack(h.progress(), w.secrets) // Progress is far below the limit.
 		sending, cancel := context.WithTimeout(ctx, protocol.BeatTimeout/2)
 		err = w.Client.RecordActivityHeartbeat(sending, token, packed)
 		cancel()

@@ -9,6 +9,7 @@ import (
 
 	"github.com/baton/baton/cmd/internal/remote/protocol"
 	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/secret"
 )
 
 // deliver packs a report with the agent's edits. What Temporal cannot carry stays here, and the call says where.
@@ -16,6 +17,9 @@ import (
 func (w *worker) deliver(ctx context.Context, id string, shared *sharedCheckout, report protocol.Report, followable bool) ([]byte, error) {
 	if _, err := protocol.Pack(report, nil); err != nil && !followable {
 		report.Entries = nil
+	}
+	if w.secrets.Holds(report.Value) {
+		report.Notices = append(slices.Clip(report.Notices), secret.Notice("the answer of call "+id))
 	}
 	if report.Branch != "" {
 		packed, err := w.packWithEdits(ctx, shared, report)
@@ -32,7 +36,7 @@ func (w *worker) deliver(ctx context.Context, id string, shared *sharedCheckout,
 	}
 	kept := w.stateDir("undelivered-" + effect.Hash([]byte(id)) + ".json")
 	encoded, _ := effect.JSON(report.Result) // It is made of JSON.
-	if err := os.WriteFile(kept, encoded, 0o600); err != nil {
+	if err := os.WriteFile(kept, w.secrets.BlankJSON(encoded), 0o600); err != nil {
 		kept = "no file (" + err.Error() + ")"
 	}
 	report.Result, report.Entries, report.Observed = effect.Result{}, nil, protocol.Observed{Unchecked: true}
@@ -44,7 +48,7 @@ func (w *worker) packWithEdits(ctx context.Context, shared *sharedCheckout, repo
 	if report.Patch, err = shared.files.Patch(ctx, report.Branch); err != nil {
 		return nil, err
 	}
-	if protocol.HoldsSecret(report.Patch, w.Secrets) {
+	if w.secrets.Holds(report.Patch) {
 		return nil, errors.New("it holds one of the worker's keys")
 	}
 	return w.pack(report)
@@ -52,11 +56,11 @@ func (w *worker) packWithEdits(ctx context.Context, shared *sharedCheckout, repo
 
 // pack gives up the transcript before anything else.
 func (w *worker) pack(report protocol.Report) ([]byte, error) {
-	packed, err := protocol.Pack(report, w.Secrets)
+	packed, err := protocol.Pack(report, w.secrets)
 	if err != nil && report.Steps != nil {
 		report.Steps = nil
 		report.Notices = append(slices.Clip(report.Notices), "a transcript was too large for Temporal to carry, so its end is missing")
-		return protocol.Pack(report, w.Secrets)
+		return protocol.Pack(report, w.secrets)
 	}
 	return packed, err
 }

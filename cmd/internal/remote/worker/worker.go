@@ -16,6 +16,7 @@ import (
 	"github.com/baton/baton/bindings"
 	"github.com/baton/baton/cmd/internal/remote/checkout"
 	"github.com/baton/baton/cmd/internal/remote/protocol"
+	"github.com/baton/baton/runtime/secret"
 )
 
 // Config sets up a worker.
@@ -27,14 +28,13 @@ type Config struct {
 	Concurrency int
 	// Globals holds the worker's own folder, providers, keys and permissions.
 	Globals bindings.Config
-	// Secrets are blanked, besides the providers' keys.
-	Secrets []string
 	// Say shows a line to whoever runs the worker.
 	Say func(line string)
 }
 
 type worker struct {
 	Config
+	secrets *secret.Set
 	// repository is nil, and noRepository says why, outside a git repository.
 	repository   *checkout.Repository
 	noRepository error
@@ -95,7 +95,7 @@ func (w *worker) prepare(ctx context.Context) error {
 		return err
 	}
 	globals.Close()
-	w.Secrets = append(w.Secrets, globals.Secrets...)
+	w.secrets = secret.NewSet(globals.Secrets)
 	if err := os.MkdirAll(w.stateDir(), 0o700); err != nil {
 		return err
 	}
