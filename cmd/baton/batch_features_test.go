@@ -99,3 +99,13 @@ func TestShowRawGivesEachBatchedRequestOnce(t *testing.T) {
 		}
 	})
 }
+
+func TestARunAtItsCapDoesNotWaitForABatchThatIsGone(t *testing.T) {
+	t.Parallel()
+	p, batches := batchProject(t, llmtest.Anthropic, threeAgents, clitest.Echo)
+	batches.Hold(true)
+	process := p.Start("run", "w", "--batch", "--max-calls", "2")
+	process.Expect("as msgbatch_1")
+	batches.Intercept(func(w http.ResponseWriter, r *http.Request, _ http.Handler) { http.NotFound(w, r) })
+	process.Wait().Exits(3).Says("cannot collect batch 1")
+}

@@ -1,37 +1,35 @@
 package core
 
 import (
-	"encoding/json"
 	"slices"
 
 	"github.com/baton/baton/runtime/effect"
-	"github.com/baton/baton/runtime/internal/replay"
+	"github.com/baton/baton/runtime/internal/batch"
 	"github.com/baton/baton/runtime/secret"
 )
 
-// A batch belongs to the run, and not to a call or an attempt. Its replies are journalled when it ends, whether or not
-// a call is waiting, and a call finds its own by the key of the request.
+// Package batch has the rules for batches. These are the rules for the calls that wait for one.
 
 // batching is the part of a live call that has to do with batches.
 type batching struct {
 	// wantsBatch is set from [WantsBatch] to [LeftBatch], and awaited once there is a request to wait for.
 	wantsBatch bool
-	awaited    *replay.BatchRequest
+	awaited    *batch.Request
 	// taken holds the requests of earlier attempts whose outcome the call has had.
-	taken []*replay.BatchRequest
+	taken []*batch.Request
 }
 
-// BatchedBefore returns the latest request of an earlier attempt that a started call can still get a reply to, or
-// nil. A key other than "" looks only for that request. hasError says that the runner holds a request's error.
-func (s *State) BatchedBefore(c *Call, key string, hasError func(*replay.BatchRequest) bool) *replay.BatchRequest {
-	for request := range c.live.record.BatchedBefore {
+// BatchedBefore returns the latest request of an earlier attempt whose outcome a started call can still get, or nil.
+// A key other than "" looks only for that request.
+func (s *State) BatchedBefore(c *Call, key string) *batch.Request {
+	for request := range s.ledger.BatchedBefore(c.live.record) {
 		if key != "" && request.Key != key {
 			continue
 		}
 		if slices.Contains(c.live.taken, request) {
 			return nil
 		}
-		if request.Reply != 0 || request.Open() || hasError(request) {
+		if request.CanBeRejoined() {
 			return request
 		}
 	}
@@ -40,21 +38,33 @@ func (s *State) BatchedBefore(c *Call, key string, hasError func(*replay.BatchRe
 
 // countedBefore returns the ID of an earlier attempt's call that the call cap has counted for this one, or 0. A
 // kill can cut off all of a run's batched calls at once, and counting them twice could use up the cap.
-func (l *liveCall) countedBefore() int {
-	for request := range l.record.BatchedBefore {
-		return request.Record.ID
+func (s *State) countedBefore(l *liveCall) int {
+	for request := range s.ledger.BatchedBefore(l.record) {
+		return request.Call
 	}
 	return 0
 }
 
-// LastBatched returns the request that [Batched] has just added.
-func (s *State) LastBatched(c *Call) *replay.BatchRequest { return c.live.record.LastBatched() }
+// batchedElsewhere refuses a call whose request a run that is being reused has paid for in a batch. Only that run can
+// collect the reply.
+func (s *State) batchedElsewhere(c *Call) error {
+	if s.attempt.Reuse == nil || c.Tree != "" || s.BatchedBefore(c, "") != nil {
+		return nil
+	}
+	for _, run := range s.reusedRuns() {
+		if run.Ledger.AwaitsBatch(c.Key) {
+			return effect.Stopf(effect.KindBatch, "run %s has the request of %q in a batch, so it is not sent again. "+
+				"First let that run finish, with `baton resume %[1]s`; its answers can then be reused", run.ID, c.Label)
+		}
+	}
+	return nil
+}
+
+// AwaitedBy returns the request that [Batched] has just added.
+func (s *State) AwaitedBy(c *Call) *batch.Request { return c.live.awaited }
 
 // Batches returns all that the run has submitted.
-func (s *State) Batches() []*replay.Batch { return s.ledger.Batches }
-
-// OpenBatches returns those that have not been collected.
-func (s *State) OpenBatches() []*replay.Batch { return s.ledger.OpenBatches() }
+func (s *State) Batches() []effect.Batch { return s.ledger.Batches.All() }
 
 // ScriptWaits reports whether no call of the script's can start until a live one finishes.
 func (s *State) ScriptWaits() bool {
@@ -84,7 +94,7 @@ func (s *State) leaveBatches() {
 	s.attempt.leavesBatches = true
 	waiting := map[*liveCall]bool{}
 	for _, l := range s.live {
-		if l.wantsBatch && (l.awaited == nil || l.awaited.Reply == 0) {
+		if l.wantsBatch && (l.awaited == nil || l.awaited.State() != batch.Answered) {
 			waiting[l.root()] = true
 		}
 	}
@@ -101,14 +111,14 @@ type Batched struct {
 func (in Batched) apply(s *State) Reply {
 	l := in.Call.live
 	s.emit(effect.Event{Type: effect.EventBatched, Call: l.record.ID, CallInfo: effect.CallInfo{Model: in.Model}, Hash: in.Key, Usage: &in.Reserved})
-	l.awaited = l.record.LastBatched()
+	l.awaited = s.ledger.Batches.LatestOf(l.record.ID)
 	return Reply{}
 }
 
 // RejoinedBatch is a call that waits for a request of an earlier attempt. No cap refuses it.
 type RejoinedBatch struct {
 	Call    *Call
-	Request *replay.BatchRequest
+	Request *batch.Request
 }
 
 func (in RejoinedBatch) apply(s *State) Reply {
@@ -116,18 +126,15 @@ func (in RejoinedBatch) apply(s *State) Reply {
 	if !l.started {
 		s.markStarted(l)
 	}
-	l.awaited, l.taken = request, append(l.taken, request)
-	event := effect.Event{Type: effect.EventRejoined, Call: l.record.ID, Member: memberOf(request)}
+	l.awaited = request
+	l.taken = append(l.taken, request)
+	event := effect.Event{Type: effect.EventRejoined, Call: l.record.ID, Member: request.Member()}
 	// The cost of a reply that came before the call was made is on an earlier record.
-	if request.Reply != 0 && request.Reply < l.record.Queued {
+	if request.State() == batch.Answered && request.ReplyAt < l.record.Queued {
 		event.Usage = &request.Used
 	}
 	s.emit(event)
 	return Reply{}
-}
-
-func memberOf(request *replay.BatchRequest) *effect.BatchMember {
-	return &effect.BatchMember{Batch: request.Batch.Number, Index: request.Index}
 }
 
 // LeftBatch is a call that waits for a batch no longer. WithReply says that it has taken its request's reply.
@@ -141,39 +148,21 @@ func (in LeftBatch) apply(*State) Reply {
 	if in.WithReply {
 		l.addUsage(l.awaited.Used)
 	}
-	l.wantsBatch, l.awaited = false, nil
+	l.wantsBatch = false
+	l.awaited = nil
 	return Reply{}
 }
 
-// BatchChanged is a batch's new state, or a new batch with its Members. The reply has SyncTo.
-type BatchChanged struct {
-	Batch   effect.Batch
-	Members []*replay.BatchRequest
-}
+// BatchEvent is one for [batch.Journal]. A reply's cost goes to the latest call in the place of the one that made the
+// request. The reply has SyncTo.
+type BatchEvent struct{ Event effect.Event }
 
-func (in BatchChanged) apply(s *State) Reply {
-	event := effect.Event{Type: effect.EventBatch, Batch: &in.Batch}
-	for _, request := range in.Members {
-		event.Calls = append(event.Calls, request.Record.ID)
+func (in BatchEvent) apply(s *State) Reply {
+	if maker := s.ledger.Record(in.Event.Call); maker != nil {
+		in.Event.Call = maker.Latest().ID
+		in.Event.Role = maker.Latest().Role
 	}
-	return Reply{SyncTo: s.emit(event)}
-}
-
-// BatchReplied is a reply that has been paid for. One event holds the reply and its cost, so that a kill can
-// neither lose the cost nor have it counted twice.
-type BatchReplied struct {
-	Request *replay.BatchRequest
-	Value   json.RawMessage
-	Usage   effect.Usage
-}
-
-func (in BatchReplied) apply(s *State) Reply {
-	payer := in.Request.Payer()
-	s.emit(effect.Event{
-		Type: effect.EventSpent, Call: payer.ID, CallInfo: effect.CallInfo{Role: payer.Role}, Usage: &in.Usage,
-		Member: memberOf(in.Request), Result: effect.Result{Value: in.Value},
-	})
-	return Reply{}
+	return Reply{SyncTo: s.emit(in.Event)}
 }
 
 // Reopened lets a run's batches be changed and collected outside any attempt.

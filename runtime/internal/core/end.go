@@ -130,9 +130,7 @@ func (in Ended) apply(s *State) Reply {
 	if !succeeded && in.Status != effect.Failed {
 		outcome.Questions = append(outcome.Questions, a.openQuestions()...)
 	}
-	for _, batch := range s.OpenBatches() {
-		outcome.Batches = append(outcome.Batches, batch.Batch)
-	}
+	outcome.Batches = append(outcome.Batches, s.ledger.Batches.Open()...)
 	reported := secret.BlankStruct(a.Secrets, &outcome)
 	if a.Secrets.Holds(outcome.Result) {
 		s.notice(secret.Notice("the run's result"))

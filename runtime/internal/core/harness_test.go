@@ -275,7 +275,7 @@ func (h *harness) apply(words []string) {
 		h.drain(nil, nil)
 		h.send(Ended{Status: effect.Done})
 	default:
-		panic("unknown input " + verb)
+		h.applyToBatches(verb, c, args)
 	}
 }
 

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"container/heap"
 	"encoding/json"
 	"errors"
@@ -111,7 +112,7 @@ func (s *State) refusal(l *liveCall) error {
 type Starting struct{ Call *Call }
 
 func (in Starting) apply(s *State) Reply {
-	err := s.refusal(in.Call.live)
+	err := cmp.Or(s.refusal(in.Call.live), s.batchedElsewhere(in.Call))
 	if err == nil && in.Call.Class != effect.Agent {
 		s.markStarted(in.Call.live)
 	}
@@ -121,11 +122,11 @@ func (in Starting) apply(s *State) Reply {
 func (s *State) markStarted(l *liveCall) {
 	l.started = true
 	s.count(l.owner, countedLive)
-	if l.isNewCall() && l.countedBefore() != 0 {
+	if l.isNewCall() && s.countedBefore(l) != 0 {
 		s.do(Charge{Call: l.owner, Calls: 1})
 	}
 	if l.owner.Op != TimerOp && l.owner.Class != effect.File {
-		s.emit(effect.Event{Type: effect.EventStarted, Call: l.record.ID, Replaces: l.countedBefore()})
+		s.emit(effect.Event{Type: effect.EventStarted, Call: l.record.ID, Replaces: s.countedBefore(l)})
 	}
 }
 

@@ -8,7 +8,7 @@ type WantsToPay struct{ Call *Call }
 
 func (in WantsToPay) apply(s *State) Reply {
 	l := in.Call.live
-	return Reply{Err: s.refusal(l), Proceed: !l.started && l.isNewCall() && l.countedBefore() == 0}
+	return Reply{Err: s.refusal(l), Proceed: !l.started && l.isNewCall() && s.countedBefore(l) == 0}
 }
 
 // isNewCall reports whether a call is an agent that neither goes on from another nor is a later part of one.

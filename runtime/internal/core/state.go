@@ -178,6 +178,10 @@ func (s *State) halt(err error) {
 		a.stop = stop
 	}
 	a.halted = a.halted || stop.Kind != effect.KindLimit
+	// An attempt that a cap has stopped waits for its batches, which may now never be collected.
+	if a.halted && a.draining {
+		s.leaveBatches()
+	}
 	s.do(Wake{})
 }
 

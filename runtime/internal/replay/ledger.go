@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/internal/batch"
 )
 
 // KindReload is the kind of problem that ends an attempt which a newer one replaces.
@@ -55,7 +56,6 @@ type Record struct {
 	Mark     *effect.TreeMark
 	MarkedAt int64
 
-	batched []*BatchRequest
 	// isWriter says that the record is among the ledger's writers.
 	isWriter   bool
 	changes    []*change
@@ -104,8 +104,7 @@ type Ledger struct {
 	Blobs map[string]int64
 	// UsesTrees says that some call has been made in a tree.
 	UsesTrees bool
-	// Batches are in the order of their numbers.
-	Batches []*Batch
+	Batches   batch.Ledger
 
 	records   []*Record
 	places    map[place]*Record
@@ -164,6 +163,7 @@ func (l *Ledger) Record(id int) *Record {
 // Apply folds in the event at an offset.
 func (l *Ledger) Apply(offset int64, event *effect.Event) {
 	l.offset = offset
+	l.Batches.Apply(offset, event)
 	switch event.Type {
 	case effect.EventAttempt:
 		l.Attempt, l.Outcome = *event.Attempt, nil
@@ -175,8 +175,6 @@ func (l *Ledger) Apply(offset int64, event *effect.Event) {
 		l.Sources[event.Hash], l.SourceHashes[event.Path] = cmp.Or(l.Sources[event.Hash], offset), event.Hash
 	case effect.EventBlob:
 		l.Blobs[event.Hash] = offset
-	case effect.EventBatch:
-		l.applyBatch(event)
 	case effect.EventQueued:
 		l.addRecord(offset, event)
 	case effect.EventRetired:
@@ -251,11 +249,6 @@ func (l *Ledger) applyToCall(record *Record, offset int64, event *effect.Event) 
 		}
 	case effect.EventSpent:
 		l.Spent, record.Spent = l.Spent.Plus(*event.Usage), record.Spent.Plus(*event.Usage)
-		if event.Member != nil {
-			l.addBatchReply(offset, event)
-		}
-	case effect.EventBatched:
-		record.batched = append(record.batched, &BatchRequest{Record: record, Key: event.Hash, Model: event.Model, Reserved: *event.Usage})
 	case effect.EventEntry:
 		l.addEntry(record, entryOf(offset, event))
 	case effect.EventDiscarded:

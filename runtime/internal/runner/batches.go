@@ -3,53 +3,55 @@ package runner
 import (
 	"cmp"
 	"context"
-	"encoding/json"
+	"crypto/rand"
 	"errors"
 	"fmt"
-	"maps"
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/internal/batch"
 	"github.com/baton/baton/runtime/internal/core"
-	"github.com/baton/baton/runtime/internal/replay"
 )
 
-// batches holds a run's requests that are in a batch, or are about to be. gather.go makes batches of them, and
-// followbatch.go sees each to its end.
+// batches does what a [batch.Machine] decides, and is its [batch.Journal].
 type batches struct {
 	run *Run
 	// reserving counts the requests that are waiting for room under the caps.
-	reserving  atomic.Int64
-	goroutines sync.WaitGroup
+	reserving atomic.Int64
 
 	// The run's lock guards the rest.
-	service effect.Batches
-	// ctx lasts from start to stop.
-	ctx      context.Context //nolint:containedctx // Batches are begun by calls, and outlast them.
-	cancel   context.CancelFunc
-	requests map[*replay.BatchRequest]*batchRequest
-	gathering
-	// collecting counts the batches that are being read, and waking the requests that have that mark.
-	collecting, waking int
-	// lost counts the submissions in a row that failed and never arrived.
-	lost int
+	machine *batch.Machine
+	session *batchSession
+	// rooms has the function that releases each request's room, and waiters the channel of each waiting call.
+	rooms   map[*batch.Request]func(used effect.Usage)
+	waiters map[*batch.Request]chan batch.Resume
 }
 
-// A batchRequest holds room under the caps until its batch has ended, whether or not a call is waiting for it.
-type batchRequest struct {
-	effect.BatchRequest
-	record  *replay.BatchRequest
-	release func(used effect.Usage)
-	// awaited says that a call is waiting, and waking that it has its outcome and has yet to get its slot back.
-	awaited, waking bool
-	// ended is closed once the outcome is known: err, or else a reply. The journal has that, and value may.
-	ended chan struct{}
-	value json.RawMessage
-	err   error
+// A batchSession does the machine's work that takes time, from [batch.Began] to [batch.Stopped].
+type batchSession struct {
+	service    effect.Batches
+	ctx        context.Context //nolint:containedctx // Batches are begun by calls, and outlast them.
+	cancel     context.CancelFunc
+	goroutines sync.WaitGroup
+	// gaveUp is called with the run's lock held.
+	gaveUp func(error)
 }
+
+func newBatches(r *Run, ledger *batch.Ledger) *batches {
+	b := &batches{run: r, rooms: map[*batch.Request]func(effect.Usage){}, waiters: map[*batch.Request]chan batch.Resume{}}
+	b.machine = batch.New(ledger, b)
+	return b
+}
+
+func (b *batches) Record(event effect.Event) int64 {
+	return b.run.applyLocked(b.run.state, core.BatchEvent{Event: event}).SyncTo
+}
+
+func (b *batches) Notice(text string) { b.run.applyLocked(b.run.state, core.Noticed{Text: text}) }
 
 func (b *batches) use(f func(*core.State)) {
 	b.run.locked(func(s *core.State) []core.Action {
@@ -58,116 +60,153 @@ func (b *batches) use(f func(*core.State)) {
 	})
 }
 
-func (b *batches) add(record *replay.BatchRequest, release func(effect.Usage)) *batchRequest {
-	if b.requests == nil {
-		b.requests = map[*replay.BatchRequest]*batchRequest{}
+func (b *batches) apply(input batch.Input) { b.use(func(*core.State) { b.applyLocked(input) }) }
+
+func (b *batches) applyLocked(input batch.Input) {
+	r, session := b.run, b.session
+	for _, action := range b.machine.Apply(time.Now(), input) {
+		switch action := action.(type) {
+		case batch.Hold:
+			b.rooms[action.Request] = r.meter.hold(r.poolMeter, nil, action.Request.Reserved)
+		case batch.Release:
+			b.rooms[action.Request](action.Used)
+			delete(b.rooms, action.Request)
+		case batch.Resume:
+			b.waiters[action.Request] <- action
+		case batch.GiveUp:
+			session.gaveUp(action.Err)
+		case batch.SetTimer:
+			session.goroutines.Go(func() { b.tick(session.ctx, action.After) })
+		case batch.Ask:
+			session.goroutines.Go(func() { b.ask(session.ctx, session.service, action) })
+		}
 	}
-	b.requests[record] = &batchRequest{record: record, release: release, ended: make(chan struct{})}
-	return b.requests[record]
 }
 
-// leave ends a call's wait. A request that has not been submitted goes with it.
-func (b *batches) leave(request *batchRequest, withOutcome bool) {
-	if request.waking {
-		b.waking--
+func (b *batches) tick(ctx context.Context, after time.Duration) {
+	if sleep(ctx, after) != nil {
+		return
 	}
-	request.awaited, request.waking = false, false
-	if request.record.Batch == nil {
-		request.release(effect.Usage{})
-	}
-	if withOutcome || request.record.Batch == nil {
-		delete(b.requests, request.record)
-	}
-}
-
-// start reserves again what the run's open batches can still use, and follows them. service may be nil.
-func (b *batches) start(service effect.Batches) {
-	r := b.run
 	b.use(func(s *core.State) {
-		b.service, b.lost, b.gathering = service, 0, gathering{}
-		b.ctx, b.cancel = context.WithCancel(context.Background())
-		for _, batch := range s.OpenBatches() {
-			for _, record := range batch.Members {
-				if record.Open() && b.requests[record] == nil {
-					b.add(record, r.meter.hold(r.poolMeter, nil, record.Reserved))
-				}
-			}
-			// A display has seen only this attempt's events.
-			r.applyLocked(s, core.BatchChanged{Batch: batch.Batch})
-			if service != nil {
-				b.follow(batch, nil)
-			}
-		}
+		busy := !s.ScriptWaits() || b.run.tasks.busy() || b.run.files.busy()
+		b.applyLocked(batch.Tick{Busy: busy, HeldBack: b.reserving.Load() > 0})
 	})
 }
 
-// stop leaves the open batches to their providers.
+// ask takes one step of a batch, and gives the machine the answer. A step that the session's end cuts off has none.
+func (b *batches) ask(ctx context.Context, service effect.Batches, ask batch.Ask) {
+	number := ask.Batch.Number
+	err := b.run.sync(max(ask.SyncTo, 1)) // Without an offset, this still finds the journal's error.
+	if err == nil {
+		err = sleep(ctx, ask.After)
+	}
+	var answer batch.Input
+	switch {
+	case err == nil:
+		answer, err = b.callProvider(ctx, service, ask)
+	case ask.Step == batch.Submit:
+		answer, err = batch.Refused{Number: number}, nil
+	}
+	if err == nil {
+		b.apply(answer)
+	} else if ctx.Err() == nil {
+		b.apply(batch.Erred{Number: number, Err: err})
+	}
+}
+
+func (b *batches) callProvider(ctx context.Context, service effect.Batches, ask batch.Ask) (batch.Input, error) {
+	number := ask.Batch.Number
+	switch ask.Step {
+	case batch.Submit:
+		return submit(ctx, service, ask)
+	case batch.Find:
+		id, sure, err := service.Find(ctx, ask.Batch, ask.Known)
+		return batch.Found{Number: number, ID: id, Sure: sure}, err
+	case batch.Cancel:
+		return batch.Cancelling{Number: number}, service.Cancel(ctx, ask.Batch)
+	case batch.Check:
+		done, ended, err := service.Check(ctx, ask.Batch)
+		return batch.Checked{Number: number, Done: done, Ended: ended}, err
+	default:
+		end, err := service.Collect(ctx, ask.Batch, func(reply effect.BatchReply) { b.apply(batch.Replied{Number: number, Reply: reply}) })
+		return batch.Collected{Number: number, End: end}, err
+	}
+}
+
+// submit goes on for a moment after ctx has ended, since a submission that is cut off has to be looked for.
+func submit(ctx context.Context, service effect.Batches, ask batch.Ask) (batch.Input, error) {
+	const moment = 3 * time.Second
+	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(moment, cancel) })()
+	id, refused, err := service.Submit(lasting, ask.Batch, ask.Bodies)
+	if refused != nil {
+		return batch.Refused{Number: ask.Batch.Number, End: *refused}, nil
+	}
+	return batch.Accepted{Number: ask.Batch.Number, ID: id}, err
+}
+
+func sleep(ctx context.Context, wait time.Duration) error {
+	select {
+	case <-time.After(wait):
+	case <-ctx.Done():
+	}
+	return context.Cause(ctx)
+}
+
+func (b *batches) begin(ctx context.Context, purpose batch.Purpose, service effect.Batches, gaveUp func(error)) {
+	session := &batchSession{service: service, gaveUp: gaveUp}
+	session.ctx, session.cancel = context.WithCancel(ctx)
+	b.use(func(*core.State) {
+		b.session = session
+		b.applyLocked(batch.Began{Purpose: purpose, Run: b.run.ID(), Nonce: rand.Text()[:8]})
+	})
+}
+
+// start begins the session of an attempt. service may be nil.
+func (b *batches) start(service effect.Batches) {
+	purpose := batch.ToCollect
+	if service == nil {
+		purpose = batch.ToHold
+	}
+	b.begin(context.Background(), purpose, service, func(err error) { b.run.applyLocked(b.run.state, core.Stopped{Err: err}) })
+}
+
+// stop ends a session, and leaves the open batches to their providers.
 func (b *batches) stop() {
-	b.use(func(*core.State) { b.cancel() })
-	b.goroutines.Wait()
-	b.dropEnded()
+	b.session.cancel()
+	b.session.goroutines.Wait()
+	b.apply(batch.Stopped{})
 }
 
-// dropEnded keeps an error that no call has taken from reaching a later attempt, which should try for itself.
-func (b *batches) dropEnded() {
-	b.use(func(*core.State) {
-		b.settle()
-		maps.DeleteFunc(b.requests, func(record *replay.BatchRequest, _ *batchRequest) bool { return !record.Open() })
-	})
-}
-
-// close counts the most that the open batches can use as spent, so that the other runs of a pool neither take
-// that room nor wait for it.
-func (b *batches) close() {
-	b.use(func(*core.State) {
-		for record, request := range b.requests {
-			request.release(record.Reserved)
-		}
-		b.requests = nil
-	})
-}
+func (b *batches) close() { b.apply(batch.Closed{}) }
 
 // cancelUnwanted ends the batches of a script that has returned without them.
 func (b *batches) cancelUnwanted(ctx context.Context) {
 	// OpenAI may take ten minutes, for which the result should not wait.
 	const patience = 30 * time.Second
-	if b.service == nil || len(query(b.run, (*core.State).OpenBatches)) == 0 {
+	service := b.session.service
+	if service == nil || !slices.ContainsFunc(b.run.Batches(), effect.Batch.Open) {
 		return
 	}
 	b.run.apply(core.Noticed{Text: "the script does not need what is still in its batches, so they are cancelled"})
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	if err := b.cancelAll(ctx, b.service); err != nil && ctx.Err() == nil {
+	if err := b.cancelAll(ctx, service); err != nil && ctx.Err() == nil {
 		b.run.apply(core.Noticed{Text: err.Error()})
 	}
 }
 
 func (b *batches) cancelAll(ctx context.Context, service effect.Batches) error {
-	var followers []*follower
-	b.use(func(s *core.State) {
-		for _, batch := range s.OpenBatches() {
-			followers = append(followers, &follower{batches: b, service: service, batch: batch.Batch, members: batch.Members, cancels: true})
-		}
-	})
-	errs := make([]error, len(followers))
-	var group sync.WaitGroup
-	for i, f := range followers {
-		group.Go(func() { errs[i] = f.follow(ctx, nil) })
-	}
-	group.Wait()
-	b.dropEnded()
-	return cmp.Or(context.Cause(ctx), errors.Join(errs...))
+	var errs []error
+	b.begin(ctx, batch.ToCancel, service, func(err error) { errs = append(errs, err) })
+	b.session.goroutines.Wait()
+	b.stop()
+	return cmp.Or(context.Cause(ctx), b.run.sync(math.MaxInt64), errors.Join(errs...))
 }
 
 // Batches returns all that the run has submitted.
-func (r *Run) Batches() (all []effect.Batch) {
-	r.batches.use(func(s *core.State) {
-		for _, batch := range s.Batches() {
-			all = append(all, batch.Batch)
-		}
-	})
-	return all
-}
+func (r *Run) Batches() []effect.Batch { return query(r, (*core.State).Batches) }
 
 // CancelBatches cancels the open batches, and collects what they have finished. No attempt may be going.
 func (r *Run) CancelBatches(ctx context.Context, engine *Engine) error {
@@ -181,15 +220,10 @@ func (r *Run) CancelBatches(ctx context.Context, engine *Engine) error {
 
 // ResolveBatch gives an open batch the ID that a person has found for it. An empty ID gives the batch up.
 func (r *Run) ResolveBatch(number int, id string) error {
-	all := r.Batches()
-	at := slices.IndexFunc(all, func(batch effect.Batch) bool { return batch.Number == number && batch.Open() })
-	if at < 0 {
+	if !slices.ContainsFunc(r.Batches(), func(known effect.Batch) bool { return known.Number == number && known.Open() }) {
 		return fmt.Errorf("run %s has no open batch %d; `baton batch list %[1]s` lists its batches", r.ID(), number)
 	}
-	batch := all[at]
-	if batch.State = effect.BatchDropped; id != "" {
-		batch.State, batch.ID = effect.BatchSubmitted, id
-	}
 	r.apply(core.Reopened{})
-	return r.sync(max(r.apply(core.BatchChanged{Batch: batch}).SyncTo, 1)) // Without an offset, this still finds the journal's error.
+	r.batches.apply(batch.Resolved{Number: number, ID: id})
+	return r.sync(math.MaxInt64)
 }

@@ -5,16 +5,27 @@ import (
 	"encoding/json"
 
 	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/internal/batch"
 	"github.com/baton/baton/runtime/internal/core"
-	"github.com/baton/baton/runtime/internal/replay"
 )
 
 var _ effect.BatchHost = (*callHost)(nil)
 
+// A batchWait is a call's wait for the outcome of a request.
+type batchWait struct {
+	request *batch.Request
+	resumed chan batch.Resume
+}
+
+func (b *batches) newWait(request *batch.Request) *batchWait {
+	b.waiters[request] = make(chan batch.Resume, 1)
+	return &batchWait{request, b.waiters[request]}
+}
+
 func (h *callHost) Batched(key string) (model string) {
 	return query(h.run, func(s *core.State) string {
-		if record := s.BatchedBefore(h.work.call, key, h.run.batches.hasError); record != nil {
-			return record.Model
+		if request := s.BatchedBefore(h.work.call, key); request != nil {
+			return request.Model
 		}
 		return ""
 	})
@@ -26,69 +37,76 @@ func (h *callHost) Batch(ctx context.Context, wanted effect.BatchRequest) (value
 		if err := r.awaitAdoption(ctx, c); err != nil {
 			return nil, err
 		}
-		if reply = h.ask(core.WantsBatch{Call: c}); reply.Err != nil {
+		reply = h.ask(core.WantsBatch{Call: c})
+		if reply.Err != nil {
 			return nil, reply.Err
 		}
 	}
 	defer func() { r.apply(core.LeftBatch{Call: c, WithReply: err == nil}) }()
 
-	request := h.rejoinBatch(wanted.Key)
-	h.idle(func() {
-		if request == nil {
-			request, err = h.joinBatch(ctx, wanted)
-		}
-		if err == nil {
-			select {
-			case <-request.ended:
-			case <-ctx.Done():
-				err = context.Cause(ctx)
-			}
-		}
-	})
-	if request == nil {
+	outcome, err := h.awaitOutcome(ctx, wanted)
+	if err != nil {
 		return nil, err
 	}
-	var reply int64
-	r.batches.use(func(*core.State) {
-		if r.batches.leave(request, err == nil); err == nil {
-			value, reply, err = request.value, request.record.Reply, request.err
-		}
-	})
-	if err != nil || value != nil {
-		return value, err
+	if outcome.Err != nil || outcome.Value != nil {
+		return outcome.Value, outcome.Err
 	}
-	event, err := r.log.At(reply)
+	event, err := r.log.At(outcome.Request.ReplyAt)
 	return event.Value, err
 }
 
-// rejoinBatch returns the request with a key that an earlier attempt sent, or nil.
-func (h *callHost) rejoinBatch(key string) (request *batchRequest) {
-	r, b, share := h.run, &h.run.batches, h.share()
-	b.use(func(s *core.State) {
-		record := s.BatchedBefore(h.work.call, key, b.hasError)
-		if record == nil {
+// awaitOutcome frees the call's slot until its request has an outcome.
+func (h *callHost) awaitOutcome(ctx context.Context, wanted effect.BatchRequest) (outcome batch.Resume, err error) {
+	b := h.run.batches
+	wait := h.rejoinBatch(wanted.Key)
+	h.idle(func() {
+		if wait == nil {
+			wait, err = h.joinBatch(ctx, wanted)
+		}
+		if err != nil {
 			return
 		}
-		r.applyLocked(s, core.RejoinedBatch{Call: h.work.call, Request: record})
-		if request = b.requests[record]; request == nil {
-			request = &batchRequest{record: record, ended: make(chan struct{})}
-			close(request.ended)
+		select {
+		case outcome = <-wait.resumed:
+		case <-ctx.Done():
+			err = context.Cause(ctx)
 		}
-		// The run's own caps have counted the request since the attempt began, but not the call's share.
-		if !record.Open() {
-			r.meter.charge(share, 0, record.Used)
-			return
-		}
-		earlier := request.release
-		request.release, request.awaited = r.meter.hold(r.poolMeter, share, record.Reserved), true
-		earlier(effect.Usage{})
 	})
-	return request
+	if wait != nil {
+		b.use(func(*core.State) {
+			b.applyLocked(batch.Left{Request: wait.request, WithOutcome: err == nil})
+			delete(b.waiters, wait.request)
+		})
+	}
+	return outcome, err
+}
+
+// rejoinBatch waits for the request with a key that an earlier attempt sent. It returns nil if there is none.
+func (h *callHost) rejoinBatch(key string) (wait *batchWait) {
+	r, b, share := h.run, h.run.batches, h.share()
+	b.use(func(s *core.State) {
+		request := s.BatchedBefore(h.work.call, key)
+		if request == nil {
+			return
+		}
+		r.applyLocked(s, core.RejoinedBatch{Call: h.work.call, Request: request})
+		// The run's own caps have counted the request since the attempt began, but not the call's share.
+		if request.State() == batch.Submitted {
+			release := b.rooms[request]
+			b.rooms[request] = r.meter.hold(r.poolMeter, share, request.Reserved)
+			release(effect.Usage{})
+		} else {
+			r.meter.charge(share, 0, request.Used)
+		}
+		wait = b.newWait(request)
+		b.applyLocked(batch.Rejoined{Request: request})
+	})
+	return wait
 }
 
 // joinBatch waits for room under the caps, and adds a request to those for the next batch.
-func (h *callHost) joinBatch(ctx context.Context, wanted effect.BatchRequest) (request *batchRequest, err error) {
-	r, b := h.run, &h.run.batches
+func (h *callHost) joinBatch(ctx context.Context, wanted effect.BatchRequest) (wait *batchWait, err error) {
+	r, b := h.run, h.run.batches
 	b.reserving.Add(1)
 	defer b.reserving.Add(-1)
 	var reserved effect.Usage
@@ -101,16 +119,12 @@ func (h *callHost) joinBatch(ctx context.Context, wanted effect.BatchRequest) (r
 	}
 	b.use(func(s *core.State) {
 		r.applyLocked(s, core.Batched{Call: h.work.call, Key: wanted.Key, Model: wanted.Model, Reserved: reserved})
-		request = b.add(s.LastBatched(h.work.call), release)
-		request.BatchRequest, request.awaited = wanted, true
-		b.gather(request)
+		wait = b.newWait(s.AwaitedBy(h.work.call))
+		b.rooms[wait.request] = release
+		b.applyLocked(batch.Joined{Request: wait.request, Wanted: wanted})
 	})
 	if wanted.Joined != nil {
 		wanted.Joined()
 	}
-	return request, nil
-}
-
-func (b *batches) hasError(record *replay.BatchRequest) bool {
-	return b.requests[record] != nil && b.requests[record].err != nil
+	return wait, nil
 }

@@ -22,15 +22,20 @@ func (a *attempt) end(ctx context.Context) effect.Outcome {
 		a.run.batches.cancelUnwanted(ctx)
 	}
 	if ended.Problem != nil && ended.Problem.Kind == effect.KindLimit {
-		a.adviseOnCap(ended.Problem)
+		a.explainCap(ended.Problem)
 	}
 	a.rehashSearches(ctx, func(effect.Search) bool { return false })
 	a.cache.close(ctx)
 	return a.run.journalOutcome(ended)
 }
 
-// adviseOnCap suggests a cap that is enough for what is left, now that the calls in flight have ended.
-func (a *attempt) adviseOnCap(problem *effect.Problem) {
+// explainCap suggests a cap that is enough for what is left, now that the calls in flight have ended. If they met
+// another reason to stop, it gives that instead.
+func (a *attempt) explainCap(problem *effect.Problem) {
+	if stop := query(a.run, (*core.State).Progress).Stop; stop != nil && stop.Kind != effect.KindLimit {
+		*problem = effect.Problem{Kind: stop.Kind, Message: stop.Message}
+		return
+	}
 	var left sched.Remaining
 	a.run.locked(func(s *core.State) []core.Action {
 		left.Calls, left.Usage = s.Remaining()

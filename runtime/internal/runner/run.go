@@ -30,7 +30,7 @@ type Run struct {
 	scanner   observe.Scanner
 	// treeLocks maps the name of each tree to a mutex.
 	treeLocks sync.Map
-	batches   batches
+	batches   *batches
 
 	// stateLock guards the fields below it. Only [Run.locked] takes it.
 	stateLock sync.Mutex
@@ -43,7 +43,8 @@ type Run struct {
 
 func newRun(runs store.Runs, header journal.Header, ledger *replay.Ledger) *Run {
 	r := &Run{runs: runs, header: header, tasks: new(workers)}
-	r.state, r.batches.run = core.New(ledger, &r.log), r
+	r.state = core.New(ledger, &r.log)
+	r.batches = newBatches(r, &ledger.Batches)
 	r.files.setLimit(1)
 	r.meter.spend(nil, ledger.Spent)
 	return r
