@@ -9,6 +9,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 
 	"github.com/baton/baton/runtime/effect"
 )
@@ -16,9 +17,17 @@ import (
 // A Reader reads a journal, which may still be growing. It takes no lock, and is safe for concurrent use.
 type Reader struct {
 	Header Header
-	file   *os.File
+	path   string
+	// file changes when a [Writer] puts a deleted journal back.
+	file atomic.Pointer[os.File]
 	// first is the offset of the line after the header.
 	first int64
+}
+
+func newReader(file *os.File) *Reader {
+	r := &Reader{path: file.Name()}
+	r.file.Store(file)
+	return r
 }
 
 // OpenReader opens the journal in a run's folder.
@@ -29,7 +38,7 @@ func openReader(dir string, flag int) (*Reader, error) {
 	if err != nil {
 		return nil, storageError("cannot open run %s: %v", filepath.Base(dir), err)
 	}
-	r := &Reader{file: file}
+	r := newReader(file)
 	line, err := r.lineAt(0)
 	switch {
 	case err != nil:
@@ -49,14 +58,14 @@ func openReader(dir string, flag int) (*Reader, error) {
 }
 
 // Close releases the file.
-func (r *Reader) Close() error { return r.file.Close() }
+func (r *Reader) Close() error { return r.file.Load().Close() }
 
 func (r *Reader) damaged(offset int64) error {
-	return storageError("%s is damaged at byte %d; restore it from a copy, or cut it there to keep what came before", r.file.Name(), offset)
+	return storageError("%s is damaged at byte %d; restore it from a copy, or cut it there to keep what came before", r.path, offset)
 }
 
 func (r *Reader) linesFrom(offset int64, buffer int) *bufio.Reader {
-	return bufio.NewReaderSize(io.NewSectionReader(r.file, offset, math.MaxInt64-offset), buffer)
+	return bufio.NewReaderSize(io.NewSectionReader(r.file.Load(), offset, math.MaxInt64-offset), buffer)
 }
 
 func (r *Reader) lineAt(offset int64) ([]byte, error) {

@@ -27,6 +27,8 @@ type Writer struct {
 	// entry is the one being written. A new one for each event would be a tenth of a run's garbage.
 	entry Entry
 	err   error
+	// deleted holds the files that [Writer.PutBack] has replaced, which a read may still be using.
+	deleted []*os.File
 
 	syncing sync.Mutex
 	synced  int64
@@ -66,7 +68,8 @@ func Create(dir string, header Header) (*Writer, error) {
 		return nil, errors.Join(cannotWrite(err), lock.Close())
 	}
 	header.Type, header.Format = "journal", Format
-	w := &Writer{Reader: &Reader{Header: header, file: file}, lock: lock, parts: map[string]int64{}}
+	w := &Writer{Reader: newReader(file), lock: lock, parts: map[string]int64{}}
+	w.Header = header
 	if err = appendLine(&w.buffer, header, nil); err == nil {
 		err = w.flush()
 	}
@@ -96,7 +99,7 @@ func Open(dir string) (*Writer, error) {
 		return nil
 	})
 	if err == nil {
-		err = cannotWrite(reader.file.Truncate(w.size))
+		err = cannotWrite(reader.file.Load().Truncate(w.size))
 	}
 	if err != nil {
 		return nil, errors.Join(err, w.Close())
@@ -162,7 +165,7 @@ func (w *Writer) appendParts(text string) (offsets []int64) {
 }
 
 func (w *Writer) flush() error {
-	written, err := w.file.WriteAt(w.buffer.Bytes(), w.size)
+	written, err := w.file.Load().WriteAt(w.buffer.Bytes(), w.size)
 	w.size += int64(written)
 	if w.buffer.Reset(); w.buffer.Cap() > 1<<20 {
 		w.buffer = bytes.Buffer{}
@@ -181,11 +184,11 @@ func (w *Writer) Sync(offset int64) error {
 	if err != nil || offset < w.synced {
 		return err
 	}
-	if err := w.file.Sync(); err != nil {
+	if err := w.file.Load().Sync(); err != nil {
 		return cannotWrite(err)
 	}
 	if w.synced == 0 {
-		syncFolder(filepath.Dir(w.file.Name()))
+		syncFolder(filepath.Dir(w.path))
 	}
 	w.synced = size
 	return nil
@@ -207,4 +210,9 @@ func syncFolder(dir string) {
 }
 
 // Close releases the file and the lock.
-func (w *Writer) Close() error { return errors.Join(w.Reader.Close(), w.lock.Close()) }
+func (w *Writer) Close() error {
+	for _, file := range w.deleted {
+		_ = file.Close() // Nothing is kept in it.
+	}
+	return errors.Join(w.Reader.Close(), w.lock.Close())
+}

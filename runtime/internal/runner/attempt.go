@@ -212,8 +212,10 @@ func (a *attempt) startPolling(ctx context.Context) (_ context.Context, release 
 				return
 			case <-ticks.C:
 			}
+			r.keepJournal()
 			_ = r.log.journal.Flush() // The next event meets the same error.
-			if r.runs.MarkAlive(r.ID()); r.runs.TakeStop(r.ID(), number) {
+			r.runs.MarkAlive(r.ID())
+			if r.runs.TakeStop(r.ID(), number) {
 				cancel(errors.New("it was asked to stop"))
 			}
 		}

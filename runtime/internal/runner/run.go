@@ -109,7 +109,8 @@ func (r *Run) Close() error {
 	if r.log.journal == nil {
 		return nil
 	}
-	return r.log.journal.Close()
+	_, err := r.runs.PutBack(r.log.journal)
+	return errors.Join(err, r.log.journal.Close())
 }
 
 // locked calls f with the state, and does the actions that f returns. It then shows the events that f caused,
@@ -216,9 +217,21 @@ func (r *Run) sync(offset int64) error {
 	if r.log.journal == nil || offset == 0 {
 		return nil
 	}
+	if !r.log.journal.IsSynced(offset) {
+		r.keepJournal()
+	}
 	err := r.log.journal.Sync(offset)
 	if err != nil {
 		r.apply(core.Stopped{Err: err})
 	}
 	return err
+}
+
+// keepJournal puts the run's folder back if it has been deleted. If it cannot, the attempt stops.
+func (r *Run) keepJournal() {
+	if wasDeleted, err := r.runs.PutBack(r.log.journal); err != nil {
+		r.apply(core.Stopped{Err: err})
+	} else if wasDeleted {
+		r.apply(core.Noticed{Text: "the run's journal was deleted, and has been put back. `git clean -x` deletes all runs unless it is given `-e " + store.Folder + "`"})
+	}
 }

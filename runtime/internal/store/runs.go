@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/baton/baton/runtime/effect"
 	"github.com/baton/baton/runtime/internal/journal"
@@ -47,16 +48,45 @@ func (s Runs) Relative(dir string) string {
 
 // Create makes a run's folder and journal.
 func (s Runs) Create(header journal.Header) (*journal.Writer, error) {
-	dir := s.Dir(header.Run)
+	if err := s.makeFolder(s.Dir(header.Run)); err != nil {
+		return nil, err
+	}
+	return journal.Create(s.Dir(header.Run), header)
+}
+
+// PutBack restores the folder of an open run if it has been deleted, as `git clean -fdx` does, and reports whether it
+// had been. A project that has been deleted or moved as a whole is left so.
+func (s Runs) PutBack(writer *journal.Writer) (wasDeleted bool, err error) {
+	if writer.InPlace() {
+		return false, nil
+	}
+	if _, err := os.Stat(s.Root); errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	// What deletes the folder may still be at work.
+	const tries = 5
+	for range tries {
+		time.Sleep(20 * time.Millisecond)
+		if err = s.makeFolder(writer.Dir()); err != nil {
+			continue
+		}
+		if err = writer.PutBack(); err == nil {
+			break
+		}
+	}
+	return true, err
+}
+
+func (s Runs) makeFolder(dir string) error {
 	err := os.MkdirAll(dir, 0o700)
 	ignore := filepath.Join(s.Root, Folder, ".gitignore")
 	if _, missing := os.Stat(ignore); err == nil && missing != nil {
 		err = os.WriteFile(ignore, []byte("*\n"), 0o600)
 	}
 	if err != nil {
-		return nil, effect.Stopf(effect.KindStorage, "cannot store the run: %v", err)
+		return effect.Stopf(effect.KindStorage, "cannot store the run: %v", err)
 	}
-	return journal.Create(dir, header)
+	return nil
 }
 
 func (s Runs) ids() ([]string, error) {
