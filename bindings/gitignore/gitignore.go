@@ -1,4 +1,4 @@
-// Package gitignore applies .gitignore files and .git/info/exclude as git does, without git.
+// Package gitignore applies .gitignore files and .git/info/exclude as git does. Only [TrackedIn] needs git.
 package gitignore
 
 import (
@@ -131,19 +131,27 @@ func OnDisk(folder string) func(base string) bool {
 	}
 }
 
-// commonGitDir follows the .git file of a worktree or submodule to the folder that holds info/exclude.
+// gitDir follows the .git file of a worktree or submodule to the folder that holds its index.
+func gitDir(root string) string {
+	dir := filepath.Join(root, ".git")
+	if target, ok := strings.CutPrefix(smallFile(dir), "gitdir:"); ok {
+		return pathFrom(root, target)
+	}
+	return dir
+}
+
+// commonGitDir returns the folder that holds info/exclude.
 func commonGitDir(root string) string {
-	from := func(folder, path string) string {
-		if path = strings.TrimSpace(path); filepath.IsAbs(path) {
-			return path
-		}
-		return filepath.Join(folder, path)
+	dir := gitDir(root)
+	return pathFrom(dir, smallFile(filepath.Join(dir, "commondir")))
+}
+
+func pathFrom(folder, path string) string {
+	path = strings.TrimSpace(path)
+	if filepath.IsAbs(path) {
+		return path
 	}
-	gitDir := filepath.Join(root, ".git")
-	if target, ok := strings.CutPrefix(smallFile(gitDir), "gitdir:"); ok {
-		gitDir = from(root, target)
-	}
-	return from(gitDir, smallFile(filepath.Join(gitDir, "commondir")))
+	return filepath.Join(folder, path)
 }
 
 // smallFile returns the text of a regular file, or nothing. Like git, it follows no link.

@@ -7,14 +7,13 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/baton/baton/bindings/gitignore"
 	"github.com/baton/baton/runtime/effect"
 )
 
-// Glob returns the sorted names of the files that match a pattern, without protected and git-ignored ones.
+// Glob returns the sorted names of the files that match a pattern, without protected and ignored ones.
 func (w *Workspace) Glob(ctx context.Context, host effect.Host, glob string) ([]string, error) {
 	host = w.observer(host)
 	glob, err := w.relativeGlob(glob)
@@ -26,10 +25,7 @@ func (w *Workspace) Glob(ctx context.Context, host effect.Host, glob string) ([]
 		return nil, err
 	}
 	host.Searched(search(probeGlob, glob, anyOf(found.scope), "glob "+glob, found.names))
-	found.reportUnreadable(host)
-	if len(found.names) == 0 && len(found.ignored) > 0 {
-		host.Notice(fmt.Sprintf("glob %s found nothing, because git ignores %s", glob, found.ignored[0]))
-	}
+	found.report(ctx, host, "glob "+glob)
 	return found.names, nil
 }
 
@@ -58,14 +54,7 @@ func (w *Workspace) glob(ctx context.Context, glob string) (walk, error) {
 		}
 	}
 	err = found.start(ctx, ".", patterns)
-	found.names = slices.Compact(found.names)
 	return found, err
-}
-
-func (k *walk) reportUnreadable(host effect.Host) {
-	if len(k.unreadable) > 0 {
-		host.Notice(fmt.Sprintf("a search left out %d unreadable files or folders, such as %s", len(k.unreadable), k.unreadable[0]))
-	}
 }
 
 // List returns the sorted entries of a folder, without protected and git-ignored ones. Folders end in /.
@@ -75,7 +64,7 @@ func (w *Workspace) List(host effect.Host, path string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	entries, err := w.list(name)
+	entries, err := w.list(context.Background(), name)
 	if err != nil {
 		w.observeKind(host, name)
 		return nil, describe(name, err)
@@ -86,17 +75,18 @@ func (w *Workspace) List(host effect.Host, path string) ([]string, error) {
 	return entries, nil
 }
 
-func (w *Workspace) list(name string) ([]string, error) {
+func (w *Workspace) list(ctx context.Context, name string) ([]string, error) {
 	folder := w.absolute(name)
 	entries, err := os.ReadDir(folder)
 	if err != nil {
 		return nil, err
 	}
 	rules := gitignore.Above(folder).Enter(folder, among(entries))
+	isTracked := (&walk{}).trackedIn(ctx, folder)
 	var listed []string
 	for _, entry := range entries {
 		base := entry.Name()
-		if !reading.allows(base) || strings.HasPrefix(base, temporaryPrefix) || rules.Ignores(folder, base, entry.IsDir()) {
+		if !reading.allows(base) || strings.HasPrefix(base, temporaryPrefix) || rules.Ignores(folder, base, entry.IsDir()) && !isTracked(base) {
 			continue
 		}
 		if entry.IsDir() {

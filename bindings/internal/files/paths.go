@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"syscall"
 
@@ -13,7 +14,7 @@ import (
 )
 
 // In this package a name is a clean path relative to the workspace, with forward slashes. A real name
-// passes through no symbolic link.
+// passes through no symbolic link, and is spelled as on the disk.
 
 const (
 	maxPathLength = 4096
@@ -85,6 +86,10 @@ func (w *Workspace) locate(host effect.Host, typed string, use access) (string, 
 // follow returns the real name behind a name, if both may be used. os.Root keeps an operation inside the
 // workspace, but cannot say which file a link leads to.
 func (w *Workspace) follow(name string, use access) (string, error) {
+	name, err := w.respell(name)
+	if err != nil {
+		return "", err
+	}
 	if err := w.checkAccess(name, use); err != nil {
 		return "", err
 	}
@@ -128,12 +133,24 @@ func followLinks(absolute string) (string, error) {
 	return "", errors.New("too many links")
 }
 
-// describe words an error of the operating system with the name that the user knows.
+// describe words an error of the operating system with the name that the user knows. A full or failing disk stops the
+// run: a model that was told of it could only answer without doing the work.
 func describe(name string, err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
+	if errno, ok := errors.AsType[syscall.Errno](err); ok && isDiskFault(errno) {
+		return effect.Stopf(effect.KindStorage, "%s: %v; make room on the disk, or mend it, and resume", name, errno)
+	}
 	return fmt.Errorf("%s: %w", name, err)
+}
+
+func isDiskFault(errno syscall.Errno) bool {
+	if runtime.GOOS == "windows" {
+		const handleDiskFull, diskFull, quotaExceeded = 39, 112, 1295
+		return errno == handleDiskFull || errno == diskFull || errno == quotaExceeded
+	}
+	return errno == syscall.ENOSPC || errno == syscall.EDQUOT || errno == syscall.EFBIG || errno == syscall.EIO
 }
 
 // join is path.Join for a clean folder and one element.

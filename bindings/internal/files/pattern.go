@@ -88,8 +88,8 @@ func matchElement(element, base string) bool {
 // the entry itself, if it is a file, is a match.
 func advance(patterns []pattern, base string, isFolder bool) (below []pattern, matched bool) {
 	keep := func(p pattern) {
-		// Equal remainders of one alternative share their memory. Without this they would multiply.
-		if isFolder && !slices.ContainsFunc(below, func(kept pattern) bool { return &kept[0] == &p[0] }) {
+		// Without this, equal remainders would multiply.
+		if isFolder && !slices.ContainsFunc(below, p.is) {
 			below = append(below, p)
 		}
 	}
@@ -107,6 +107,34 @@ func advance(patterns []pattern, base string, isFolder bool) (below []pattern, m
 		}
 	}
 	return below, matched
+}
+
+// is reports whether two patterns are the same remainder of one alternative, and so share their memory.
+func (p pattern) is(other pattern) bool { return &p[0] == &other[0] }
+
+// spelledOut returns what is left, below a folder, of the patterns that name it without a wildcard.
+func spelledOut(patterns []pattern, base string) (below []pattern) {
+	for _, p := range patterns {
+		if p[0] == "**" {
+			p = p[1:]
+		}
+		if len(p) > 1 && (p[0] == base || p[0] == quoteGlob(base)) {
+			below = append(below, p[1:])
+		}
+	}
+	return below
+}
+
+// respelled returns patterns with each element in another spelling.
+func respelled(patterns []pattern, spell func(string) string) (changed []pattern) {
+	for _, p := range patterns {
+		p = slices.Clone(p)
+		for i := range p {
+			p[i] = spell(p[i])
+		}
+		changed = append(changed, p)
+	}
+	return changed
 }
 
 func matchName(patterns []pattern, name string) (matched bool) {

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"github.com/baton/baton/runtime/effect"
@@ -50,6 +51,9 @@ func (w *Workspace) Read(host effect.Host, path string) (File, error) {
 	}
 	host.Read(name, file.Hash)
 	if !file.Exists() {
+		if !isASCII(name) || strings.Contains(name, " ") {
+			w.observeKind(host, name) // It may appear in another spelling.
+		}
 		return file, missingError(name)
 	}
 	return file, nil

@@ -77,8 +77,9 @@ func TestIgnoreRulesFromAbove(t *testing.T) {
 	filestest.Equal(t, glob(t, open(t, Config{Dir: filepath.Join(root, "scratch")}), "**"), "a.log")
 	filestest.Equal(t, glob(t, open(t, Config{Dir: filepath.Join(root, "linked")}), "**"), "")
 
-	_, host := mustCall(t, app, "fs.glob", "dist/*.js")
-	filestest.Equal(t, host.Notices, []string{"glob dist/*.js found nothing, because git ignores dist"})
+	filestest.Equal(t, glob(t, app, "dist/*.js"), "dist/x.js")
+	_, host := mustCall(t, app, "fs.glob", "**/*.js")
+	filestest.Equal(t, host.Notices, []string{"glob **/*.js found nothing, because git ignores dist/x.js"})
 	listed, err := app.List(host, ".")
 	filestest.OK(t, err)
 	filestest.Equal(t, listed, []string{".gitignore", "a.go", "keep.log", "lib/"})
@@ -98,7 +99,7 @@ func TestIgnoreRulesAgreeWithGit(t *testing.T) {
 	}
 	w := open(t, Config{Dir: filestest.Tree(t, tree)})
 	filestest.Git(t, w.Dir(), "init", "--quiet")
-	for range 150 {
+	for round := range 150 {
 		rules := map[string]string{}
 		for _, file := range []string{".gitignore", "a/.gitignore", "a/b/.gitignore", ".git/info/exclude"} {
 			for range random.IntN(4) {
@@ -108,7 +109,10 @@ func TestIgnoreRulesAgreeWithGit(t *testing.T) {
 			}
 			filestest.Put(t, w.Dir(), file, rules[file])
 		}
-		want := strings.FieldsFunc(filestest.Git(t, w.Dir(), "ls-files", "--others", "--exclude-standard"), func(r rune) bool { return r == '\n' })
+		if name := randomName(random); round%10 == 9 && exists(w.absolute(name)) {
+			filestest.Git(t, w.Dir(), "--literal-pathspecs", "add", "--force", name)
+		}
+		want := strings.FieldsFunc(filestest.Git(t, w.Dir(), "ls-files", "--cached", "--others", "--exclude-standard"), func(r rune) bool { return r == '\n' })
 		slices.Sort(want)
 		if got := glob(t, w, "**"); got != strings.Join(want, " ") {
 			t.Fatalf("with %q\ngot  %s\nwant %s", rules, got, strings.Join(want, " "))
@@ -254,5 +258,26 @@ func BenchmarkLargeTree(b *testing.B) {
 				filestest.Equal(b, len(page.Matches), c.matches)
 			}
 		})
+	}
+}
+
+func TestAnIgnoredFolderIsEnteredWhereAPatternSpellsItOut(t *testing.T) {
+	tree := emptyFiles("data/a.csv data/deep/b.csv data/c.js logs/a.log web/dist/x.js node_modules/p/dist/y.js app.js")
+	tree[".gitignore"], tree[".git/HEAD"] = "data/\n*.log\ndist\nnode_modules\n", ""
+	w := open(t, Config{Dir: filestest.Tree(t, tree)})
+	for pattern, want := range map[string][2]string{
+		"data/*.csv":           {"data/a.csv"},
+		"data/**/*.csv":        {"data/a.csv data/deep/b.csv"},
+		"{data/*.csv,**/*.js}": {"app.js data/a.csv"},
+		"**/dist/*.js":         {"web/dist/x.js"},
+		"logs/*.log":           {"", "logs/a.log"},
+		"**/b.csv":             {"", "data/deep/b.csv"},
+		"d*/*.csv":             {"", "data/a.csv"},
+		"**/*.none":            {},
+	} {
+		filestest.Equal(t, glob(t, w, pattern), want[0])
+		_, host := mustCall(t, w, "fs.glob", pattern)
+		_, hidden, _ := strings.Cut(strings.Join(host.Notices, ""), "because git ignores ")
+		filestest.Equal(t, hidden, want[1])
 	}
 }

@@ -1,12 +1,15 @@
 package files
 
 import (
+	"cmp"
 	"context"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/baton/baton/bindings/gitignore"
 )
@@ -18,21 +21,33 @@ type walk struct {
 	names []string
 	// scope holds globs outside which no write changes the matches.
 	scope []string
-	// unreadable are the folders that could not be listed; ignored are those entries that a pattern spells
-	// out and git ignores.
-	unreadable, ignored []string
+	// unreadable are the folders that could not be listed, and hidden is what was left out as ignored.
+	unreadable []string
+	hidden     []hiddenEntry
+	// gitErr is why the tracked files are not known.
+	gitErr error
 	// skipLinks leaves out symbolic links, whose targets lie outside the scope.
 	skipLinks bool
 }
 
 // A place is a folder by two names, which differ below a link.
-type place struct{ name, realName string }
+type place struct {
+	name, realName string
+	// ignored says that it is, or lies in, an ignored folder, where only tracked files count.
+	ignored bool
+}
 
 // start walks from a folder by its real name. That folder is searched even if git ignores it.
 func (k *walk) start(ctx context.Context, folder string, patterns []pattern) error {
 	k.cover(folder, patterns)
-	err := k.visit(ctx, place{folder, folder}, patterns, gitignore.Above(k.workspace.absolute(folder)))
+	if !isNarrow(ctx) {
+		patterns = respelled(patterns, look)
+		k.cover(folder, patterns)
+		k.cover(folder, respelled(patterns, norm.NFD.String))
+	}
+	err := k.visit(ctx, place{name: folder, realName: folder}, patterns, gitignore.Above(k.workspace.absolute(folder)))
 	slices.Sort(k.names)
+	k.names = slices.Compact(k.names)
 	return err
 }
 
@@ -52,39 +67,45 @@ func (k *walk) visit(ctx context.Context, at place, patterns []pattern, rules *g
 		return err
 	}
 	folder := k.workspace.absolute(at.realName)
-	entries, has, err := candidates(folder, patterns)
+	byLook := !isNarrow(ctx)
+	entries, has, err := candidates(folder, patterns, byLook)
 	if err != nil && !isMissing(err) {
 		k.unreadable = append(k.unreadable, at.name)
 	}
 	rules = rules.Enter(folder, has)
+	isTracked := k.trackedIn(ctx, folder)
 	for _, entry := range entries {
 		base, kind := entry.Name(), entry.Type()
 		if !reading.allows(base) || strings.HasPrefix(base, temporaryPrefix) {
 			continue
 		}
+		seen := base
+		if byLook {
+			seen = look(base)
+		}
 		target := ""
 		if kind&fs.ModeSymlink != 0 {
-			target, kind = k.followLink(join(at.realName, base), spelledOut(patterns, base))
+			target, kind = k.followLink(join(at.realName, base), slices.ContainsFunc(patterns, func(p pattern) bool { return p[0] == seen }))
 		}
-		below, matched := advance(patterns, base, kind.IsDir())
+		below, matched := advance(patterns, seen, kind.IsDir())
 		if len(below) == 0 && (!matched || !kind.IsRegular()) {
 			continue
 		}
-		name := join(at.name, base)
+		next := place{name: join(at.name, base), realName: cmp.Or(target, join(at.realName, base)), ignored: at.ignored}
+		ignored := at.ignored || rules.Ignores(folder, base, kind.IsDir())
+		var err error
 		switch {
-		case rules.Ignores(folder, base, kind.IsDir()):
-			if spelledOut(patterns, base) {
-				k.ignored = append(k.ignored, name)
-			}
-			continue
+		case matched && (!ignored || isTracked(base)):
+			k.names = append(k.names, next.name)
 		case matched:
-			k.names = append(k.names, name)
-			continue
+			k.hidden = append(k.hidden, hiddenEntry{place: next})
+		case ignored:
+			err = k.visitIgnored(ctx, next, spelledOut(patterns, seen), below, isTracked(base))
 		case target != "":
 			k.cover(target, below)
-			err = k.visit(ctx, place{name, target}, below, gitignore.Above(k.workspace.absolute(target)))
+			err = k.visit(ctx, next, below, gitignore.Above(k.workspace.absolute(target)))
 		default:
-			err = k.visit(ctx, place{name, join(at.realName, base)}, below, rules)
+			err = k.visit(ctx, next, below, rules)
 		}
 		if err != nil {
 			return err
@@ -110,30 +131,38 @@ func (k *walk) followLink(name string, wanted bool) (string, fs.FileMode) {
 	return target, info.Mode().Type()
 }
 
-func spelledOut(patterns []pattern, base string) bool {
-	return slices.ContainsFunc(patterns, func(p pattern) bool { return p[0] == base })
-}
-
 // candidates returns the entries of a folder that could match, and a test for any entry's presence.
 // Where every pattern spells out its entry, the folder is not listed.
-func candidates(folder string, patterns []pattern) (entries []fs.DirEntry, has func(string) bool, err error) {
+func candidates(folder string, patterns []pattern, byLook bool) (entries []fs.DirEntry, has func(string) bool, err error) {
+	var names []string
 	if slices.ContainsFunc(patterns, func(p pattern) bool { return !isLiteral(p[0]) }) {
 		prefixes := make([]string, len(patterns))
 		for i, p := range patterns {
 			prefixes[i] = p[0][:strings.IndexAny(p[0]+"*", special)]
 		}
-		entries, whole, err := entriesStartingWith(folder, prefixes)
+		var whole bool
+		entries, whole, err = entriesStartingWith(folder, prefixes)
 		if whole {
 			return entries, among(entries), err
 		}
-		return entries, gitignore.OnDisk(folder), err
+		if byLook && !slices.Contains(prefixes, "") {
+			names = oddNamesStartingWith(folder, prefixes)
+		}
+	} else {
+		for _, p := range patterns {
+			if byLook && (!isASCII(p[0]) || !exists(filepath.Join(folder, p[0]))) {
+				names = append(names, lookalikes(folder, p[0])...)
+			} else {
+				names = append(names, p[0])
+			}
+		}
 	}
-	for _, p := range patterns {
-		if info, err := os.Lstat(filepath.Join(folder, p[0])); err == nil && p[0] != "." && !among(entries)(p[0]) {
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		if info, err := os.Lstat(filepath.Join(folder, name)); err == nil && name != "." {
 			entries = append(entries, fs.FileInfoToDirEntry(info))
 		}
 	}
-	return entries, gitignore.OnDisk(folder), nil
+	return entries, gitignore.OnDisk(folder), err
 }
 
 func among(entries []fs.DirEntry) func(string) bool {
