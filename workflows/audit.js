@@ -1,3 +1,5 @@
+import { refuseEmpty } from './lib/args.js'
+
 export const meta = {
   description: 'Audit each file with its own agent, have a second try to refute each finding, and merge the rest',
   whenToUse: 'For a sweep of many files. With --reuse last, only the files that changed are paid for again.',
@@ -80,7 +82,6 @@ const readSource = (file, encoding) =>
  * @param {string} focus
  */
 async function auditFile(file, text, focus) {
-  if (!text) return []
   const context = `${file}\n\n${text
     .split('\n')
     .map((line, i) => `${i + 1}\t${line}`)
@@ -116,7 +117,9 @@ async function merge(items, size, round = 1) {
 }
 
 /** @param {{ glob: string, focus: string, batch: number, encoding?: string }} args */
-export default async function ({ glob, focus, batch, encoding }) {
+export default async function (args) {
+  refuseEmpty(args)
+  const { glob, focus, batch, encoding } = args
   if (!Number.isInteger(batch) || batch < 2) fail('batch must be a whole number, 2 or more')
   const files = await fs.glob(glob)
   if (!files.length) fail(`No file matches glob=${glob}`)
@@ -124,13 +127,15 @@ export default async function ({ glob, focus, batch, encoding }) {
   phase('Audit')
   /** @type {string[]} */
   const skipped = []
+  let blank = 0
   const results = await pipeline(files, async file => {
     const text = await readSource(file, encoding)
-    if (text !== null) return auditFile(file, text.trimEnd(), focus)
-    skipped.push(file)
+    if (text?.trim()) return auditFile(file, text.trimEnd(), focus)
+    if (text === null) skipped.push(file)
+    else blank++
     return []
   })
-  if (skipped.length === files.length) fail(`Only binary files match glob=${glob}`)
+  if (skipped.length + blank === files.length) fail(`Only binary files${blank ? ' or empty ones' : ''} match glob=${glob}`)
   const failed = files.filter((_, i) => !results[i] || results[i].some(({ verdict }) => verdict === 'UNCHECKED'))
   const all = results.flatMap(found => found ?? [])
   const refuted = all.filter(({ verdict }) => verdict === 'REFUTED')

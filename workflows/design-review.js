@@ -1,4 +1,5 @@
 import { isGiven } from './lib/answers.js'
+import { refuseEmpty } from './lib/args.js'
 
 export const meta = {
   description: "Judge a design's architecture, performance and cost independently, then merge the three reviews",
@@ -40,7 +41,9 @@ Write in the language of the reviews, headings included.`,
 })
 
 /** @param {{ design: string, constraints?: string }} args */
-export default async function ({ design, constraints }) {
+export default async function (args) {
+  refuseEmpty(args)
+  const { design, constraints } = args
   const files = await fs.glob(design)
   if (!files.length) fail(`No file matches design=${design}`)
   const documents = await Promise.all(files.map(async file => ({ file, text: await fs.read(file) })))

@@ -1,4 +1,5 @@
 import { checkReview, isGiven } from './lib/answers.js'
+import { refuseEmpty } from './lib/args.js'
 
 export const meta = {
   description: 'Plan a task, carry it out, and have a separate reviewer check the result',
@@ -47,7 +48,9 @@ const settleWhatYouCan = `The reviewer approves, but you said NEEDS_REVIEW. Sett
 Invent nothing: leave the others stated as unknown, and say NEEDS_REVIEW again.`
 
 /** @param {{ query: string, onStuck: 'fail' | 'ask' }} args */
-export default async function ({ query, onStuck }) {
+export default async function (args) {
+  refuseEmpty(args)
+  const { query, onStuck } = args
   phase('Plan')
   const plan = await planner({
     label: 'plan',

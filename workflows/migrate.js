@@ -1,4 +1,5 @@
 import { isGiven } from './lib/answers.js'
+import { refuseEmpty } from './lib/args.js'
 import {
   argvOf,
   checkRepairs,
@@ -167,6 +168,7 @@ async function migrateOnBranch(branch, files, args) {
 
 /** @param {Args} args */
 export default async function (args) {
+  refuseEmpty(args)
   checkRepairs(args.repairs)
   if (!Number.isInteger(args.checkouts) || args.checkouts < 1) fail('checkouts must be a whole number, 1 or more')
 

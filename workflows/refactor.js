@@ -1,4 +1,5 @@
 import { isGiven } from './lib/answers.js'
+import { refuseEmpty } from './lib/args.js'
 import {
   argvOf,
   checkRepairs,
@@ -147,6 +148,7 @@ async function extractOnBranch(branch, names, job) {
 
 /** @param {Args} args */
 export default async function (args) {
+  refuseEmpty(args)
   const { glob, goal, repairs } = args
   checkRepairs(repairs)
 

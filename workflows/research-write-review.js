@@ -1,4 +1,5 @@
 import { checkReview, isGiven } from './lib/answers.js'
+import { refuseEmpty } from './lib/args.js'
 
 export const meta = {
   description: 'A researcher hands evidence to a writer, whom a separate reviewer sends back until the piece holds',
@@ -42,7 +43,9 @@ Give each issue in one sentence that says what must change, in the language of t
 })
 
 /** @param {{ topic: string, web: boolean, maxRounds: number, maxCost: number, maxTime: string, onStuck: 'ask' | 'fail' }} args */
-export default async function ({ topic, web, maxRounds, maxCost, maxTime, onStuck }) {
+export default async function (args) {
+  refuseEmpty(args)
+  const { topic, web, maxRounds, maxCost, maxTime, onStuck } = args
   if (!Number.isInteger(maxRounds) || maxRounds < 1) fail('maxRounds must be a whole number, 1 or more')
   if (maxCost <= 0) fail('maxCost must be more than 0')
   // Kept outside the loop, so that a limit still leaves the work so far.

@@ -1,3 +1,5 @@
+import { refuseEmpty } from './lib/args.js'
+
 export const meta = {
   description: 'Get five independent answers to one question, cross-check their facts, and report how far they agree',
   whenToUse: 'When one confident answer is not enough. Agreement among answers of one model is not proof.',
@@ -58,7 +60,9 @@ function factsSchema(ids) {
 }
 
 /** @param {{ question: string, web: boolean }} args */
-export default async function ({ question, web }) {
+export default async function (args) {
+  refuseEmpty(args)
+  const { question, web } = args
   phase('Answer')
   // An agent that reads strangers' pages gets no local files to leak.
   const tools = web ? ['fetch', 'search?'] : ['read', 'glob', 'grep']

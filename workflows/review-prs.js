@@ -1,10 +1,12 @@
+import { refuseEmpty } from './lib/args.js'
+
 export const meta = {
   description: 'Review pull requests at once, then write one report by severity, with release notes',
   whenToUse: 'Before a release, or to triage the open pull requests. With no arguments it takes all that gh lists.',
   phases: ['Review', 'Report'],
   args: {
-    prs: { type: 'array', default: [], description: 'Pull request numbers, read with gh (needs --allow exec)' },
-    ranges: { type: 'array', default: [], description: 'Git ranges such as main...topic (needs --allow exec)' },
+    prs: { type: 'array', description: 'Pull request numbers, read with gh (needs --allow exec)' },
+    ranges: { type: 'array', description: 'Git ranges such as main...topic (needs --allow exec)' },
     patches: { type: 'string', description: 'A glob of patch files' },
     failOn: {
       enum: ['never', 'critical', 'major', 'minor'],
@@ -170,11 +172,12 @@ async function review({ id, read }) {
   return Object.assign(found, { summary: reviews.map(one => one.summary).join(' '), id, unseen })
 }
 
-/** @param {{ prs: (string | number)[], ranges: string[], patches?: string }} args */
-async function findChanges({ prs, ranges, patches }) {
+/** @param {{ prs?: (string | number)[], ranges?: string[], patches?: string }} args */
+async function findChanges({ prs = [], ranges = [], patches }) {
   if (!prs.length && !ranges.length && !patches) {
     const open = JSON.parse(await output(['gh', 'pr', 'list', '--json', 'number', '--limit', String(mostOpen + 1)]))
     if (open.length > mostOpen) fail(`More than ${mostOpen} pull requests are open; name those to review, as in prs=12,15`)
+    if (!open.length) console.warn('No pull request is open, so nothing is reviewed')
     prs = open.map((/** @type {{ number: number }} */ pr) => pr.number)
   }
   const numbers = [...new Set(prs.map(pr => String(pr).replace(/^#/, '')))]
@@ -192,6 +195,7 @@ async function findChanges({ prs, ranges, patches }) {
 
 /** @param {Parameters<typeof findChanges>[0] & { failOn: string }} args */
 export default async function (args) {
+  refuseEmpty(args)
   phase('Review')
   const changes = await findChanges(args)
   const results = await pipeline(changes, review)

@@ -1,3 +1,5 @@
+import { refuseEmpty } from './lib/args.js'
+
 export const meta = {
   description: 'Make several candidates, and judge them in pairs down to one',
   whenToUse: 'When comparing two attempts is easier than scoring one: names, copy, plans, prompts.',
@@ -56,7 +58,9 @@ async function match(first, second, contest) {
 }
 
 /** @param {{ task: string, candidates: number, criteria: string }} args */
-export default async function ({ task, candidates, criteria }) {
+export default async function (args) {
+  refuseEmpty(args)
+  const { task, candidates, criteria } = args
   if (!Number.isInteger(candidates) || candidates < 2 || candidates > 32) fail('candidates must be a whole number from 2 to 32')
   const brief = { task, criteria }
   const ids = Array.from({ length: candidates }, (_, i) => i + 1)

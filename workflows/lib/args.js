@@ -1,0 +1,12 @@
+// Checks of a workflow's arguments.
+
+/**
+ * Ends the run if an argument is given and empty. That is what an unset shell variable leaves, and it would otherwise
+ * pass for the default, or for a list with nothing to do.
+ * @param {object} args
+ */
+export function refuseEmpty(args) {
+  for (const [name, value] of Object.entries(args)) {
+    if (![value].flat().join('').trim()) fail(`${name} is empty: give it a value or, if it is optional, leave it out`)
+  }
+}
