@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton/cmd/internal/config"
+	"github.com/baton/baton/cmd/internal/scratch"
 	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/runtime/effect"
 )
@@ -74,6 +75,12 @@ its flags unless they are given again. RUN is an id, the start of one, or last.`
 			last := s.run.Last()
 			s.place, s.settings = storedSettings(s.place, last)
 			s.reference, s.settings = last.Path, settings.over(s.settings)
+			if own := scratch.Holding(command.Context(), s.place.Root, last); own != nil {
+				defer own.Empty()
+				if err := own.Fill(command.Context(), false); err != nil {
+					return err
+				}
+			}
 			s.options.Args = last.GivenArgs
 			s.options.Reuse, s.options.AlsoReuse = stillStored(s.place.History(), last)
 			return s.execute(command.Context())

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 
 	"github.com/baton/baton/cmd/internal/config"
+	"github.com/baton/baton/cmd/internal/scratch"
 	"github.com/baton/baton/cmd/internal/view"
 	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/runtime/effect"
@@ -36,6 +38,7 @@ type job struct {
 	offline  bool
 	// script is nil for a judge.
 	script *script
+	files  *trialFiles
 	// id is the field of link that names the job's run. If it is set, that run is continued.
 	link *link
 	id   *string
@@ -65,19 +68,53 @@ func (b *batch) perform(ctx context.Context, j job) performed {
 	if err := b.whyNotStart(ctx); err != nil {
 		return performed{outcome: notStarted(err)}
 	}
-	var seen view.Run
-	outcome, err := b.attempt(ctx, j, seen.Apply)
-	if err != nil {
-		return performed{outcome: runtime.Refused(err)}
+	if own := b.copyOfLastAttempt(ctx, j); own != nil {
+		if err := b.moveTo(ctx, j.files, own); err != nil {
+			return performed{outcome: runtime.Refused(err)}
+		}
 	}
-	done := performed{outcome: outcome, attempt: seen.Attempt.Number, seconds: max(seen.Elapsed().Seconds(), 0.001)}
-	done.paid, done.saved = seen.Spent.Minus(seen.Attempt.Spent), seen.Saved
+	done, wantsToWrite := b.performOnce(ctx, j)
+	if !wantsToWrite {
+		return done
+	}
+	if err := b.moveTo(ctx, j.files, scratch.New(ctx, b.Project.Root, *j.id)); err != nil {
+		done.outcome.Error = runtime.Refused(err).Error
+		return done
+	}
+	rest, _ := b.performOnce(ctx, j)
+	return rest.after(done)
+}
+
+// after adds the attempt that stopped before a write to the one that went on from it. What the first paid for is no
+// reuse to the evaluation.
+func (p performed) after(first performed) performed {
+	paidFirst := min(first.outcome.Calls.Live, p.outcome.Calls.Reused)
+	p.outcome.Calls.Live += paidFirst
+	p.outcome.Calls.Reused -= paidFirst
+	p.seconds += first.seconds
+	if p.saved.Tokens() >= first.paid.Tokens() {
+		p.saved = p.saved.Minus(first.paid)
+	}
+	p.spending = p.plus(spending{paid: first.paid, models: first.models})
+	return p
+}
+
+func (b *batch) performOnce(ctx context.Context, j job) (done performed, wantsToWrite bool) {
+	var seen view.Run
+	var stopped atomic.Bool
+	outcome, err := b.attempt(ctx, j, seen.Apply, &stopped)
+	if err != nil {
+		return performed{outcome: runtime.Refused(err)}, false
+	}
+	done = performed{outcome: outcome, attempt: seen.Attempt.Number, seconds: max(seen.Elapsed().Seconds(), 0.001)}
+	done.paid = seen.Spent.Minus(seen.Attempt.Spent)
+	done.saved = seen.Saved
 	for _, total := range seen.ByModel() {
 		if !j.offline {
 			done.models = append(done.models, total.Name)
 		}
 	}
-	return done
+	return done, stopped.Load() && outcome.Status == effect.Stopped
 }
 
 func (b *batch) whyNotStart(ctx context.Context) error {
@@ -98,20 +135,32 @@ func notStarted(cause error) effect.Outcome {
 	return outcome
 }
 
-func (b *batch) attempt(ctx context.Context, j job, follow func(effect.Event)) (effect.Outcome, error) {
+// attempt sets stopped if it ends before a write to the shared workspace.
+func (b *batch) attempt(ctx context.Context, j job, follow func(effect.Event), stopped *atomic.Bool) (effect.Outcome, error) {
 	settings, configured, pool := j.model.Settings, j.model.config, b.pool
-	if j.offline {
+	var own *config.Engine
+	var err error
+	switch {
+	case j.offline:
 		// A dry run's files keep what is written in memory, so offline cases see nothing of each other.
-		if settings.DryRun = true; j.script != nil && j.script.scripted {
-			settings.Concurrency, pool = 1, pool.WithOwnSlots()
+		settings.DryRun = true
+		if j.script != nil && j.script.scripted {
+			settings.Concurrency = 1
+			pool = pool.WithOwnSlots()
 		}
-		own, err := b.Project.Engine(settings, func(c *runtime.Config) { configured = *c })
-		if err != nil {
-			return effect.Outcome{}, err
-		}
+		own, err = b.Project.Engine(settings, func(c *runtime.Config) { configured = *c })
+	case j.files.own != nil:
+		own, configured, err = b.engineIn(j.files.own, j)
+	default:
+		b.stopBeforeWrites(&configured, stopped)
+	}
+	if err != nil {
+		return effect.Outcome{}, err
+	}
+	if own != nil {
 		defer own.Close()
 	}
-	b.connect(&configured, j, follow)
+	b.connect(&configured, j, follow, stopped)
 	engine, err := runtime.New(configured)
 	if err != nil {
 		return effect.Outcome{}, err
@@ -152,13 +201,14 @@ func (b *batch) open(pool runtime.Pool, engine *runtime.Engine, j job) (*runtime
 	return run, b.record.add(*j.link, true)
 }
 
-func (b *batch) connect(engine *runtime.Config, j job, follow func(effect.Event)) {
+func (b *batch) connect(engine *runtime.Config, j job, follow func(effect.Event), stopped *atomic.Bool) {
 	engine.OnStuck = b.OnStuck
 	engine.OnEvent = func(event effect.Event) {
-		if follow(event); j.script != nil {
+		follow(event)
+		if j.script != nil {
 			j.script.follow(event)
 		}
-		if !j.offline && event.Type == effect.EventNotice {
+		if !j.offline && event.Type == effect.EventNotice && !stopped.Load() {
 			b.notice(event.Text)
 		}
 	}

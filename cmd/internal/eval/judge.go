@@ -67,7 +67,7 @@ func (b *batch) judgeTrial(ctx context.Context, t trial, runs *link, result *Res
 			delete(given, name)
 		}
 	}
-	j := job{model: b.judgeWith, workflow: b.judge, offline: b.Settings.Offline, link: runs, id: &runs.Judge}
+	j := job{model: b.judgeWith, workflow: b.judge, offline: b.Settings.Offline, files: t.files, link: runs, id: &runs.Judge}
 	// A changed rubric is a new attempt of the same run, which the judge's own call cap would otherwise refuse.
 	j.options = runtime.Options{Args: json.RawMessage(jsonOf(given)), CacheVariant: t.variant, CallsPerAttempt: true}
 	if b.Reuse {

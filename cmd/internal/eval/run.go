@@ -104,6 +104,7 @@ func (e Evaluation) Run(ctx context.Context) (Report, error) {
 	}
 
 	report := newReport(b.workflow.Name, b.runAll(ctx, trials), e.Threshold)
+	report.Warnings = e.vacuousWarnings()
 	if len(e.Compare) > 0 || e.Repeat > 1 {
 		report.compareModels()
 	}
@@ -141,9 +142,9 @@ func (b *batch) load() error {
 	if b.workflow, err = b.models[0].Load(b.Workflow); err != nil {
 		return err
 	}
-	for _, c := range b.Cases {
-		if err := c.checkCells(b.workflow.Meta); err != nil {
-			return fmt.Errorf("%s: %s: %w", b.Input, c.place, err)
+	for i, c := range b.Cases {
+		if err := c.checkArgs(b.workflow.Meta); err != nil {
+			return fmt.Errorf("%s: %s: %w", b.Input, cmp.Or(c.place, fmt.Sprint("case ", i+1)), err)
 		}
 	}
 	if b.Judge == "" && !slices.ContainsFunc(b.Cases, b.isJudged) {

@@ -13,7 +13,6 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/baton/baton/cmd/internal/plain"
-	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/runtime/effect"
 )
 
@@ -21,9 +20,7 @@ var (
 	// separatorLine is how Excel is told a file's separator.
 	separatorLine = regexp.MustCompile(`^(?i)"?sep=([,;\t|])"?\n`)
 	tableStart    = regexp.MustCompile(`^\s*[^\s\[{][^\n]*[\t,;]`)
-	// nearMiss matches the name of a column that was probably meant as a check.
-	nearMiss = regexp.MustCompile(`^(?i)(expect|rubric)`)
-	quoted   = regexp.MustCompile(`"[^"]*"`)
+	quoted        = regexp.MustCompile(`"[^"]*"`)
 )
 
 // parseTable reads a spreadsheet's export: the first row names the columns, and each other row is a case.
@@ -188,22 +185,6 @@ func parseRow(columns, cells []string) (Case, error) {
 		members = append(members, `"expect":`+jsonOf(expected["expect"]))
 	}
 	return parseCase(gjson.Parse(respell(gjson.Parse("{" + strings.Join(members, ",") + "}"))))
-}
-
-// checkCells refuses a row that the workflow would not take, or in which a check would become an argument.
-func (c *Case) checkCells(meta runtime.Meta) error {
-	if c.separator == 0 {
-		return nil
-	}
-	for name := range gjson.ParseBytes(c.Args).ForEach {
-		if nearMiss.MatchString(name.Str) && !slices.ContainsFunc(meta.Args, func(arg runtime.Arg) bool { return strings.EqualFold(arg.Name, name.Str) }) {
-			return fmt.Errorf("the column %q would be an argument and check nothing; name it expect.FIELD or $rubric, or declare it in meta.args", name.Str)
-		}
-	}
-	if _, err := meta.BindArgs(c.Args); c.Status != effect.Invalid {
-		return err
-	}
-	return nil
 }
 
 // setAt reports false if the path runs into a text that is already set, or ends at something that is.

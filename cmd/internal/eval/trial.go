@@ -23,6 +23,7 @@ type trial struct {
 	key string
 	// judging is as in a link, and reuse is the run to take answers from.
 	judging, reuse string
+	files          *trialFiles
 }
 
 // plan lists the trials case by case, so that a stop leaves the models with the same cases.
@@ -47,6 +48,8 @@ func (b *batch) plan(cases []Case) (trials []trial) {
 }
 
 func (b *batch) evaluate(ctx context.Context, t trial) Result {
+	t.files = &trialFiles{}
+	defer t.files.close()
 	runs := link{Key: t.key}
 	if b.continues {
 		runs = b.earlier[t.key]
@@ -73,7 +76,7 @@ func (b *batch) evaluate(ctx context.Context, t trial) Result {
 
 // runTrial runs the workflow, and makes the checks that need no judge.
 func (b *batch) runTrial(ctx context.Context, t trial, runs *link) (result Result, started bool) {
-	j := job{model: t.model, workflow: b.workflow, offline: b.isOffline(t.Case), script: newScript(t.Case, b.standIns), link: runs, id: &runs.Run}
+	j := job{model: t.model, workflow: b.workflow, offline: b.isOffline(t.Case), script: newScript(t.Case, b.standIns), files: t.files, link: runs, id: &runs.Run}
 	// A second try for only the trials that failed would raise the pass rate.
 	j.options = runtime.Options{Args: t.Args, Reuse: t.reuse, CacheVariant: t.variant, KeepFailures: true}
 	done := b.perform(ctx, j)
