@@ -64,7 +64,7 @@ func (w *Workspace) Grep(ctx context.Context, host effect.Host, query Query) (Pa
 		return Page{}, err
 	}
 	host.Searched(search(probeGrep, query, anyOf(found.scope), fmt.Sprintf("grep %q in %s", query.Pattern, query.Path), page))
-	found.reportUnreadable(host)
+	found.report(ctx, host, "grep in "+path.Join(query.Path, query.Glob))
 	return page, nil
 }
 

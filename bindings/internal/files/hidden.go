@@ -58,7 +58,9 @@ func (k *walk) visitIgnored(ctx context.Context, at place, spelled, below []patt
 
 // report tells the user what a search could not see.
 func (k *walk) report(ctx context.Context, host effect.Host, title string) {
-	k.reportUnreadable(host)
+	if len(k.unreadable) > 0 {
+		host.Notice(fmt.Sprintf("a search left out %d unreadable files or folders, such as %s", len(k.unreadable), k.unreadable[0]))
+	}
 	if k.gitErr != nil {
 		host.Notice(fmt.Sprintf("searches leave out all that .gitignore names, since git could not say which files it tracks: %v", k.gitErr))
 	}
@@ -67,12 +69,6 @@ func (k *walk) report(ctx context.Context, host effect.Host, title string) {
 	}
 	if name := k.firstHidden(ctx); name != "" {
 		host.Notice(fmt.Sprintf("%s found nothing, because git ignores %s", title, name))
-	}
-}
-
-func (k *walk) reportUnreadable(host effect.Host) {
-	if len(k.unreadable) > 0 {
-		host.Notice(fmt.Sprintf("a search left out %d unreadable files or folders, such as %s", len(k.unreadable), k.unreadable[0]))
 	}
 }
 

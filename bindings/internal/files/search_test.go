@@ -280,4 +280,8 @@ func TestAnIgnoredFolderIsEnteredWhereAPatternSpellsItOut(t *testing.T) {
 		_, hidden, _ := strings.Cut(strings.Join(host.Notices, ""), "because git ignores ")
 		filestest.Equal(t, hidden, want[1])
 	}
+	host := &filestest.Host{}
+	_, err := w.Grep(t.Context(), host, Query{Pattern: "x", Glob: "*.log", Limit: 1})
+	filestest.OK(t, err)
+	filestest.Equal(t, host.Notices, []string{"grep in *.log found nothing, because git ignores logs/a.log"})
 }
