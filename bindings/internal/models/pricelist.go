@@ -19,7 +19,7 @@ const unlistedPrices = `anthropic/claude-opus-5-6 - 4 20 0.2 5 0 1 1 1000000
 anthropic/claude-sonnet-5-6 - 2 10 0.1 2.5 0 1 1 1000000
 `
 
-// regionalPremium is what Bedrock charges for a maker's model outside a global inference profile.
+// regionalPremium is what Bedrock and Vertex charge for a maker's model in one region, and not globally.
 const regionalPremium = 1.1
 
 // A listing is what the price list knows of a model.
@@ -112,11 +112,23 @@ func listedAtBedrock(id string) *listing {
 	if maker == nil || scope == "global." {
 		return maker
 	}
-	return &listing{window: maker.window, price: *maker.price.changed(func(p *Price) {
+	return &listing{window: maker.window, price: *maker.price.regional()}
+}
+
+func (p *Price) regional() *Price {
+	return p.changed(func(p *Price) {
 		for _, rate := range []*float64{&p.Input, &p.Output, &p.CacheRead, &p.CacheWrite} {
 			*rate *= regionalPremium
 		}
-	})}
+	})
+}
+
+// beforeRegionalPrices matches the Claude models before 4.5, which cost the same in every region of Vertex.
+var beforeRegionalPrices = regexp.MustCompile(`^claude-(3|(sonnet|opus)-4(-[01])?$)`)
+
+func (c *Catalog) paysVertexRegion(model Model) bool {
+	location := cmp.Or(c.config.Env["CLOUD_ML_REGION"], c.config.Env["GOOGLE_CLOUD_LOCATION"], "global")
+	return model.Name == "vertex" && location != "global" && strings.Contains(model.ID, "claude-") && !beforeRegionalPrices.MatchString(baseID(model.ID))
 }
 
 // ListedWindow returns the tokens that the model's input and output can hold together, or 0 if that is unknown.

@@ -103,3 +103,13 @@ func TestNoModelIsBothListedAndKeptByHand(t *testing.T) {
 		}
 	}
 }
+
+func TestClaudeCostsMoreInOneRegionOfVertex(t *testing.T) {
+	for name, want := range map[string]string{"vertex/claude-sonnet-5-6": "2.2", "vertex/claude-sonnet-4@20250514": "3", "vertex/gemini-4-argon": "4", "anthropic/sonnet": "2"} {
+		catalog, _ := New(Config{Env: map[string]string{"GOOGLE_CLOUD_LOCATION": "us-east5"}})
+		model, err := catalog.Lookup(name)
+		if err != nil || fmt.Sprintf("%.3g", model.Price.Input) != want {
+			t.Errorf("%s: %+v, %v", name, model.Price, err)
+		}
+	}
+}

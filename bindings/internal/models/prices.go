@@ -54,7 +54,7 @@ func Dearest() *Price { return listed("anthropic", "claude-fable-5-2").price.cur
 // price lays the user's tables over the built-in price: that of a snapshot's model, that of a family's name
 // such as sonnet, and then the model's own.
 func (c *Catalog) price(model Model) *Price {
-	price := builtInPrice(model)
+	price := c.builtInPrice(model)
 	names := []string{cmp.Or(makers[model.Name], model.Name) + "/" + baseID(model.ID)}
 	for family := range Families() {
 		if strings.TrimPrefix(model.ID, "anthropic.") == c.claudeID(family) {
@@ -69,13 +69,15 @@ func (c *Catalog) price(model Model) *Price {
 	return price
 }
 
-func builtInPrice(model Model) *Price {
+func (c *Catalog) builtInPrice(model Model) *Price {
 	found := listed(model.Name, model.ID)
 	switch {
 	case model.Name == "ollama":
 		return &Price{}
 	case found == nil:
 		return nil
+	case c.paysVertexRegion(model):
+		return found.price.current().regional()
 	case makers[model.Name] != "":
 		// A coding agent reports the sum of many requests, which says nothing of the length of any.
 		return found.price.current().changed(func(p *Price) { p.LongAbove = 0 })
