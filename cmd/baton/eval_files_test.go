@@ -83,3 +83,20 @@ return (await exec(['git', 'status', '--short', '--', '*.md'])).stdout`, clitest
 	p.Run("clean", "--all").Exits(0)
 	wantEqual(t, "a.md", p.Read("a.md"), "committed")
 }
+
+func TestGoingOnAfterACapDoesNotPayForAWriterAgain(t *testing.T) {
+	p := withModel(t, "await agent('write a'); await agent('think'); return fs.read('draft.md')", writesItsPrompt)
+	p.Write("cases.json", `[{"expect": "a"}]`)
+	p.Run("eval", "w", "--input", "cases.json", "--allow", "write", "--max-calls", "1").Exits(3).Says("--reuse")
+	p.Run("eval", "w", "--input", "cases.json", "--allow", "write", "--reuse").Exits(0)
+	wantEqual(t, "conversations", strings.Join(p.Prompts(), ","), "write a,think")
+}
+
+func TestACasesCopyWorksInTheSandbox(t *testing.T) {
+	clitest.Tool(t, "bwrap")
+	p := withModel(t, "await exec(['sh', '-c', 'cat input.md > draft.md; git status --short draft.md >> draft.md']); return fs.read('draft.md')", nil)
+	p.Write("input.md", "in\n")
+	p.Write("cases.json", `[{"expect": "in\n?? draft.md\n"}]`)
+	p.Git("init", "--quiet")
+	p.Run("eval", "w", "--input", "cases.json", "--allow", "exec", "--sandbox").Exits(0)
+}

@@ -42,7 +42,7 @@ func (b *batch) lookBack(trials []trial) error {
 	})
 	when := last.Started.Local().Format(time.DateTime)
 	switch {
-	case !last.Finished && b.GoesOn():
+	case !last.Finished && (b.GoesOn() || b.Reuse):
 		b.OnNotice(fmt.Sprintf("going on with eval %s of %s, which did not finish; --fresh starts over", last.Eval, when))
 	case rejudged:
 		b.OnNotice(fmt.Sprintf("the judging has changed, so the answers of eval %s of %s are judged again; --fresh gets new ones", last.Eval, when))
