@@ -181,3 +181,10 @@ func TestAPDFThatHoldsASecretIsNotSent(t *testing.T) {
 	p.Run("run", "w").Exits(1).Says("a.pdf holds a provider key")
 	wantEqual(t, "requests", len(p.Server.Requests()), 0)
 }
+
+func TestAKeyInAServersLongErrorIsNotCutInTwo(t *testing.T) {
+	p := withModel(t, `return agent('x')`, func(modelRequest) modelReply {
+		return modelReply{Status: http.StatusBadRequest, ErrorMessage: strings.Repeat("word ", 98) + clitest.Key}
+	})
+	wantNoPieceOf(p, p.Run("run", "w").Exits(1), clitest.Key)
+}

@@ -1,13 +1,9 @@
 package sandbox
 
 import (
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
-
-	"github.com/baton/baton/bindings/internal/files"
 )
 
 // credentials are the usual places of keys and tokens in a home folder.
@@ -21,11 +17,14 @@ var credentials = []string{
 
 // credentialVariables move some of those elsewhere.
 var credentialVariables = []string{
-	"GOOGLE_APPLICATION_CREDENTIALS", "AWS_SHARED_CREDENTIALS_FILE", "KUBECONFIG", "GNUPGHOME", "GH_CONFIG_DIR", "CLAUDE_CONFIG_DIR", "CODEX_HOME",
+	"GOOGLE_APPLICATION_CREDENTIALS", "AWS_SHARED_CREDENTIALS_FILE", "KUBECONFIG", "GNUPGHOME", "DOCKER_CONFIG", "CLOUDSDK_CONFIG", "AZURE_CONFIG_DIR",
+	"AWS_WEB_IDENTITY_TOKEN_FILE", "AZURE_CLIENT_CERTIFICATE_PATH", "TEMPORAL_TLS_CLIENT_KEY_PATH", "GH_CONFIG_DIR", "CLAUDE_CONFIG_DIR", "CODEX_HOME",
 }
 
 // controlFiles decide what baton will run, and with which permissions.
 var controlFiles = []string{"baton.toml", ".mcp.json"}
+
+func isControlFile(name string) bool { return slices.Contains(controlFiles, name) }
 
 // rules say what one command may do with which paths. Whatever they do not name can be read, and not written.
 type rules struct {
@@ -34,6 +33,8 @@ type rules struct {
 	pinned   []string
 	readOnly []string
 	hidden   []string
+	// replaced maps the paths of files to those that a command reads in their place.
+	replaced map[string]string
 	// needed are the paths that must stay readable if they lie in a folder that the sandbox replaces.
 	needed []string
 }
@@ -43,26 +44,44 @@ func (s *Sandbox) controlPaths(workspace string) (paths []string) {
 	for _, name := range controlFiles {
 		paths = append(paths, filepath.Join(workspace, name))
 	}
-	if isFolder(filepath.Join(workspace, ".git")) {
-		paths = append(paths, filepath.Join(workspace, ".git", "hooks"))
+	// The user's git runs no hook in a worktree of baton's, where a setup may install some.
+	if c := checkoutOf(workspace); c.top != "" && workspace == realPath(s.config.Workspace) {
+		paths = append(paths, filepath.Join(c.commonDir, "hooks"))
+		paths = append(paths, s.configuredPaths(c)...)
 	}
-	return paths
+	return slices.DeleteFunc(paths, func(path string) bool { return !within(path, workspace) && !within(path, s.write...) })
 }
 
-func (s *Sandbox) rulesFor(workspace string) rules {
-	r := rules{writable: append([]string{workspace}, s.write...), readOnly: s.controlPaths(workspace)}
+// rulesFor takes the paths that hold the places of the workspace's [Sandbox.controlPaths].
+func (s *Sandbox) rulesFor(workspace string, places []string) rules {
+	r := rules{writable: append([]string{workspace}, s.write...), readOnly: slices.Clone(places), replaced: map[string]string{}}
 	for _, name := range credentials {
 		r.hidden = append(r.hidden, filepath.Join(s.home, name))
 	}
 	for _, name := range credentialVariables {
 		r.hidden = append(r.hidden, filepath.SplitList(lookup(s.config.Env, name))...)
 	}
-	r.search(workspace, true)
-	if main := realPath(s.config.Workspace); main != workspace {
-		r.search(main, true)
+	var untracked []string
+	for _, path := range s.protectedEntries(workspace) {
+		switch name := filepath.Base(path); {
+		case name == ".git":
+			r.protectRepository(path)
+			if dir := filepath.Dir(path); dir != workspace && within(dir, workspace) {
+				r.readOnly = append(r.readOnly, s.configuredPaths(checkoutOf(dir))...)
+			}
+		case name == ".baton":
+			r.hidden = append(r.hidden, path)
+		case isControlFile(name):
+			r.readOnly = append(r.readOnly, path)
+		case isFolder(path): // A folder named .env is Python's.
+		case !s.protectTrackedEnvFile(&r, path):
+			r.hidden = append(r.hidden, path)
+			untracked = append(untracked, path)
+		}
 	}
-	for dir := range ancestors(realPath(s.config.Workspace), realPath(s.config.Root)) {
-		r.search(dir, false)
+	s.ignoreInGit(&r, slices.DeleteFunc(untracked, func(path string) bool { return !within(path, workspace) }))
+	for _, place := range places {
+		r.pinned = slices.AppendSeq(r.pinned, ancestors(place, workspace))
 	}
 	for _, paths := range []*[]string{&r.pinned, &r.readOnly, &r.hidden} {
 		*paths = slices.DeleteFunc(*paths, func(path string) bool { return !filepath.IsAbs(path) })
@@ -71,9 +90,39 @@ func (s *Sandbox) rulesFor(workspace string) rules {
 		}
 		*paths = slices.Compact(slices.Sorted(slices.Values(*paths)))
 	}
-	notWritable := func(path string) bool { return !within(path, r.writable...) }
-	r.pinned, r.readOnly = slices.DeleteFunc(r.pinned, notWritable), slices.DeleteFunc(r.readOnly, notWritable)
+	notWritable := func(path string) bool { return !within(path, r.writable...) || slices.Contains(r.writable, path) }
+	r.pinned = slices.DeleteFunc(r.pinned, notWritable)
+	r.readOnly = slices.DeleteFunc(r.readOnly, notWritable)
 	return r
+}
+
+// protectTrackedEnvFile shows a command git's version of a .env file, and reports whether there is one. Git fails on
+// a tracked file that it cannot read.
+func (s *Sandbox) protectTrackedEnvFile(r *rules, path string) bool {
+	file := s.envFileAt(path)
+	if file.standIn != "" {
+		r.replaced[path] = file.standIn
+	} else if file.tracked && filepath.Base(path) == ".env" {
+		// baton takes the addresses to which it sends keys from this file.
+		r.readOnly = append(r.readOnly, path)
+	}
+	return file.tracked
+}
+
+// protectedEntries lists those in a workspace, in the run's own, and in the folders above that up to the project root.
+func (s *Sandbox) protectedEntries(workspace string) []string {
+	main := realPath(s.config.Workspace)
+	paths := s.finder.find(main, workspace)
+	for dir := range ancestors(main, realPath(s.config.Root)) {
+		entries, _ := os.ReadDir(dir) // A command cannot list a folder that baton cannot.
+		for _, entry := range entries {
+			if isProtected(entry.Name()) {
+				paths = append(paths, filepath.Join(dir, entry.Name()))
+			}
+		}
+	}
+	slices.Sort(paths)
+	return paths
 }
 
 // ancestors visits the folders above one, up to a top folder that holds it.
@@ -87,57 +136,12 @@ func ancestors(dir, top string) func(func(string) bool) {
 	}
 }
 
-// search adds the protected files in a folder and, if deep, in those below it.
-func (r *rules) search(dir string, deep bool) {
-	entries, _ := os.ReadDir(dir) // A command cannot list a folder that baton cannot.
-	for _, entry := range entries {
-		name, path := entry.Name(), filepath.Join(dir, entry.Name())
-		switch {
-		case name == ".git":
-			r.protectRepository(path)
-		case name == ".baton", files.HoldsSecrets(name) && !isFolder(path): // A folder named .env is Python's.
-			r.hidden = append(r.hidden, path)
-		case slices.Contains(controlFiles, name):
-			r.readOnly = append(r.readOnly, path)
-		case deep && entry.IsDir() && name != "node_modules":
-			r.search(path, true)
-		}
-	}
-}
-
-// protectRepository lets a command commit, but change nothing by which the user's git would later run a program.
-func (r *rules) protectRepository(path string) {
-	if !isFolder(path) {
-		r.readOnly = append(r.readOnly, path)
-		return
-	}
-	r.pinned = append(r.pinned, path)
-	for _, name := range []string{"hooks", "config", "config.worktree", "worktrees"} {
-		r.readOnly = append(r.readOnly, filepath.Join(path, name))
-	}
-	_ = filepath.WalkDir(filepath.Join(path, "modules"), func(module string, _ fs.DirEntry, _ error) error {
-		if _, err := os.Stat(filepath.Join(module, "HEAD")); err == nil {
-			r.protectRepository(module)
-			return fs.SkipDir
-		}
-		return nil
-	})
-}
-
 // neededPaths lists what a command is likely to read: the project, its repository, and the folders that the
 // environment names. A program on the PATH is often a link to a folder beside its own.
 func neededPaths(workspace, root, program string, env []string) []string {
 	needed := []string{realPath(root), filepath.Dir(realPath(program))}
-	for dir := workspace; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		marker := filepath.Join(dir, ".git")
-		if _, err := os.Stat(marker); err == nil {
-			needed = append(needed, dir)
-			link, _ := os.ReadFile(marker)
-			if gitDir, ok := strings.CutPrefix(strings.TrimSpace(string(link)), "gitdir: "); ok && filepath.IsAbs(gitDir) {
-				needed = append(needed, filepath.Dir(filepath.Dir(gitDir)))
-			}
-			break
-		}
+	if c := checkoutOf(workspace); c.top != "" {
+		needed = append(needed, c.top, c.commonDir)
 	}
 	for _, folder := range filepath.SplitList(lookup(env, "PATH")) {
 		needed = append(needed, folder, filepath.Dir(folder))
@@ -146,6 +150,11 @@ func neededPaths(workspace, root, program string, env []string) []string {
 		needed = append(needed, filepath.SplitList(lookup(env, name))...)
 	}
 	return slices.Compact(slices.Sorted(slices.Values(needed)))
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }
 
 func isFolder(path string) bool {

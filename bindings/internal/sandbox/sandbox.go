@@ -3,6 +3,7 @@
 package sandbox
 
 import (
+	"strconv"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -23,7 +25,7 @@ type Config struct {
 	Write []string
 	// Network lets commands reach other machines, and the servers on this one.
 	Network bool
-	// Env is the environment that the home folder is read from.
+	// Env is the environment of baton's own git, which also says where the home folder and credentials are.
 	Env []string
 }
 
@@ -33,20 +35,42 @@ type Sandbox struct {
 	// program is the path of bwrap or sandbox-exec.
 	program string
 	home    string
-	// temp is the temporary folder that the commands share.
-	temp  string
-	write []string
+	// own is the sandbox's folder. Commands share temp, which lies in it, and can write nowhere else in it.
+	own, temp string
+	write     []string
+
+	// mutex guards what is known of the files, and the sweeper.
+	mutex      sync.Mutex
+	finder     finder
+	configured map[string]remembered[[]string]
+	envFiles   map[string]remembered[envFile]
+	sweeper    *sweeper
 }
 
 // New tries the sandbox out, and says what to install if it does not work.
 func New(config Config) (*Sandbox, error) {
-	s := &Sandbox{config: config, home: lookup(config.Env, "HOME")}
+	s := newSandbox(config)
 	if err := s.prepare(); err != nil {
 		s.Close()
 		return nil, fmt.Errorf("--sandbox: %w", err)
 	}
 	return s, nil
 }
+
+func newSandbox(config Config) *Sandbox {
+	return &Sandbox{
+		config: config, home: lookup(config.Env, "HOME"),
+		configured: map[string]remembered[[]string]{}, envFiles: map[string]remembered[envFile]{},
+	}
+}
+
+// userNamespaceRemedy names the file and its text, since Ubuntu has refused bubblewrap by default since 24.04.
+const userNamespaceRemedy = `bubblewrap needs user namespaces.
+Where AppArmor refuses them, as on Ubuntu, allow them for bwrap alone:
+  echo 'abi <abi/4.0>, profile bwrap %s flags=(unconfined) { userns, }' | sudo tee /etc/apparmor.d/bwrap
+  sudo apparmor_parser -r /etc/apparmor.d/bwrap
+On a machine that is thrown away, as in CI: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+In Docker: --security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined`
 
 func (s *Sandbox) prepare() (err error) {
 	var remedy string
@@ -55,7 +79,7 @@ func (s *Sandbox) prepare() (err error) {
 		if s.program, err = exec.LookPath("bwrap"); err != nil {
 			return errors.New("bwrap is not on the PATH; install bubblewrap, as with apt install bubblewrap")
 		}
-		remedy = "bubblewrap needs user namespaces, which a container or AppArmor may forbid"
+		remedy = fmt.Sprintf(userNamespaceRemedy, realPath(s.program))
 	case "darwin":
 		s.program, remedy = "/usr/bin/sandbox-exec", "sandbox-exec comes with macOS, and does not work inside another sandbox"
 	default:
@@ -68,10 +92,15 @@ func (s *Sandbox) prepare() (err error) {
 		}
 		s.write = append(s.write, path)
 	}
-	if s.temp, err = os.MkdirTemp("", "baton-sandbox-"); err != nil {
+	if s.own, err = os.MkdirTemp("", "baton-sandbox-"); err != nil {
 		return err
 	}
-	s.temp = realPath(s.temp)
+	s.own = realPath(s.own)
+	s.temp = filepath.Join(s.own, "tmp")
+	s.sweeper = startSweeper(s.own)
+	if err := os.Mkdir(s.temp, 0o700); err != nil {
+		return err
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
 	argv := s.wrap(rules{}, "/", []string{"/bin/sh", "-c", ":"})
@@ -102,9 +131,36 @@ func (s *Sandbox) writableFolder(folder string) (string, error) {
 
 // Close removes the temporary folder.
 func (s *Sandbox) Close() {
-	if s != nil && s.temp != "" {
-		_ = os.RemoveAll(s.temp)
+	if s == nil || s.own == "" {
+		return
 	}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.finder.close()
+	_ = os.RemoveAll(s.own)
+	s.sweeper.dismiss()
+	s.sweeper = nil
+}
+
+// Protected returns the paths in the run's workspace that no command may write, which need not exist.
+func (s *Sandbox) Protected() []string {
+	if s == nil {
+		return nil
+	}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return s.controlPaths(realPath(s.config.Workspace))
+}
+
+// Survey returns the existing paths that a sandbox would hide from a command in a workspace, and those that it would
+// keep it from writing. It is for a program that has a sandbox of its own.
+func Survey(config Config, workspace string) (hidden, readOnly []string) {
+	s := newSandbox(config)
+	defer s.finder.close()
+	workspace = realPath(workspace)
+	r := s.rulesFor(workspace, s.controlPaths(workspace))
+	missing := func(path string) bool { return !exists(path) }
+	return slices.DeleteFunc(r.hidden, missing), slices.DeleteFunc(r.readOnly, missing)
 }
 
 // BlocksNetwork reports whether commands are kept from the network.
@@ -135,14 +191,17 @@ func (p *Policy) Confine(command *exec.Cmd, given ...string) (release func(), er
 		kept = append(kept, name+"="+lookup(command.Env, name))
 	}
 	s, workspace := p.sandbox, realPath(p.workspace)
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	places := s.controlPaths(workspace)
 	release = func() {}
 	if runtime.GOOS == "linux" {
-		if release, err = holdPlaces(s.controlPaths(workspace)); err != nil {
+		if places, release, err = s.holdPlaces(places); err != nil {
 			return nil, fmt.Errorf("--sandbox: %w", err)
 		}
 	}
 	command.Env = append(s.environment(command.Env, workspace), kept...)
-	r := s.rulesFor(workspace)
+	r := s.rulesFor(workspace, places)
 	r.needed = neededPaths(workspace, s.config.Root, command.Path, command.Env)
 	command.Args = s.wrap(r, realPath(command.Dir), slices.Concat([]string{command.Path}, command.Args[1:]))
 	command.Path = s.program
@@ -174,6 +233,12 @@ func (s *Sandbox) environment(env []string, workspace string) []string {
 		if set == "" && !slices.ContainsFunc(usual, func(path string) bool { return writable(filepath.Join(s.home, path)) }) || set != "" && !writable(set) {
 			env = append(env, name+"="+filepath.Join(temp, ".cache", name))
 		}
+	}
+	// git-lfs stores each file that git compares, and a worktree's repository is not writable.
+	if c := checkoutOf(workspace); c.top != "" && !writable(c.commonDir) {
+		count, _ := strconv.Atoi(lookup(env, "GIT_CONFIG_COUNT")) // Without it there are none.
+		env = append(env, fmt.Sprint("GIT_CONFIG_COUNT=", count+1), fmt.Sprintf("GIT_CONFIG_KEY_%d=lfs.storage", count),
+			fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", count, filepath.Join(temp, ".cache", "lfs")))
 	}
 	return append(env, "TMPDIR="+temp)
 }

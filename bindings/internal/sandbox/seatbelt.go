@@ -2,7 +2,12 @@ package sandbox
 
 import (
 	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
 	"strings"
+
+	"github.com/baton/baton/bindings/internal/files"
 )
 
 // seatbeltArguments gives sandbox-exec a profile, in which a later rule beats an earlier one. Paths go in as
@@ -26,5 +31,11 @@ func (s *Sandbox) seatbeltArguments(r rules) (arguments []string) {
 	add("deny file-write-unlink", "literal", r.pinned...)
 	add("deny file-write*", "subpath", r.readOnly...)
 	add("deny file-read-data file-write*", "subpath", r.hidden...)
+	// This sandbox cannot put one file in the place of another, so it hides the .env files among those.
+	for _, path := range slices.Sorted(maps.Keys(r.replaced)) {
+		if files.HoldsSecrets(filepath.Base(path)) {
+			add("deny file-read-data file-write*", "literal", path)
+		}
+	}
 	return append(arguments, "-p", strings.Join(profile, "\n"))
 }

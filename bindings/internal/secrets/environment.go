@@ -56,6 +56,16 @@ func (k *Known) Env(child Child, logins ...string) []string {
 	return env
 }
 
+// Withheld returns the names of the variables in an environment that a [Command] does not get.
+func (k *Known) Withheld(env []string) (names []string) {
+	for _, entry := range env {
+		if name, value, _ := strings.Cut(entry, "="); !k.gives(Command, strings.ToUpper(name), value, nil) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 func (k *Known) gives(child Child, name, value string, logins []string) bool {
 	passed := slices.ContainsFunc(k.pass, func(pattern string) bool { return matchesAny(name, []string{strings.ToUpper(pattern)}) })
 	switch {

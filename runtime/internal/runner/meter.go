@@ -70,8 +70,8 @@ func (m *meter) reserve(ctx context.Context, pool *meter, ticket sched.Ticket, m
 	if pool != nil {
 		if err := pool.await(ctx, shared, maxUsage); err != nil {
 			m.use(func(rules *sched.Meter) { rules.Refund(own) })
-			if limit, flag := pool.reached(); ctx.Err() == nil {
-				err = effect.Stopf(effect.KindLimit, "the runs together reached their cap of %s; give them a higher one, such as %s", limit, flag)
+			if ctx.Err() == nil {
+				err = pool.poolRefusal()
 			}
 			return nil, err
 		}

@@ -151,7 +151,12 @@ func (w *watched) Read(p []byte) (int, error) {
 func Excerpt(text string) string {
 	const longest = 500
 	if len(text) > longest {
-		text = strings.ToValidUTF8(text[:longest], "") + "…"
+		// The cut comes between words, since the start of a key that the server quotes could no longer be blanked.
+		end := strings.LastIndexAny(text[:longest], " \t\n\"'")
+		if end < longest-100 {
+			end = longest
+		}
+		text = strings.ToValidUTF8(text[:end], "") + "…"
 	}
 	return strings.Join(strings.Fields(text), " ")
 }

@@ -1,0 +1,5 @@
+package sandbox
+
+import "syscall"
+
+func ownSession() *syscall.SysProcAttr { return nil }
