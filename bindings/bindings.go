@@ -125,6 +125,7 @@ func New(config Config) (_ *Standard, err error) {
 	onDemand, _ := fs.Sub(preludeFiles, "prelude/ondemand") // The path is valid.
 	prelude, err := readPrelude()
 	binding := effect.Binding{Prelude: prelude, OnDemand: onDemand, Handlers: handlers, Functions: functions, Probes: workspace.Probes(), Batches: agents.Batches(), Trees: worktrees}
+	binding.Prepare = workspace.ClearStandIns
 	binding.Probes[checkout.BranchProbe] = checkout.ProbeBranch(config.Workspace, gitEnv)
 	return &Standard{
 		Binding: binding, Secrets: known.Values, tools: box, agents: agents, sandbox: confinement,

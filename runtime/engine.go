@@ -102,6 +102,7 @@ func New(config Config) (*Engine, error) {
 		Probes:    map[string]func(context.Context, json.RawMessage) string{},
 	}
 	var onDemand []fs.FS
+	var prepare []func(notice func(string)) error
 	for _, binding := range config.Bindings {
 		if binding.OnDemand != nil {
 			onDemand = append([]fs.FS{binding.OnDemand}, onDemand...)
@@ -110,13 +111,16 @@ func New(config Config) (*Engine, error) {
 		maps.Copy(globals.Handlers, binding.Handlers)
 		maps.Copy(globals.Functions, binding.Functions)
 		maps.Copy(globals.Probes, binding.Probes)
+		if binding.Prepare != nil {
+			prepare = append(prepare, binding.Prepare)
+		}
 		globals.Trees = cmp.Or(binding.Trees, globals.Trees)
 		globals.Batches = cmp.Or(binding.Batches, globals.Batches)
 	}
 	go vm.Precompile(globals.Prelude)
 	loader := script.Loader{Workspace: config.Workspace, Root: config.Root, UserDirs: config.WorkflowDirs, Bundled: config.Bundled}
 	return &Engine{config: config, loader: loader, forRunner: runner.Engine{
-		Workspace: observe.Workspace{Dir: config.Workspace, Probes: globals.Probes}, Globals: globals, OnDemand: onDemand, Concurrency: config.Concurrency,
+		Workspace: observe.Workspace{Dir: config.Workspace, Probes: globals.Probes}, Globals: globals, OnDemand: onDemand, Prepare: prepare, Concurrency: config.Concurrency,
 		Secrets: secret.NewSet(config.Secrets), Offline: config.Offline, Ephemeral: config.Ephemeral, OnEvent: config.OnEvent, Ask: config.Ask,
 		Cache: config.Cache, CacheReadOnly: config.CacheReadOnly,
 		Guard: vm.Guard{Step: config.MaxStep, Memory: config.MaxMemory, Stuck: config.OnStuck},

@@ -2,6 +2,7 @@ package runtime
 
 import (
 	"encoding/json"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -124,7 +125,7 @@ func (w *Workflow) admit(args json.RawMessage) (json.RawMessage, error) {
 		err = admit(w)
 	}
 	if err != nil {
-		return nil, effect.Stopf(effect.KindConfig, "%s: %v", w.Name, err)
+		return nil, fmt.Errorf("%s: %w", w.Name, err)
 	}
 	return bound, nil
 }

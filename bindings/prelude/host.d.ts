@@ -9,6 +9,7 @@ declare const host: {
   apply(name: string, input: unknown): any
   log(level: 'info' | 'warn' | 'error' | 'notice', text: string): void
   phase(title: string): void
+  observe(part: string): void
   absorb(error: unknown, label: string, where?: string): void
   fail(message: string, result: unknown): never
   workflow(reference: string, args: unknown): Promise<any>

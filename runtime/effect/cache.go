@@ -24,4 +24,14 @@ type CacheForm struct {
 	Model string
 	// Fields is nil if they are the request's own.
 	Fields Fields
+	// MaxOutput, if not 0, is the most output tokens that an answer under this form may have used.
+	MaxOutput int64
+}
+
+// A CachingHost has a [Cache] for the models that a call falls back on. The Host of every live call is one.
+type CachingHost interface {
+	Host
+	// TakeCached reports whether the cache has a model's answer to the call. If so, that becomes the result, and
+	// Perform must return at once.
+	TakeCached(ctx context.Context, model string) bool
 }

@@ -28,6 +28,8 @@ type Binding struct {
 	Trees Trees
 	// Batches, if not nil, submits and collects what handlers give to [BatchHost.Batch].
 	Batches Batches
+	// Prepare, if not nil, runs at the start of each attempt. Its error stops the attempt.
+	Prepare func(notice func(string)) error
 }
 
 // A Handler serves one kind of call.
@@ -101,6 +103,14 @@ type Request struct {
 	// Once, if not empty, names a deed that needs a person's consent to be done a second time, even by a
 	// request whose other details have changed.
 	Once string `json:"once,omitempty"`
+	// OnceKind, if not empty, says that Once may itself change with an edit. An earlier deed of this kind, or from the
+	// same place in the script, may then be the same one.
+	OnceKind string `json:"onceKind,omitempty"`
+	// ReadInParts says that the script reports what it reads of the value, with host.observe. People's answers depend on
+	// those parts alone.
+	ReadInParts bool `json:"readInParts,omitempty"`
+	// Accepts, if not nil, reports whether the result of a request that differs only in [LeewayFields] will do.
+	Accepts func(Request, Precedent) bool `json:"-"`
 	// Follows is the [Entry.ID] of the call whose entries this one goes on from. Fields must hold it too.
 	Follows string `json:"follows,omitempty"`
 	// Part says that this call is the next part of the one that it follows, and is not counted apart from it.
@@ -111,8 +121,8 @@ type Request struct {
 	HasEffects bool `json:"hasEffects,omitempty"`
 	// Batch says that the call's paid requests go in batches, which only the run's own process can send.
 	Batch bool `json:"batch,omitempty"`
-	// CacheForms let a [Cache] hold the result. The first is looked up. With several, a result is stored under
-	// that of the model which the call's last step of kind "model" names.
+	// CacheForms let a [Cache] hold the result. Those of the first model are looked up. A result is stored under those of
+	// the model which the call's last step of kind "model" names, or else of the first.
 	CacheForms []CacheForm `json:"-"`
 	// Tree names the tree whose files the call may read or write. Such a call reports no paths to its host.
 	Tree string `json:"tree,omitempty"`
@@ -122,6 +132,19 @@ type Request struct {
 	Warnings []string `json:"-"`
 	// Sources are the absolute paths of files, such as role files, that Resolve read. They are watched.
 	Sources []string `json:"-"`
+}
+
+// LeewayFields are the fields of a request whose change may leave its answer as good as it was.
+var LeewayFields = [...]string{"agents", "fallbacks", "maxTokens", "tools"}
+
+// A Precedent is an earlier call, as [Request.Accepts] sees it.
+type Precedent struct {
+	Fields Fields
+	// Model is the one of several that answered, and Usage what the answer used. Both are empty without a result.
+	Model string
+	Usage Usage
+	// Denied says that its run has lacked a permission, and has not succeeded since.
+	Denied bool
 }
 
 // A Result is how a call ended: with a value or with a failure.
@@ -142,9 +165,14 @@ type Host interface {
 	Searched(Search)
 	// Unchecked notes that the answer depends on something that cannot be observed again.
 	Unchecked()
+	// Unsuccessful notes that the call's value tells of a failure, such as an exit code of 1. If the run then fails, a
+	// resume may perform the call again.
+	Unsuccessful()
 	// BeginWrite must succeed before the call changes anything; it returns once that is on disk.
 	// A blind write is one that cannot report what it changes, such as a command.
 	BeginWrite(ctx context.Context, blind bool) error
+	// Knows says what the run knows of the content, by its [Hash], of a file that the call is about to replace or remove.
+	Knows(path, hash string) Knowledge
 	// Wrote reports a file that the call has just changed.
 	Wrote(Change)
 	// Reserve must succeed before each paid request. It waits until the caps leave room for the most
@@ -159,6 +187,19 @@ type Host interface {
 	// concurrency slot is free meanwhile. The error is a [Failure] if the delegated call failed.
 	Delegate(ctx context.Context, call Call) (json.RawMessage, error)
 }
+
+// Knowledge says whether a run may destroy the content of a file.
+type Knowledge int
+
+// The kinds of knowledge.
+const (
+	// Unknown content is someone else's, and a copy must be kept.
+	Unknown Knowledge = iota
+	// Known content is the run's own, or what the script or the call has read.
+	Known
+	// Outdated says that the script has read other content, which someone else has changed since.
+	Outdated
+)
 
 // A Search is an observation of many files that a probe of the [Binding] can repeat.
 type Search struct {

@@ -13,6 +13,8 @@ const (
 	KindTurns       = "turns"
 	KindTimeout     = "timeout"
 	KindLimit       = "limit"
+	// KindConflict is a write over a file that has changed since the script read it. Every resume tries it again.
+	KindConflict = "conflict"
 	// KindScript is a script's own throw.
 	KindScript = "script"
 )
@@ -60,6 +62,15 @@ func (s *Stop) Error() string { return s.Message }
 func Stopf(kind, format string, args ...any) *Stop {
 	return &Stop{Kind: kind, Message: fmt.Sprintf(format, args...)}
 }
+
+// A Denial is the error of a call or a workflow that lacks a permission. When a resume then grants more, the agents that
+// have finished are kept, although their default tools have changed.
+type Denial string
+
+func (d Denial) Error() string { return string(d) }
+
+// Deniedf returns a denial.
+func Deniedf(format string, args ...any) error { return Denial(fmt.Sprintf(format, args...)) }
 
 // A Position is a place in a script. Line and Column count from 1.
 type Position struct {

@@ -19,6 +19,7 @@ const (
 	EventEntry     EventType = "entry"
 	EventBlob      EventType = "blob"
 	EventDiscarded EventType = "discarded"
+	EventReserved  EventType = "reserved"
 	EventSpent     EventType = "spent"
 	EventBatched   EventType = "batched"
 	EventBatch     EventType = "batch"
@@ -33,6 +34,7 @@ const (
 	EventSettled   EventType = "settled"
 	EventAsked     EventType = "asked"
 	EventAbsorbed  EventType = "absorbed"
+	EventDenied    EventType = "denied"
 	EventEnd       EventType = "end"
 )
 
@@ -67,6 +69,8 @@ type Event struct {
 	Changes   []Change          `json:"changes,omitempty"`
 	Blind     bool              `json:"blind,omitempty"`
 	Unchecked bool              `json:"unchecked,omitempty"`
+	// Unsuccessful says that a finished call's value tells of a failure.
+	Unsuccessful bool `json:"unsuccessful,omitempty"`
 	// Branches keep the work that a finished or reused call did in worktrees.
 	Branches []string `json:"branches,omitempty"`
 	// Mark is set on the entries and the result of a call in a tree.

@@ -3,6 +3,9 @@ package effect
 // A SendingHost journals the requests that a call sends to a server. A call on a worker has none.
 type SendingHost interface {
 	Host
+	// Sending comes between Reserve and the request, with an estimate of its input. That is counted as spent if the
+	// process dies before the request has been settled.
+	Sending(input Usage)
 	// Sent takes a request as text, without its credentials.
 	Sent(request string)
 }

@@ -10,6 +10,9 @@ import (
 	"github.com/baton/baton/runtime/effect"
 )
 
+// errCached only ends the work: the runtime gives the call the cache's answer.
+var errCached = errors.New("the cache has the answer")
+
 // answer gets the outcome from the first of the call's models that can serve it. The next goes on with the conversation.
 func (c *conversation) answer(ctx context.Context) (outcome Part, err error) {
 	j := c.job
@@ -18,6 +21,9 @@ func (c *conversation) answer(ctx context.Context) (outcome Part, err error) {
 	j.wasBatched = batched != ""
 	for i := max(slices.Index(names, batched), 0); i < len(names); i++ {
 		name := names[i]
+		if cache, ok := j.host.(effect.CachingHost); ok && i > 0 && name != batched && cache.TakeCached(ctx, name) {
+			return Part{}, errCached
+		}
 		if j.model, err = j.service.modelFor(ctx, name); err != nil {
 			return Part{}, err
 		}

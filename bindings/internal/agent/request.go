@@ -138,14 +138,19 @@ func (s *spec) fields() effect.Fields {
 	return fields
 }
 
-func decode(request effect.Request) (s spec, t tuning, err error) {
+func decodeSpec(fields effect.Fields) (s spec, err error) {
 	s.each(func(name string, field any, _ bool) {
 		if raw, ok := field.(*json.RawMessage); ok {
-			*raw = request.Fields[name]
-		} else if value, given := request.Fields[name]; given {
+			*raw = fields[name]
+		} else if value, given := fields[name]; given {
 			err = cmp.Or(err, json.Unmarshal(value, field))
 		}
 	})
+	return s, err
+}
+
+func decode(request effect.Request) (s spec, t tuning, err error) {
+	s, err = decodeSpec(request.Fields)
 	if len(request.Tuning) > 0 {
 		err = cmp.Or(err, json.Unmarshal(request.Tuning, &t))
 	}

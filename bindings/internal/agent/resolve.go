@@ -24,6 +24,8 @@ type resolver struct {
 	sources  []string
 	// uncached says that the call, or a role under it, has cache: false.
 	uncached bool
+	// namedTools are those that the call and its roles list.
+	namedTools []string
 }
 
 func (s *Service) resolve(call effect.Call) (effect.Request, error) {
@@ -46,6 +48,7 @@ func (s *Service) resolve(call effect.Call) (effect.Request, error) {
 	} else {
 		request.CacheForms = r.cacheForms(o)
 	}
+	request.Accepts = leeway{s, r.namedTools}.accepts
 	request.Batch = r.inBatches(o)
 	request.Warnings = r.warnings
 	if o.ReplyTokens = s.config.ReplyTokens; o.ReplyTokens != 0 || o.MaxTurns != 0 || o.Timeout != 0 || o.Stall != 0 || o.NoCompact || o.Members != nil {
@@ -61,6 +64,10 @@ func (r *resolver) resolve(input gjson.Result) (*options, error) {
 	}
 	r.warnings, r.uncached = append(r.warnings, o.warnings...), r.uncached || o.NoCache
 	askedForTools := len(o.Tools) > 0 || len(o.agents) > 0 || len(o.Functions) > 0
+	r.namedTools = append(r.namedTools, o.Tools...)
+	if o.Tools == nil {
+		r.namedTools = append(r.namedTools, r.defaults.Tools...)
+	}
 	requiresSearch := r.requiresSearch(o)
 	if err := r.applyType(o); err != nil {
 		return nil, err

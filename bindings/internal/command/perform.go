@@ -48,7 +48,7 @@ func (c Config) perform(ctx context.Context, host effect.Host, request effect.Re
 	if request.Tree != "" {
 		host.Unchecked()
 	}
-	return c.run(ctx, checkout.DirOf(ctx), command, limits, func() error {
+	outcome, err := c.run(ctx, checkout.DirOf(ctx), command, limits, func() error {
 		if command.ReadOnly {
 			return nil
 		}
@@ -58,6 +58,10 @@ func (c Config) perform(ctx context.Context, host effect.Host, request effect.Re
 		host.Unchecked()
 		return nil
 	})
+	if outcome.Code != 0 && !request.Repeat {
+		host.Unsuccessful()
+	}
+	return outcome, err
 }
 
 // Setup runs the command that prepares a new checkout.
@@ -70,37 +74,37 @@ func (c Config) Setup(ctx context.Context, checkout string, argv []string) error
 }
 
 // run runs a command in a worktree, or in the workspace if tree is empty. It calls begin just before.
-func (c Config) run(ctx context.Context, tree string, command fields, limits tuning, begin func() error) (_ any, err error) {
+func (c Config) run(ctx context.Context, tree string, command fields, limits tuning, begin func() error) (_ result, err error) {
 	if tree != "" {
 		c.Env = checkout.Env(c.Env)
 		if c.Workspace, err = c.Workspace.Tree(tree); err != nil {
-			return nil, err
+			return result{}, err
 		}
 	}
 	name := display(command.Argv)
 	// A command that cannot start has changed nothing, so it is checked before the journal hears of a write.
 	dir, err := c.Workspace.Folder(command.Cwd)
 	if err != nil {
-		return nil, fmt.Errorf("exec: cwd: %w", err)
+		return result{}, fmt.Errorf("exec: cwd: %w", err)
 	}
 	if !command.ReadOnly {
 		if err := c.Workspace.CheckCommand(dir, strings.Join(command.Argv, " ")+" "+command.Stdin); err != nil {
-			return nil, fmt.Errorf("exec: %s: %w", name, err)
+			return result{}, fmt.Errorf("exec: %s: %w", name, err)
 		}
 	}
 	env := slices.Clone(c.Env)
 	for name, template := range command.Env {
 		value, err := c.Secrets.Fill(template, nil)
 		if err != nil {
-			return nil, fmt.Errorf("exec: %w", err)
+			return result{}, fmt.Errorf("exec: %w", err)
 		}
 		env = append(env, name+"="+value)
 	}
 	if _, err := process.LookPath(command.Argv[0], dir, env); err != nil {
-		return nil, startError(command.Argv[0], err)
+		return result{}, startError(command.Argv[0], err)
 	}
 	if err := begin(); err != nil {
-		return nil, err
+		return result{}, err
 	}
 	var stdout, stderr limitedText
 	spec := process.Spec{Argv: command.Argv, Dir: dir, Env: env, Stdout: &stdout, Stderr: &stderr, Timeout: time.Duration(limits.Timeout)}
@@ -112,13 +116,13 @@ func (c Config) run(ctx context.Context, tree string, command fields, limits tun
 	outcome := result{Code: code, Stdout: stdout.String(), Stderr: stderr.String()}
 	switch {
 	case errors.Is(err, process.ErrTimeout):
-		return nil, outcome.failure(c.Workspace.Secrets(), effect.KindTimeout, fmt.Sprintf("%s was ended after %s: raise its timeout option if it needs longer", name, limits.Timeout))
+		return result{}, outcome.failure(c.Workspace.Secrets(), effect.KindTimeout, fmt.Sprintf("%s was ended after %s: raise its timeout option if it needs longer", name, limits.Timeout))
 	case errors.Is(err, errTooMuchOutput):
-		return nil, fmt.Errorf("exec: %s was ended for printing more than the limit of %d MB: have it print less, or write to a file", name, maxOutput>>20)
+		return result{}, fmt.Errorf("exec: %s was ended for printing more than the limit of %d MB: have it print less, or write to a file", name, maxOutput>>20)
 	case err != nil:
-		return nil, fmt.Errorf("exec: %w", err)
+		return result{}, fmt.Errorf("exec: %w", err)
 	case code != 0 && command.Check:
-		return nil, outcome.failure(c.Workspace.Secrets(), KindExit, fmt.Sprintf("%s exited with code %d", name, code))
+		return result{}, outcome.failure(c.Workspace.Secrets(), KindExit, fmt.Sprintf("%s exited with code %d", name, code))
 	}
 	return outcome, nil
 }

@@ -74,7 +74,7 @@ func (c Config) resolve(call effect.Call) (request effect.Request, err error) {
 		return request, err
 	}
 	delete(given, "argv")
-	var once bool
+	var once options.Once
 	request.Warnings, err = options.Decode("exec", given, map[string]options.Option{
 		"env":      options.Into(&command.Env, "an object of strings"),
 		"cwd":      options.Into(&command.Cwd, "a string"),
@@ -82,12 +82,12 @@ func (c Config) resolve(call effect.Call) (request effect.Request, err error) {
 		"timeout":  options.Into(&limits.Timeout, "milliseconds, or text such as '90s'"),
 		"check":    options.Into(&command.Check, "true or false"),
 		"readOnly": options.Into(&command.ReadOnly, "true or false"),
-		"once":     options.Into(&once, "true or false"),
+		"once":     options.Into(&once, options.OnceForms),
 	})
 	if err != nil {
 		return request, err
 	}
-	if command.ReadOnly && once {
+	if command.ReadOnly && once.Set {
 		return request, errors.New("readOnly lets a command run again and once forbids it: keep one of them")
 	}
 	for name, value := range command.Env {
@@ -107,10 +107,10 @@ func (c Config) resolve(call effect.Call) (request effect.Request, err error) {
 	// A check cannot run the command again in a tree, which may by now be in a later state or gone.
 	request.Label, request.Repeat = display(command.Argv), command.ReadOnly && request.Tree == ""
 	if command.Offline = (c.Offline || c.DryRun) && !command.ReadOnly; !command.Offline && !c.Allowed {
-		return request, fmt.Errorf("running %s needs permission: add --allow exec", request.Label)
+		return request, effect.Deniedf("running %s needs permission: add --allow exec", request.Label)
 	}
-	if once && !command.Offline {
-		request.Once = command.Cwd + "\x00" + strings.Join(command.Argv, "\x00") + request.Tree
+	if !command.Offline {
+		once.Mark(&request, command.Cwd+"\x00"+strings.Join(command.Argv, "\x00")+request.Tree, command.Argv[0])
 	}
 	if request.Tuning, err = effect.JSON(limits); err != nil {
 		return request, err

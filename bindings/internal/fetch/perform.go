@@ -80,6 +80,9 @@ func (c Config) perform(ctx context.Context, host effect.Host, request effect.Re
 	if err != nil {
 		return nil, explain(ctx, err, wanted, limits)
 	}
+	if outcome.Status >= http.StatusBadRequest && !request.Repeat {
+		host.Unsuccessful()
+	}
 	return outcome, nil
 }
 

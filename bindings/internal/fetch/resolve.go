@@ -50,7 +50,7 @@ type tuning struct {
 func Handler(config Config) effect.Handler {
 	return effect.Handler{
 		Resolve: func(call effect.Call) (effect.Request, error) {
-			request, err := config.resolve(call.Input)
+			request, err := config.resolve(call)
 			if err != nil {
 				err = fmt.Errorf("fetch: %w", err)
 			}
@@ -60,13 +60,14 @@ func Handler(config Config) effect.Handler {
 	}
 }
 
-func (c Config) resolve(input json.RawMessage) (request effect.Request, err error) {
+func (c Config) resolve(call effect.Call) (request effect.Request, err error) {
 	var given map[string]json.RawMessage
-	if err := json.Unmarshal(input, &given); err != nil {
+	if err := json.Unmarshal(call.Input, &given); err != nil {
 		return request, err
 	}
 	var wanted fields
-	var once, readOnly *bool
+	var readOnly *bool
+	var once *options.Once
 	var form bool
 	limits := tuning{effect.Duration(time.Minute)}
 	request.Warnings, err = options.Decode("fetch", given, map[string]options.Option{
@@ -78,7 +79,7 @@ func (c Config) resolve(input json.RawMessage) (request effect.Request, err erro
 		"redirect": options.Into(&wanted.Redirect, "'follow', 'manual' or 'error'"),
 		"timeout":  options.Into(&limits.Timeout, "milliseconds, or text such as '90s'"),
 		"readOnly": options.Into(&readOnly, "true or false"),
-		"once":     options.Into(&once, "true or false"),
+		"once":     options.Into(&once, options.OnceForms),
 	})
 	if err == nil {
 		err = wanted.normalize(form)
@@ -88,18 +89,21 @@ func (c Config) resolve(input json.RawMessage) (request effect.Request, err erro
 	}
 	// An option that is given beats the default of the other.
 	reads := wanted.Method == http.MethodGet || wanted.Method == http.MethodHead
-	wanted.ReadOnly = *cmp.Or(readOnly, new(reads && (once == nil || !*once)))
-	once = cmp.Or(once, new(!reads && !wanted.ReadOnly))
-	if wanted.ReadOnly && *once {
+	wanted.ReadOnly = *cmp.Or(readOnly, new(reads && (once == nil || !once.Set)))
+	once = cmp.Or(once, &options.Once{Set: !reads && !wanted.ReadOnly})
+	if wanted.ReadOnly && once.Set {
 		return request, errors.New("readOnly lets a request be sent again and once forbids it: keep one of them")
 	}
 	request.Label, request.Repeat = wanted.String(), wanted.ReadOnly
 	if wanted.Offline = (c.Offline || c.DryRun) && !wanted.ReadOnly; !wanted.Offline && !c.Allowed {
-		return request, fmt.Errorf("%s needs permission: add --allow web", request.Label)
+		return request, effect.Deniedf("%s needs permission: add --allow web", request.Label)
 	}
-	if *once && !wanted.Offline {
-		request.Once = wanted.Method + " " + wanted.URL.String()
+	if !wanted.Offline {
+		deed := wanted.Method + " " + wanted.URL.String()
+		withoutQuery, _, _ := strings.Cut(deed, "?")
+		once.Mark(&request, deed, withoutQuery)
 	}
+	request.ReadInParts = call.Rules >= effect.ResponseParts
 	if request.Tuning, err = effect.JSON(limits); err != nil {
 		return request, err
 	}

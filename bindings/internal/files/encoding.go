@@ -73,13 +73,9 @@ func (a arguments) encoding() (string, error) {
 // the encoding. With no encoding the file must be UTF-8 and not binary.
 func decode(file File, name string) (string, error) {
 	content, given := file.Content, name != ""
-	switch {
-	case isUTF16(content) && content[0] == 0xfe:
-		name = "utf-16be"
-	case isUTF16(content), name == "utf-16":
+	name = cmp.Or(markedEncoding(content), name, utf8Name)
+	if name == "utf-16" {
 		name = "utf-16le"
-	case !given, bytes.HasPrefix(content, []byte("\uFEFF")):
-		name = utf8Name
 	}
 	text, lost := content, !utf8.Valid(content)
 	if name != utf8Name {
@@ -106,7 +102,7 @@ func decode(file File, name string) (string, error) {
 
 // encode returns text in an encoding, or in UTF-8 for "".
 func encode(path, text, name string) ([]byte, error) {
-	if name == "" {
+	if name == "" || name == utf8Name {
 		return []byte(text), nil
 	}
 	encoder := encodingNamed(name).NewEncoder()

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/baton/baton/runtime/effect"
 )
 
@@ -18,10 +20,28 @@ type request struct {
 	Text    *string `json:"text,omitempty"`
 	// Encoding is empty for UTF-8, so that naming the default does not change the key of a stored call.
 	Encoding string `json:"encoding,omitempty"`
-	// namesUTF8 says that a read names UTF-8, and so takes a file with NUL bytes. It travels as the call's tuning.
+	// namesUTF8 says that the call names UTF-8. It travels as the call's tuning.
 	namesUTF8 bool
+	// Exact says that a write does not keep the form of the file that it replaces.
+	Exact bool `json:"exact,omitempty"`
 	// Offline keeps a write that may have been skipped from passing for a real one.
 	Offline bool `json:"offline,omitempty"`
+}
+
+// namedEncoding returns the encoding that the script named, or "".
+func (r request) namedEncoding() string {
+	if r.namesUTF8 {
+		return utf8Name
+	}
+	return r.Encoding
+}
+
+// content returns the bytes that a write puts in the place of a file.
+func (r request) content(before File) ([]byte, error) {
+	if r.Exact {
+		return encode(r.Path, *r.Text, r.Encoding)
+	}
+	return EncodeLike(before, *r.Text, r.namedEncoding())
 }
 
 // arguments are what a script passed, by the names of the parameters.
@@ -35,10 +55,7 @@ func (w *Workspace) Handlers() map[string]effect.Handler {
 			if err != nil {
 				return nil, err
 			}
-			if r.namesUTF8 {
-				return decode(file, utf8Name)
-			}
-			return decode(file, r.Encoding)
+			return decode(file, r.namedEncoding())
 		}),
 		"fs.exists": handler("fs.exists", w.resolvePath, func(_ context.Context, host effect.Host, r request) (any, error) {
 			return w.Exists(host, r.Path)
@@ -47,7 +64,7 @@ func (w *Workspace) Handlers() map[string]effect.Handler {
 			return w.Glob(ctx, host, r.Pattern)
 		}),
 		"fs.write": handler("fs.write", w.resolveWrite, func(ctx context.Context, host effect.Host, r request) (any, error) {
-			_, err := w.Write(ctx, host, r.Path, func(File) ([]byte, error) { return encode(r.Path, *r.Text, r.Encoding) })
+			_, err := w.Write(ctx, host, r.Path, r.content)
 			return nil, err
 		}),
 		"fs.rename": w.moveHandler("fs.rename", w.resolveRename),
@@ -133,7 +150,9 @@ func (w *Workspace) resolveWrite(given arguments) (request, error) {
 	if len(text) > MaxFileSize {
 		return r, fmt.Errorf("the text for %s %w", r.Path, errTooLarge)
 	}
-	r.Text, r.Offline = &text, w.config.Offline || w.config.DryRun
+	r.Text = &text
+	r.Exact = gjson.GetBytes(given["options"], "exact").Bool()
+	r.Offline = w.config.Offline || w.config.DryRun
 	return r, nil
 }
 

@@ -78,6 +78,14 @@ func (w *Workspace) move(ctx context.Context, host effect.Host, from, to string)
 	case taken && !w.sameFile(from, to):
 		return fmt.Errorf("%s exists: remove it first, or choose another name", to)
 	}
+	if to == "" {
+		if err := checkCurrent(host, file); err != nil {
+			return err
+		}
+		if err := w.keepIfUnknown(host, file); err != nil {
+			return err
+		}
+	}
 	root, err := os.OpenRoot(w.realDir)
 	if err != nil {
 		return err
@@ -91,7 +99,8 @@ func (w *Workspace) move(ctx context.Context, host effect.Host, from, to string)
 	if err != nil {
 		return describe(from, err)
 	}
-	if host.Wrote(effect.Change{Path: from, Before: file.Hash}); to != "" {
+	host.Wrote(effect.Change{Path: from, Before: file.Hash})
+	if to != "" {
 		host.Wrote(effect.Change{Path: to, After: file.Hash})
 	}
 	return nil

@@ -20,11 +20,8 @@ func (w *Workspace) mustSkip(before File) bool {
 	if !w.config.Offline || !before.Exists() {
 		return false
 	}
-	if _, alreadySkipped := w.skipped.get(before.Name); alreadySkipped || w.config.StateDir == "" {
-		return true
-	}
-	leftAs, _ := os.ReadFile(w.offlineNote(before.Name))
-	return string(leftAs) != before.Hash
+	_, alreadySkipped := w.skipped.get(before.Name)
+	return alreadySkipped || !w.isNoted(standIn, before)
 }
 
 func (w *Workspace) skip(host effect.Host, before, after File) {
@@ -41,24 +38,34 @@ func (w *Workspace) skip(host effect.Host, before, after File) {
 	}
 }
 
-// offlineNote is the path of the file that holds the hash of what an offline run last wrote at a name.
-// With one note for each name, runs need no lock.
-func (w *Workspace) offlineNote(name string) string {
-	return filepath.Join(w.config.StateDir, "offline", effect.Hash([]byte(w.absolute(name))))
-}
-
-func (w *Workspace) noteOfflineFile(host effect.Host, file File) {
-	if w.config.StateDir == "" {
-		return
+// ClearStandIns moves away the files that are still as an offline run left them. A real run would otherwise take them
+// for work that has been done, and so would its commands.
+func (w *Workspace) ClearStandIns(notice func(string)) error {
+	if w.config.Offline || w.config.DryRun {
+		return nil
 	}
-	note := w.offlineNote(file.Name)
-	err := os.MkdirAll(filepath.Dir(note), 0o700)
-	if err == nil {
-		err = os.WriteFile(note, []byte(file.Hash), 0o600)
+	folder := filepath.Join(w.config.StateDir, string(standIn))
+	notes, _ := os.ReadDir(folder)
+	for _, entry := range notes {
+		note := filepath.Join(folder, entry.Name())
+		hash, path := readNote(note)
+		name, err := filepath.Rel(w.realDir, path)
+		if err != nil || !filepath.IsLocal(name) {
+			continue
+		}
+		if file, _ := w.load(filepath.ToSlash(name)); file.Hash == hash {
+			copied, err := w.keep(file)
+			if err == nil {
+				err = os.Remove(path)
+			}
+			if err != nil {
+				return effect.Stopf(effect.KindStorage, "cannot move away %s, which an offline run wrote: %v; delete it and resume", file.Name, err)
+			}
+			notice(fmt.Sprintf("%s came from an offline run, so it was moved to %s", file.Name, w.shown(copied)))
+		}
+		_ = os.Remove(note) // A note that stays is only looked at again.
 	}
-	if err != nil {
-		host.Notice(fmt.Sprintf("offline: later offline runs will not replace %s: %v", file.Name, err))
-	}
+	return nil
 }
 
 // skippedWrites lets a script read back what it believes that it wrote.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 
 	"github.com/baton/baton/runtime/effect"
 	"github.com/baton/baton/runtime/secret"
@@ -43,6 +44,8 @@ type Workspace struct {
 	// inMemory marks a workspace that skips every write.
 	inMemory bool
 	skipped  skippedWrites
+	// copies counts the files that have been kept before they were replaced.
+	copies atomic.Int64
 }
 
 // New returns the workspace in a folder, which must exist.
@@ -106,6 +109,9 @@ type pathlessHost struct {
 func (h pathlessHost) Read(string, string)    { h.observed() }
 func (h pathlessHost) Searched(effect.Search) { h.observed() }
 func (h pathlessHost) Wrote(effect.Change)    { h.observed() }
+
+// Knows leaves it to the checkout's own lifecycle to keep what is in it.
+func (pathlessHost) Knows(string, string) effect.Knowledge { return effect.Known }
 
 func (h pathlessHost) observed() {
 	if !h.versioned {

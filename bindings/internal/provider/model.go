@@ -83,6 +83,8 @@ type modelState struct {
 	apiName string
 	// largest holds the most input, output and cost that any one request has used.
 	largest effect.Usage
+	// inputRatio is the server's count of the latest request's input, over the estimate of it.
+	inputRatio float64
 	// window is the context window that the server has stated, or 0.
 	window       int64
 	ignoresTools bool

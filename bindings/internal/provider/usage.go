@@ -78,13 +78,29 @@ func (m *Model) reserve(ctx context.Context, host effect.Host, input int64, requ
 // admit is [Model.reserve] for a request that is settled by its response.
 func (m *Model) admit(ctx context.Context, host effect.Host, input int64, request llm.Request, estimateInput func() int64) (settle func(llm.Response, error), err error) {
 	settleUsage, err := m.reserve(ctx, host, input, request)
+	if err != nil {
+		return nil, err
+	}
+	estimate := estimateInput()
+	m.announce(host, estimate)
 	return func(response llm.Response, err error) {
-		used := m.used(m.Price, estimateInput, response, err)
+		used := m.used(m.Price, func() int64 { return estimate }, response, err)
 		if err == nil {
 			m.noteUsage(used)
 		}
+		if err == nil && !request.Search {
+			m.update(func(s *modelState) { s.inputRatio = float64(used.Input) / float64(estimate) })
+		}
 		settleUsage(used)
-	}, err
+	}, nil
+}
+
+// announce journals the input of a request that is about to go out. A kill would otherwise hide it from the caps.
+func (m *Model) announce(host effect.Host, estimate int64) {
+	if journal, ok := host.(effect.SendingHost); ok {
+		input := int64(float64(estimate) * max(m.known().inputRatio, 1))
+		journal.Sending(m.Price.Charge(effect.Usage{Input: input, Estimated: true}))
+	}
 }
 
 // reserveCaps asks again if the bound changes during the wait.

@@ -132,7 +132,7 @@ func (b *Box) resolve(typed string) (string, error) {
 	name := Canonical(typed)
 	if permission, builtIn := needs[name]; builtIn {
 		if permission != "" && !b.granted[permission] {
-			return "", fmt.Errorf("the %s tool needs permission: add --allow %s", name, permission)
+			return "", effect.Deniedf("the %s tool needs permission: add --allow %s", name, permission)
 		}
 		return name, nil
 	}

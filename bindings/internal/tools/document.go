@@ -51,30 +51,14 @@ func (d document) encode(text string) ([]byte, error) {
 	return []byte(d.mark + encoded), err
 }
 
-func withLF(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }
-
-func withCRLF(text string) string { return strings.ReplaceAll(withLF(text), "\n", "\r\n") }
-
-func mostlyCRLF(text string) bool { return 2*strings.Count(text, "\r\n") > strings.Count(text, "\n") }
-
 var errOtherEncoding = errors.New("the file is not UTF-8, and characters outside ASCII would damage it: use only ASCII, or convert the file first")
 
 // rewrite returns new text saved in the way that a file was.
 func rewrite(before []byte, text string) ([]byte, error) {
-	d, err := parseDocument(before)
-	if err != nil {
-		return []byte(text), nil //nolint:nilerr // What is not text has no style to keep.
-	}
-	if !utf8.ValidString(d.text) && strings.ContainsRune(text, utf8.RuneError) {
+	if d, err := parseDocument(before); err == nil && !utf8.ValidString(d.text) && strings.ContainsRune(text, utf8.RuneError) {
 		return nil, errors.New("the file is not UTF-8, and writing it whole would lose the characters that read could not show: use edit")
 	}
-	if mostlyCRLF(d.text) {
-		text = withCRLF(text)
-	}
-	if d.mark != "" {
-		text = strings.TrimPrefix(text, "\uFEFF")
-	}
-	return d.encode(text)
+	return files.EncodeLike(files.File{Content: before}, text, "")
 }
 
 // replace makes an edit, whatever line ends the file has, and leaves every other byte as it is.
@@ -86,7 +70,7 @@ func replace(content []byte, edit editInput) (edited []byte, count int, err erro
 	if !utf8.ValidString(d.text) && strings.ContainsFunc(edit.Old+edit.New, func(r rune) bool { return r >= utf8.RuneSelf }) {
 		return nil, 0, errOtherEncoding
 	}
-	shown, old, asLF, asCRLF := withLF(d.text), withLF(edit.Old), withLF(edit.New), withCRLF(edit.New)
+	shown, old, asLF, asCRLF := files.WithLF(d.text), files.WithLF(edit.Old), files.WithLF(edit.New), files.WithCRLF(edit.New)
 	count = strings.Count(shown, old)
 	switch first := strings.Index(shown, old); {
 	case count == 0:
@@ -97,7 +81,7 @@ func replace(content []byte, edit editInput) (edited []byte, count int, err erro
 		return nil, 0, fmt.Errorf("it would grow past %d MB", files.MaxFileSize>>20)
 	}
 	var out strings.Builder
-	rest, usualCRLF := d.text, mostlyCRLF(d.text)
+	rest, usualCRLF := d.text, files.MostlyCRLF(d.text)
 	for range count {
 		at := strings.Index(shown, old)
 		shown = shown[at+len(old):]
@@ -105,7 +89,7 @@ func replace(content []byte, edit editInput) (edited []byte, count int, err erro
 		kept, rest = cutShown(rest, at)
 		removed, rest = cutShown(rest, len(old))
 		out.WriteString(kept)
-		if mostlyCRLF(removed) || usualCRLF && !strings.Contains(removed, "\n") {
+		if files.MostlyCRLF(removed) || usualCRLF && !strings.Contains(removed, "\n") {
 			out.WriteString(asCRLF)
 		} else {
 			out.WriteString(asLF)
@@ -137,3 +121,5 @@ func notFound(text, old string) error {
 	}
 	return errors.New("old_string is not in it: read the file again, since it may have changed")
 }
+
+var withLF = files.WithLF

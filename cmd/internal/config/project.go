@@ -252,7 +252,7 @@ func (p *Project) engine(settings Settings, secrets []string, adjust func(*runti
 			return fmt.Errorf("meta.allow: %w", err)
 		}
 		if len(missing) > 0 {
-			return fmt.Errorf("it needs permissions that are not granted; run it with --allow %s", strings.Join(missing, ","))
+			return effect.Deniedf("it needs permissions that are not granted; run it with --allow %s", strings.Join(missing, ","))
 		}
 		if err := globals.CheckSecrets(workflow.Meta.Secrets); err != nil {
 			return fmt.Errorf("meta.secrets: %w", err)

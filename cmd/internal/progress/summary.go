@@ -23,6 +23,8 @@ func Summary(run *view.Run, outcome effect.Outcome, options Options) string {
 	}
 	if !options.Quiet {
 		out.WriteString("\n" + Totals(run, outcome))
+	} else {
+		out.WriteString(unchecked("note: ", outcome))
 	}
 	if options.AllTotals {
 		totalsTable(&out, run.ByPhase())
@@ -86,11 +88,17 @@ func Totals(run *view.Run, outcome effect.Outcome) string {
 	if reasons := run.Reasons(); len(reasons) > 0 {
 		fmt.Fprintf(&out, "  ran     %s\n", listReasons(reasons))
 	}
-	if calls.Unchecked > 0 {
-		fmt.Fprintf(&out, "  reused without a check of what they read: %s (--redo LABEL runs one again)\n", plain.Count(calls.Unchecked, "call"))
-	}
+	out.WriteString(unchecked("  ", outcome))
 	totalsTable(&out, run.Roles())
 	return out.String()
+}
+
+// unchecked returns the line on results that may be stale, which even a quiet run shows.
+func unchecked(start string, outcome effect.Outcome) string {
+	if outcome.Calls.Unchecked == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%sreused without a check of what they read: %s (--redo LABEL runs one again)\n", start, plain.Count(outcome.Calls.Unchecked, "call"))
 }
 
 func listReasons(reasons []view.Reason) string {

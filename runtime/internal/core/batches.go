@@ -48,10 +48,10 @@ func (s *State) countedBefore(l *liveCall) int {
 // batchedElsewhere refuses a call whose request a run that is being reused has paid for in a batch. Only that run can
 // collect the reply.
 func (s *State) batchedElsewhere(c *Call) error {
-	if s.attempt.Reuse == nil || c.Tree != "" || s.BatchedBefore(c, "") != nil {
+	if s.attempt.finder.Reused == nil || c.Tree != "" || s.BatchedBefore(c, "") != nil {
 		return nil
 	}
-	for _, run := range s.reusedRuns() {
+	for _, run := range s.attempt.finder.EarlierRuns() {
 		if run.Ledger.AwaitsBatch(c.Key) {
 			return effect.Stopf(effect.KindBatch, "run %s has the request of %q in a batch, so it is not sent again. "+
 				"First let that run finish, with `baton resume %[1]s`; its answers can then be reused", run.ID, c.Label)

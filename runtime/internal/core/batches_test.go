@@ -32,7 +32,7 @@ func (h *harness) applyToBatches(verb string, c *Call, args []string) {
 	case "kill":
 		h.state = New(h.log.ledger(), h.log)
 	case "counted":
-		h.say(h.state.PaidCalls())
+		h.say(h.state.ledger.PaidCalls)
 	case "idle?":
 		h.say(h.state.ScriptWaits())
 	default:

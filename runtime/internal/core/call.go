@@ -5,18 +5,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
+	"time"
 
 	"github.com/baton/baton/runtime/effect"
 	"github.com/baton/baton/runtime/internal/replay"
+	"github.com/baton/baton/runtime/internal/reuse"
 	"github.com/baton/baton/runtime/secret"
-)
-
-// The calls that the runtime serves itself.
-const (
-	AskOp   = "ask"
-	TimerOp = "sleep"
 )
 
 // A Status is how far a call has come.
@@ -58,24 +53,18 @@ var legalMoves = map[Status][]Status{
 // A Call is one request of the script or of a supervisor, within one attempt.
 // Its exported fields must be left alone once it has been sent to the state.
 type Call struct {
-	effect.CallInfo
+	reuse.Call
 	// ScriptID is the script's number for the call, or 0 if the script did not make it.
 	ScriptID int
-	Request  effect.Request
 	// Work is for the runner's own use.
 	Work any
 
-	status  Status
-	askedAt replay.Moment
-	// claimed is this run's record of the call; earlierRecord, that of the run being reused.
-	claimed, earlierRecord *replay.Record
-	// why says why the call is not served from a record.
-	why   string
-	check *check
-	cache cacheState
-	// kept is nil unless the call starts with entries.
-	kept *keptEntries
-	live *liveCall
+	status Status
+	// repeating is the recorded result of a call that is being checked by a [Repeat].
+	repeating *reuse.Result
+	// answers are the cache's, once they have come and until they are checked.
+	answers *[]replay.Answer
+	live    *liveCall
 	// followed and within are the calls that Follows and Within number. withinID names the latter.
 	followed, within *Call
 	withinID         string
@@ -84,6 +73,9 @@ type Call struct {
 	// consented is set on a call marked once that may run again, and consentFor on the question whether it may.
 	consented  bool
 	consentFor *Call
+
+	// waited is how much of a timer's delay has passed before it starts.
+	waited time.Duration
 
 	// order ranks the result for delivery.
 	order  int64
@@ -96,25 +88,7 @@ type Call struct {
 
 // NewCall returns the call for a request. It hashes the request, so call it outside any lock.
 func NewCall(made effect.Call, request effect.Request, delegated bool) *Call {
-	keyed := made.Op
-	if delegated {
-		keyed = "delegated " + keyed
-	}
-	key := keyOf(keyed, request.Fields)
-	return &Call{Request: request, withinID: made.Within, cache: cacheState{forms: hashForms(keyed, key, request.CacheForms)}, CallInfo: effect.CallInfo{
-		Op: made.Op, Class: request.Class, Model: request.Model, Phase: made.Phase, Tree: request.Tree, Key: key, ToolCall: made.ToolCall,
-		Label: cmp.Or(made.Label, request.Label, made.Op), Role: cmp.Or(made.Role, request.Role),
-	}}
-}
-
-// keyOf is part of the journal's format: a change to it would make every stored run pay again.
-func keyOf(op string, fields effect.Fields) string {
-	text := bytes.NewBufferString(op)
-	for _, name := range slices.Sorted(maps.Keys(fields)) {
-		text.WriteString("\n" + name + "\n")
-		text.Write(fields[name])
-	}
-	return effect.Hash(text.Bytes())
+	return &Call{Call: reuse.NewCall(made, request, delegated), withinID: made.Within}
 }
 
 // moveTo panics on a move that the rules should never make: going on could deliver a wrong result.
@@ -129,14 +103,6 @@ func (c *Call) moveTo(next Status) {
 func (c *Call) becomeReady(record *replay.Record, result effect.Result) {
 	c.moveTo(Ready)
 	c.record, c.result, c.order, c.syncTo = record, result, record.Order, record.Finished
-}
-
-// earlierID is the call's number in the run being reused, or -1, which no call there comes after.
-func (c *Call) earlierID() int {
-	if c.earlierRecord == nil {
-		return -1
-	}
-	return c.earlierRecord.ID
 }
 
 // resultOf turns what a handler returned into what is stored and delivered.

@@ -26,7 +26,8 @@ type Absorbed struct {
 
 func (in Absorbed) apply(s *State) Reply {
 	a := s.attempt
-	if a.absorbed = true; !a.counted[in.ScriptID] {
+	a.absorbed = true
+	if !a.counted[in.ScriptID] {
 		a.outcome.Failures = append(a.outcome.Failures, in.Failure)
 		s.emit(effect.Event{Type: effect.EventAbsorbed, Result: effect.Result{Failure: &in.Failure}})
 	}
@@ -49,7 +50,7 @@ type Progress struct {
 func (s *State) Progress() Progress {
 	a := s.attempt
 	return Progress{
-		Stop: a.stop, Worked: a.outcome.Calls.Live > 0 || a.invalidatedByWrite || a.wroteInTree,
+		Stop: a.stop, Worked: a.outcome.Calls.Live > 0 || a.wrote || a.wroteInTree,
 		Asking: len(a.questions) > 0, Absorbed: a.absorbed, WritesToRedo: len(a.writesToRedo) > 0,
 	}
 }
@@ -123,7 +124,8 @@ func (in Ended) apply(s *State) Reply {
 	}
 	s.noticeLaterWorkSeen()
 	s.noticeNames("an unfinished run keeps the output of %s unchecked; for a fresh one, resume with --redo and the command's label", sortedSet(a.notRepeated))
-	s.noticeNames(takenAsWork, sortedSet(a.changedDuringCommand))
+	s.noticeNames("what changed in %s during a command is taken as its work; if it was yours, resume with --redo and the label of what read it",
+		sortedSet(s.ledger.TakenAsWork()))
 	outcome := a.outcome
 	outcome.Run, outcome.Status, outcome.Result, outcome.Error, outcome.Usage = in.Run, in.Status, in.Result, in.Problem, s.ledger.Spent.Bill()
 	// A script that has ended can take no answer.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/baton/baton/runtime/effect"
 	"github.com/baton/baton/runtime/internal/replay"
+	"github.com/baton/baton/runtime/internal/reuse"
 )
 
 // A call can follow another, and go on from its entries. A session is a chain of such calls. So is an agent that
@@ -71,7 +72,7 @@ func (s *State) count(c *Call, as tally) {
 // borrowedAround returns the part from another run whose function would have an effect through this call, or nil.
 // That run's model asked for the function when it had none.
 func (s *State) borrowedAround(c *Call) (borrowed *Call) {
-	if !c.Request.HasEffects && (c.Class != effect.Task || c.Op == TimerOp) {
+	if !c.Request.HasEffects && (c.Class != effect.Task || c.Op == replay.TimerOp) {
 		return nil
 	}
 	for part := c.within; part != nil; part = part.within {
@@ -93,7 +94,7 @@ func (s *State) miss(c, borrowed *Call) {
 		}
 	}
 	// Under its own key, the failure could be served to the call that the agent makes when it has started over.
-	c.Key, c.Class, c.claimed, c.why = keyOf(effect.KindReuseMiss, nil), effect.File, nil, effect.KindReuseMiss
+	c.Key, c.Class, c.Own, c.Why = reuse.Key(effect.KindReuseMiss, nil), effect.File, nil, effect.KindReuseMiss
 	c.Request.Once = ""
 	result := effect.Result{Failure: &effect.Failure{Kind: effect.KindReuseMiss, Message: borrowed.record.EndID()}}
 	c.becomeReady(s.store(c, effect.Event{Result: result}), result)
@@ -104,7 +105,7 @@ func (s *State) miss(c, borrowed *Call) {
 func (s *State) claimMissed(c *Call) bool {
 	missed := s.attempt.missed[c.Key]
 	if len(missed) > 0 {
-		c.claimed, c.why, s.attempt.missed[c.Key] = missed[0], cmp.Or(c.why, "its script functions now have effects"), missed[1:]
+		c.Own, c.Why, s.attempt.missed[c.Key] = missed[0], cmp.Or(c.Why, "its script functions now have effects"), missed[1:]
 	}
 	return len(missed) > 0
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/baton/baton/runtime/effect"
 	"github.com/baton/baton/runtime/internal/replay"
+	"github.com/baton/baton/runtime/internal/reuse"
 )
 
 // A scenario tests one rule. Each of its lines is "INPUT; INPUT -> OUTPUT, OUTPUT", and without an arrow what
@@ -116,10 +117,10 @@ func (h *harness) report(actions []Action) {
 			h.started[action.Call.Label] = action.Call
 			h.say("start", action.Call.Label)
 		case LookUp:
-			h.lookups[action.Call.Label] = action.Key
+			h.lookups[action.Call.Label] = action.Keys[0].Key
 			h.say("look up", action.Call.Label)
 		case Share:
-			h.cache[action.Key] = append(h.cache[action.Key], action.Answer)
+			h.cache[action.Keys[0].Key] = append(h.cache[action.Keys[0].Key], action.Answer)
 		case Cancel:
 			h.say("cancel", action.Call.Label)
 		}
@@ -151,7 +152,7 @@ func (h *harness) newCall(name string, delegated bool) *Call {
 		if kind == "once" {
 			request.Once = "once"
 		}
-	case AskOp, TimerOp:
+	case replay.AskOp, replay.TimerOp:
 		made.Op, request.Class = kind, effect.Task
 	}
 	h.calls[name] = NewCall(made, request, delegated)
@@ -159,8 +160,14 @@ func (h *harness) newCall(name string, delegated bool) *Call {
 }
 
 func (h *harness) begin(flags []string) {
-	began := Began{Settings: Settings{Concurrency: 4}, Reload: slices.Contains(flags, "reload"), RetryFailed: slices.Contains(flags, "retry")}
-	if began.Cache = (CacheUse{Read: true, Write: true}); h.cache == nil {
+	began := Began{Settings: Settings{Concurrency: 4}, Reload: slices.Contains(flags, "reload")}
+	if slices.Contains(flags, "retry") {
+		began.Retry = replay.RetryAll
+	} else if began.Reload {
+		began.Retry = replay.RetryEdited
+	}
+	began.Attempt.Rules = effect.LatestRules
+	if began.Cache = (reuse.CacheUse{Read: true, Write: true}); h.cache == nil {
 		h.cache, h.lookups = map[string][]replay.Answer{}, map[string]string{}
 	}
 	if slices.Contains(flags, "new") {
@@ -176,7 +183,7 @@ func (h *harness) begin(flags []string) {
 		began.Reuse, began.Attempt.AlsoReuse = h.earlierRuns()[0], make([]string, len(h.earlier)-1)
 	}
 	if i := slices.Index(flags, "redo"); i >= 0 {
-		began.Redo, _ = h.state.SelectRedo("", flags[i+1:])
+		began.Redo, _ = h.state.ledger.SelectRedo(flags[i+1:])
 	}
 	began.Attempt.Run = fmt.Sprint("run", len(h.earlier)+h.newRuns)
 	h.send(began)
@@ -185,11 +192,11 @@ func (h *harness) begin(flags []string) {
 	}
 }
 
-func (h *harness) earlierRuns() (runs []*EarlierRun) {
+func (h *harness) earlierRuns() (runs []*reuse.Run) {
 	for _, log := range h.earlier {
 		ledger := log.ledger()
 		ledger.Borrow()
-		runs = append(runs, &EarlierRun{ID: ledger.Attempt.Run, Ledger: ledger, Journal: log, Size: int64(len(log.events) + 1)})
+		runs = append(runs, &reuse.Run{ID: ledger.Attempt.Run, Ledger: ledger, Journal: log, Size: int64(len(log.events) + 1)})
 	}
 	return runs
 }

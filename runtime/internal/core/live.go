@@ -9,6 +9,7 @@ import (
 
 	"github.com/baton/baton/runtime/effect"
 	"github.com/baton/baton/runtime/internal/replay"
+	"github.com/baton/baton/runtime/internal/reuse"
 )
 
 // errCancelled refuses a call that has been given to [Cancel].
@@ -37,7 +38,11 @@ type liveCall struct {
 
 	// model is the last that a step has named, if the call has several.
 	model string
-	usage effect.Usage
+	// unsuccessful says that the call's value will tell of a failure.
+	unsuccessful bool
+	// cached is the cache's answer from a model that the call has fallen back on, or nil.
+	cached *reuse.Result
+	usage  effect.Usage
 	observations
 	sinceEntry sinceEntry
 	batching
@@ -60,11 +65,8 @@ func (l *liveCall) withSupervisors(yield func(*liveCall) bool) {
 // Owner returns the call that will get the result of a started one: itself, or the call that has adopted it.
 func (s *State) Owner(c *Call) *Call { return c.live.owner }
 
-// Origin returns the ID of a started call or, if it continues unfinished calls, of the first of those.
-func (s *State) Origin(c *Call) int { return c.live.record.Origin }
-
-// SpentBy returns what a started call, and the unfinished ones that it continues, have used.
-func (s *State) SpentBy(c *Call) effect.Usage { return c.live.record.Spent }
+// RecordOf returns the record of a started call.
+func (s *State) RecordOf(c *Call) *replay.Record { return c.live.record }
 
 func (s *State) start(c *Call, supervisor *liveCall) {
 	if c.Tree != "" && supervisor == nil {
@@ -72,17 +74,17 @@ func (s *State) start(c *Call, supervisor *liveCall) {
 	}
 	record := s.enqueue(c, "")
 	// What a call spent before its share ran out is not there to spend again.
-	for old := record.Replaced; old != nil && c.kept == nil && old.FailureKind == effect.KindLimit; old = old.Replaced {
+	for old := record.Replaced; old != nil && c.Kept == nil && old.FailureKind == effect.KindLimit; old = old.Replaced {
 		s.do(Charge{Call: c, Usage: old.Usage})
 	}
 	c.moveTo(Running)
-	c.live = &liveCall{performer: c, owner: c, record: record, supervisor: supervisor, delegations: trigger{call: record.Origin, earlier: c.earlierID()}}
+	c.live = &liveCall{performer: c, owner: c, record: record, supervisor: supervisor, delegations: trigger{call: record.Origin, earlier: c.EarlierID()}}
 	s.live[record.ID] = c.live
 	if c.followed != nil && c.followed.record.Unchecked {
 		c.live.markUnchecked()
 		c.live.sinceEntry = sinceEntry{}
 	}
-	if c.kept != nil {
+	if c.Kept != nil {
 		s.startWithEntries(c.live)
 	}
 	s.do(Start{c})
@@ -125,7 +127,7 @@ func (s *State) markStarted(l *liveCall) {
 	if l.isNewCall() && s.countedBefore(l) != 0 {
 		s.do(Charge{Call: l.owner, Calls: 1})
 	}
-	if l.owner.Op != TimerOp && l.owner.Class != effect.File {
+	if l.owner.Op != replay.TimerOp && l.owner.Class != effect.File {
 		s.emit(effect.Event{Type: effect.EventStarted, Call: l.record.ID, Replaces: s.countedBefore(l)})
 	}
 }
@@ -141,12 +143,16 @@ type Finished struct {
 
 func (in Finished) apply(s *State) Reply {
 	l := in.Call.live
+	if l.cached != nil {
+		in = Finished{Call: in.Call, Value: l.cached.Finished.Value}
+	}
 	delete(s.live, l.record.ID)
 	s.do(Wake{})
 	if l.supervisor != nil {
 		l.supervisor.usage = l.supervisor.usage.Plus(l.usage)
 	}
-	s.finishRetriedCommand(l, in.Err)
+	setback := l.setback(in.Err)
+	s.finishRetriedCommand(l, setback)
 	if _, stops := errors.AsType[*effect.Stop](in.Err); stops || in.Cancelled {
 		s.finishWithoutResult(l, in)
 		return Reply{}
@@ -155,7 +161,8 @@ func (in Finished) apply(s *State) Reply {
 	c := l.owner
 	finished := effect.Event{
 		Type: effect.EventFinished, Call: l.record.ID, CallInfo: effect.CallInfo{Model: l.model}, Result: s.resultOf(c, in.Value, in.Err),
-		Reads: l.reads, Searches: l.searches, Unchecked: l.unchecked, Branches: l.branches, Mark: s.finishInTree(l, in.Err != nil),
+		Reads: l.reads, Searches: l.searches, Unchecked: l.unchecked, Branches: l.branches, Mark: s.finishInTree(l, setback != ""),
+		Unsuccessful: setback == replay.Unsuccessful,
 	}
 	s.noticeBlanked(c, l.record.ID, in.Value, finished.Value)
 	if failure := finished.Failure; failure != nil && slices.Contains(tunedKinds, failure.Kind) && c.Class == effect.Agent {
@@ -164,7 +171,13 @@ func (in Finished) apply(s *State) Reply {
 	if l.usage != (effect.Usage{}) {
 		finished.Usage = new(l.usage)
 	}
+	if l.cached != nil {
+		finished.Model, finished.From, finished.CopyOf = l.cached.Finished.Model, effect.FromCache, l.cached.Finished.CopyOf
+	}
 	s.emit(finished)
+	if l.cached != nil && !l.started {
+		s.countReused(c, l.record, *l.cached)
+	}
 	s.offer(c, l.record, finished)
 	switch {
 	case c.status == Done:
@@ -174,13 +187,33 @@ func (in Finished) apply(s *State) Reply {
 		c.becomeReady(l.record, finished.Result)
 	case l.wasDetached:
 		// The call may have read a file before the edit that caused the reload, so check it like a recorded one.
-		c.beginCheck(l.record.Order, candidate{record: l.record})
-		c.syncTo = l.record.Finished
+		c.moveTo(Checking)
+		c.order, c.syncTo = l.record.Order, l.record.Finished
+		s.attempt.finder.Recheck(&c.Call)
 		heap.Push(&s.attempt.results, c)
 	default:
 		c.becomeReady(l.record, finished.Result)
 		heap.Push(&s.attempt.results, c)
 	}
+	return Reply{}
+}
+
+// setback is the [replay.Record.Setback] of a call that ends with an error, which may be nil.
+func (l *liveCall) setback(err error) string {
+	switch {
+	case err != nil:
+		return cmp.Or(asFailure(err).Kind, effect.KindRequest)
+	case l.unsuccessful:
+		return replay.Unsuccessful
+	}
+	return ""
+}
+
+// Unsuccessful says that a call's value will tell of a failure.
+type Unsuccessful struct{ Call *Call }
+
+func (in Unsuccessful) apply(*State) Reply {
+	in.Call.live.unsuccessful = true
 	return Reply{}
 }
 

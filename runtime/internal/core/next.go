@@ -2,12 +2,12 @@ package core
 
 import (
 	"container/heap"
-	"crypto/sha256"
-	"encoding/binary"
 	"slices"
 	"time"
 
 	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/internal/replay"
+	"github.com/baton/baton/runtime/internal/reuse"
 )
 
 // A Task is work that may block. Do it outside the lock, and then ask for the next.
@@ -16,11 +16,8 @@ type Task interface{ isTask() }
 type (
 	// Observe hashes files and repeats searches for a check. Send [Observed].
 	Observe struct {
-		Call     *Call
-		Paths    []string
-		Searches []effect.Search
-		// Reads has, as keys, those of the Paths that the result was made from.
-		Reads map[string]string
+		Call *Call
+		reuse.Inputs
 	}
 	// Repeat performs a harmless request again for a check. Send [Repeated].
 	Repeat struct{ Call *Call }
@@ -68,7 +65,7 @@ type delivery struct {
 	// undelivered counts the script's calls that have had no result.
 	undelivered int
 	// deliveredHash sums the requests and results that the script has been given, in any order.
-	deliveredHash [2]uint64
+	deliveredHash resultSum
 	returned      bool
 	// waits says that the last task was [Wait], and that no [Wake] has come since.
 	waits bool
@@ -98,20 +95,20 @@ func (s *State) advance() Task {
 	case a.returned:
 		return End{}
 	case a.current != nil && a.current.status == Checking:
-		if a.redoDue = s.checkNeedsRedo(a.current); !a.redoDue {
-			return s.checkTask(a.current)
-		}
+		return s.checkTask(a.current)
 	case a.current != nil:
 		c := a.current
-		if a.current = nil; c.status == Pending {
-			a.queueToStart(c)
+		a.current = nil
+		if c.status == Pending {
+			a.toStart = append(a.toStart, c)
 		} else if c.status == Ready {
 			return s.deliverToScript(c)
 		}
 	case len(a.results) > 0 && (a.results[0].status != Ready || len(a.toStart) == 0):
 		a.current = heap.Pop(&a.results).(*Call)
 	case len(a.toStart) > 0:
-		if a.redoDue = s.startNeedsRedo(); !a.redoDue {
+		a.redoDue = s.startNeedsRedo()
+		if !a.redoDue {
 			s.startPending()
 		}
 	case s.takeLookUp():
@@ -134,7 +131,7 @@ func (s *State) NextFor(now time.Time, supervisor, c *Call) (Task, []Action) {
 			return task, s.actions
 		}
 	}
-	if c.status == Pending && s.needsLookUp(c) {
+	if c.status == Pending && s.attempt.finder.NeedsLookUp(&c.Call) {
 		return s.lookUp(c), s.actions
 	}
 	if c.status == Pending {
@@ -155,32 +152,31 @@ func (c *Call) delivery() Deliver {
 	return Deliver{Call: c, Result: c.result, Err: c.err, SyncTo: c.syncTo, Time: c.record.Time, Tokens: c.record.Usage.Tokens()}
 }
 
-// queueToStart keeps a call that has entries in its place among those that needed no check. Behind them, it would
-// stay half done while they took the slots and the room under the caps.
-func (d *delivery) queueToStart(c *Call) {
-	at := len(d.toStart)
-	for c.kept != nil && at > 0 && d.toStart[at-1].ScriptID > c.ScriptID {
-		at--
-	}
-	d.toStart = slices.Insert(d.toStart, at, c)
+// takeFirst removes the first call of a queue, and lets go of it.
+func takeFirst(queue *[]*Call) *Call {
+	first := (*queue)[0]
+	(*queue)[0] = nil
+	*queue = (*queue)[1:]
+	return first
 }
 
 func (s *State) startPending() {
 	a := s.attempt
-	// A call whose check failed was added late. It must not be overtaken: file operations run in the order made.
+	// A call whose check failed was added late. It must not be overtaken: file operations run in the order made, and
+	// a call with kept turns would stay half done while later ones took the room under the caps.
 	slices.SortStableFunc(a.toStart, func(x, y *Call) int { return x.ScriptID - y.ScriptID })
+	s.resumeTimers()
 	for len(a.toStart) > 0 && a.stop == nil {
-		c := a.toStart[0]
-		a.toStart[0], a.toStart = nil, a.toStart[1:]
+		c := takeFirst(&a.toStart)
 		switch {
 		case c.status == Done:
 		case s.borrowedAround(c) != nil:
 			s.miss(c, s.borrowedAround(c))
-		case c.Op == AskOp:
+		case c.Op == replay.AskOp:
 			s.ask(c)
-		case c.Request.Once != "" && !c.consented && s.startedBefore(c):
+		case s.needsConsent(c):
 			s.askToRepeat(c)
-		case s.needsLookUp(c):
+		case a.finder.NeedsLookUp(&c.Call):
 			a.lookups = append(a.lookups, c)
 			s.do(s.lookUp(c))
 		default:
@@ -196,11 +192,13 @@ func (s *State) deliverToScript(c *Call) Task {
 		return nil
 	}
 	const backlog = 64
-	a.undelivered, task.CanWait = a.undelivered-1, len(s.live) > a.Concurrency+backlog
+	a.undelivered--
+	task.CanWait = len(s.live) > a.Concurrency+backlog
 	for _, name := range s.ledger.LaterWorkSeen(c.record, c.record.Unchecked || c.Request.Repeat) {
 		a.laterWorkSeen[name] = true
 	}
-	if s.ledger.Delivered(c.record); c.Tree != "" {
+	s.ledger.Delivered(c.record)
+	if c.Tree != "" {
 		s.deliverInTree(c)
 	}
 	if s.countFailure(c) {
@@ -209,33 +207,26 @@ func (s *State) deliverToScript(c *Call) Task {
 	if id := c.record.EndID(); id != "" {
 		a.byEndID[id] = c
 	}
-	if c.Op != TimerOp {
-		a.addToDeliveredHash(c)
+	if c.Op != replay.TimerOp {
+		a.deliveredHash.addResult(c)
 	}
-	a.trigger = trigger{call: c.record.ID, earlier: c.earlierID()}
+	a.trigger = trigger{call: c.record.ID, earlier: c.EarlierID()}
 	return task
-}
-
-// addToDeliveredHash is part of the journal's format, since the keys of questions include the sum.
-func (d *delivery) addToDeliveredHash(c *Call) {
-	var kind []byte
-	if c.result.Failure != nil {
-		kind = []byte(c.result.Failure.Kind)
-	}
-	sum := sha256.Sum256(slices.Concat([]byte(c.Key), c.result.Value, kind))
-	d.deliveredHash[0] += binary.BigEndian.Uint64(sum[:])
-	d.deliveredHash[1] += binary.BigEndian.Uint64(sum[8:])
 }
 
 // countFailure lists a failed agent call in the outcome, and reports whether the call was one.
 func (s *State) countFailure(c *Call) bool {
-	failure, outcome := c.result.Failure, &s.attempt.outcome
-	if failure == nil || c.Class != effect.Agent {
+	if c.result.Failure == nil || c.Class != effect.Agent {
 		return false
 	}
-	outcome.Calls.Failed++
-	outcome.Failures = append(outcome.Failures, effect.Failure{Label: c.Label, Role: c.Role, Kind: failure.Kind, Message: failure.Message})
+	s.attempt.outcome.Calls.Failed++
+	s.listFailure(&effect.Failure{Label: c.Label, Role: c.Role, Kind: c.result.Failure.Kind, Message: c.result.Failure.Message})
 	return true
+}
+
+func (s *State) listFailure(failure *effect.Failure) {
+	listed := effect.Failure{Label: failure.Label, Role: failure.Role, Kind: failure.Kind, Message: failure.Message}
+	s.attempt.outcome.Failures = append(s.attempt.outcome.Failures, listed)
 }
 
 // resultQueue is a heap of calls, the lowest order first.

@@ -2,20 +2,13 @@ package core
 
 import (
 	"container/heap"
-	"encoding/json"
-	"errors"
+	"crypto/sha256"
+	"encoding/binary"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/baton/baton/runtime/effect"
 	"github.com/baton/baton/runtime/secret"
-)
-
-// The answers to the question whether a call marked once may run again.
-const (
-	consentRun  = "run"
-	consentSkip = "skip"
 )
 
 type openQuestion struct {
@@ -23,38 +16,60 @@ type openQuestion struct {
 	call *Call
 }
 
-// ResolveQuestion is the [effect.Handler.Resolve] of [AskOp].
-func ResolveQuestion(made effect.Call) (effect.Request, error) {
-	var question effect.Question
-	if err := json.Unmarshal(made.Input, &question); err != nil {
-		return effect.Request{}, errors.New("ask: the question must be a string, and options a list of strings")
+// A resultSum sums what the script has been given, in any order. It is part of the journal's format, since the keys of
+// questions include it.
+type resultSum [2]uint64
+
+func (r *resultSum) add(parts ...[]byte) {
+	sum := sha256.Sum256(slices.Concat(parts...))
+	r[0] += binary.BigEndian.Uint64(sum[:])
+	r[1] += binary.BigEndian.Uint64(sum[8:])
+}
+
+func (r *resultSum) addResult(c *Call) {
+	value := c.result.Value
+	if c.Request.ReadInParts {
+		value = nil
 	}
-	if strings.TrimSpace(question.Question) == "" {
-		return effect.Request{}, errors.New("ask: the question is empty")
+	r.add([]byte(c.record.QueuedKey), value, []byte(c.record.FailureKind))
+}
+
+// PartRead is a part that the script has read of a result whose request has ReadInParts.
+type PartRead struct{ Part string }
+
+func (in PartRead) apply(s *State) Reply {
+	if s.ledger.Attempt.Rules >= effect.ResponseParts {
+		s.attempt.deliveredHash.add([]byte(in.Part))
 	}
-	if question.Options != nil && len(question.Options) == 0 {
-		return effect.Request{}, errors.New("ask: options is empty, so no answer could be given; leave it out to take any text")
-	}
-	fields, err := effect.NewFields(question)
-	delete(fields, "id")
-	title, _, _ := strings.Cut(strings.TrimSpace(question.Question), "\n")
-	return effect.Request{Fields: fields, Label: fmt.Sprintf("%.60s", title)}, err
+	return Reply{}
 }
 
 // ask journals a question as open. One that an earlier attempt left unanswered keeps its ID, so that an answer
 // given between attempts finds it.
 func (s *State) ask(c *Call) {
 	var question effect.Question
-	_ = c.Request.Fields.Decode(&question) // ResolveQuestion wrote them.
+	_ = c.Request.Fields.Decode(&question) // The request was made from a question.
 	question = *secret.BlankStruct(s.attempt.Secrets, &question)
 	question.ID = fmt.Sprint("q", s.ledger.Questions+1)
-	if old := c.claimed; old != nil && old.Finished == 0 && old.Question != "" {
+	if old := c.Own; old != nil && old.Finished == 0 && old.Question != "" {
 		question.ID = old.Question
+	}
+	if c.Own == nil && c.consentFor == nil {
+		s.noticeReplaced(c, question.ID)
 	}
 	c.moveTo(Asking)
 	c.record = s.enqueue(c, "")
 	s.emit(effect.Event{Type: effect.EventAsked, Call: c.record.ID, Question: &question})
 	s.attempt.questions = append(s.attempt.questions, &openQuestion{question, c})
+}
+
+// noticeReplaced tells of an earlier attempt's question that a new one takes the place of.
+func (s *State) noticeReplaced(c *Call, id string) {
+	old := s.ledger.Predecessor(c.CallInfo)
+	if old != nil && old.Question != "" && (old.Label == c.Label || old.Site == c.Site) {
+		c.Why = "the question or what came before it changed"
+		s.notice(fmt.Sprintf("an answer to %s no longer counts, because %s; it is asked again as %s", old.Question, c.Why, id))
+	}
 }
 
 func (a *attempt) openQuestions() (questions []effect.Question) {
@@ -82,51 +97,4 @@ func (in Answered) apply(s *State) Reply {
 	c.becomeReady(c.record, result)
 	heap.Push(&a.results, c)
 	return Reply{}
-}
-
-// startedBefore reports whether an earlier attempt began a call that is marked once. If that was with other
-// input or options, the call claims that record.
-func (s *State) startedBefore(c *Call) bool {
-	if c.claimed == nil {
-		if c.claimed = s.ledger.ClaimByOnceKey(effect.Hash([]byte(c.Request.Once))); c.claimed != nil {
-			c.why = "its input or options changed"
-		}
-	}
-	return c.claimed != nil && c.claimed.EverWrote
-}
-
-// askToRepeat holds a call back until a person has decided whether it runs again.
-func (s *State) askToRepeat(c *Call) {
-	made := effect.Call{Op: AskOp, Phase: c.Phase}
-	made.Input, _ = effect.JSON(effect.Question{
-		Question: fmt.Sprintf("%q is marked once and has been started before (%s). Run it again, or skip it and go on as if it had succeeded?", c.Label, c.why),
-		Options:  []string{consentRun, consentSkip},
-	})
-	request, _ := ResolveQuestion(made) // The question above is valid.
-	question := NewCall(made, request, false)
-	// The key names the earlier start, so that one consent allows one more start.
-	question.Site, question.Key, question.consentFor = c.Site, keyOf(fmt.Sprint("repeat ", c.claimed.ID), nil), c
-	c.moveTo(Asking)
-	s.route(question, &trigger{call: c.After})
-}
-
-// takeConsent starts a call that was held back, or skips it. A skipped call gets its old result, if it had one.
-func (s *State) takeConsent(c *Call, answer effect.Result) {
-	a := s.attempt
-	if string(answer.Value) == `"`+consentRun+`"` {
-		c.moveTo(Pending)
-		c.consented, a.toStart = true, append(a.toStart, c)
-		return
-	}
-	var result effect.Result
-	if old := c.claimed; old.Finished != 0 && old.FailureKind == "" {
-		finished, err := s.log.At(old.Finished)
-		if result = finished.Result; err != nil {
-			s.halt(err)
-			return
-		}
-	}
-	c.why = "a person skipped it"
-	c.becomeReady(s.store(c, effect.Event{Result: result}), result)
-	heap.Push(&a.results, c)
 }

@@ -19,7 +19,8 @@ func (s *State) trackWrite(c *Call, now replay.CurrentHashes) {
 	}
 	a := s.attempt
 	path, state := s.ledger.Displacement(c.record, now)
-	if delete(a.writesToRedo, path); state != replay.InPlace {
+	delete(a.writesToRedo, path)
+	if state != replay.InPlace {
 		a.writesToRedo[path] = c
 	}
 	// With an older version on disk, the reads that come next would look stale.
@@ -28,24 +29,30 @@ func (s *State) trackWrite(c *Call, now replay.CurrentHashes) {
 
 // startNeedsRedo reports whether a call that is about to start could find the wrong version of a file.
 func (s *State) startNeedsRedo() bool {
-	return len(s.attempt.writesToRedo) > 0 && slices.ContainsFunc(s.attempt.toStart, func(c *Call) bool { return c.Op != TimerOp })
+	return len(s.attempt.writesToRedo) > 0 && slices.ContainsFunc(s.attempt.toStart, func(c *Call) bool { return c.Op != replay.TimerOp })
 }
 
-// checkNeedsRedo reports whether a call's check could find the wrong version of a file.
-func (s *State) checkNeedsRedo(c *Call) bool {
-	k, toRedo := c.check, s.attempt.writesToRedo
-	if len(toRedo) == 0 || len(k.candidates) == 0 {
-		return false
+// afterRedo returns a task of a check, or nil if it could find the wrong version of a file, which is then redone first.
+func (s *State) afterRedo(c *Call, task Task) Task {
+	if c.Delegated || len(s.attempt.writesToRedo) == 0 || !s.mayMeetFileToRedo(c) {
+		return task
 	}
-	if k.finished != nil {
-		return true // A read-only command is about to be repeated, and it may read any file.
+	s.attempt.redoDue = true
+	return nil
+}
+
+func (s *State) mayMeetFileToRedo(c *Call) bool {
+	if c.repeating != nil {
+		return true // A read-only command may read any file.
 	}
-	record := k.candidates[0].record
-	if record != c.claimed {
+	record := c.Candidate()
+	if record != c.Own {
 		return s.searchedFileToRedo(record)
 	}
 	// If the script has written what it had then, the call's own search can be checked without touching the files.
-	return slices.ContainsFunc(s.ledger.OtherVersions(record, c.askedAt), func(path string) bool { return toRedo[path] != nil && record.Searched(path) })
+	return slices.ContainsFunc(s.ledger.OtherVersions(record, c.AskedAt), func(path string) bool {
+		return s.attempt.writesToRedo[path] != nil && record.Searched(path)
+	})
 }
 
 func (s *State) searchedFileToRedo(record *replay.Record) bool {
@@ -54,7 +61,8 @@ func (s *State) searchedFileToRedo(record *replay.Record) bool {
 
 func (s *State) takeWritesToRedo() Task {
 	a := s.attempt
-	if a.redoDue = false; len(a.writesToRedo) == 0 {
+	a.redoDue = false
+	if len(a.writesToRedo) == 0 {
 		return nil
 	}
 	var task RedoWrites
@@ -72,6 +80,6 @@ type Rewrote struct {
 }
 
 func (in Rewrote) apply(s *State) Reply {
-	s.noteChanges(in.Call.record.ID, in.Change)
+	s.emit(effect.Event{Type: effect.EventChanged, Call: in.Call.record.ID, Changes: []effect.Change{in.Change}})
 	return Reply{}
 }

@@ -2,10 +2,10 @@ package core
 
 import (
 	"cmp"
-	"encoding/json"
 	"time"
 
 	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/internal/replay"
 )
 
 // adoption is the part of an attempt that takes over the calls which a reload left running.
@@ -72,18 +72,19 @@ func (s *State) holdDetached(l *liveCall) Reply {
 
 // canAdopt reports whether an earlier attempt has started work for a call that is still going on.
 func (s *State) canAdopt(c *Call) bool {
-	if c.claimed == nil {
-		return false
-	}
-	l := s.live[c.claimed.ID]
-	return l != nil && l.owner.status == Detached && !l.cancelled
+	return c.Own != nil && s.isLive(c.Own) && s.live[c.Own.ID].owner.status == Detached
+}
+
+func (s *State) isLive(record *replay.Record) bool {
+	l := s.live[record.ID]
+	return l != nil && !l.cancelled
 }
 
 func (s *State) adopt(c *Call) {
-	l := s.live[c.claimed.ID]
+	l := s.live[c.Own.ID]
 	l.owner.moveTo(Done)
 	c.moveTo(Running)
-	l.owner, c.live, c.why = c, l, ""
+	l.owner, c.live = c, l
 	s.openInTree(c)
 	s.emit(effect.Event{Type: effect.EventAdopted, Call: l.record.ID, CallInfo: c.CallInfo})
 	s.do(Wake{})
@@ -102,7 +103,7 @@ func (s *State) cancelUnwanted() {
 		if l.owner.isBrief() {
 			return
 		}
-		firstAreRunning = firstAreRunning || l.supervisor == nil && !l.wasDetached && l.owner.Op != TimerOp && l.record.ID < endID
+		firstAreRunning = firstAreRunning || l.supervisor == nil && !l.wasDetached && l.owner.Op != replay.TimerOp && l.record.ID < endID
 	}
 	a.firstLiveCallsEndID, a.adoptionOver = endID, !firstAreRunning || len(s.live) > a.Concurrency
 	s.cancelWhere(func(l *liveCall) bool {
@@ -112,9 +113,5 @@ func (s *State) cancelUnwanted() {
 
 // isBrief reports whether a call will be over in a moment: a file operation, or a timer of a second at most.
 func (c *Call) isBrief() bool {
-	var delay effect.Duration
-	if c.Op == TimerOp && json.Unmarshal(c.Request.Fields["delay"], &delay) == nil {
-		return time.Duration(delay) <= time.Second
-	}
-	return c.Class == effect.File
+	return c.Class == effect.File || c.Op == replay.TimerOp && c.Delay() <= time.Second
 }

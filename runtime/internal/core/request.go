@@ -2,15 +2,12 @@ package core
 
 import (
 	"bytes"
-	"cmp"
 	"container/heap"
 	"fmt"
-	"maps"
-	"slices"
-	"strings"
 
 	"github.com/baton/baton/runtime/effect"
 	"github.com/baton/baton/runtime/internal/replay"
+	"github.com/baton/baton/runtime/internal/reuse"
 )
 
 // A trigger is what new calls come after: the result that the script is handling, or their supervisor.
@@ -27,13 +24,13 @@ type Requested struct{ Call *Call }
 func (in Requested) apply(s *State) Reply {
 	a, c := s.attempt, in.Call
 	switch c.Op {
-	case TimerOp:
+	case replay.TimerOp:
 		// A timer that fired in a race says nothing about that race in an edited script.
-		c.Key = keyOf(c.Op+a.ScriptHash, c.Request.Fields)
-	case AskOp:
+		c.Key = reuse.Key(c.Op+a.ScriptHash, c.Request.Fields)
+	case replay.AskOp:
 		// An answer is reused only if the script got the same results before asking. Otherwise an old approval
 		// could approve different work.
-		c.Key = keyOf(fmt.Sprint(c.Op, a.deliveredHash), c.Request.Fields)
+		c.Key = reuse.Key(fmt.Sprint(c.Op, [2]uint64(a.deliveredHash)), c.Request.Fields)
 	}
 	a.undelivered++
 	s.keyInTree(c, nil)
@@ -44,11 +41,13 @@ func (in Requested) apply(s *State) Reply {
 
 // route sends a call to its recorded result, to a detached call that it can adopt, or to be started.
 func (s *State) route(c *Call, after *trigger) {
-	if s.claim(c, after); c.status == Checking {
+	s.claim(c, after)
+	switch {
+	case c.status == Checking:
 		heap.Push(&s.attempt.results, c)
-	} else if s.canAdopt(c) {
+	case s.canAdopt(c):
 		s.adopt(c)
-	} else {
+	default:
 		c.moveTo(Pending)
 		s.attempt.toStart = append(s.attempt.toStart, c)
 	}
@@ -65,7 +64,8 @@ func (in Delegated) apply(s *State) Reply {
 	}
 	c.Parent, c.Phase, c.Site = supervisor.record.ID, supervisor.owner.Phase, supervisor.owner.Site
 	s.keyInTree(c, supervisor)
-	if s.claim(c, &supervisor.delegations); c.status == Made {
+	s.claim(c, &supervisor.delegations)
+	if c.status == Made {
 		c.moveTo(Pending)
 	}
 	return Reply{}
@@ -101,56 +101,39 @@ func (s *State) claim(c *Call, after *trigger) {
 	if after.made == nil {
 		after.made = map[string]int{}
 	}
-	c.After, c.Nth, c.askedAt = after.call, after.made[c.Key], s.ledger.Now()
+	c.After, c.Nth = after.call, after.made[c.Key]
+	c.AskedAt = s.ledger.Now()
 	after.made[c.Key]++
-	s.number(c)
-
+	a.finder.CountVote(&c.Call)
 	if s.claimMissed(c) {
 		return
 	}
-	c.claimed = s.ledger.Claim(c.CallInfo)
+	a.finder.Claim(&c.Call, after.earlier)
 	// While a run continues its failures are served again, but not one that a raised limit may prevent.
-	if own := c.claimed; own != nil && own.Usable() && own.Tuning != "" && own.Tuning != effect.Hash(c.Request.Tuning) {
-		s.retire([]int{own.ID}, "its limits changed")
+	if c.FailedUnderOtherLimits() {
+		s.retire([]int{c.Own.ID}, "its limits changed")
 	}
-	if a.Reuse != nil {
-		// Claim this even if the run has its own record, so that no identical call takes the same answer.
-		there := c.CallInfo
-		there.After = after.earlier
-		c.earlierRecord = a.Reuse.Ledger.Claim(there)
+	if s.canAdopt(c) {
+		return
 	}
-	switch own, earlier := c.claimed, c.earlierRecord; {
-	case own != nil && own.Usable():
-		c.beginCheck(own.Order, candidate{record: own})
-	case own != nil:
-		c.why = cmp.Or(own.Retired, "it had not finished")
-		if older := olderVersionsOf(candidate{record: own}); len(older) > 0 && !s.canAdopt(c) {
-			c.beginCheck(older[0].record.Order, older...)
-		}
-	case earlier != nil && reusableAcrossRuns(earlier):
-		// The order is below all of this run's own, so later attempts deliver the result at the same point.
-		c.beginCheck(earlier.Order-a.Reuse.Size-1, candidate{earlier, a.Reuse})
-	case earlier != nil:
-		c.why = "the earlier run has no result that can be checked"
-	}
-	if c.status == Made && (s.mayUseOlderRuns(c) || s.predecessor(c).offersEntries()) {
-		c.beginCheck(olderRunOrder)
+	if order, searching := a.finder.Begin(&c.Call); searching {
+		c.moveTo(Checking)
+		c.order = order
 	}
 }
 
 // enqueue journals that a call is to get a new result, and returns its new record. from is the run that the
 // result is copied from, if it is.
 func (s *State) enqueue(c *Call, from string) *replay.Record {
-	event := effect.Event{Type: effect.EventQueued, Call: s.ledger.NextID(), CallInfo: c.CallInfo, Request: c.Request.Fields, Why: c.why, From: from}
-	if c.Request.Once != "" {
-		event.Once = effect.Hash([]byte(c.Request.Once))
+	event := effect.Event{Type: effect.EventQueued, Call: s.ledger.NextID(), CallInfo: c.CallInfo, Request: c.Request.Fields, Why: c.Why, From: from}
+	deed := replay.DeedOf(c.Request)
+	event.Once, event.Hash = deed.Name, deed.Kind
+	if c.Kept != nil {
+		event.Kept = &c.Kept.Kept
 	}
-	if c.kept != nil {
-		event.Kept = &c.kept.Kept
-	}
-	if c.claimed != nil {
-		event.Replaces = c.claimed.ID
-	} else if c.why == "" && from == "" {
+	if c.Own != nil {
+		event.Replaces = c.Own.ID
+	} else if c.Why == "" && from == "" {
 		event.Why = s.explain(c)
 	}
 	s.emit(event)
@@ -170,34 +153,12 @@ func (s *State) finishStored(record *replay.Record, finished effect.Event) *repl
 
 // explain says why a call that claimed no record is new.
 func (s *State) explain(c *Call) string {
-	ledger, journal := s.ledger, Reader(s.log)
-	if ledger.Attempt.Number == 1 {
-		if s.attempt.Reuse == nil {
-			return ""
-		}
-		ledger, journal = s.attempt.Reuse.Ledger, s.attempt.Reuse.Journal
-	}
-	if c.Part && c.firstPart().tally == countedLive {
+	compared := s.attempt.finder.ComparedRun()
+	switch {
+	case compared == nil, c.Part && c.firstPart().tally == countedLive:
 		return ""
-	} else if c.Part {
+	case c.Part:
 		return "its script tools or check gave something new"
 	}
-	before := ledger.Predecessor(c.CallInfo)
-	if before == nil || before.Finished == 0 {
-		return "new"
-	}
-	queued, err := journal.At(before.Queued)
-	if err != nil {
-		return "new"
-	}
-	names := maps.Clone(c.Request.Fields)
-	maps.Copy(names, queued.Request)
-	changed := slices.DeleteFunc(slices.Sorted(maps.Keys(names)), func(name string) bool {
-		return bytes.Equal(queued.Request[name], c.Request.Fields[name])
-	})
-	// The ID of the call that it follows is no setting of the script's.
-	if changed = slices.DeleteFunc(changed, func(name string) bool { return name == "follows" }); len(changed) == 0 {
-		return "what came before it changed"
-	}
-	return strings.Join(changed, " and ") + " changed"
+	return reuse.Explain(&c.Call, compared)
 }

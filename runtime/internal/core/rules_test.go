@@ -53,9 +53,12 @@ func TestChecks(t *testing.T) {
 		{"another run lends answers, but no writes, failures or people's answers", `
 			begin; run a edit:f=x; request b; fail b; request ask; answer q1 yes
 			begin reuse; request a edit:f=x b ask -> deliver a, ask q1, start edit:f=x, start b`},
-		{"an unfinished run does not repeat it, but counts it and says so", `
+		{"so is that of an unfinished run", `
 			file f=x; begin; run cat:f
-			file f=y; begin; run cat:f; return -> unchecked cat:f, deliver cat:f x, notice …output of cat:f unchecked…`},
+			file f=y; begin; run cat:f -> repeat cat:f, deliver cat:f y`},
+		{"unless the run has written since, and then it says so", `
+			file f=x; begin; run cat:f write:f=y
+			begin; run cat:f; run write:f=y; return -> unchecked cat:f, deliver cat:f x, deliver write:f=y, notice …output of cat:f unchecked…`},
 		{"a file changed back finds its old answer after an interrupted call too", `
 			file f=x; begin; run look:f
 			file f=y; begin; request look:f
@@ -188,7 +191,7 @@ func TestQuestions(t *testing.T) {
 		{"an answer does not hold for other results", `
 			file f=x; begin; run read:f; request ask; answer q1 yes
 			file f=y; begin; run read:f
-			request ask -> ask q2`},
+			request ask -> notice an answer to q1 no longer counts…, ask q2`},
 		{"an answer to a question that is not open is ignored", `
 			begin; request ask; answer q2 yes -> ask q1`},
 		{"a call marked once needs consent for each further start", `

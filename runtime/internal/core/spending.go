@@ -14,7 +14,7 @@ func (in WantsToPay) apply(s *State) Reply {
 // isNewCall reports whether a call is an agent that neither goes on from another nor is a later part of one.
 func (l *liveCall) isNewCall() bool {
 	c := l.performer
-	return c.Class == effect.Agent && !c.Part && !c.goesOn()
+	return c.Class == effect.Agent && !c.Part && !c.GoesOn()
 }
 
 func (l *liveCall) addUsage(used effect.Usage) {
@@ -35,6 +35,28 @@ func (in Reserved) apply(s *State) Reply {
 	return Reply{}
 }
 
+// Sending is the estimated input of a request that is about to go out. [Spent] must follow.
+type Sending struct {
+	Call  *Call
+	Input effect.Usage
+}
+
+func (in Sending) apply(s *State) Reply {
+	s.emit(effect.Event{Type: effect.EventReserved, Call: in.Call.live.record.ID, Usage: &in.Input})
+	return Reply{}
+}
+
+// Sent is the text of a request that a call sends to a server.
+type Sent struct {
+	Call *Call
+	Text string
+}
+
+func (in Sent) apply(s *State) Reply {
+	s.emit(effect.Event{Type: effect.EventSent, Call: in.Call.live.record.ID, CallInfo: effect.CallInfo{Follows: in.Call.Follows}, Text: in.Text})
+	return Reply{}
+}
+
 // Spent is what one request of a call has used.
 type Spent struct {
 	Call  *Call
@@ -44,7 +66,9 @@ type Spent struct {
 func (in Spent) apply(s *State) Reply {
 	l := in.Call.live
 	l.addUsage(in.Usage)
-	s.emit(effect.Event{Type: effect.EventSpent, Call: l.record.ID, Usage: &in.Usage})
+	if _, wasSent := s.ledger.InFlight[l.record.ID]; wasSent || in.Usage != (effect.Usage{}) {
+		s.emit(effect.Event{Type: effect.EventSpent, Call: l.record.ID, Usage: &in.Usage})
+	}
 	return Reply{}
 }
 
@@ -58,12 +82,23 @@ func (in Rejoined) apply(s *State) Reply {
 		counted := l.usage
 		l.started, l.usage = true, l.record.Spent
 		s.count(l.owner, countedLive)
-		charge := Charge{l.owner, 1, l.record.Spent.Plus(scale(counted, -1))}
-		if l.owner.goesOn() || l.owner.Part {
+		charge := Charge{l.owner, 1, l.record.Spent.Minus(counted)}
+		if l.owner.GoesOn() || l.owner.Part {
 			charge.Calls = 0
 		}
 		s.do(charge)
 		s.emit(effect.Event{Type: effect.EventStarted, Call: l.record.ID, Replaces: l.record.Origin})
 	}
 	return Reply{}
+}
+
+// Remaining is [replay.Ledger.Remaining] for the attempt.
+func (s *State) Remaining() (calls int, usage effect.Usage) {
+	waiting := len(s.attempt.lookups)
+	for _, c := range s.attempt.toStart {
+		if c.Class == effect.Agent {
+			waiting++
+		}
+	}
+	return s.ledger.Remaining(waiting)
 }

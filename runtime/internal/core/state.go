@@ -13,17 +13,13 @@ import (
 
 	"github.com/baton/baton/runtime/effect"
 	"github.com/baton/baton/runtime/internal/replay"
+	"github.com/baton/baton/runtime/internal/reuse"
 )
-
-// A Reader returns the whole event at an offset of a journal.
-type Reader interface {
-	At(offset int64) (effect.Event, error)
-}
 
 // Log is the run's journal. It is called directly, and not through an [Action], because results are ordered by
 // the offsets that it returns. Offsets must be positive and rise.
 type Log interface {
-	Reader
+	replay.Reader
 	Append(effect.Event) (offset int64, err error)
 }
 
@@ -76,8 +72,7 @@ type State struct {
 	live map[int]*liveCall
 	// untrackedWrites holds the IDs of the calls that are in the middle of one.
 	untrackedWrites []int
-	// shared holds the IDs of the records that have been given to [Share].
-	shared map[int]bool
+	sharer          reuse.Sharer
 	// disks holds the trees whose state on disk is known.
 	disks map[string]*diskTree
 
@@ -94,13 +89,11 @@ type attempt struct {
 	writes
 	adoption
 	following
-	caching
+	finder *reuse.Finder
+	// lookups holds the script's calls that are LookingUp, in order.
+	lookups   []*Call
 	trees     map[string]*scriptTree
-	recent    recentRequests
 	questions []*openQuestion
-	// olderRuns are those of the attempt's AlsoReuse, once olderRunsOpen is set.
-	olderRuns     []*EarlierRun
-	olderRunsOpen bool
 	// notRepeated holds the labels of the read-only commands that were reused without being run again.
 	notRepeated []string
 
@@ -121,7 +114,7 @@ type attempt struct {
 
 // New returns the state of a run whose journal so far has been folded into ledger.
 func New(ledger *replay.Ledger, log Log) *State {
-	return &State{ledger: ledger, log: log, live: map[int]*liveCall{}, shared: map[int]bool{}, disks: map[string]*diskTree{}}
+	return &State{ledger: ledger, log: log, live: map[int]*liveCall{}, disks: map[string]*diskTree{}}
 }
 
 // Apply takes one fact. The actions are valid until the next call of any method.
@@ -142,8 +135,8 @@ func (s *State) do(action Action) {
 	s.actions = append(s.actions, action)
 }
 
-// LastAttempt returns what the latest attempt was started with. Its Number is 0 before the first.
-func (s *State) LastAttempt() effect.Attempt { return s.ledger.Attempt }
+// Ledger returns the journal so far, folded. Only the state may add to it.
+func (s *State) Ledger() *replay.Ledger { return s.ledger }
 
 // emit journals an event, folds it into the ledger and returns its offset. If the journal cannot take it, the
 // attempt stops and the offset is 0. The event is still folded, so that the attempt can wind down.
@@ -185,7 +178,7 @@ func (s *State) halt(err error) {
 	s.do(Wake{})
 }
 
-// Logged journals a line of the script's log, or the start of a phase.
+// Logged journals an event that no rule has to hear of, such as a line of the script's log.
 type Logged struct{ Event effect.Event }
 
 func (in Logged) apply(s *State) Reply {

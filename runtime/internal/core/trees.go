@@ -69,12 +69,12 @@ func (s *State) keyInTree(c *Call, supervisor *liveCall) {
 	if c.Tree == "" {
 		return
 	}
-	version, op := s.scriptTree(c.Tree).version.hashFor(c), c.Op
+	version := s.scriptTree(c.Tree).version.hashFor(c)
 	if supervisor != nil {
-		version, op = fmt.Sprint(s.ledger.Attempt.Run, "-", supervisor.record.Began), "delegated "+op
+		version = fmt.Sprint(s.ledger.Attempt.Run, "-", supervisor.record.Began)
 	}
 	c.Request.Fields[treeField] = fmt.Appendf(nil, "%q", version)
-	c.Key = keyOf(op, c.Request.Fields)
+	c.Key = c.KeyOf(c.Request.Fields)
 }
 
 // staleInTree says why a record does not fit the tree as the script has it now.
@@ -100,8 +100,8 @@ func (s *State) enterTree(c *Call) {
 	if tree.open == 0 {
 		tree.restoreDue = disk == nil || disk.spoiled || disk.version != tree.version || s.isWritingIn(c.Tree)
 	}
-	if c.kept != nil && !s.fitsTree(c, tree) {
-		c.kept, c.why = nil, "a write beside it in its worktree changed"
+	if c.Kept != nil && !s.fitsTree(c, tree) {
+		c.Kept, c.Why = nil, "a write beside it in its worktree changed"
 	}
 	if s.openInTree(c); tree.restoreDue {
 		s.cancelWhere(func(l *liveCall) bool { return l.owner.Tree == c.Tree && l.isDetached() })
@@ -109,13 +109,13 @@ func (s *State) enterTree(c *Call) {
 }
 
 func (s *State) fitsTree(c *Call, tree *scriptTree) bool {
-	old := c.kept.from.record
+	old := c.Kept.Source.Record
 	mark := old.Mark
 	if mark == nil || !s.ledger.Standing(mark.With) || !slices.ContainsFunc(tree.passed, func(v treeVersion) bool { return v.hashFor(c) == mark.Since }) {
 		return false
 	}
 	switch latest := tree.latest; {
-	case !c.goesOn() || !old.Wrote:
+	case !c.GoesOn() || !old.Wrote:
 	case latest.MarkedAt > old.MarkedAt && old.IsAmong(latest.Mark.With):
 		// A neighbour's later snapshot holds this call's work too.
 	case mark.Since == tree.version.hashFor(c) && (tree.open == 0 || tree.restoreDue) && (!tree.goesOn || latest.IsAmong(mark.With)):

@@ -1,7 +1,6 @@
 package core
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,16 +9,11 @@ import (
 	"github.com/baton/baton/runtime/internal/replay"
 )
 
-// writeReason is why results are retired at an attempt's first live write.
-const writeReason = "a write before it ran again"
-
 // writes is the part of an attempt that follows changes to the workspace.
 type writes struct {
-	// invalidatedByWrite says that a live write has retired the earlier attempts' later work.
-	invalidatedByWrite bool
-	wroteInTree        bool
-	// changedDuringCommand holds the known files whose changes were taken for a command's work.
-	changedDuringCommand []string
+	// wrote says that a live write has retired the earlier attempts' later work, and edited that one which is no deed has.
+	wrote, edited bool
+	wroteInTree   bool
 	// laterWorkSeen holds the files and searches through which results may depend on writes that the script has not
 	// made. laterWorkNamed holds those that a notice has named already.
 	laterWorkSeen, laterWorkNamed map[string]bool
@@ -77,32 +71,30 @@ type Writing struct {
 func (in Writing) apply(s *State) Reply {
 	l := in.Call.live
 	if l.owner.Tree != "" {
-		l.announced, s.attempt.wroteInTree = true, s.attempt.wroteInTree || !l.owner.Request.ManagesTree
+		l.announced = true
+		s.attempt.wroteInTree = s.attempt.wroteInTree || !l.owner.Request.ManagesTree
 		s.noteTreeWrite(l)
 		return Reply{SyncTo: s.emit(effect.Event{Type: effect.EventWriting, Call: l.record.ID})}
 	}
 	event := effect.Event{Type: effect.EventWriting, Call: l.record.ID, Blind: in.Untracked}
 	if in.Untracked {
-		s.untrackedWrites, event.Reads = append(s.untrackedWrites, l.record.ID), map[string]string{}
+		s.untrackedWrites = append(s.untrackedWrites, l.record.ID)
+		event.Reads = map[string]string{}
 		for _, change := range in.ByOthers {
 			event.Reads[change.Path] = change.After
 		}
 	}
 	l.announced, l.untrackedWrite = true, l.untrackedWrite || in.Untracked
-	if !l.retriesCommand() {
+	// If a command only fails in the same way again, the results after it still stand, so that waits for its end.
+	if !l.record.RetriesCommand() {
 		s.invalidateLaterWork(l)
 	}
 	return Reply{SyncTo: s.emit(event)}
 }
 
-// retriesCommand reports whether the call is a command that failed before. If it only fails in the same way
-// again, the results that came after it still stand, so nothing is retired until it has ended.
-func (l *liveCall) retriesCommand() bool {
-	return l.owner.Class == effect.Task && l.owner.Tree == "" && l.record.Replaced != nil && l.record.Replaced.FailureKind != ""
-}
-
-func (s *State) finishRetriedCommand(l *liveCall, err error) {
-	if l.announced && l.retriesCommand() && (err == nil || cmp.Or(asFailure(err).Kind, effect.KindRequest) != l.record.Replaced.FailureKind || l.record.ChangedFiles()) {
+func (s *State) finishRetriedCommand(l *liveCall, setback string) {
+	record := l.record
+	if l.announced && record.RetriesCommand() && (setback != record.Replaced.Setback() || record.ChangedFiles()) {
 		s.invalidateLaterWork(l)
 	}
 }
@@ -113,11 +105,15 @@ func (s *State) invalidateLaterWork(writer *liveCall) {
 	if old := writer.record.Replaced; old != nil && old.Wrote && old.Finished == 0 && writer.record.Continues == nil {
 		s.notice(fmt.Sprintf("%q was cut off while writing and runs again; part of its work may already be there", writer.owner.Label))
 	}
-	if !s.attempt.invalidatedByWrite {
-		s.attempt.invalidatedByWrite = true
-		s.retire(s.ledger.InvalidatedByWrite(), writeReason)
+	a, byDeed := s.attempt, writer.owner.Request.Once != ""
+	if a.edited || a.wrote && byDeed {
+		return
+	}
+	s.retire(s.ledger.InvalidatedByWrite(byDeed), replay.WriteReason)
+	if !a.wrote {
 		s.noticeLeftOver()
 	}
+	a.wrote, a.edited = true, !byDeed
 }
 
 func (s *State) noticeLeftOver() {
@@ -144,8 +140,21 @@ func (in Wrote) apply(s *State) Reply {
 	if s.ledger.Known[in.Change.Path] != in.Change.After {
 		s.noteHash(in.Change.Path, in.Change.Before)
 	}
-	s.noteChanges(in.Call.live.record.ID, in.Change)
+	s.emit(effect.Event{Type: effect.EventChanged, Call: in.Call.live.record.ID, Changes: []effect.Change{in.Change}})
 	return Reply{}
+}
+
+// Knows says whether a call may destroy a file's content. Only the script's own calls can be outdated, since an agent's
+// tools check its reads. While a command runs, any change may be its work.
+func (s *State) Knows(c *Call, path, hash string) effect.Knowledge {
+	knowledge := s.ledger.Knows(path, hash)
+	switch {
+	case c.live != nil && c.live.reads[path] == hash:
+		return effect.Known
+	case knowledge == effect.Outdated && (c.Class == effect.Agent || len(s.untrackedWrites) > 0):
+		return effect.Unknown
+	}
+	return knowledge
 }
 
 // noteHash takes in a hash that a call has found. During an untracked write, a new hash is a state that the
@@ -153,13 +162,16 @@ func (in Wrote) apply(s *State) Reply {
 func (s *State) noteHash(path, hash string) {
 	s.ledger.NoteHash(path, hash)
 	if known := s.ledger.Known[path]; known != hash && len(s.untrackedWrites) > 0 {
-		s.noteChanges(s.untrackedWrites[0], effect.Change{Path: path, Before: known, After: hash})
+		s.guessChanges(s.untrackedWrites[0], effect.Change{Path: path, Before: known, After: hash})
 	}
 }
 
-func (s *State) noteChanges(id int, changes ...effect.Change) {
+// guessChanges takes changes that no call has reported for one call's work.
+func (s *State) guessChanges(id int, changes ...effect.Change) {
+	// Leave out what another call has reported since the scan began.
+	changes = slices.DeleteFunc(slices.Clone(changes), func(c effect.Change) bool { return s.ledger.Known[c.Path] != c.Before })
 	if len(changes) > 0 {
-		s.emit(effect.Event{Type: effect.EventChanged, Call: id, Changes: changes})
+		s.emit(effect.Event{Type: effect.EventChanged, Call: id, Changes: changes, Blind: true})
 	}
 }
 
@@ -173,23 +185,8 @@ type Scanned struct {
 func (in Scanned) apply(s *State) Reply {
 	id := in.Call.live.record.ID
 	s.untrackedWrites = slices.DeleteFunc(s.untrackedWrites, func(other int) bool { return other == id })
-	// An agent that can run commands is expected to change what it reads, so only a command gets a notice.
-	if paths := s.attributeChanges(in.Call.live.record, in.Changes); in.Call.Class == effect.Task {
-		s.attempt.changedDuringCommand = append(s.attempt.changedDuringCommand, paths...)
-	}
+	s.guessChanges(id, in.Changes...)
 	return Reply{}
-}
-
-const takenAsWork = "what changed in %s during a command is taken as its work; if it was yours, resume with --redo and the label of what read it"
-
-func (s *State) attributeChanges(writer *replay.Record, changes []effect.Change) (paths []string) {
-	// Leave out what another call has reported since the scan began.
-	changes = slices.DeleteFunc(slices.Clone(changes), func(c effect.Change) bool { return s.ledger.Known[c.Path] != c.Before })
-	s.noteChanges(writer.ID, changes...)
-	for _, change := range changes {
-		paths = append(paths, change.Path)
-	}
-	return paths
 }
 
 // HasCutOffWrites reports whether a crash has left writes without an end. If so, send [Recovered].
@@ -219,31 +216,9 @@ func (in Recovered) apply(s *State) Reply {
 	for _, writer := range s.cutOffWrites() {
 		// An fs.write or a tool may have replaced its file just before the crash, and not have said so.
 		if writer.UntrackedWrite || writer.Class == effect.File || writer.IsWriting() {
-			if paths := s.attributeChanges(writer, in.Changes); writer.UntrackedWrite && writer.WritesEnded() == 0 {
-				s.noticeNames(takenAsWork, sortedSet(paths))
-			}
+			s.guessChanges(writer.ID, in.Changes...)
 		}
 		s.emit(effect.Event{Type: effect.EventCancelled, Call: writer.ID})
 	}
 	return Reply{}
 }
-
-// SearchesToRehash lists the searches that the run's writes may have changed. If needed is true, repeat them and
-// send [Rehashed].
-func (s *State) SearchesToRehash() (searches []effect.Search, needed bool) {
-	return s.ledger.SearchesToRehash()
-}
-
-// Rehashed is what searches find after the run's writes. A later difference from that is someone else's doing.
-type Rehashed struct{ Searches []effect.Search }
-
-func (in Rehashed) apply(s *State) Reply {
-	s.emit(effect.Event{Type: effect.EventSettled, Searches: in.Searches})
-	return Reply{}
-}
-
-// LastWrite returns a value that differs after any write.
-func (s *State) LastWrite() int64 { return s.ledger.LastWrite() }
-
-// IsWriting reports whether a write has begun and not ended.
-func (s *State) IsWriting() bool { return len(s.ledger.CutOff()) > 0 }

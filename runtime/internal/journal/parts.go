@@ -12,8 +12,10 @@ import (
 // costs its size once, wherever in their requests it stands.
 const (
 	largeField = 4 << 10
-	minPart    = 512
-	maxPart    = 16 << 10
+	// largeStep is lower, since many agents read the same few small files.
+	largeStep = 1 << 10
+	minPart   = 512
+	maxPart   = 16 << 10
 )
 
 const partType effect.EventType = "part"
@@ -62,7 +64,7 @@ func takeLarge(event *effect.Event) map[string]string {
 		take("text", event.Text)
 		event.Text = ""
 	}
-	if event.Step != nil && len(event.Step.Text) >= largeField {
+	if event.Step != nil && len(event.Step.Text) >= largeStep {
 		take("step.text", event.Step.Text)
 		event.Step = new(*event.Step)
 		event.Step.Text = ""

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -24,6 +25,7 @@ type Writer struct {
 	size   int64
 	parts  map[string]int64
 	buffer bytes.Buffer
+	recent recentRequests
 	// entry is the one being written. A new one for each event would be a tenth of a run's garbage.
 	entry Entry
 	err   error
@@ -114,8 +116,12 @@ func cannotWrite(err error) error {
 	return storageError("cannot write the journal (%v); what it holds is safe, so make room and resume", err)
 }
 
+// canWait are the events that come in thousands and record no work. A reserved or writing event follows any start that
+// costs or changes something.
+var canWait = []effect.EventType{effect.EventQueued, effect.EventReused, effect.EventStarted, effect.EventSent}
+
 // Append writes an event and returns its offset. It survives the process at once, and a power cut
-// after [Writer.Sync]. Events that come in thousands and record no work wait for the next write or [Writer.Flush].
+// after [Writer.Sync]. One that can wait does so until the next write or [Writer.Flush].
 func (w *Writer) Append(event effect.Event) (int64, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -124,6 +130,11 @@ func (w *Writer) Append(event effect.Event) (int64, error) {
 	}
 	w.entry = Entry{Event: event}
 	entry := &w.entry
+	if event.Type == effect.EventAttempt {
+		w.recent = recentRequests{}
+	} else if event.Type == effect.EventSent {
+		w.recent.shorten(&entry.Event)
+	}
 	for name, text := range takeLarge(&entry.Event) {
 		if entry.Parts == nil {
 			entry.Parts = map[string][]int64{}
@@ -134,7 +145,7 @@ func (w *Writer) Append(event effect.Event) (int64, error) {
 	if w.err = cannotWrite(entry.appendTo(&w.buffer)); w.err != nil {
 		return 0, w.err
 	}
-	if (event.Type == effect.EventQueued || event.Type == effect.EventReused || event.Type == effect.EventSent) && w.buffer.Len() < 64<<10 {
+	if slices.Contains(canWait, event.Type) && w.buffer.Len() < 64<<10 {
 		return offset, nil
 	}
 	return offset, w.flush()

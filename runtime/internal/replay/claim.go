@@ -21,8 +21,15 @@ type session struct {
 	// come from a file write and are not the run's only change to the file.
 	versions  map[string]version
 	rewritten map[string]bool
-	// newestWrite is the highest firstWrite among the delivered results.
-	newestWrite int64
+	// newestWrite is the highest firstWrite among the delivered results, and newestEdit among those that are no deeds.
+	newestWrite, newestEdit int64
+	// sightings holds the files that the delivered results were made from.
+	sightings map[string]sighting
+	// unaskedDeeds holds the deeds of earlier attempts, until the script is found to have asked for them.
+	unaskedDeeds   []*Record
+	leewaysByLabel map[string][]Leeway
+	// deniedNow says that this attempt has lacked a permission.
+	deniedNow bool
 	// unreached holds the writers of earlier attempts, until the script is found to have reached them.
 	unreached []*Record
 }
@@ -46,16 +53,8 @@ func (l *Ledger) Claim(info effect.CallInfo) *Record {
 	return record
 }
 
-// ClaimByOnceKey returns an unclaimed record of a call that is marked once and has begun to write, or nil.
-func (l *Ledger) ClaimByOnceKey(key string) *Record {
-	for _, record := range l.byOnceKey[key] {
-		if l.claimable(record) && record.EverWrote {
-			record.claimedIn = l.number
-			return record
-		}
-	}
-	return nil
-}
+// Release gives back a record that has just been claimed.
+func (l *Ledger) Release(record *Record) { record.claimedIn = 0 }
 
 func (l *Ledger) claimable(record *Record) bool {
 	return record.replacedBy == nil && record.claimedIn != l.number
@@ -94,25 +93,26 @@ func (l *Ledger) firstClaimable(records []*Record) (first *Record, rest []*Recor
 // A Moment is how far an attempt's deliveries have come.
 type Moment struct {
 	// tick counts the deliveries.
-	tick        int
-	newestWrite int64
+	tick                    int
+	newestWrite, newestEdit int64
 }
 
 // Now returns the present moment. [Ledger.Check] takes the one at which a call was made.
-func (l *Ledger) Now() Moment { return Moment{l.tick, l.newestWrite} }
+func (l *Ledger) Now() Moment { return Moment{l.tick, l.newestWrite, l.newestEdit} }
 
 // Delivered notes that the script has been given a record's result.
 func (l *Ledger) Delivered(record *Record) {
 	l.tick++
 	record.withWork(func(r *Record) { r.deliveredAt, r.claimedIn = l.tick, l.number })
 	l.noteVersions(record)
+	l.noteSightings(record)
 }
 
 // Passed reports whether the attempt has made the calls that follow a call's result, as far as is known.
 // A file operation or timer that ran again counts, since those are over at once.
 func (l *Ledger) Passed(call int) bool {
 	record := l.Record(call)
-	return record == nil || l.deliveredBy(record, l.tick) || record.replacedBy != nil && (record.Class == effect.File || record.Op == "sleep")
+	return record == nil || l.deliveredBy(record, l.tick) || record.replacedBy != nil && (record.Class == effect.File || record.Op == TimerOp)
 }
 
 func (l *Ledger) deliveredBy(record *Record, tick int) bool {
@@ -120,9 +120,12 @@ func (l *Ledger) deliveredBy(record *Record, tick int) bool {
 }
 
 // InvalidatedByWrite lists the earlier attempts' results that a live write makes doubtful: the writes and the
-// unchecked reads that have not been served yet.
-func (l *Ledger) InvalidatedByWrite() []int {
+// unchecked reads that have not been served yet. No deed makes another doubtful, and nothing a self-contained one.
+func (l *Ledger) InvalidatedByWrite(byDeed bool) []int {
 	return l.Select(func(r *Record) bool {
+		if r.deed != nil && byDeed || r.isSelfContained() {
+			return false
+		}
 		return (r.Wrote || r.Unchecked) && r.Tree == "" && r.usedIn != l.number && !l.deliveredBy(r, l.tick)
 	})
 }

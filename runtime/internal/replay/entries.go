@@ -184,7 +184,7 @@ func (r *Record) WritesEnded() int64 {
 
 // HasEffects reports whether a call did more than read files and ask a model.
 func (r *Record) HasEffects() bool {
-	return r.Wrote || r.Unchecked || r.CalledBackWithEffects || r.Class == effect.Task && r.Op != "sleep"
+	return r.Wrote || r.Unchecked || r.CalledBackWithEffects || r.Class == effect.Task && r.Op != TimerOp
 }
 
 // noteEffects marks every part of the agents whose script functions made a call with effects.
@@ -198,4 +198,24 @@ func (l *Ledger) noteEffects(record *Record) {
 			break
 		}
 	}
+}
+
+// EntryOffsets says where in the journal some entries are, and their blobs by hash.
+type EntryOffsets struct {
+	Entries []int64
+	Blobs   map[string]int64
+}
+
+// Locate finds some of this run's entries.
+func (l *Ledger) Locate(entries []*Entry) (at EntryOffsets) {
+	for _, entry := range entries {
+		at.Entries = append(at.Entries, entry.Offset)
+		for _, hash := range entry.Blobs {
+			if at.Blobs == nil {
+				at.Blobs = map[string]int64{}
+			}
+			at.Blobs[hash] = l.Blobs[hash]
+		}
+	}
+	return at
 }

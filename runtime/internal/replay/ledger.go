@@ -13,10 +13,23 @@ import (
 // KindReload is the kind of problem that ends an attempt which a newer one replaces.
 const KindReload = "reload"
 
+// The calls that the runtime serves itself.
+const (
+	AskOp   = "ask"
+	TimerOp = "sleep"
+)
+
+// A Reader returns the whole event at an offset of a journal.
+type Reader interface {
+	At(offset int64) (effect.Event, error)
+}
+
 // A Record is what the journal says of one call. Requests and results stay on disk.
 type Record struct {
 	ID int
 	effect.CallInfo
+	// QueuedKey is the key of the request that was sent. Key is that of the latest call that the record has served.
+	QueuedKey string
 	// Origin is the first call of the unfinished ones that this one continues, or its own ID.
 	Origin int
 	// Spent is what this call and the unfinished ones that it continues have used.
@@ -25,14 +38,19 @@ type Record struct {
 	Queued, Finished int64
 	// Began is Queued, or that of the first record of those that this one goes on from.
 	Began int64
-	// Order ranks results for delivery; Time is when the result came, in Unix milliseconds.
+	// Order ranks results for delivery. Time, in Unix milliseconds, is when the result came, and until then when the
+	// origin was queued.
 	Order, Time int64
 	// FailureKind is empty unless the call failed.
 	FailureKind string
-	Usage       effect.Usage
-	Reads       map[string]string
-	Searches    []effect.Search
-	Unchecked   bool
+	// Unsuccessful says that its value tells of a failure.
+	Unsuccessful bool
+	// AnsweredBy is the one of several models that answered.
+	AnsweredBy string
+	Usage      effect.Usage
+	Reads      map[string]string
+	Searches   []effect.Search
+	Unchecked  bool
 	// Wrote says that the call, or one that it delegated, began to write; UntrackedWrite, that it cannot say what.
 	Wrote, UntrackedWrite bool
 	// EverWrote is also true if a call that this one replaces began to write.
@@ -56,6 +74,9 @@ type Record struct {
 	Mark     *effect.TreeMark
 	MarkedAt int64
 
+	// deed is nil unless the call is marked once, and leeway unless it is an agent.
+	deed   *Deed
+	leeway *Leeway
 	// isWriter says that the record is among the ledger's writers.
 	isWriter   bool
 	changes    []*change
@@ -76,6 +97,8 @@ type change struct {
 	effect.Change
 	by     *Record
 	offset int64
+	// guessed says that it was found around a command, and not reported.
+	guessed bool
 	// holders are the records that have it among their changes.
 	holders []*Record
 }
@@ -94,6 +117,10 @@ type Ledger struct {
 	Spent     effect.Usage
 	PaidCalls int
 	Questions int
+	// Denied says that a call or a workflow has lacked a permission, and that no attempt has done without since.
+	Denied bool
+	// InFlight holds the input of each call's request that has been sent and not settled.
+	InFlight map[int]effect.Usage
 	// Known maps each file that the run has read or written to the hash that it last saw.
 	Known map[string]string
 	// Sources maps the hash of each script file's text to the offset of the event that holds it, and
@@ -106,13 +133,14 @@ type Ledger struct {
 	UsesTrees bool
 	Batches   batch.Ledger
 
-	records   []*Record
-	places    map[place]*Record
-	byOnceKey map[string][]*Record
-	byKey     map[string][]*Record
-	changes   map[string][]*change
-	writers   []*Record
-	rehashed  map[string]string
+	records  []*Record
+	places   map[place]*Record
+	deeds    []*Record
+	leeways  map[Leeway]*Leeway
+	byKey    map[string][]*Record
+	changes  map[string][]*change
+	writers  []*Record
+	rehashed map[string]string
 	// untrackedWriters are those of the writers that cannot say what they changed. changedPaths has the keys of changes.
 	untrackedWriters []*Record
 	changedPaths     pathIndex
@@ -135,7 +163,7 @@ func NewLedger() *Ledger {
 	return &Ledger{
 		Known: map[string]string{}, Sources: map[string]int64{}, SourceHashes: map[string]string{}, Blobs: map[string]int64{},
 		firstSeen: map[string]int64{}, copies: map[string]bool{}, places: map[place]*Record{}, byKey: map[string][]*Record{},
-		byOnceKey: map[string][]*Record{}, changes: map[string][]*change{}, rehashed: map[string]string{}, knownNews: map[string]string{},
+		leeways: map[Leeway]*Leeway{}, InFlight: map[int]effect.Usage{}, changes: map[string][]*change{}, rehashed: map[string]string{}, knownNews: map[string]string{},
 	}
 }
 
@@ -168,8 +196,12 @@ func (l *Ledger) Apply(offset int64, event *effect.Event) {
 	case effect.EventAttempt:
 		l.Attempt, l.Outcome = *event.Attempt, nil
 		l.session = session{number: l.Attempt.Number, tick: l.tick, firstTick: l.tick}
-		l.versions, l.rewritten, l.unreached = map[string]version{}, map[string]bool{}, slices.Clone(l.writers)
+		l.versions, l.rewritten, l.sightings = map[string]version{}, map[string]bool{}, map[string]sighting{}
+		l.unreached, l.unaskedDeeds = slices.Clone(l.writers), slices.Clone(l.deeds)
+	case effect.EventDenied:
+		l.Denied, l.deniedNow = true, true
 	case effect.EventEnd:
+		l.Denied = l.Denied && (l.deniedNow || event.Outcome.Status != effect.Done)
 		l.Outcome = &effect.Outcome{Status: event.Outcome.Status, Error: event.Outcome.Error}
 	case effect.EventSource:
 		l.Sources[event.Hash], l.SourceHashes[event.Path] = cmp.Or(l.Sources[event.Hash], offset), event.Hash
@@ -196,20 +228,24 @@ func (l *Ledger) Apply(offset int64, event *effect.Event) {
 }
 
 func (l *Ledger) addRecord(offset int64, event *effect.Event) {
-	record := &Record{ID: l.NextID(), Origin: l.NextID(), Queued: offset, Began: offset, Replaced: l.Record(event.Replaces)}
+	record := &Record{ID: l.NextID(), Origin: l.NextID(), Queued: offset, Began: offset, Time: event.Time, QueuedKey: event.Key, Replaced: l.Record(event.Replaces)}
 	if old := record.Replaced; old != nil {
 		old.replacedBy, record.EverWrote = record, old.EverWrote
 		if old.Finished == 0 {
-			record.Origin, record.Spent = old.Origin, old.Spent
+			record.Origin, record.Spent, record.Time = old.Origin, old.Spent, old.Time
 		}
 		if event.Kept != nil && event.Kept.From == "" {
 			l.keepEntries(record, event.Kept)
 		}
 	}
-	l.records, l.UsesTrees = append(l.records, record), l.UsesTrees || event.Tree != ""
-	l.byKey[event.Key] = append(l.byKey[event.Key], record)
+	l.records = append(l.records, record)
+	l.UsesTrees = l.UsesTrees || event.Tree != ""
 	if event.Once != "" {
-		l.byOnceKey[event.Once] = append(l.byOnceKey[event.Once], record)
+		record.deed = &Deed{Name: event.Once, Kind: event.Hash}
+		l.deeds = append(l.deeds, record)
+	}
+	if event.Class == effect.Agent {
+		record.leeway = l.sharedLeeway(event.Request)
 	}
 	l.use(record, event.CallInfo)
 }
@@ -218,6 +254,9 @@ func (l *Ledger) addRecord(offset int64, event *effect.Event) {
 func (l *Ledger) use(record *Record, info effect.CallInfo) {
 	if old := (place{record.Key, record.After, record.Nth}); l.places[old] == record {
 		delete(l.places, old)
+	}
+	if record.Key != info.Key || record.usedIn == 0 {
+		l.byKey[info.Key] = append(l.byKey[info.Key], record)
 	}
 	record.CallInfo, record.usedIn, record.claimedIn = info, l.number, l.number
 	l.places[place{info.Key, info.After, info.Nth}] = record
@@ -247,7 +286,10 @@ func (l *Ledger) applyToCall(record *Record, offset int64, event *effect.Event) 
 		if record.Class == effect.Agent && event.Replaces == 0 && !record.Part && record.Continues == nil {
 			l.PaidCalls++
 		}
+	case effect.EventReserved:
+		l.InFlight[record.ID] = *event.Usage
 	case effect.EventSpent:
+		delete(l.InFlight, record.ID)
 		l.Spent, record.Spent = l.Spent.Plus(*event.Usage), record.Spent.Plus(*event.Usage)
 	case effect.EventEntry:
 		l.addEntry(record, entryOf(offset, event))
@@ -279,7 +321,7 @@ func (l *Ledger) applyToCall(record *Record, offset int64, event *effect.Event) 
 		l.upward(record, l.noteEffects)
 	case effect.EventChanged:
 		for _, changed := range event.Changes {
-			own := &change{Change: changed, by: record, offset: offset}
+			own := &change{Change: changed, by: record, offset: offset, guessed: record.UntrackedWrite && (event.Blind || record.Class == effect.Task)}
 			if l.changes[own.Path] == nil {
 				l.changedPaths.paths = append(l.changedPaths.paths, own.Path)
 			}
@@ -300,14 +342,16 @@ func (l *Ledger) applyToCall(record *Record, offset int64, event *effect.Event) 
 func (l *Ledger) finish(record *Record, offset int64, event *effect.Event) {
 	record.Finished, record.Order, record.Time = offset, cmp.Or(event.Order, offset), event.Time
 	record.Reads, record.Searches, record.Unchecked = event.Reads, event.Searches, event.Unchecked
+	record.Unsuccessful, record.AnsweredBy = event.Unsuccessful, event.Model
 	if event.Failure != nil {
 		record.FailureKind, record.Tuning = event.Failure.Kind, event.Hash
-		// A command that only fails again is no new write: what came after it the first time still stands.
-		if old := record.Replaced; old != nil && old.FailureKind == record.FailureKind && record.Class == effect.Task && !record.ChangedFiles() {
-			record.firstWrite = cmp.Or(old.firstWrite, record.firstWrite)
-		}
 	}
-	if record.From, record.CopyOf = event.From, event.CopyOf; record.CopyOf != "" {
+	// A command that only fails again is no new write: what came after it the first time still stands.
+	if record.RetriesCommand() && record.Replaced.Setback() == record.Setback() && !record.ChangedFiles() {
+		record.firstWrite = cmp.Or(record.Replaced.firstWrite, record.firstWrite)
+	}
+	record.From, record.CopyOf = event.From, event.CopyOf
+	if record.CopyOf != "" {
 		l.copies[record.CopyOf] = true
 	}
 	if event.Usage != nil {
@@ -365,16 +409,6 @@ func (l *Ledger) HasCopyOf(id string) bool { return l.copies[id] }
 // UsedNow returns the records of the calls that the latest attempt has made.
 func (l *Ledger) UsedNow() []*Record {
 	return slices.DeleteFunc(slices.Clone(l.records), func(r *Record) bool { return r.usedIn != l.number || r.replacedBy != nil })
-}
-
-// SelectWork is [Ledger.Select] for all that a call could be served or go on from.
-func (l *Ledger) SelectWork(matches func(*Record) bool) (ids []int) {
-	for _, record := range l.records {
-		if (record.Usable() || len(record.Entries) > 0 && record.replacedBy == nil) && matches(record) {
-			ids = append(ids, record.ID)
-		}
-	}
-	return ids
 }
 
 // Select returns the IDs of the usable records that match.

@@ -197,7 +197,7 @@ func TestClaim(t *testing.T) {
 func TestALiveWriteInvalidatesOnlyLaterWritesAndUncheckedResults(t *testing.T) {
 	h := newHistory("edit:f=a read:f edit:g=b exec")
 	h.Delivered(h.resume("edit:f=a"))
-	if got, left := h.InvalidatedByWrite(), h.LeftOver(); !slices.Equal(got, []int{3, 4}) || !slices.Equal(left, []string{"g"}) {
+	if got, left := h.InvalidatedByWrite(false), h.LeftOver(); !slices.Equal(got, []int{3, 4}) || !slices.Equal(left, []string{"g"}) {
 		t.Errorf("invalidated %v, and left over %v", got, left)
 	}
 }

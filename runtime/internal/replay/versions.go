@@ -19,6 +19,9 @@ type version struct {
 
 func (l *Ledger) noteVersions(delivered *Record) {
 	l.newestWrite = max(l.newestWrite, delivered.firstWrite)
+	if delivered.deed == nil {
+		l.newestEdit = max(l.newestEdit, delivered.firstWrite)
+	}
 	for _, own := range delivered.changes {
 		l.versions[own.Path] = version{own, l.tick}
 		if delete(l.rewritten, own.Path); own.by.Class == effect.File && len(l.changes[own.Path]) > 1 {
@@ -86,10 +89,10 @@ func (l *Ledger) checkOrder(record *Record, asked Moment, now CurrentHashes) (st
 			return "another write to " + own.Path + " now comes before it"
 		}
 	}
-	if !record.Unchecked || record.Tree != "" {
+	if !record.Unchecked || record.Tree != "" || record.isSelfContained() {
 		return ""
 	}
-	if asked.newestWrite > record.Finished {
+	if asked.newestEdit > record.Finished || asked.newestWrite > record.Finished && record.deed == nil {
 		return "a write now comes before it"
 	}
 	for _, path := range l.OtherVersions(record, asked) {

@@ -79,7 +79,7 @@ func (a *attempt) complete() bool {
 		return false
 	}
 	for id, open := range a.open {
-		dropped := a.machine.Abandoned(id) && open.Class != effect.File || withValue && open.Op == core.TimerOp
+		dropped := a.machine.Abandoned(id) && open.Class != effect.File || withValue && open.Op == replay.TimerOp
 		if !dropped {
 			return false
 		}
@@ -143,7 +143,7 @@ func (a *attempt) check(ctx context.Context, task core.Task, cache *replay.Curre
 		value, err := workOf(task.Call).perform(ctx, repeatHost{})
 		found = core.Repeated{Call: task.Call, Value: value, Err: err}
 	case core.LookUp:
-		found = core.LookedUp{Call: task.Call, Answers: a.cache.client.Answers(ctx, task.Key)}
+		found = core.LookedUp{Call: task.Call, Answers: a.cache.answers(ctx, task.Keys)}
 	case core.OpenOlderRuns:
 		runs, notices := a.earlier.openOlder()
 		for _, text := range notices {

@@ -11,6 +11,8 @@ import (
 	"github.com/baton/baton/runtime/effect"
 	"github.com/baton/baton/runtime/internal/core"
 	"github.com/baton/baton/runtime/internal/observe"
+	"github.com/baton/baton/runtime/internal/replay"
+	"github.com/baton/baton/runtime/internal/reuse"
 	"github.com/baton/baton/runtime/internal/vm"
 	"github.com/baton/baton/runtime/secret"
 )
@@ -23,6 +25,7 @@ type Engine struct {
 	Workspace          observe.Workspace
 	Globals            effect.Binding
 	OnDemand           []fs.FS
+	Prepare            []func(notice func(string)) error
 	Concurrency        int
 	Secrets            *secret.Set
 	Offline, Ephemeral bool
@@ -60,6 +63,18 @@ type Plan struct {
 	RetryFailed, KeepFailures, Reload, CallsPerAttempt bool
 }
 
+func (p *Plan) retry() replay.Retry {
+	switch {
+	case p.RetryFailed:
+		return replay.RetryAll
+	case p.KeepFailures:
+		return replay.RetryNone
+	case p.Reload:
+		return replay.RetryEdited
+	}
+	return replay.RetryUsual
+}
+
 // Attempt runs a workflow from the top. The error says why the attempt could not begin.
 func (r *Run) Attempt(ctx context.Context, plan Plan) (effect.Outcome, error) {
 	a, err := r.begin(plan)
@@ -68,6 +83,11 @@ func (r *Run) Attempt(ctx context.Context, plan Plan) (effect.Outcome, error) {
 	}
 	defer a.earlier.close()
 	a.recoverFromCrash(ctx)
+	for _, prepare := range plan.Engine.Prepare {
+		if err := prepare(func(text string) { r.apply(core.Noticed{Text: text}) }); err != nil {
+			r.apply(core.Stopped{Err: err})
+		}
+	}
 	ctx, release := a.startPolling(ctx)
 	defer release()
 	r.batches.start(plan.Engine.Globals.Batches)
@@ -80,11 +100,12 @@ func (r *Run) begin(plan Plan) (*attempt, error) {
 	engine, workflow := plan.Engine, plan.Workflow
 	args, err := workflow.Admit(plan.Args)
 	if err != nil {
+		r.noteDenial(err)
 		return nil, err
 	}
-	began := core.Began{Reload: plan.Reload, RetryFailed: plan.RetryFailed, KeepFailures: plan.KeepFailures}
+	began := core.Began{Reload: plan.Reload, Retry: plan.retry()}
 	r.locked(func(s *core.State) []core.Action {
-		began.Redo, err = s.SelectRedo(r.ID(), plan.Redo)
+		began.Redo, err = s.Ledger().SelectRedo(plan.Redo)
 		return nil
 	})
 	if err != nil {
@@ -105,7 +126,7 @@ func (r *Run) begin(plan Plan) (*attempt, error) {
 	began.Attempt.CacheVariant = cmp.Or(plan.CacheVariant, last.CacheVariant)
 	a.cache = r.newCacheTraffic(engine.Cache)
 	if engine.Cache != nil {
-		began.Cache = core.CacheUse{Read: true, Write: !engine.CacheReadOnly && !engine.Offline, Variant: began.Attempt.CacheVariant}
+		began.Cache = reuse.CacheUse{Read: true, Write: !engine.CacheReadOnly && !engine.Offline, Variant: began.Attempt.CacheVariant}
 	}
 	if plan.Reuse != "" {
 		if began.Reuse, err = a.earlier.open(plan.Reuse); err != nil {
@@ -125,7 +146,7 @@ func (r *Run) begin(plan Plan) (*attempt, error) {
 		if plan.CallsPerAttempt {
 			r.meter.begin(plan.Limits, 0)
 		} else {
-			r.meter.begin(plan.Limits, s.PaidCalls())
+			r.meter.begin(plan.Limits, s.Ledger().PaidCalls)
 		}
 		_, actions := s.Apply(time.Now(), began)
 		return actions
@@ -147,7 +168,7 @@ func (a *attempt) journalSources(workflow Workflow) {
 func (r *Run) StoredSources(prefix string) (texts map[string]string, err error) {
 	if r.log.journal != nil {
 		r.locked(func(s *core.State) []core.Action {
-			texts, err = s.StoredSources(prefix)
+			texts, err = s.Ledger().StoredSources(&r.log, prefix)
 			return nil
 		})
 	}

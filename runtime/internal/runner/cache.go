@@ -10,6 +10,8 @@ import (
 	"github.com/baton/baton/runtime/effect"
 	"github.com/baton/baton/runtime/internal/cache"
 	"github.com/baton/baton/runtime/internal/core"
+	"github.com/baton/baton/runtime/internal/replay"
+	"github.com/baton/baton/runtime/internal/reuse"
 )
 
 // cacheOperations is how many lookups, and how many writes, are in progress at once. Neither takes a call's slot.
@@ -39,9 +41,34 @@ func (r *Run) newCacheTraffic(store effect.Cache) *cacheTraffic {
 func (t *cacheTraffic) lookUp(lookUp core.LookUp) {
 	t.lookups.add(func() {
 		if t.ctx.Err() == nil {
-			t.run.apply(core.LookedUp{Call: lookUp.Call, Answers: t.client.Answers(t.ctx, lookUp.Key)})
+			t.run.apply(core.LookedUp{Call: lookUp.Call, Answers: t.answers(t.ctx, lookUp.Keys)})
 		}
 	})
+}
+
+// answers reads those that fit, key by key.
+func (t *cacheTraffic) answers(ctx context.Context, keys []reuse.CacheKey) (answers []replay.Answer) {
+	for _, key := range keys {
+		for _, answer := range t.client.Answers(ctx, key.Key) {
+			if key.Fits(answer) {
+				answers = append(answers, answer)
+			}
+		}
+	}
+	return answers
+}
+
+var _ effect.CachingHost = (*callHost)(nil)
+
+func (h *callHost) TakeCached(ctx context.Context, model string) bool {
+	a, c := h.run.latest(), h.work.call
+	keys := query(h.run, func(s *core.State) []reuse.CacheKey { return s.FallbackKeys(c, model) })
+	found := core.FellBack{Call: c, Answers: a.cache.answers(ctx, keys)}
+	for _, answer := range found.Answers {
+		found.Hashes = a.plan.Engine.Workspace.Hash(ctx, found.Hashes, slices.Collect(maps.Keys(answer.Reads)), answer.Searches)
+		a.inputs.AddObserved(answer.Reads, answer.Searches, found.Hashes)
+	}
+	return len(found.Answers) > 0 && h.ask(found).Proceed
 }
 
 func (t *cacheTraffic) share(share core.Share) {
@@ -59,8 +86,10 @@ func (t *cacheTraffic) share(share core.Share) {
 			event.Time, event.Call, event.From = 0, 0, ""
 			share.Answer.Work = append(share.Answer.Work, event)
 		}
-		if t.ctx.Err() == nil {
-			t.client.Add(t.ctx, share.Key, share.Answer, share.Fresh)
+		for _, key := range share.Keys {
+			if t.ctx.Err() == nil {
+				t.client.Add(t.ctx, key.Key, share.Answer, share.Fresh)
+			}
 		}
 	})
 }

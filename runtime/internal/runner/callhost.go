@@ -50,7 +50,7 @@ func (h *callHost) share() *sched.Budget {
 }
 
 func (h *callHost) ID() string {
-	return fmt.Sprintf("%s-%d", h.run.ID(), query(h.run, func(s *core.State) int { return s.Origin(h.work.call) }))
+	return fmt.Sprintf("%s-%d", h.run.ID(), query(h.run, func(s *core.State) int { return s.RecordOf(h.work.call).Origin }))
 }
 
 func (h *callHost) Read(path, hash string) {
@@ -67,6 +67,20 @@ func (h *callHost) Searched(search effect.Search) {
 }
 
 func (h *callHost) Unchecked() { h.run.apply(core.Unchecked{Call: h.work.call}) }
+
+func (h *callHost) Unsuccessful() { h.run.apply(core.Unsuccessful{Call: h.work.call}) }
+
+func (h *callHost) Knows(path, hash string) effect.Knowledge {
+	return h.run.knows(h.work.call, path, hash)
+}
+
+func (r *Run) knows(c *core.Call, path, hash string) effect.Knowledge {
+	return query(r, func(s *core.State) effect.Knowledge { return s.Knows(c, path, hash) })
+}
+
+func (h *callHost) Sending(input effect.Usage) {
+	h.run.apply(core.Sending{Call: h.work.call, Input: input})
+}
 
 func (h *callHost) Record(step effect.Step) { h.run.apply(core.Stepped{Call: h.work.call, Step: step}) }
 
@@ -111,9 +125,7 @@ func (h *callHost) Reserve(ctx context.Context, maxUsage effect.Usage) (func(eff
 		return nil, err
 	}
 	return func(used effect.Usage) {
-		if used != (effect.Usage{}) {
-			h.run.apply(core.Spent{Call: h.work.call, Usage: used})
-		}
+		h.run.apply(core.Spent{Call: h.work.call, Usage: used})
 		release(used)
 	}, nil
 }
@@ -122,7 +134,7 @@ func (h *callHost) Reserve(ctx context.Context, maxUsage effect.Usage) (func(eff
 func (h *callHost) reserve(ctx context.Context, maxUsage func() effect.Usage) (func(used effect.Usage), error) {
 	r, c, share := h.run, h.work.call, h.share()
 	if maxUsage().Unpriced && r.meter.room(share).Cost > 0 {
-		h.Notice(c.Model + " has no price, so the cost cap does not count it; add one under [prices] in baton.toml")
+		h.Notice(c.Model + " has no price, so the cost cap counts it at the dearest model's rates; add one under [prices] in baton.toml")
 	}
 	reply := h.ask(core.WantsToPay{Call: c})
 	if reply.Err != nil {
@@ -145,7 +157,7 @@ func (h *callHost) Checkpoint() (effect.Usage, effect.Limits, error) {
 	if r.poolMeter != nil {
 		room = room.Lower(r.poolMeter.room(nil))
 	}
-	return query(r, func(s *core.State) effect.Usage { return s.SpentBy(h.work.call) }), room, r.sync(math.MaxInt64)
+	return query(r, func(s *core.State) effect.Usage { return s.RecordOf(h.work.call).Spent }), room, r.sync(math.MaxInt64)
 }
 
 func (h *callHost) Rejoin() { h.run.apply(core.Rejoined{Call: h.work.call}) }
@@ -153,14 +165,13 @@ func (h *callHost) Rejoin() { h.run.apply(core.Rejoined{Call: h.work.call}) }
 func (h *callHost) Account(total effect.Usage) {
 	r, c := h.run, h.work.call
 	r.locked(func(s *core.State) []core.Action {
-		counted := s.SpentBy(c)
+		counted := s.RecordOf(c).Spent
 		if total.Tokens() <= counted.Tokens() {
 			return nil
 		}
-		used := total.Plus(effect.Usage{
-			Input: -counted.Input, Output: -counted.Output, CacheRead: -counted.CacheRead, CacheWrite: -counted.CacheWrite, Cost: -counted.Cost,
-		})
-		if r.meter.spend(workOf(s.Owner(c)).share, used); r.poolMeter != nil {
+		used := total.Minus(counted)
+		r.meter.spend(workOf(s.Owner(c)).share, used)
+		if r.poolMeter != nil {
 			r.poolMeter.spend(nil, used)
 		}
 		_, actions := s.Apply(time.Now(), core.Spent{Call: c, Usage: used})

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/baton/baton/runtime/internal/core"
 	"github.com/baton/baton/runtime/internal/journal"
+	"github.com/baton/baton/runtime/internal/reuse"
 	"github.com/baton/baton/runtime/internal/store"
 )
 
@@ -23,13 +23,13 @@ type earlierRuns struct {
 	runs store.Runs
 	// olderIDs are opened only when a call needs them, and then are in older.
 	olderIDs []string
-	older    []*core.EarlierRun
+	older    []*reuse.Run
 
 	mu      sync.Mutex
 	readers []*journal.Reader
 }
 
-func (e *earlierRuns) open(id string) (*core.EarlierRun, error) {
+func (e *earlierRuns) open(id string) (*reuse.Run, error) {
 	reader, err := journal.OpenReader(e.runs.Dir(id))
 	if err != nil {
 		return nil, err
@@ -40,7 +40,7 @@ func (e *earlierRuns) open(id string) (*core.EarlierRun, error) {
 	}
 	ledger.Borrow()
 	e.readers = append(e.readers, reader)
-	return &core.EarlierRun{ID: id, Ledger: ledger, Journal: reader, Size: journal.Size(e.runs.Dir(id))}, nil
+	return &reuse.Run{ID: id, Ledger: ledger, Journal: reader, Size: journal.Size(e.runs.Dir(id))}, nil
 }
 
 func (e *earlierRuns) close() {
@@ -53,7 +53,7 @@ func (e *earlierRuns) close() {
 }
 
 // chooseOlder picks the runs to search after reused: those that were asked for, and those that it could draw on.
-func (e *earlierRuns) chooseOlder(current string, reused *core.EarlierRun, askedFor []string) []string {
+func (e *earlierRuns) chooseOlder(current string, reused *reuse.Run, askedFor []string) []string {
 	var total int64
 	for _, id := range slices.Concat(askedFor, []string{reused.Ledger.Attempt.Reuse}, reused.Ledger.Attempt.AlsoReuse) {
 		if len(e.olderIDs) == maxOlderRuns || total >= maxOlderBytes {
@@ -67,7 +67,7 @@ func (e *earlierRuns) chooseOlder(current string, reused *core.EarlierRun, asked
 }
 
 // openOlder returns the older runs that can be read, and a notice for each that cannot.
-func (e *earlierRuns) openOlder() (_ []*core.EarlierRun, notices []string) {
+func (e *earlierRuns) openOlder() (_ []*reuse.Run, notices []string) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for _, id := range e.olderIDs {

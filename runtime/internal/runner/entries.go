@@ -5,6 +5,7 @@ import (
 
 	"github.com/baton/baton/runtime/effect"
 	"github.com/baton/baton/runtime/internal/core"
+	"github.com/baton/baton/runtime/internal/replay"
 )
 
 var _ effect.DurableHost = (*callHost)(nil)
@@ -15,8 +16,8 @@ func (h *callHost) Followed() ([]effect.Entry, error) {
 
 func (h *callHost) Entries() ([]effect.Entry, error) { return h.readEntries((*core.State).OwnEntries) }
 
-func (h *callHost) readEntries(locate func(*core.State, *core.Call) core.EntryOffsets) (entries []effect.Entry, err error) {
-	at := query(h.run, func(s *core.State) core.EntryOffsets { return locate(s, h.work.call) })
+func (h *callHost) readEntries(locate func(*core.State, *core.Call) replay.EntryOffsets) (entries []effect.Entry, err error) {
+	at := query(h.run, func(s *core.State) replay.EntryOffsets { return locate(s, h.work.call) })
 	blobs := map[string][]byte{}
 	for hash, offset := range at.Blobs {
 		var content []byte

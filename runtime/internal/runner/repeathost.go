@@ -18,6 +18,8 @@ func (repeatHost) ID() string                             { return "" }
 func (repeatHost) Read(string, string)                    {}
 func (repeatHost) Searched(effect.Search)                 {}
 func (repeatHost) Unchecked()                             {}
+func (repeatHost) Unsuccessful()                          {}
+func (repeatHost) Knows(string, string) effect.Knowledge  { return effect.Unknown }
 func (repeatHost) Wrote(effect.Change)                    {}
 func (repeatHost) Record(effect.Step)                     {}
 func (repeatHost) Notice(string)                          {}
@@ -37,6 +39,10 @@ type redoHost struct {
 }
 
 func (redoHost) BeginWrite(context.Context, bool) error { return nil }
+
+func (h redoHost) Knows(path, hash string) effect.Knowledge { return h.run.knows(h.call, path, hash) }
+
+func (h redoHost) Notice(text string) { h.run.apply(core.Noticed{Text: text}) }
 
 func (h redoHost) Wrote(change effect.Change) {
 	h.run.apply(core.Rewrote{Call: h.call, Change: change})

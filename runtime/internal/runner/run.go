@@ -47,6 +47,10 @@ func newRun(runs store.Runs, header journal.Header, ledger *replay.Ledger) *Run 
 	r.batches = newBatches(r, &ledger.Batches)
 	r.files.setLimit(1)
 	r.meter.spend(nil, ledger.Spent)
+	// The next attempt journals these as spent.
+	for _, lost := range ledger.InFlight {
+		r.meter.spend(nil, lost)
+	}
 	return r
 }
 
@@ -94,7 +98,9 @@ func (r *Run) StoredID() string {
 }
 
 // Last returns what the latest attempt was started with.
-func (r *Run) Last() effect.Attempt { return query(r, (*core.State).LastAttempt) }
+func (r *Run) Last() effect.Attempt {
+	return query(r, func(s *core.State) effect.Attempt { return s.Ledger().Attempt })
+}
 
 // Cancel ends the live calls, writes too.
 func (r *Run) Cancel() { r.apply(core.CancelledAll{}) }

@@ -73,6 +73,8 @@ func (h scriptHost) Absorb(id int, failure effect.Failure) {
 	h.apply(core.Absorbed{ScriptID: id, Failure: failure})
 }
 
+func (h scriptHost) Observe(part string) { h.apply(core.PartRead{Part: part}) }
+
 func (h scriptHost) Load(reference string, args json.RawMessage) (*vm.Program, json.RawMessage, error) {
 	a := h.attempt
 	workflow, loaded := a.nested[reference]
@@ -87,6 +89,7 @@ func (h scriptHost) Load(reference string, args json.RawMessage) (*vm.Program, j
 		a.journalSources(workflow)
 	}
 	bound, err := workflow.Admit(args)
+	a.run.noteDenial(err)
 	return workflow.Program, bound, err
 }
 

@@ -5,12 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/baton/baton/runtime/effect"
 	"github.com/baton/baton/runtime/internal/core"
+	"github.com/baton/baton/runtime/internal/replay"
 	"github.com/baton/baton/runtime/internal/sched"
 )
 
@@ -45,6 +45,7 @@ func (a *attempt) resolve(ctx context.Context, made effect.Call, delegated bool)
 	if handler.Resolve != nil {
 		var err error
 		if request, err = handler.Resolve(made); err != nil {
+			a.run.noteDenial(err)
 			return nil, err
 		}
 	}
@@ -54,18 +55,26 @@ func (a *attempt) resolve(ctx context.Context, made effect.Call, delegated bool)
 	return w, nil
 }
 
+// noteDenial journals that a stored run has lacked a permission, if that is what an error says.
+func (r *Run) noteDenial(err error) {
+	if _, denied := errors.AsType[effect.Denial](err); denied && r.log.journal != nil {
+		r.apply(core.Reopened{})
+		r.apply(core.Logged{Event: effect.Event{Type: effect.EventDenied}})
+	}
+}
+
 // start queues a call for a slot. File operations have one slot of their own, which keeps them in order.
 func (r *Run) start(w *work) {
 	c := w.call
 	// A share whose time is up must still be able to commit its work, or to undo a merge.
-	if deadline, failure := w.share.Deadline(); failure != nil && c.Op != core.TimerOp && c.Class != effect.File && !c.Request.ManagesTree {
+	if deadline, failure := w.share.Deadline(); failure != nil && c.Op != replay.TimerOp && c.Class != effect.File && !c.Request.ManagesTree {
 		w.ctx, w.cancel = context.WithDeadlineCause(w.ctx, deadline, failure)
 	} else {
 		w.ctx, w.cancel = context.WithCancel(w.ctx)
 	}
 	job := func() { r.execute(w) }
 	switch {
-	case c.Op == core.TimerOp:
+	case c.Op == replay.TimerOp:
 		go job()
 	case c.Class == effect.File:
 		r.files.add(job)
@@ -125,31 +134,4 @@ func (w *work) perform(ctx context.Context, host effect.Host) (_ json.RawMessage
 		return raw, nil
 	}
 	return effect.JSON(value)
-}
-
-// BuiltInHandlers returns the handlers of the calls that the runtime serves itself.
-func BuiltInHandlers() map[string]effect.Handler {
-	return map[string]effect.Handler{
-		core.AskOp:   {Resolve: core.ResolveQuestion},
-		core.TimerOp: {Resolve: resolveTimer, Perform: performTimer},
-	}
-}
-
-func resolveTimer(made effect.Call) (effect.Request, error) {
-	var delay effect.Duration
-	if err := json.Unmarshal(made.Input, &delay); err != nil {
-		return effect.Request{}, errors.New("sleep: " + err.Error())
-	}
-	return effect.Request{Fields: effect.Fields{"delay": made.Input}, Label: "sleep " + delay.String()}, nil
-}
-
-func performTimer(ctx context.Context, _ effect.Host, request effect.Request) (any, error) {
-	var delay effect.Duration
-	_ = json.Unmarshal(request.Fields["delay"], &delay) // resolveTimer has read it.
-	select {
-	case <-time.After(time.Duration(delay)):
-		return nil, nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
 }

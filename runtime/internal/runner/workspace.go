@@ -63,7 +63,7 @@ func (a *attempt) recoverFromCrash(ctx context.Context) {
 
 func (r *Run) searchesToRehash() (searches []effect.Search, needed bool) {
 	r.locked(func(s *core.State) []core.Action {
-		searches, needed = s.SearchesToRehash()
+		searches, needed = s.Ledger().SearchesToRehash()
 		return nil
 	})
 	return searches, needed
@@ -83,7 +83,7 @@ func (a *attempt) rehashSearches(ctx context.Context, changedByOthers func(effec
 		}
 	}
 	if needed && ctx.Err() == nil {
-		a.run.apply(core.Rehashed{Searches: searches})
+		a.run.apply(core.Logged{Event: effect.Event{Type: effect.EventSettled, Searches: searches}})
 	}
 }
 
@@ -102,10 +102,12 @@ func (r *Run) ChangedInput(ctx context.Context, touched []string) (name string, 
 	if a == nil {
 		return "", true
 	}
-	before := query(r, (*core.State).LastWrite)
+	before := query(r, func(s *core.State) int64 { return s.Ledger().LastWrite() })
 	notRehashed, _ := r.searchesToRehash()
 	name, known = a.inputs.Changed(ctx, touched, notRehashed)
-	if name != "" && query(r, func(s *core.State) bool { return r.attempt != a || s.LastWrite() != before || s.IsWriting() }) {
+	if name != "" && query(r, func(s *core.State) bool {
+		return r.attempt != a || s.Ledger().LastWrite() != before || len(s.Ledger().CutOff()) > 0
+	}) {
 		return "", false
 	}
 	return name, known

@@ -50,6 +50,10 @@ func (m *Machine) hostObject() *goja.Object {
 			m.host.Log(call.Argument(0).String(), call.Argument(1).String())
 			return goja.Undefined()
 		},
+		"observe": func(call goja.FunctionCall) goja.Value {
+			m.host.Observe(call.Argument(0).String())
+			return goja.Undefined()
+		},
 		"phase": func(call goja.FunctionCall) goja.Value {
 			m.scope.workflow.phase = call.Argument(0).String()
 			m.host.Phase(m.scope.workflow.phase)

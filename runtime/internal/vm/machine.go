@@ -40,6 +40,8 @@ type Host interface {
 	Phase(title string)
 	// Absorb reports a failure that became null. call is the ID of the call that failed, or 0.
 	Absorb(call int, failure effect.Failure)
+	// Observe reports a part of a result that the script has read.
+	Observe(part string)
 	// Load prepares a nested workflow and binds its arguments.
 	Load(reference string, args json.RawMessage) (*Program, json.RawMessage, error)
 	Limit(parent any, limits effect.Limits) any

@@ -19,6 +19,9 @@ type Host struct {
 	// Refusal is what BeginWrite returns.
 	Refusal error
 
+	// Knowledge is what Knows returns for some paths. Any other is known.
+	Knowledge map[string]effect.Knowledge
+
 	// Log has one line for each report, in order: "read NAME", "searched TITLE", "unchecked", "begin",
 	// "begin blind" or "wrote NAME".
 	Log      []string
@@ -55,10 +58,21 @@ func (h *Host) Searched(search effect.Search) {
 // Unchecked implements [effect.Host].
 func (h *Host) Unchecked() { h.log("unchecked", func() {}) }
 
+// Unsuccessful implements [effect.Host].
+func (h *Host) Unsuccessful() {}
+
 // BeginWrite implements [effect.Host].
 func (h *Host) BeginWrite(_ context.Context, blind bool) error {
 	h.log(map[bool]string{false: "begin", true: "begin blind"}[blind], func() {})
 	return h.Refusal
+}
+
+// Knows implements [effect.Host].
+func (h *Host) Knows(path, _ string) effect.Knowledge {
+	if knowledge, listed := h.Knowledge[path]; listed {
+		return knowledge
+	}
+	return effect.Known
 }
 
 // Wrote implements [effect.Host].

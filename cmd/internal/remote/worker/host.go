@@ -58,6 +58,12 @@ func (h *host) BeginWrite(ctx context.Context, _ bool) error {
 	return context.Cause(ctx)
 }
 
+// Unsuccessful has nothing to note, since only agents run on workers.
+func (h *host) Unsuccessful() {}
+
+// Knows is true of all in a worker's checkout, which holds nobody else's work.
+func (h *host) Knows(string, string) effect.Knowledge { return effect.Known }
+
 // Wrote has nothing to note, since every write is to a worktree.
 func (h *host) Wrote(effect.Change) {}
 

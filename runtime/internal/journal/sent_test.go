@@ -1,4 +1,4 @@
-package core
+package journal
 
 import (
 	"math/rand/v2"

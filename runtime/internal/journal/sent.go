@@ -1,4 +1,4 @@
-package core
+package journal
 
 import (
 	"slices"
@@ -10,38 +10,30 @@ import (
 // maxRecentBytes bounds the text of the requests that later ones may be stored against.
 const maxRecentBytes = 16 << 20
 
-// Sent is a request that a call sends to a server. Each turn repeats the conversation, so whole requests would make
-// the journal quadratic: only the difference from an earlier one is journalled.
-type Sent struct {
-	Call *Call
-	Text string
-}
-
 // A sentRequest is the latest request of one call. number counts the attempt's requests.
 type sentRequest struct {
 	call, number int
 	text         string
 }
 
-// recentRequests are the latest requests of an attempt, the oldest first.
+// recentRequests are the latest requests of an attempt, the oldest first. Each turn repeats the conversation, so whole
+// requests would make the journal quadratic: only the difference from an earlier one is stored.
 type recentRequests struct {
 	list         []sentRequest
 	count, bytes int
 }
 
-func (in Sent) apply(s *State) Reply {
-	recent := &s.attempt.recent
-	recent.count++
-	request := sentRequest{in.Call.live.record.ID, recent.count, s.attempt.Secrets.Blank(in.Text)}
-	event := effect.Event{Type: effect.EventSent, Call: request.call, Text: request.text}
-	if base, ok := recent.takeBase(request.call, in.Call.Follows); ok {
+// shorten turns a sent event into a delta. Its Follows only chooses the base, and is not stored.
+func (r *recentRequests) shorten(event *effect.Event) {
+	r.count++
+	request := sentRequest{event.Call, r.count, event.Text}
+	if base, ok := r.takeBase(event.Call, event.Follows); ok {
 		prefix, suffix := sharedEnds(base.text, request.text)
 		event.Delta = &effect.Delta{Back: request.number - base.number, Prefix: prefix, Suffix: suffix}
 		event.Text = request.text[prefix : len(request.text)-suffix]
 	}
-	recent.add(request)
-	s.emit(event)
-	return Reply{}
+	event.Follows = 0
+	r.add(request)
 }
 
 // takeBase removes and returns the last request of a conversation. Without one, the last of all is returned and stays.

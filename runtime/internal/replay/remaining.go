@@ -1,17 +1,14 @@
-package core
+package replay
 
-import (
-	"github.com/baton/baton/runtime/effect"
-	"github.com/baton/baton/runtime/internal/replay"
-)
+import "github.com/baton/baton/runtime/effect"
 
 // Remaining estimates what the agents that the script has asked for, and that have no result, will still use.
 // Finished agents are the measure. Without any, it is the turns that those which have begun may still take.
-// The usage is zero if there is nothing to go by.
-func (s *State) Remaining() (calls int, usage effect.Usage) {
+// waiting counts the agents that have no record yet. The usage is zero if there is nothing to go by.
+func (l *Ledger) Remaining(waiting int) (calls int, usage effect.Usage) {
 	var finished, projected mean
-	var open []*replay.Record
-	for _, record := range s.ledger.UsedNow() {
+	var open []*Record
+	for _, record := range l.UsedNow() {
 		if record.Class != effect.Agent || record.Parent != 0 {
 			continue
 		}
@@ -21,14 +18,8 @@ func (s *State) Remaining() (calls int, usage effect.Usage) {
 			finished.add(record.Usage)
 		}
 	}
-	waiting := len(s.attempt.lookups)
-	for _, c := range s.attempt.toStart {
-		if c.Class == effect.Agent {
-			waiting++
-		}
-	}
 	for _, record := range open {
-		used, rest := replay.Summarise(record.Entries).Usage, restOfTurns(record)
+		used, rest := Summarise(record.Entries).Usage, restOfTurns(record)
 		if rest.Tokens() == 0 {
 			waiting++
 			continue
@@ -52,8 +43,8 @@ func (s *State) Remaining() (calls int, usage effect.Usage) {
 }
 
 // restOfTurns is what a call uses if it takes all its turns, and its conversation grows as it has so far.
-func restOfTurns(record *replay.Record) effect.Usage {
-	var last *replay.Entry
+func restOfTurns(record *Record) effect.Usage {
+	var last *Entry
 	turns := 0.0
 	for _, entry := range record.Entries {
 		if entry.Kind == effect.EntryTurn {

@@ -1,0 +1,44 @@
+package reuse
+
+import (
+	"bytes"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/baton/baton/runtime/effect"
+)
+
+// ComparedRun returns the run whose calls a new one may be an edit of, or nil if there is none yet.
+func (f *Finder) ComparedRun() *Run {
+	if f.Own.Ledger.Attempt.Number == 1 {
+		return f.Reused
+	}
+	return f.Own
+}
+
+// Explain tells a person why a call that has claimed no record is new to a run.
+func Explain(c *Call, run *Run) string {
+	before := run.Ledger.Predecessor(c.CallInfo)
+	if before == nil || before.Finished == 0 {
+		return "new"
+	}
+	queued, err := run.Journal.At(before.Queued)
+	if err != nil {
+		return "new"
+	}
+	changed := changedFields(queued.Request, c.Request.Fields)
+	if len(changed) == 0 {
+		return "what came before it changed"
+	}
+	return strings.Join(changed, " and ") + " changed"
+}
+
+// changedFields leaves out the ID of the call that is followed, which is no setting of the script's.
+func changedFields(before, now effect.Fields) []string {
+	names := maps.Clone(now)
+	maps.Copy(names, before)
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(names)), func(name string) bool {
+		return name == "follows" || bytes.Equal(before[name], now[name])
+	})
+}
