@@ -33,7 +33,7 @@ func (s *Standard) CheckSecrets(names []string) error {
 // a server's settings hold secrets, and are filled in from an environment without the providers' keys.
 func secretsAndServers(config Config) (known *secrets.Known, servers map[string]mcp.Server, err error) {
 	from := secrets.Sources{
-		Env: config.Env, Listed: config.Secrets, ModelKeys: append(models.KeyNames(config.Providers), cache.TokenName),
+		Env: config.Env, Root: config.Root, Listed: config.Secrets, ModelKeys: append(models.KeyNames(config.Providers), cache.TokenName),
 		Addresses: []string{config.SearchURL, config.Cache}, Clouds: cloudsOf(config), Values: config.Credentials, Pass: config.PassEnv,
 		References: mcp.References(config.MCPJSON),
 	}

@@ -29,6 +29,17 @@ func loginFiles(env []string) (variables []string) {
 	return variables
 }
 
+// envExamples returns the text of the files in a folder that show how to fill in .env.
+func envExamples(root string) (text string) {
+	if root == "" {
+		return ""
+	}
+	for _, name := range []string{".env.example", ".env.sample", ".env.template", ".env.dist"} {
+		text += readFile(filepath.Join(root, name)) + "\n"
+	}
+	return text
+}
+
 // ClaudeSettings returns the user's settings.json for Claude Code, which is empty if there is none.
 func ClaudeSettings(env []string) gjson.Result {
 	folder := cmp.Or(getenv(env, "CLAUDE_CONFIG_DIR"), inHome(env, ".claude"))

@@ -14,6 +14,8 @@ import (
 type Sources struct {
 	// Env is the whole environment, as KEY=value.
 	Env []string
+	// Root is the folder of .env, or empty.
+	Root string
 	// Listed is meta.secrets.
 	Listed []string
 	// ModelKeys name the variables that hold a model provider's key. No script or MCP server can ask for one.
@@ -71,9 +73,10 @@ func Collect(from Sources) *Known {
 	for _, name := range from.ModelKeys {
 		k.modelKeys[strings.ToUpper(name)] = true
 	}
+	examples := envExamples(from.Root)
 	for _, entry := range slices.Concat(from.Env, loginFiles(from.Env)) {
 		name, value, _ := strings.Cut(entry, "=")
-		k.addVariable(strings.ToUpper(name), strings.TrimSpace(value))
+		k.addVariable(strings.ToUpper(name), strings.TrimSpace(value), examples)
 	}
 	for _, cloud := range from.Clouds {
 		for _, name := range cloudVariables[cloud] {
@@ -99,7 +102,8 @@ func Collect(from Sources) *Known {
 	return k
 }
 
-func (k *Known) addVariable(name, value string) {
+// addVariable does not guess that a value is secret if the project publishes it among its examples.
+func (k *Known) addVariable(name, value, examples string) {
 	var found []string
 	switch {
 	case k.modelKeys[name], isCloudVariable(name):
@@ -116,7 +120,7 @@ func (k *Known) addVariable(name, value string) {
 	case isProxy(name):
 		found = inAddress(value, canBeBlanked)
 	default:
-		found = inOtherVariable(name, value)
+		found = keep(func(guess string) bool { return !strings.Contains(examples, guess) }, inOtherVariable(name, value)...)
 	}
 	k.Values = append(k.Values, found...)
 }

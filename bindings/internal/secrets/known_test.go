@@ -49,9 +49,13 @@ func TestOrdinaryValuesAreLeft(t *testing.T) {
 		"POSTGRES_PASSWORD=postgres", "DATABASE_URL=postgres://postgres:postgres@db/app", "GIT_AUTHOR_EMAIL=someone1@example.invalid",
 		"PWD=/home/someone/project-2", "SSH_AUTH_SOCK=/tmp/ssh-1234/agent.1", "KEY_FILE=keys/production-1.pem", "MAX_TOKENS=1234567890",
 		"STRIPE_PUBLISHABLE_KEY=" + madeUp, "AWS_ACCESS_KEY_ID=" + madeUp, "OPENAI_BASE_URL=https://llm.test/v1?api-version=2024-10-21-preview",
-		"GOOGLE_APPLICATION_CREDENTIALS=" + t.TempDir(), "COMMIT=" + madeUp,
+		"GOOGLE_APPLICATION_CREDENTIALS=" + t.TempDir(), "COMMIT=" + madeUp, "JWT_SECRET=for-development-only",
 	}
-	if k := Collect(Sources{Env: env}); len(k.Values) > 0 || !slices.Equal(k.Env(Command), env) {
+	root := t.TempDir()
+	if err := os.WriteFile(filepath.Join(root, ".env.example"), []byte("JWT_SECRET=for-development-only\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if k := Collect(Sources{Env: env, Root: root}); len(k.Values) > 0 || !slices.Equal(k.Env(Command), env) {
 		t.Fatalf("blanks %q, and commands get %q", k.Values, k.Env(Command))
 	}
 }
