@@ -204,8 +204,8 @@ export interface ExecOptions {
   check?: boolean
   /** Promises that the command changes nothing, so it may run offline and to check a reused result. */
   readOnly?: boolean
-  /** Never runs a second time unless a person agrees. */
-  once?: boolean
+  /** Never runs a second time unless a person agrees. A name tells it apart from commands like it. */
+  once?: boolean | string
   label?: string
   phase?: string
 }
@@ -221,8 +221,8 @@ export interface FetchOptions {
   timeout?: Duration
   /** Promises that the request changes nothing, so it is sent offline and to check a reused result. Default: true for GET and HEAD. */
   readOnly?: boolean
-  /** Never sends this method and URL a second time unless a person agrees. Default: true unless `readOnly`. */
-  once?: boolean
+  /** Is never sent a second time unless a person agrees. A name tells it apart from requests like it. Default: true unless `readOnly`. */
+  once?: boolean | string
   label?: string
   phase?: string
 }
@@ -344,8 +344,11 @@ declare global {
   const fs: {
     /** Rejects with kind `encoding` if the file is not text in the encoding. The error's `binary` says whether it is text at all. */
     read(path: string, options?: FileOptions): Promise<string>
-    /** Is atomic, and makes folders. */
-    write(path: string, text: string, options?: FileOptions): Promise<void>
+    /**
+     * Is atomic, and makes folders. A file keeps its line ends, byte order mark and UTF-16, unless `exact` is true.
+     * Rejects with kind `conflict` if the file has changed since the script read it.
+     */
+    write(path: string, text: string, options?: FileOptions & { exact?: boolean }): Promise<void>
     /** Is sorted, and skips git-ignored files. */
     glob(pattern: string): Promise<string[]>
     exists(path: string): Promise<boolean>
