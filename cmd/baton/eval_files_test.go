@@ -89,7 +89,7 @@ func TestGoingOnAfterACapDoesNotPayForAWriterAgain(t *testing.T) {
 	p.Write("cases.json", `[{"expect": "a"}]`)
 	p.Run("eval", "w", "--input", "cases.json", "--allow", "write", "--max-calls", "1").Exits(3).Says("--reuse")
 	p.Run("eval", "w", "--input", "cases.json", "--allow", "write", "--reuse").Exits(0)
-	wantEqual(t, "conversations", strings.Join(p.Prompts(), ","), "write a,think")
+	wantEqual(t, "requests", len(p.Server.Requests()), 3)
 }
 
 func TestACasesCopyWorksInTheSandbox(t *testing.T) {

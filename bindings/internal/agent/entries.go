@@ -8,6 +8,7 @@ import (
 
 	"github.com/baton/baton/bindings/internal/backend/wire"
 	"github.com/baton/baton/bindings/internal/checkout"
+	"github.com/baton/baton/bindings/internal/tools"
 	"github.com/baton/baton/bindings/llm"
 	"github.com/baton/baton/runtime/effect"
 )
@@ -24,6 +25,8 @@ type entry struct {
 	Compaction *compaction `json:"compaction,omitempty"`
 	End        *ending     `json:"end,omitempty"`
 
+	// Planned goes with Writing, for a call of write or edit.
+	Planned *tools.PlannedWrite `json:"planned,omitempty"`
 	// Seen and Tree are what has changed of the fields of [history] with those names.
 	Seen map[string]string `json:"seen,omitempty"`
 	Tree *checkout.State   `json:"tree,omitempty"`

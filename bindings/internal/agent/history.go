@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/baton/baton/bindings/internal/checkout"
+	"github.com/baton/baton/bindings/internal/tools"
 	"github.com/baton/baton/bindings/llm"
 )
 
@@ -27,8 +28,8 @@ type history struct {
 	// open is the last reply, until it has been answered. results are those of its calls so far.
 	open    *reply
 	results map[int]*result
-	// writing holds the open calls that have begun to change something.
-	writing map[int]bool
+	// writing holds the open calls that have begun to change something, each with its plan or nil.
+	writing map[int]*tools.PlannedWrite
 
 	// seen is what the file tools remember, and tree the state of the agent's own worktree once it has written there.
 	seen map[string]string
@@ -113,7 +114,8 @@ func (h *history) clone() history {
 }
 
 func (h *history) apply(e entry) {
-	if h.end = e.End; e.Tree != nil {
+	h.end = e.End
+	if e.Tree != nil {
 		h.tree = e.Tree
 	}
 	if h.seen == nil && e.Seen != nil {
@@ -131,7 +133,7 @@ func (h *history) apply(e entry) {
 	case e.Reply != nil:
 		h.addReply(e.Reply)
 	case e.Writing != nil:
-		h.writing[*e.Writing] = true
+		h.writing[*e.Writing] = e.Planned
 	case e.Result != nil:
 		h.results[e.Result.Index] = e.Result
 	case e.Compaction != nil:
@@ -166,8 +168,12 @@ func (h *history) addReply(r *reply) {
 	for _, call := range r.Calls {
 		turn.Calls = append(turn.Calls, llm.ToolCall(call))
 	}
-	h.turns, h.open, h.results, h.writing = append(h.turns, turn), r, map[int]*result{}, map[int]bool{}
-	if h.askedAgain = h.askedAgain || r.Unmeant == errEmpty.Error(); r.UsesTools {
+	h.turns = append(h.turns, turn)
+	h.open = r
+	h.results = map[int]*result{}
+	h.writing = map[int]*tools.PlannedWrite{}
+	h.askedAgain = h.askedAgain || r.Unmeant == errEmpty.Error()
+	if r.UsesTools {
 		h.toolTurns++
 	}
 }

@@ -98,9 +98,16 @@ type toolHost struct {
 	index        int
 	wrote        bool
 	media        []llm.Media
+	planned      *tools.PlannedWrite
 }
 
 func (h *toolHost) Show(media llm.Media) { h.media = append(h.media, media) }
+
+func (h *toolHost) Plan(planned tools.PlannedWrite) { h.planned = &planned }
+
+func (h *toolHost) CutOff() *tools.PlannedWrite { return h.conversation.writing[h.index] }
+
+func (h *toolHost) writing() entry { return entry{Writing: &h.index, Planned: h.planned} }
 
 // BeginWrite journals that the call has begun, so that a resume never runs it a second time.
 func (h *toolHost) BeginWrite(ctx context.Context, blind bool) error {
@@ -110,9 +117,9 @@ func (h *toolHost) BeginWrite(ctx context.Context, blind bool) error {
 	h.wrote = true
 	c := h.conversation
 	if c.tree != nil {
-		return c.save(entry{Writing: &h.index})
+		return c.save(h.writing())
 	}
-	return c.saveWithTree(ctx, entry{Writing: &h.index})
+	return c.saveWithTree(ctx, h.writing())
 }
 
 // useTool runs one call and saves its result. An error that the model can react to goes in the result; any other
@@ -120,13 +127,14 @@ func (h *toolHost) BeginWrite(ctx context.Context, blind bool) error {
 func (c *conversation) useTool(ctx context.Context, call openCall) error {
 	index := call.index
 	c.recordCall(call.toolCall)
-	host := &toolHost{Host: c.host, conversation: c, index: index, wrote: c.writing[index]}
+	planned, begun := c.writing[index]
+	host := &toolHost{Host: c.host, conversation: c, index: index, wrote: begun, planned: planned}
 	text, err := "", errCutOff
-	// A tree is set back to before a write that was cut off, so a tool that changes only files can run again.
-	if !c.writing[index] || c.own == nil && c.dir != "" && (call.Name == "write" || call.Name == "edit") {
+	// With its plan, a tool can tell whether it has written. A tree is set back to before a write that was cut off.
+	if !begun || planned != nil || c.own == nil && c.dir != "" && (call.Name == "write" || call.Name == "edit") {
 		text, err = c.runTool(ctx, host, call)
 	}
-	e := entry{Writing: &index}
+	e := host.writing()
 	r, fatal := c.resultOf(ctx, call, result{Index: index, Text: text, Media: attached(host.media)}, err)
 	if fatal == nil {
 		e = entry{Result: r, Seen: c.seenFiles.Changes()}

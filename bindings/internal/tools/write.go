@@ -43,22 +43,16 @@ type writeInput struct {
 }
 
 func (s *seenFiles) write(ctx context.Context, host effect.Host, input writeInput) (string, error) {
-	verb := "Created"
-	after, err := s.workspace.Write(ctx, host, input.Path, func(before files.File) ([]byte, error) {
+	return s.change(ctx, host, s.workspace.Write, input.Path, func(before files.File) ([]byte, string, error) {
 		if !before.Exists() {
-			return []byte(input.Content), nil
+			return []byte(input.Content), fmt.Sprintf("Created %s.", before.Name), nil
 		}
 		if s.changedSinceSeen(before) {
-			return nil, fmt.Errorf("%s has changed since you read it, so nothing was written: read it again, and keep those changes", before.Name)
+			return nil, "", fmt.Errorf("%s has changed since you read it, so nothing was written: read it again, and keep those changes", before.Name)
 		}
-		verb = "Replaced"
-		return rewrite(before.Content, input.Content)
+		content, err := rewrite(before.Content, input.Content)
+		return content, fmt.Sprintf("Replaced %s.", before.Name), err
 	})
-	if err != nil {
-		return "", err
-	}
-	s.hashes.Store(after.Name, after.Hash)
-	return fmt.Sprintf("%s %s.", verb, after.Name), nil
 }
 
 type editInput struct {
@@ -75,24 +69,13 @@ func (s *seenFiles) edit(ctx context.Context, host effect.Host, input editInput)
 	if withLF(input.Old) == withLF(input.New) {
 		return "", errors.New("old_string and new_string are the same, so there is nothing to change")
 	}
-	var replaced int
-	var unseenChanges bool
-	after, err := s.workspace.Edit(ctx, host, input.Path, func(before files.File) (content []byte, err error) {
-		unseenChanges = s.changedSinceSeen(before)
-		if content, replaced, err = replace(before.Content, input); err != nil {
-			return nil, fmt.Errorf("%s was not changed: %w", before.Name, err)
+	return s.change(ctx, host, s.workspace.Edit, input.Path, func(before files.File) ([]byte, string, error) {
+		content, replaced, err := replace(before.Content, input)
+		if err != nil {
+			return nil, "", fmt.Errorf("%s was not changed: %w", before.Name, err)
+		} else if replaced > 1 {
+			return content, fmt.Sprintf("Edited %s in %d places.", before.Name, replaced), nil
 		}
-		return content, nil
+		return content, fmt.Sprintf("Edited %s.", before.Name), nil
 	})
-	if err != nil {
-		return "", err
-	}
-	// An edit keeps what others changed, but does not show it: a later write must still be refused.
-	if !unseenChanges {
-		s.hashes.Store(after.Name, after.Hash)
-	}
-	if replaced > 1 {
-		return fmt.Sprintf("Edited %s in %d places.", after.Name, replaced), nil
-	}
-	return fmt.Sprintf("Edited %s.", after.Name), nil
 }
