@@ -71,14 +71,7 @@ func New(config Config) (_ *Standard, err error) {
 		commandEnv = known.Env(secrets.Confined)
 	}
 
-	workspace, err := files.New(files.Config{
-		Dir: config.Workspace, StateDir: filepath.Join(config.Root, ".baton"), Offline: config.Offline, DryRun: config.DryRun, Secrets: known.Set,
-		ProtectMCPJSON: config.MCPJSON != "",
-	})
-	if err != nil {
-		return nil, err
-	}
-	confinement, err := newSandbox(config)
+	confinement, err := newSandbox(config, gitEnv)
 	if err != nil {
 		return nil, err
 	}
@@ -87,6 +80,13 @@ func New(config Config) (_ *Standard, err error) {
 			confinement.Close()
 		}
 	}()
+	workspace, err := files.New(files.Config{
+		Dir: config.Workspace, StateDir: filepath.Join(config.Root, ".baton"), Offline: config.Offline, DryRun: config.DryRun, Secrets: known.Set,
+		ProtectMCPJSON: config.MCPJSON != "", ReadOnly: confinement.Protected(),
+	})
+	if err != nil {
+		return nil, err
+	}
 	box, err := tools.NewBox(tools.Config{
 		Workspace: workspace, Root: config.Root, Allow: config.Allow, Env: commandEnv, Sandbox: confinement,
 		FetchHosts: config.FetchHosts, SearchURL: config.SearchURL, MCP: servers, Secrets: known,
@@ -133,13 +133,13 @@ func New(config Config) (_ *Standard, err error) {
 	}, err
 }
 
-func newSandbox(config Config) (*sandbox.Sandbox, error) {
+func newSandbox(config Config, env []string) (*sandbox.Sandbox, error) {
 	granted, err := tools.Permissions(config.Allow)
 	if config.Sandbox == nil || err != nil {
 		return nil, err
 	}
 	return sandbox.New(sandbox.Config{
-		Workspace: config.Workspace, Root: config.Root, Env: config.Env,
+		Workspace: config.Workspace, Root: config.Root, Env: env,
 		Write: config.Sandbox.Write, Network: granted["web"],
 	})
 }

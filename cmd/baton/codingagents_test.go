@@ -232,3 +232,83 @@ func TestClaudeCodeOnBedrock(t *testing.T) {
 	p.Run("run", "w").Exits(1).Says("not today")
 	clitest.Contains(t, paths.String(), "/model/my-profile/invoke")
 }
+
+func TestClaudeCodeIsEndedAtACap(t *testing.T) {
+	look := llmtest.Call("Glob", `{"pattern":"*"}`)
+	look.InputTokens = 10_000
+	for flag, limit := range map[string]string{"--max-tokens": "25000", "--max-cost": "0.05"} {
+		t.Run(flag, func(t *testing.T) {
+			p := claudeCodeAgent.project(t, `return agent('Look', { maxTurns: 20 })`, look)
+			outcome := p.Run("run", "w", flag, limit, "--json").Exits(3).Outcome()
+			sent := len(p.Server.Requests())
+			// A request that leaves in the moment before the program ends is cut off.
+			if outcome.Error.Kind != effect.KindLimit || sent > 4 || outcome.Usage.InputTokens < 20_000 {
+				t.Errorf("%d requests, counted as %+v, end with %+v", sent, outcome.Usage, outcome.Error)
+			}
+		})
+	}
+}
+
+func TestAnAnswerOfClaudeCodeThatPassesACapIsKept(t *testing.T) {
+	for source, reply := range map[string]llmtest.Reply{
+		`return agent('Say')`: {Text: "7"},
+		`return agent('Say', { schema: { type: 'integer' } })`: claudeCodeAgent.submit(`{"result":7}`),
+	} {
+		t.Run("", func(t *testing.T) {
+			reply.InputTokens = 100_000
+			p := claudeCodeAgent.project(t, source, reply)
+			p.Run("run", "w", "--max-cost", "0.01").Exits(0).Prints("7")
+			wantEqual(t, "requests", len(p.Server.Requests()), 1)
+		})
+	}
+}
+
+func TestCodexIsOfferedNoSubAgents(t *testing.T) {
+	p := codexAgent.project(t, `return agent('Look', { model: 'codex/gpt-6.2-sol' })`, llmtest.Reply{Text: "Done."})
+	p.Run("run", "w").Returns("Done.")
+	wantEqual(t, "spawn_agent is offered", strings.Contains(string(p.Server.Requests()[0].Body), "spawn_agent"), false)
+}
+
+func TestCodexCannotReadProtectedFiles(t *testing.T) {
+	for name, flags := range map[string][]string{"read": nil, "write": {"--allow", "write"}} {
+		t.Run(name, func(t *testing.T) {
+			p := codexAgent.project(t, `return agent('Look')`,
+				llmtest.Call("exec_command", `{"cmd":"cat .env api/.env.local ~/.ssh/id notes.txt; echo >> baton.toml"}`), llmtest.Reply{Text: "Done."})
+			for _, name := range []string{".env", "api/.env.local", "../home/.ssh/id"} {
+				p.Write(name, "PRIVATE=for-nobody\n")
+			}
+			p.Write("notes.txt", "for anybody")
+			p.Write("../home/config.toml", "sandbox_mode = 'danger-full-access'\n"+quietCodex)
+			settings := p.Read("baton.toml")
+			p.Run(append([]string{"run", "w"}, flags...)...).Returns("Done.")
+			result := p.Server.Requests()[1].Last
+			clitest.Contains(t, result, "for anybody")
+			wantEqual(t, "a protected file is in "+result, strings.Contains(result, "for-nobody"), false)
+			wantEqual(t, "baton.toml", p.Read("baton.toml"), settings)
+		})
+	}
+}
+
+func TestTheCommandsOfACodingAgentLackItsLogin(t *testing.T) {
+	forEachCodingAgent(t, func(t *testing.T, a codingAgent) {
+		showEnv := llmtest.Call("Bash", `{"command":"env"}`)
+		if a.command == "codex" {
+			showEnv = llmtest.Call("exec_command", `{"cmd":"env"}`)
+		}
+		p := a.project(t, `return agent('Look')`, showEnv, llmtest.Reply{Text: "Done."})
+		p.Env = append(p.Env, "ORDINARY=kept", "ANTHROPIC_CUSTOM_HEADERS=X-Key: dummy-key-of-gateway",
+			"OPENAI_BASE_URL="+strings.Replace(p.Server.URL, "//", "//me:dummy-key-of-proxy@", 1)+"/v1")
+		p.Run("run", "w", "--allow", "shell").Returns("Done.")
+		sent := string(p.Server.Requests()[1].Body)
+		clitest.Contains(t, sent, "ORDINARY=kept")
+		wantEqual(t, "a key is sent", strings.Contains(sent, "dummy-key-of-"), false)
+	})
+}
+
+func TestCodexWorksInAWorktree(t *testing.T) {
+	p := codexAgent.project(t, `return (await agent('Make it', { isolation: 'worktree' }))`, codexAgent.createFile, llmtest.Reply{Text: "Done."})
+	p.Git("init", "-q")
+	p.Git("commit", "-q", "--allow-empty", "-m", "start")
+	p.Run("run", "w", "--allow", "write").Exits(0)
+	clitest.Contains(t, p.Git("log", "--branches", "--name-only"), "made.txt")
+}

@@ -121,6 +121,7 @@ func TestAKilledSandboxEndsItsCommandAndLeavesAUsableProject(t *testing.T) {
 	running := p.Start("run", "w", "--allow", "exec", "--sandbox", "c=flock lock sh -c 'touch began; sleep 600'")
 	clitest.Eventually(t, "the command", func() bool { return libraryShell(p, "test -e began").Code == 0 })
 	running.Signal(syscall.SIGKILL).Wait()
+	wantEqual(t, "what is left", libraryShell(p, "ls -A . ; ls .. | grep baton-sandbox || :").Stdout, ".baton\nbegan\nlock\nworkflows\n")
 	clitest.Eventually(t, "its end", func() bool { return libraryShell(p, "flock -n lock true").Code == 0 })
 	wantEqual(t, "the next run", runCommands(p, map[string]string{"c": "echo ok"}, "--sandbox")["c"], "ok")
 	libraryShell(p, "test ! -e baton.toml").Exits(0)
@@ -129,7 +130,7 @@ func TestAKilledSandboxEndsItsCommandAndLeavesAUsableProject(t *testing.T) {
 func TestWithoutAWorkingSandboxNothingRuns(t *testing.T) {
 	p := withModel(t, `await exec(['/bin/sh', '-c', ': > ran'])`, clitest.Echo)
 	libraryProgram(p, "bwrap", "echo 'No permissions to create a new namespace' >&2; exit 1")
-	p.Run("run", "w", "--allow", "exec", "--sandbox").Exits(2).Says("No permissions to create", "user namespaces")
+	p.Run("run", "w", "--allow", "exec", "--sandbox").Exits(2).Says("No permissions to create", "/etc/apparmor.d/bwrap", "apparmor_restrict_unprivileged_userns=0")
 	p.Env = append(p.Env, "PATH="+p.Dir)
 	p.Run("run", "w", "--allow", "exec", "--sandbox").Exits(2).Says("install bubblewrap")
 	libraryShell(p, "test ! -e ran").Exits(0)
@@ -163,4 +164,79 @@ func TestGoAndNpmTestsRunInTheSandbox(t *testing.T) {
 	clitest.Contains(t, printed["npm"], "listened")
 	p.Configure("")
 	wantEqual(t, "a cache that is not listed", runCommands(p, map[string]string{"c": `mkdir -p "$(go env GOCACHE)/x"; go env GOCACHE`}, "--sandbox")["c"], "/tmp/.cache/GOCACHE")
+}
+
+const gitAsTester = "git -c user.name=t -c user.email=t@example.invalid "
+
+func TestGitWorksAroundEnvFilesInTheSandbox(t *testing.T) {
+	p := sandboxProject(t)
+	p.Write(".env.test", "A=shared\n")
+	p.Write("api/.env.dev", "B=shared\n")
+	p.Git("init", "-q")
+	p.Git("add", "-A")
+	p.Git("commit", "-qm", "start")
+	p.Write("api/.env.dev", "B=private\n")
+	p.Write(".env.local", "C=private\n")
+	printed := runCommands(p, map[string]string{"git": "echo 1 > a; git diff; git add -A; " + gitAsTester + "commit -qam a; echo 2 > a; " +
+		gitAsTester + "stash -q; git status --short; cat a .env.test api/.env.dev; cat .env.local || :"}, "--sandbox")
+	wantEqual(t, "what the command saw", printed["git"], "1\nA=shared\nB=shared")
+	wantEqual(t, "what is not committed", p.Git("status", "--short"), " M api/.env.dev\n?? .env.local\n")
+	wantEqual(t, "the edited file", p.Read("api/.env.dev"), "B=private\n")
+}
+
+func TestTheSandboxProtectsHooksWhereverGitLooksForThem(t *testing.T) {
+	for _, there := range []string{".husky/_/.gitignore", ".husky/pre-commit", "other"} {
+		t.Run(there, func(t *testing.T) {
+			p := sandboxProject(t)
+			p.Git("init", "-q")
+			p.Git("config", "core.hooksPath", ".husky/_")
+			p.Git("config", "include.path", "../shared.gitconfig")
+			p.Write("shared.gitconfig", "")
+			p.Write(there, "*\n")
+			before := libraryShell(p, "find . -path '*husky*'").Stdout
+			for name, printed := range runCommands(p, map[string]string{
+				"hook":     `mkdir -p .husky/_; echo x > .husky/_/pre-commit`,
+				"rename":   `mv .husky old`,
+				"settings": `echo '[core]' >> shared.gitconfig`,
+			}, "--sandbox") {
+				wantEqual(t, name, printed, "refused")
+			}
+			p.Workflow("w", `await fs.write('.husky/_/pre-commit', 'x')`)
+			p.Run("run", "w", "--sandbox").Exits(1).Says("is protected")
+			wantEqual(t, "the hooks", libraryShell(p, "find . -path '*husky*'").Stdout, before)
+		})
+	}
+}
+
+func TestGitStatusWorksOnLFSFilesInASandboxedWorktree(t *testing.T) {
+	clitest.Tool(t, "git-lfs")
+	p := sandboxProject(t)
+	p.Workflow("w", `const tree = await worktree({ name: 't' })
+return tree.run(async () => (await exec(['sh', '-ec', 'touch same.bin; echo more >> edited.bin; git status --short'])).stdout)`)
+	p.Git("init", "-q")
+	p.Git("lfs", "install", "--local")
+	p.Git("lfs", "track", "*.bin")
+	p.Write("same.bin", "one\n")
+	p.Write("edited.bin", "two\n")
+	p.Git("add", "-A")
+	p.Git("commit", "-qm", "start")
+	wantEqual(t, "the status", strings.TrimSpace(p.Run("run", "w", "--sandbox", "--allow", "exec,write").Exits(0).Stdout), "M edited.bin")
+}
+
+// BenchmarkSandboxedCommands has ten times the commands and files in its second row, which should take about ten
+// times as long.
+func BenchmarkSandboxedCommands(b *testing.B) {
+	clitest.Tool(b, "bwrap")
+	for _, commands := range []int{20, 200} {
+		b.Run(fmt.Sprint(commands), func(b *testing.B) {
+			p := clitest.New(b)
+			for i := range 100 * commands {
+				p.Write(fmt.Sprintf("src/%d/%d.txt", i/10, i), "")
+			}
+			p.Workflow("w", fmt.Sprintf(`for (let i = 0; i < %d; i++) await exec(['echo', i])`, commands))
+			for b.Loop() {
+				p.Run("run", "w", "--sandbox", "--allow", "exec").Exits(0)
+			}
+		})
+	}
 }

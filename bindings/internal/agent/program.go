@@ -5,13 +5,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/baton/baton/bindings/internal/backend/coding"
 	"github.com/baton/baton/bindings/internal/checkout"
 	"github.com/baton/baton/bindings/internal/models"
+	"github.com/baton/baton/bindings/internal/process"
 	"github.com/baton/baton/bindings/internal/provider"
+	"github.com/baton/baton/bindings/internal/sandbox"
 	"github.com/baton/baton/bindings/internal/secrets"
 	"github.com/baton/baton/bindings/llm"
 	"github.com/baton/baton/runtime/effect"
@@ -38,6 +42,8 @@ func (c *conversation) runProgram(ctx context.Context) error {
 		Dir: cmp.Or(c.dir, c.service.config.Workspace), Env: c.service.secrets().Env(secrets.Command, slices.Concat(models.ProgramKeys[c.model.API], program.Logins)...),
 		Secrets: c.service.secrets().Set,
 	}
+	task.Private = c.service.secrets().Withheld(task.Env)
+	task.Protected = func() (hidden, readOnly []string) { return c.service.protectedFrom(task.Dir) }
 	if !c.formOnly {
 		task.Tools = c.Tools
 	}
@@ -75,6 +81,24 @@ func (c *conversation) runProgram(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// protectedFrom returns the paths that a coding agent's commands in a folder must not read, and must not write.
+func (s *Service) protectedFrom(dir string) (hidden, readOnly []string) {
+	env := s.secrets().Env(secrets.Command)
+	hidden, readOnly = sandbox.Survey(sandbox.Config{Workspace: s.config.Workspace, Root: cmp.Or(s.config.Root, s.config.Workspace), Env: env}, dir)
+	// Codex starts its commands with helpers from its own folder, so only the login there can be hidden.
+	codexHome, _ := process.Getenv(env, "CODEX_HOME")
+	codexHome, _ = filepath.EvalSymlinks(codexHome)
+	for i, path := range hidden {
+		if path == codexHome || filepath.Base(path) == ".codex" {
+			hidden[i] = filepath.Join(path, "auth.json")
+		}
+	}
+	return slices.DeleteFunc(hidden, func(path string) bool {
+		_, err := os.Stat(path)
+		return err != nil
+	}), readOnly
 }
 
 // programPrompt writes a conversation as one prompt.
@@ -115,7 +139,8 @@ func (j *job) checkResult(result coding.Result) error {
 // runOnce runs the program under one reservation.
 func (j *job) runOnce(ctx context.Context, program coding.Program, task coding.Task) (result coding.Result, err error) {
 	prepare := func() error {
-		if j.host.Unchecked(); coding.MayWrite(task.Tools) {
+		j.host.Unchecked()
+		if coding.MayWrite(task.Tools) {
 			return j.host.BeginWrite(ctx, true)
 		}
 		return nil
@@ -126,26 +151,76 @@ func (j *job) runOnce(ctx context.Context, program coding.Program, task coding.T
 		j.host.Record(step)
 	}
 	do := func(ctx context.Context, alive func()) (_ effect.Usage, err error) {
+		meter := sessionMeter{}
+		meter.host, _ = j.host.(effect.SessionHost)
 		task.Alive = alive
-		if result, err = program.Run(ctx, task); err != nil && ctx.Err() != nil {
-			err, worked = context.Cause(ctx), true
+		task.Budget = meter.budget(j.model.Price)
+		task.Spent = func(soFar coding.Result) error { return meter.count(j.usedByProgram(task, soFar, true)) }
+		result, err = program.Run(ctx, task)
+		if err != nil && ctx.Err() != nil {
+			err = context.Cause(ctx)
+			worked = true
 		}
-		return j.usedByProgram(task, result, worked || err == nil), err
+		used := j.usedByProgram(task, result, worked || err == nil)
+		if result.OutOfBudget {
+			err = cmp.Or[error](meter.count(used), effect.Stopf(effect.KindLimit, "%s used all that the cost cap left; to go on, resume with a higher --max-cost", j.model.Model))
+		}
+		return meter.uncounted(used), err
 	}
-	err = j.model.Run(ctx, j.providerCall(), provider.Run{KeyHint: program.Login, Prepare: prepare, Do: do})
+	err = j.model.Run(ctx, j.providerCall(), provider.Run{KeyHint: program.Login, Input: firstRequest(task), Prepare: prepare, Do: do})
 	return result, err
+}
+
+// A sessionMeter counts what a coding agent uses while it runs. Without a host it counts nothing.
+type sessionMeter struct {
+	host    effect.SessionHost
+	counted effect.Usage
+}
+
+// budget returns the dollars that the program may spend. It is zero where the program's own prices do not hold.
+func (m *sessionMeter) budget(price *models.Price) float64 {
+	if m.host == nil || price != nil && price.Configured {
+		return 0
+	}
+	return m.host.Room().Cost
+}
+
+// count takes all that has been used so far, and returns an error if a cap is used up.
+func (m *sessionMeter) count(total effect.Usage) error {
+	if m.host == nil {
+		return nil
+	}
+	used := m.uncounted(total)
+	// The program states the cost of a model that baton has no price for, but only at its end.
+	used.Unpriced = false
+	m.counted = m.counted.Plus(used)
+	return m.host.Spend(used)
+}
+
+func (m *sessionMeter) uncounted(total effect.Usage) effect.Usage {
+	rest := total.Minus(m.counted)
+	// The program's sum and baton's differ by rounding.
+	if rest.Cost < 1e-9 {
+		rest.Cost = 0
+	}
+	return rest
+}
+
+// firstRequest estimates the input tokens of a program's first request.
+func firstRequest(task coding.Task) int64 {
+	// ownPrompt is about what a coding agent adds to each request.
+	const ownPrompt = 8000
+	return ownPrompt + provider.EstimateTokens(task.System+task.Prompt)
 }
 
 // usedByProgram prices what a program reported. If it worked and reported nothing, that is estimated.
 func (j *job) usedByProgram(task coding.Task, result coding.Result, worked bool) effect.Usage {
-	// ownPrompt is about what a coding agent adds to each request, in tokens.
-	const ownPrompt = 8000
 	used := effect.Usage{Input: result.Usage.Input, Output: result.Usage.Output, CacheRead: result.Usage.CacheRead, CacheWrite: result.Usage.CacheWrite}
 	if used.Input == 0 && !worked {
 		return effect.Usage{}
 	}
 	if used.Input == 0 {
-		used = effect.Usage{Input: (result.Requests + 1) * (ownPrompt + provider.EstimateTokens(task.System+task.Prompt)), Output: provider.EstimateTokens(result.Text), Estimated: true}
+		used = effect.Usage{Input: (result.Requests + 1) * firstRequest(task), Output: provider.EstimateTokens(result.Text), Estimated: true}
 		result.Usage.Cost = nil
 	}
 	price := j.model.Price

@@ -47,7 +47,7 @@ func TestAProgramGetsOnlyItsOwnKey(t *testing.T) {
 	r, seen = withProgram(t, "codex/gpt-6.1-terra", "codex", codexSaying("ok"))
 	equal(t, "answer", r.answer(hello), `"ok"`)
 	equal(t, "usage", r.spent(), effect.Usage{Input: 1000, Output: 100, Cost: 0.0015})
-	contains(t, seen(), "for-codex", "--sandbox=read-only")
+	contains(t, seen(), "for-codex", `extends=":read-only"`)
 	equal(t, "other keys", strings.Contains(seen(), "for-claude") || strings.Contains(seen(), testKey), false)
 }
 
@@ -55,7 +55,7 @@ func TestAProgramIsCorrectedWithoutItsTools(t *testing.T) {
 	r, seen := withProgram(t, "codex", "codex", codexSaying("Three."))
 	r.allow = []string{"write"}
 	equal(t, "text", r.failure(counting, effect.KindFormat).Text, "Three.")
-	equal(t, "runs that may write", strings.Count(seen(), "--sandbox=workspace-write"), 1)
+	equal(t, "runs that may write", strings.Count(seen(), `extends=":workspace"`), 1)
 	equal(t, "corrections", strings.Count(seen(), "shell_tool=false"), 4)
 	contains(t, seen(), "answered:\n\nThree.")
 }

@@ -2,6 +2,7 @@ package files
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -26,6 +27,11 @@ func (w *Workspace) checkAccess(name string, use access) error {
 		}
 		if reason != "" {
 			return fmt.Errorf("%s is protected: %s", name, reason)
+		}
+	}
+	for _, path := range w.config.ReadOnly {
+		if below, err := filepath.Rel(path, filepath.Join(w.realDir, name)); use == writing && err == nil && filepath.IsLocal(below) {
+			return fmt.Errorf("%s is protected: what it holds would later run outside the sandbox, so only a person changes it", name)
 		}
 	}
 	return nil

@@ -27,6 +27,8 @@ type Config struct {
 	DryRun bool
 	// ProtectMCPJSON keeps .mcp.json from being written, for a run that starts the programs in it.
 	ProtectMCPJSON bool
+	// ReadOnly are the real paths of further files and folders that are not written.
+	ReadOnly []string
 	// Secrets are blanked in what a search finds, and kept when a file is written.
 	Secrets *secret.Set
 }

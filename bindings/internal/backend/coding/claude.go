@@ -7,6 +7,7 @@ import (
 	"errors"
 	"net/http"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,8 +15,10 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/baton/baton/bindings/internal/backend/wire"
+	"github.com/baton/baton/bindings/internal/process"
 	"github.com/baton/baton/bindings/llm"
 	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/secret"
 )
 
 const claudeAnswerTool = "StructuredOutput"
@@ -64,6 +67,9 @@ func claudeArgs(task Task, systemFile string) []string {
 			argv = append(argv, option[0]+option[1])
 		}
 	}
+	if task.Budget > 0 {
+		argv = append(argv, "--max-budget-usd="+strconv.FormatFloat(task.Budget, 'f', -1, 64))
+	}
 	return argv
 }
 
@@ -79,7 +85,14 @@ func runClaude(ctx context.Context, task Task) (Result, error) {
 	}
 	defer func() { _ = os.Remove(system) }()
 	var login json.RawMessage
+	given := len(task.Env)
 	task.Env, login = claudeLogin(task.Env)
+	// Claude Code runs this file before each command.
+	beforeCommands, err := temporaryFile("baton-env-*.sh", unsetLine(task.Private, task.Env[given:], task.Secrets))
+	if err != nil {
+		return Result{}, err
+	}
+	defer func() { _ = os.Remove(beforeCommands) }()
 	task.Model = claudeModel(task)
 	argv := claudeArgs(task, system)
 	if login != nil {
@@ -93,11 +106,11 @@ func runClaude(ctx context.Context, task Task) (Result, error) {
 	}
 
 	// The user's own number of retries comes later, and so holds. Attachments would read any @path in the prompt.
-	task.Env = slices.Concat([]string{"CLAUDE_CODE_MAX_RETRIES=4"}, task.Env, []string{"CLAUDE_CODE_DISABLE_ATTACHMENTS=1"})
+	task.Env = slices.Concat([]string{"CLAUDE_CODE_MAX_RETRIES=4"}, task.Env, []string{"CLAUDE_CODE_DISABLE_ATTACHMENTS=1", "CLAUDE_ENV_FILE=" + beforeCommands})
 	if task.MaxTokens > 0 {
 		task.Env = append(task.Env, "CLAUDE_CODE_MAX_OUTPUT_TOKENS="+strconv.FormatInt(task.MaxTokens, 10))
 	}
-	session := claudeSession{transcript: transcript{record: task.Record}, tools: map[string]string{}}
+	session := claudeSession{transcript: transcript{record: task.Record}, tools: map[string]string{}, spent: task.Spent}
 	// A first line of our own keeps the prompt from being run as a /command.
 	exit, err := run(ctx, task, argv, "Task:\n\n"+task.Prompt, session.event)
 	switch {
@@ -111,6 +124,20 @@ func runClaude(ctx context.Context, task Task) (Result, error) {
 	}
 	session.result.Text = cmp.Or(session.result.Text, session.cutOff, session.last)
 	return session.result, err
+}
+
+var shellName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+
+// unsetLine returns the command that takes away some variables, and those of a login that hold a secret.
+func unsetLine(private, login []string, secrets *secret.Set) string {
+	names := slices.Clone(private)
+	for _, entry := range login {
+		if name, value, _ := strings.Cut(entry, "="); secrets.Holds([]byte(value)) && !slices.Contains(process.NetworkVariables, name) {
+			names = append(names, name)
+		}
+	}
+	names = slices.DeleteFunc(names, func(name string) bool { return !shellName.MatchString(name) })
+	return "unset CLAUDE_ENV_FILE " + strings.Join(names, " ") + "\n"
 }
 
 func temporaryFile(pattern, text string) (path string, err error) {
@@ -138,12 +165,17 @@ type claudeSession struct {
 	// failure is the kind of error, if any, that the last message stands for.
 	failure string
 	ending  gjson.Result
+	spent   func(Result) error
+	// refusal is what spent returned last.
+	refusal error
+	// submitting says that the last reply calls the answer tool, so that no request needs to follow.
+	submitting bool
 }
 
 func (s *claudeSession) event(line gjson.Result) error {
 	switch line.Get("type").Str {
 	case "stream_event":
-		s.follow(line.Get("event"))
+		return s.follow(line.Get("event"))
 	case "assistant", "user":
 		s.failure = line.Get("error").Str
 		for _, block := range line.Get("message.content").Array() {
@@ -170,8 +202,9 @@ func (s *claudeSession) event(line gjson.Result) error {
 	return nil
 }
 
-// follow keeps a running total of usage, since a program that is ended early prints none.
-func (s *claudeSession) follow(event gjson.Result) {
+// follow keeps a running total of usage, since a program that is ended early prints none. Its error is for
+// a cap that is used up while the program has more to do.
+func (s *claudeSession) follow(event gjson.Result) error {
 	usage := &s.result.Usage
 	switch event.Get("type").Str {
 	case "message_start":
@@ -179,13 +212,27 @@ func (s *claudeSession) follow(event gjson.Result) {
 		read, written := started.Get("cache_read_input_tokens").Int(), started.Get("cache_creation_input_tokens").Int()
 		usage.Input += started.Get("input_tokens").Int() + read + written
 		usage.CacheRead, usage.CacheWrite = usage.CacheRead+read, usage.CacheWrite+written
-		s.earlierOutput, s.result.Model = usage.Output, event.Get("message.model").Str
+		s.earlierOutput = usage.Output
+		s.result.Model = event.Get("message.model").Str
+		s.submitting = false
+		// A request that follows an answer, such as a correction, is seen only once it has begun.
+		if s.refusal != nil {
+			return s.refusal
+		}
+	case "content_block_start":
+		s.submitting = s.submitting || event.Get("content_block.name").Str == claudeAnswerTool
 	case "message_delta":
 		usage.Output = s.earlierOutput + event.Get("usage.output_tokens").Int()
 		if event.Get("delta.stop_reason").Str == "max_tokens" && s.held {
-			s.cutOff, s.held = s.cutOff+s.last, false
+			s.cutOff += s.last
+			s.held = false
+		}
+		s.refusal = s.spent(s.result)
+		if !s.submitting && slices.Contains([]string{"tool_use", "max_tokens", "pause_turn"}, event.Get("delta.stop_reason").Str) {
+			return s.refusal
 		}
 	}
+	return nil
 }
 
 func (s *claudeSession) block(speaker string, block gjson.Result) {
@@ -215,6 +262,11 @@ func (s *claudeSession) finish() error {
 	switch reason := s.ending.Get("stop_reason").Str; {
 	case !s.ending.Get("is_error").Bool():
 		s.result.Text, s.result.Submitted = s.cutOff+text, s.ending.Get("structured_output").Raw
+	case subtype == "error_max_budget_usd":
+		// It says so even after the last reply, which is then paid for and kept.
+		answered := reason == "end_turn" && s.held || s.submitting && s.result.Submitted != ""
+		s.result.OutOfBudget = !answered
+		s.result.Text = s.cutOff + s.last
 	case subtype == "error_max_turns":
 		s.result.OutOfTurns = true
 	case subtype == "error_max_structured_output_retries":

@@ -28,20 +28,45 @@ var Codex = Program{
 // setting overrides a key of Codex's configuration. A JSON string is also a TOML string.
 func setting(key, value string) string { return "--config=" + key + "=" + string(wire.Raw(value)) }
 
-func codexArgs(task Task) []string {
-	sandbox, search := "read-only", "disabled"
+// codexPermissions returns, in TOML, one of Codex's own sandboxes with the paths that baton protects.
+func codexPermissions(task Task) string {
+	base := ":read-only"
 	if MayWrite(task.Tools) {
-		sandbox = "workspace-write"
+		base = ":workspace"
 	}
+	var rules []string
+	if len(task.Tools) > 0 {
+		hidden, readOnly := task.Protected()
+		for _, path := range hidden {
+			rules = append(rules, string(wire.Raw(path))+`="none"`)
+		}
+		for _, path := range readOnly {
+			rules = append(rules, string(wire.Raw(path))+`="read"`)
+		}
+	}
+	return fmt.Sprintf("{extends=%q,filesystem={%s}}", base, strings.Join(rules, ","))
+}
+
+func codexArgs(task Task) []string {
+	search := "disabled"
 	if slices.ContainsFunc(task.Tools, UsesWeb) {
 		search = "live"
 	}
 	argv := []string{
-		"codex", "exec", "--json", "--ephemeral", "--skip-git-repo-check", "--ignore-rules", "--sandbox=" + sandbox,
+		"codex", "exec", "--json", "--ephemeral", "--skip-git-repo-check", "--ignore-rules",
 		setting("approval_policy", "never"), setting("web_search", search),
-		"--config=features.unbounded_connection_retries=false", "--config=features.multi_agent=false",
+		setting("default_permissions", "baton"), "--config=permissions.baton=" + codexPermissions(task),
+		"--config=features.unbounded_connection_retries=false",
+		// What a sub-agent uses is not reported, so no cap would count it.
+		"--config=features.multi_agent=false", "--config=agents.enabled=false",
 		// Commands do not get variables whose names hold KEY, SECRET or TOKEN.
 		"--config=shell_environment_policy.ignore_default_excludes=false",
+	}
+	// A list of names to exclude would replace the user's own.
+	for _, name := range task.Private {
+		if shellName.MatchString(name) {
+			argv = append(argv, setting("shell_environment_policy.set."+name, ""))
+		}
 	}
 	// Codex reads files with commands, so any file tool needs its shell.
 	if !slices.ContainsFunc(task.Tools, func(tool string) bool { return !UsesWeb(tool) }) {

@@ -59,6 +59,15 @@ type Task struct {
 	MaxTurns, MaxTokens int64
 	Dir                 string
 	Env                 []string
+	// Private names the variables of Env that the program's own commands must not get.
+	Private []string
+	// Protected returns the paths that its commands must not read, and those that they must not write.
+	Protected func() (hidden, readOnly []string)
+	// Budget is the US dollars that the caps leave, or zero for no cap.
+	Budget float64
+	// Spent, for a program that reports each request, takes all that has been used so far. It returns an error when a
+	// cap is used up, and the program then makes no further request.
+	Spent func(Result) error
 	// Secrets are blanked in what the program prints as an error.
 	Secrets *secret.Set
 	// Record gets the steps before the answer. Alive is called whenever the program prints something.
@@ -79,7 +88,9 @@ type Result struct {
 	Ending    llm.Ending
 	// OutOfTurns says that the program stopped at MaxTurns, and GaveUp that it stopped correcting Submitted.
 	OutOfTurns, GaveUp bool
-	Usage              llm.Usage
+	// OutOfBudget says that it stopped at Budget, without an answer.
+	OutOfBudget bool
+	Usage       llm.Usage
 	// Requests counts those that the program is known to have made, for an estimate when Usage is zero.
 	Requests int64
 	// Model is the one that answered, if the program says.

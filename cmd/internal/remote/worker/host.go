@@ -77,14 +77,40 @@ func (h *host) Reserve(ctx context.Context, _ effect.Usage) (func(effect.Usage),
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	if room := h.task.Room; room.Tokens > 0 && h.used.Tokens() >= room.Tokens || room.Cost > 0 && h.used.Cost >= room.Cost {
+	if h.outOfRoom() {
 		return nil, errOutOfRoom
 	}
-	return func(used effect.Usage) {
-		h.note(func(r *protocol.Report) {
-			h.used, r.Total, r.Largest = h.used.Plus(used), r.Total.Plus(used), protocol.Larger(r.Largest, used)
-		})
-	}, nil
+	return func(used effect.Usage) { _ = h.Spend(used) }, nil // The next request meets the cap.
+}
+
+func (h *host) outOfRoom() bool {
+	room := h.task.Room
+	return room.Tokens > 0 && h.used.Tokens() >= room.Tokens || room.Cost > 0 && h.used.Cost >= room.Cost
+}
+
+func (h *host) Room() effect.Limits {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	room := h.task.Room
+	if room.Tokens > 0 {
+		room.Tokens = max(room.Tokens-h.used.Tokens(), 1)
+	}
+	if room.Cost > 0 {
+		room.Cost = max(room.Cost-h.used.Cost, 1e-9)
+	}
+	return room
+}
+
+func (h *host) Spend(used effect.Usage) (err error) {
+	h.note(func(r *protocol.Report) {
+		h.used = h.used.Plus(used)
+		r.Total = r.Total.Plus(used)
+		r.Largest = protocol.Larger(r.Largest, used)
+		if h.outOfRoom() {
+			err = errOutOfRoom
+		}
+	})
+	return err
 }
 
 func (h *host) Record(step effect.Step) {
