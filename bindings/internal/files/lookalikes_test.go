@@ -49,3 +49,13 @@ func TestLookalikesNeitherGuessNorOpenProtectedFiles(t *testing.T) {
 	filestest.OK(t, err)
 	filestest.Equal(t, string(file.Content), "two")
 }
+
+func TestARenameCanChangeOnlyTheFormOfAName(t *testing.T) {
+	stored := norm.NFD.String("메모.txt")
+	w := open(t, Config{Dir: filestest.Tree(t, map[string]string{stored: "text"})})
+	// A rename that was cut off runs again.
+	for range 2 {
+		filestest.OK(t, w.move(t.Context(), &filestest.Host{}, stored, "메모.txt"))
+		filestest.Equal(t, glob(t, w, "*"), "메모.txt")
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"sync"
 
@@ -58,7 +59,7 @@ func (w *Workspace) move(ctx context.Context, host effect.Host, from, to string)
 	}
 	from, err := w.locate(host, from, writing)
 	if err == nil && to != "" {
-		to, err = w.locate(host, to, writing)
+		to, err = w.locateTarget(host, from, to)
 	}
 	if err == nil {
 		err = host.BeginWrite(ctx, false)
@@ -104,6 +105,15 @@ func (w *Workspace) move(ctx context.Context, host effect.Host, from, to string)
 		host.Wrote(effect.Change{Path: to, After: file.Hash})
 	}
 	return nil
+}
+
+// locateTarget keeps the spelling of a new name that only looks like the old one, since changing that is the point.
+func (w *Workspace) locateTarget(host effect.Host, from, typed string) (string, error) {
+	to, err := w.locate(host, typed, writing)
+	if to == from && look(path.Base(typed)) == look(path.Base(from)) {
+		return join(path.Dir(from), path.Base(typed)), err
+	}
+	return to, err
 }
 
 // sameFile is true of two names that differ in letter case, where the file system ignores that.
