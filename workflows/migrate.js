@@ -209,5 +209,6 @@ export default async function (args) {
     integration: { passed: tested.passed, issues: issuesOf(tested) },
   }
   if (stuck.length) fail(`${stuck.length} of ${files.length} files are not migrated; see "stuck" in the result`, result)
-  return tested.passed ? result : fail('The integration check fails', result)
+  const where = branch ? ` on ${branch.branch}, which has none of your later edits or commits` : ''
+  return tested.passed ? result : fail(`The integration check fails${where}`, result)
 }

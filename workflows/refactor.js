@@ -160,7 +160,7 @@ export default async function (args) {
   const before = await tryCommand(branch, 'test before', argvOf(args.test))
   if (!before.passed) {
     const remedy = branch
-      ? 'Mend them first or, if they need dependencies, add an argument such as setup="npm ci".'
+      ? 'Commit a mend and start a new run or, if they need dependencies, add an argument such as setup="npm ci".'
       : 'Mend them first.'
     fail(`The tests fail before any change, so they cannot judge one. ${remedy}\n${before.output}`)
   }
