@@ -252,9 +252,9 @@ export interface WorktreeOptions {
 }
 
 export interface MergeOptions {
-  /** Runs in the tree, with conflict markers in these files. */
+  /** Runs in the tree, with conflict markers in these files. One that can have none, such as a binary file, must be written, removed or staged. */
   resolve?(files: string[]): unknown
-  /** Runs in the tree after the merge. A throw, or `false`, undoes the merge. */
+  /** Runs in the tree after the merge. A throw undoes the merge, and so does `false` or a failed command's result. */
   verify?(): unknown
 }
 
@@ -263,7 +263,7 @@ export interface Worktree {
   readonly branch: string
   /** Makes the tree the workspace of all that `work` does, and then commits what it has left. */
   run<T>(work: () => T | Promise<T>): Promise<T>
-  /** The changes since the tree's base, as a patch. */
+  /** The changes since the tree's base, as a patch that `git apply` takes. */
   diff(): Promise<string>
   /** The files that differ from the tree's base. A renamed one is deleted and added. */
   changes(): Promise<{ path: string; status: 'added' | 'modified' | 'deleted' }[]>

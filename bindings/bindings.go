@@ -46,6 +46,7 @@ type Standard struct {
 	tools   *tools.Box
 	agents  *agent.Service
 	sandbox *sandbox.Sandbox
+	trees   *trees.Trees
 
 	known *secrets.Known
 	// live is false for a run that sends no request with an effect.
@@ -94,23 +95,23 @@ func New(config Config) (_ *Standard, err error) {
 	if err != nil {
 		return nil, err
 	}
+	commands := command.Config{
+		Workspace: workspace, Env: commandEnv, Secrets: known.Listed, Sandbox: confinement, Allowed: box.Grants("exec"), Offline: config.Offline, DryRun: config.DryRun,
+	}
+	worktrees := trees.New(trees.Config{
+		Config:   checkout.Config{Workspace: config.Workspace, StateDir: filepath.Join(config.Root, ".baton"), Env: gitEnv, Secrets: known.Set},
+		MayWrite: box.Grants("write"), MayExec: commands.Allowed, StandIn: config.Offline || config.DryRun, Setup: commands.Setup,
+	})
 	agents, err := agent.New(agent.Config{
 		Workspace: config.Workspace, Root: config.Root, Env: known.Env(secrets.Providers),
 		Model: config.Model, DefaultModel: config.DefaultModel, KeyModel: config.KeyModel, Families: config.Families, ReplyTokens: config.ReplyTokens,
 		Aliases: config.Aliases, Providers: config.Providers, Prices: config.Prices, RequirePrice: config.RequirePrice,
-		Offline: config.Offline, DryRun: config.DryRun, Remote: config.Remote, Batch: config.Batch, RoleRules: config.RoleRules, Tools: box,
+		Offline: config.Offline, DryRun: config.DryRun, Remote: config.Remote, Batch: config.Batch, RoleRules: config.RoleRules, Tools: box, Trees: worktrees,
 	})
 	if err != nil {
 		return nil, err
 	}
 
-	commands := command.Config{
-		Workspace: workspace, Env: commandEnv, Secrets: known.Listed, Sandbox: confinement, Allowed: box.Grants("exec"), Offline: config.Offline, DryRun: config.DryRun,
-	}
-	worktrees := trees.New(trees.Config{
-		Workspace: config.Workspace, StateDir: filepath.Join(config.Root, ".baton"), Env: gitEnv,
-		MayWrite: box.Grants("write"), MayExec: commands.Allowed, StandIn: config.Offline || config.DryRun, Setup: commands.Setup,
-	})
 	handlers := worktrees.FileHandlers(workspace)
 	maps.Copy(handlers, worktrees.Handlers())
 	handlers[agent.Op] = agents.Handler()
@@ -128,7 +129,7 @@ func New(config Config) (_ *Standard, err error) {
 	binding.Prepare = workspace.ClearStandIns
 	binding.Probes[checkout.BranchProbe] = checkout.ProbeBranch(config.Workspace, gitEnv)
 	return &Standard{
-		Binding: binding, Secrets: known.Values, tools: box, agents: agents, sandbox: confinement,
+		Binding: binding, Secrets: known.Values, tools: box, agents: agents, sandbox: confinement, trees: worktrees,
 		known: known, live: !config.Offline && !config.DryRun,
 	}, err
 }
@@ -189,13 +190,16 @@ func (s *Standard) KeyModel() string { return s.agents.KeyModel() }
 // Close ends the MCP servers that were started, and removes the sandbox's temporary folder.
 func (s *Standard) Close() {
 	s.tools.Close()
+	s.trees.Close()
 	s.sandbox.Close()
 }
 
 // ForgetRuns removes the checkouts and the refs under refs/baton/ that some runs of a project have left in its
-// repository. Their branches stay.
-func ForgetRuns(ctx context.Context, root string, runs []string, notice func(string)) error {
-	return trees.New(trees.Config{Workspace: root, StateDir: filepath.Join(root, ".baton"), Env: os.Environ()}).Forget(ctx, runs, notice)
+// repository. Their branches stay, and so does whatever someone else has put in a checkout. With ignored, the
+// git-ignored files that deleted runs have made in their checkouts go too.
+func ForgetRuns(ctx context.Context, root string, runs []string, ignored bool, notice func(string)) error {
+	from := checkout.Config{Workspace: root, StateDir: filepath.Join(root, ".baton"), Env: os.Environ(), DropIgnored: ignored}
+	return trees.New(trees.Config{Config: from}).Forget(ctx, runs, notice)
 }
 
 func readPrelude() (sources []string, err error) {

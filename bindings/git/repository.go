@@ -23,12 +23,23 @@ type Repository struct {
 	CommonDir string
 }
 
+// ErrOtherOwner is git's refusal of a repository that safe.directory does not list.
+var ErrOtherOwner = errors.New("git refuses the repository, because another user owns it")
+
+const trustCommand = "git config --global --add safe.directory "
+
 // Open finds the repository that a folder is in. The error wraps [exec.ErrNotFound] if git is not installed.
 func Open(ctx context.Context, dir string, env []string) (*Repository, error) {
 	g := In(dir, env)
 	found, err := g.Run(ctx, "rev-parse", "--show-toplevel", "--git-common-dir", "--show-prefix")
 	if errors.Is(err, exec.ErrNotFound) {
 		return nil, fmt.Errorf("git is not installed: %w", exec.ErrNotFound)
+	}
+	if exit, ok := errors.AsType[*ExitError](err); ok {
+		// Git's message ends with the command that marks the repository as safe.
+		if _, remedy, found := strings.Cut(exit.Stderr, trustCommand); found {
+			return nil, fmt.Errorf("%w; if you trust it, run: %s%s", ErrOtherOwner, trustCommand, remedy)
+		}
 	}
 	lines := strings.Split(found, "\n")
 	if err != nil || len(lines) != 3 {
@@ -62,7 +73,12 @@ func (r *Repository) FillWorktree(ctx context.Context, top, prefix string) (stri
 	if _, err := r.At(top).Run(ctx, "reset", "--hard", "--quiet"); err != nil {
 		return "", err
 	}
-	// The commit may hold no file under the prefix. A root refuses a link that leads out of it.
+	return MakePrefix(top, prefix)
+}
+
+// MakePrefix returns the folder of a worktree that stands for a prefix. It makes one if the commit has no file there.
+func MakePrefix(top, prefix string) (string, error) {
+	// A root refuses a link that leads out of it.
 	root, err := os.OpenRoot(top)
 	if err != nil {
 		return "", err

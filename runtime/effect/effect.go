@@ -128,6 +128,8 @@ type Request struct {
 	Tree string `json:"tree,omitempty"`
 	// ManagesTree marks a call, such as a commit, that depends on nothing but what a snapshot of its tree holds.
 	ManagesTree bool `json:"managesTree,omitempty"`
+	// OwnTree says that the call may make a tree for itself, which [Trees.Leave] must put away if the call does not.
+	OwnTree bool `json:"ownTree,omitempty"`
 	// Warnings are shown once for each attempt.
 	Warnings []string `json:"-"`
 	// Sources are the absolute paths of files, such as role files, that Resolve read. They are watched.

@@ -10,10 +10,26 @@ type Trees interface {
 	Context(ctx context.Context, tree string) (context.Context, error)
 	// Snapshot saves what a tree holds, and returns a text that differs whenever that does.
 	Snapshot(ctx context.Context, tree string) (state string, err error)
+	// Guard keeps a copy of what someone else has changed in a tree since its last snapshot, which the next one would
+	// take for the run's work. It is called only while no call is writing there.
+	Guard(ctx context.Context, tree string, notice func(string)) error
 	// Restore sets a tree to a state. untouched says that only calls with [Request.ManagesTree] have written there.
 	Restore(ctx context.Context, tree, state string, untouched bool, notice func(string)) error
 	// Leave ends an attempt that has used trees, and returns the branches that hold their work.
 	Leave(ctx context.Context, end TreesEnd, notice func(string)) ([]Branch, error)
+}
+
+type runKey struct{}
+
+// WithRun returns the context for a call with [Request.OwnTree].
+func WithRun(ctx context.Context, run string) context.Context {
+	return context.WithValue(ctx, runKey{}, run)
+}
+
+// RunOf returns the ID of the run that such a call belongs to, or "" on a worker.
+func RunOf(ctx context.Context) string {
+	run, _ := ctx.Value(runKey{}).(string)
+	return run
 }
 
 const (

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/baton/baton/bindings/internal/backend/wire"
-	"github.com/baton/baton/bindings/internal/checkout"
 	"github.com/baton/baton/bindings/internal/tools"
+	"github.com/baton/baton/bindings/internal/trees"
 	"github.com/baton/baton/bindings/llm"
 	"github.com/baton/baton/runtime/effect"
 )
@@ -28,7 +28,7 @@ type conversation struct {
 
 	// dir, unless it is empty, takes the place of the workspace. own is set if it is the agent's own worktree.
 	dir string
-	own *checkout.Tree
+	own *trees.Isolated
 
 	// seenFiles is nil until the tools have been opened.
 	seenFiles *tools.Seen

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/baton/baton/bindings/internal/backend/wire"
-	"github.com/baton/baton/bindings/internal/checkout"
 	"github.com/baton/baton/bindings/internal/tools"
+	"github.com/baton/baton/bindings/internal/trees"
 	"github.com/baton/baton/bindings/llm"
 	"github.com/baton/baton/runtime/effect"
 )
@@ -28,8 +28,8 @@ type entry struct {
 	// Planned goes with Writing, for a call of write or edit.
 	Planned *tools.PlannedWrite `json:"planned,omitempty"`
 	// Seen and Tree are what has changed of the fields of [history] with those names.
-	Seen map[string]string `json:"seen,omitempty"`
-	Tree *checkout.State   `json:"tree,omitempty"`
+	Seen map[string]string    `json:"seen,omitempty"`
+	Tree *trees.IsolatedState `json:"tree,omitempty"`
 }
 
 // An attachment is an image or a PDF. Its bytes are the blob with its hash.

@@ -12,10 +12,12 @@ import (
 	"testing"
 
 	"github.com/baton/baton/bindings/internal/agent"
+	"github.com/baton/baton/bindings/internal/checkout"
 	"github.com/baton/baton/bindings/internal/files"
 	"github.com/baton/baton/bindings/internal/models"
 	"github.com/baton/baton/bindings/internal/secrets"
 	"github.com/baton/baton/bindings/internal/tools"
+	"github.com/baton/baton/bindings/internal/trees"
 	"github.com/baton/baton/bindings/llm"
 	"github.com/baton/baton/bindings/llm/llmtest"
 	"github.com/baton/baton/runtime/effect"
@@ -59,6 +61,8 @@ func newRig(t testing.TB, api string, reply script) *rig {
 		must(t, err)
 		r.config.Tools, err = tools.NewBox(tools.Config{Workspace: workspace, Allow: r.allow, Secrets: known})
 		must(t, err)
+		r.config.Trees = trees.New(trees.Config{Config: checkout.Config{Workspace: r.config.Workspace, StateDir: t.TempDir(), Env: r.config.Env}})
+		t.Cleanup(r.config.Trees.Close)
 		service, err := agent.New(r.config)
 		must(t, err)
 		return service.Handler()

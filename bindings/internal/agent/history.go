@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/baton/baton/bindings/internal/checkout"
 	"github.com/baton/baton/bindings/internal/tools"
+	"github.com/baton/baton/bindings/internal/trees"
 	"github.com/baton/baton/bindings/llm"
 )
 
@@ -33,7 +33,7 @@ type history struct {
 
 	// seen is what the file tools remember, and tree the state of the agent's own worktree once it has written there.
 	seen map[string]string
-	tree *checkout.State
+	tree *trees.IsolatedState
 	// end is set if the last entry ended a part.
 	end *ending
 	progress

@@ -48,7 +48,7 @@ func (c *conversation) runProgram(ctx context.Context) error {
 		task.Tools = c.Tools
 	}
 	if c.dir != "" {
-		task.Env = checkout.Env(task.Env)
+		task.Env = checkout.Env(task.Env, c.dir)
 	}
 	// The request may come from a machine without a sandbox.
 	if err := c.service.checkConfinable(c.model.Model, task.Tools); err != nil {

@@ -49,6 +49,7 @@ func (s *Service) resolve(call effect.Call) (effect.Request, error) {
 		request.CacheForms = r.cacheForms(o)
 	}
 	request.Accepts = leeway{s, r.namedTools}.accepts
+	request.OwnTree = o.Isolation != "" && !o.Offline
 	request.Batch = r.inBatches(o)
 	request.Warnings = r.warnings
 	if o.ReplyTokens = s.config.ReplyTokens; o.ReplyTokens != 0 || o.MaxTurns != 0 || o.Timeout != 0 || o.Stall != 0 || o.NoCompact || o.Members != nil {

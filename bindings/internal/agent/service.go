@@ -17,6 +17,7 @@ import (
 	"github.com/baton/baton/bindings/internal/schema"
 	"github.com/baton/baton/bindings/internal/secrets"
 	"github.com/baton/baton/bindings/internal/tools"
+	"github.com/baton/baton/bindings/internal/trees"
 	"github.com/baton/baton/bindings/llm"
 	"github.com/baton/baton/runtime/effect"
 )
@@ -40,8 +41,9 @@ type Config struct {
 	Offline, DryRun     bool
 	Remote, Batch       bool
 	RoleRules           int
-	// Tools is required.
+	// Tools is required, and so is Trees for an isolated agent.
 	Tools *tools.Box
+	Trees *trees.Trees
 }
 
 // A Service serves the agent calls of one attempt, which share what it learns of each provider.

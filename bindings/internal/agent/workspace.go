@@ -3,16 +3,16 @@ package agent
 import (
 	"cmp"
 	"context"
-	"path/filepath"
 
 	"github.com/baton/baton/bindings/internal/checkout"
-	"github.com/baton/baton/bindings/internal/secrets"
+	"github.com/baton/baton/bindings/internal/trees"
 	"github.com/baton/baton/runtime/effect"
 )
 
 // work gets the outcome, in a worktree if the call asks for one.
 func (c *conversation) work(ctx context.Context) (outcome Part, err error) {
-	if c.dir = checkout.DirOf(ctx); c.Isolation == "" {
+	c.dir = checkout.DirOf(ctx)
+	if c.Isolation == "" {
 		return c.answer(ctx)
 	}
 	if c.own, err = c.openTree(ctx); err != nil {
@@ -28,36 +28,32 @@ func (c *conversation) work(ctx context.Context) (outcome Part, err error) {
 	if err == nil && outcome.Calls != nil && c.tree != nil {
 		return outcome, nil
 	}
-	branch, finishErr := c.own.Finish(ctx)
+	branch, left, finishErr := c.own.Finish(ctx)
+	if finishErr != nil {
+		if err != nil {
+			c.host.Notice(finishErr.Error())
+		}
+		return Part{}, cmp.Or(err, finishErr)
+	}
 	if branch != "" {
 		c.host.Record(effect.Step{Kind: "branch", Text: branch})
-		c.host.Searched(c.own.Search(ctx))
+		c.host.Searched(checkout.BranchSearch(branch, left.Head))
 	}
-	// The answer is paid for and the work is still on disk, so the call stands.
-	if finishErr != nil {
-		c.host.Notice(finishErr.Error())
-	} else if c.tree != nil {
-		c.tree = new(c.own.Finished(ctx))
-		c.tree.Owner = c.Fork
+	if c.tree != nil {
+		left.Owner = c.Fork
+		c.tree = &left
 	}
 	return outcome, err
 }
 
-// openTree makes the agent's worktree, as its history has left it.
-func (c *conversation) openTree(ctx context.Context) (*checkout.Tree, error) {
-	config := c.service.config
-	from := checkout.Config{
-		Workspace: cmp.Or(c.dir, config.Workspace), StateDir: filepath.Join(cmp.Or(config.Root, config.Workspace), ".baton"),
-		Env: c.service.secrets().Env(secrets.Command), Label: c.label, Notice: c.host.Notice,
+// openTree makes the agent's worktree, as its history has left it. A fork gets one of its own.
+func (c *conversation) openTree(ctx context.Context) (*trees.Isolated, error) {
+	from := c.tree
+	if from != nil && from.Owner != c.Fork {
+		from = new(*from)
+		from.Name = ""
 	}
-	if c.tree == nil {
-		return checkout.Create(ctx, from)
-	}
-	state := *c.tree
-	if state.Owner != c.Fork {
-		state.Name = ""
-	}
-	return checkout.Reopen(ctx, from, state)
+	return c.service.config.Trees.Isolate(ctx, c.label, from, c.host.Notice)
 }
 
 // saveWithTree saves an entry with the state of the agent's own worktree, if it has one.
@@ -68,7 +64,7 @@ func (c *conversation) saveWithTree(ctx context.Context, e entry) (err error) {
 	return c.save(e)
 }
 
-func (c *conversation) treeState(ctx context.Context) (*checkout.State, error) {
+func (c *conversation) treeState(ctx context.Context) (*trees.IsolatedState, error) {
 	if c.own == nil {
 		return nil, nil //nolint:nilnil // An agent in the workspace has no state to keep.
 	}

@@ -3,12 +3,12 @@ package checkout
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // readyFile, in git's record of a checkout, says that its setup has finished, and lists the ignored files it had then.
@@ -19,8 +19,8 @@ func (c *Checkout) ignored(ctx context.Context) (map[string]string, error) {
 	paths, err := c.own.List(ctx, "ls-files", "--others", "--ignored", "--exclude-standard", "-z")
 	stamps := map[string]string{}
 	for _, path := range paths {
-		if info, err := os.Lstat(filepath.Join(c.root, path)); err == nil {
-			stamps[path] = fmt.Sprint(info.Size(), info.ModTime().UnixNano())
+		if stamp := stampOf(filepath.Join(c.root, path)); stamp != "" {
+			stamps[path] = stamp
 		}
 	}
 	return stamps, err
@@ -37,7 +37,19 @@ func (c *Checkout) MarkReady(ctx context.Context, setup []string) error {
 	if err != nil {
 		return err
 	}
-	encoded, _ := json.Marshal(readiness{setup, stamps}) // They are strings.
+	return c.writeReadiness(readiness{setup, stamps})
+}
+
+// Adopt marks a checkout without a setup as ready, and takes its ignored files for work.
+func (c *Checkout) Adopt() error {
+	if !c.isFilled() || exists(c.gitDir, readyFile) {
+		return nil
+	}
+	return c.writeReadiness(readiness{})
+}
+
+func (c *Checkout) writeReadiness(ready readiness) error {
+	encoded, _ := json.Marshal(ready) // They are strings.
 	return os.WriteFile(filepath.Join(c.gitDir, readyFile), encoded, 0o600)
 }
 
@@ -53,63 +65,56 @@ func (c *Checkout) Ready(setup []string) bool {
 	return ok && slices.Equal(ready.Setup, setup)
 }
 
+const rescueSuffix = "-ignored"
+
 func (c *Checkout) rescueFolder() string {
-	return filepath.Join(c.repository.rescued, filepath.Base(c.root)+"-ignored")
+	return filepath.Join(c.repository.rescued, c.name()+rescueSuffix)
 }
 
-// RescueIgnored moves out the git-ignored files that have been made or changed since [Checkout.MarkReady]. Most
-// are caches, but one may be the work.
-func (c *Checkout) RescueIgnored(ctx context.Context, notice func(string)) error {
+// RescueIgnored moves out the git-ignored files that have been made or changed since [Checkout.MarkReady], and reports
+// whether there were any. Most are caches, but one may be the work.
+func (c *Checkout) RescueIgnored(ctx context.Context, notice func(string)) (rescued bool, err error) {
+	ready, ok := c.readiness()
+	if !ok {
+		return false, nil
+	}
 	stamps, err := c.ignored(ctx)
-	ready, _ := c.readiness()
-	first := ""
-	for path, stamp := range stamps {
-		if ready.Ignored[path] != stamp && err == nil {
-			if err = move(filepath.Join(c.root, path), filepath.Join(c.rescueFolder(), path)); first == "" || path < first {
-				first = path
-			}
+	if err != nil {
+		return false, err
+	}
+	maps.DeleteFunc(stamps, func(path, stamp string) bool { return ready.Ignored[path] == stamp })
+	paths := slices.Sorted(maps.Keys(stamps))
+	for _, path := range paths {
+		if err := move(filepath.Join(c.root, path), filepath.Join(c.rescueFolder(), path)); err != nil {
+			return false, err
 		}
 	}
-	if first != "" && err == nil {
-		notice(fmt.Sprintf("git-ignored files that were made in a worktree, such as %s, are in %s", first, c.rescueFolder()))
+	// Hundreds of trees may each leave a cache.
+	const shown = 3
+	switch {
+	case len(paths) == 0:
+		return false, nil
+	case c.repository.rescues.Add(1) > shown:
+		notice("further worktrees left git-ignored files; see " + c.repository.rescued)
+	default:
+		notice(fmt.Sprintf("git-ignored files that were made in a worktree, such as %s, are in %s", paths[0], c.rescueFolder()))
 	}
-	return err
+	return true, nil
 }
 
 // ReturnIgnored puts back what [Checkout.RescueIgnored] moved out, since later commands may need it.
-func (c *Checkout) ReturnIgnored() error {
-	from := c.rescueFolder()
-	err := filepath.WalkDir(from, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		return move(path, c.root+path[len(from):])
-	})
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return os.RemoveAll(from)
-}
+func (c *Checkout) ReturnIgnored() error { return moveAll(c.rescueFolder(), c.root) }
 
-// move renames a file, link or folder, or copies it if the two places are on different disks.
-func move(from, to string) error {
-	to = filepath.Clean(to)
-	if err := errors.Join(os.MkdirAll(filepath.Dir(to), 0o700), os.RemoveAll(to)); err != nil || os.Rename(from, to) == nil {
-		return err
+// DeleteRescued deletes what [Checkout.RescueIgnored] has moved out of every checkout but those with some names.
+func (r *Repository) DeleteRescued(except []string) error {
+	entries, _ := os.ReadDir(r.rescued) // There is no such folder at first.
+	for _, entry := range entries {
+		if name, ok := strings.CutSuffix(entry.Name(), rescueSuffix); ok && !slices.Contains(except, name) {
+			if err := os.RemoveAll(filepath.Join(r.rescued, entry.Name())); err != nil {
+				return err
+			}
+		}
 	}
-	info, err := os.Lstat(from)
-	if err != nil {
-		return err
-	}
-	if target, notLink := os.Readlink(from); notLink == nil {
-		err = os.Symlink(target, to)
-	} else if info.IsDir() {
-		err = os.CopyFS(to, os.DirFS(from))
-	} else {
-		err = copyFile(from, to)
-	}
-	if err != nil {
-		return err
-	}
-	return os.RemoveAll(from)
+	_ = os.Remove(r.rescued) // It stays unless it is empty.
+	return nil
 }

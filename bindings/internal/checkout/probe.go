@@ -21,14 +21,14 @@ type branchWork struct {
 	Commit string `json:"commit"`
 }
 
-// Search makes the result of a finished tree's call depend on its branch, so that work which has been deleted
-// is done again.
-func (t *Tree) Search(ctx context.Context) effect.Search {
-	input, _ := effect.JSON(branchWork{t.branch[len("baton/"):], t.repository.Resolve(context.WithoutCancel(ctx), "refs/heads/"+t.branch)})
-	return effect.Search{Probe: BranchProbe, Input: input, Scope: ".git", Title: "the branch " + t.branch, Hash: Kept}
+// BranchSearch makes a call's result depend on the branch that has its work, so that work which has been deleted is
+// done again.
+func BranchSearch(branch, commit string) effect.Search {
+	input, _ := effect.JSON(branchWork{branch[len("baton/"):], commit})
+	return effect.Search{Probe: BranchProbe, Input: input, Scope: ".git", Title: "the branch " + branch, Hash: Kept}
 }
 
-// ProbeBranch returns the probe for [Tree.Search]. Work that was merged before its branch was deleted counts as kept.
+// ProbeBranch returns the probe for [BranchSearch]. Work that was merged before its branch was deleted counts as kept.
 func ProbeBranch(workspace string, env []string) func(context.Context, json.RawMessage) string {
 	return func(ctx context.Context, input json.RawMessage) string {
 		var work branchWork

@@ -9,37 +9,64 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"unicode"
 
 	"github.com/baton/baton/bindings/git"
 	"github.com/baton/baton/bindings/internal/process"
 	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/secret"
 )
 
-// Env returns an environment in which git, run in a worktree, cannot mistake it for the user's checkout.
-func Env(env []string) []string { return git.Env(env) }
+// Config says where worktrees come from.
+type Config struct {
+	// Workspace is the absolute path of a git repository, or of a folder in one.
+	Workspace string
+	// StateDir is the project's .baton folder, which gets the files that are saved from a checkout.
+	StateDir string
+	// Env is git's environment.
+	Env []string
+	// Secrets are kept out of snapshots and commits.
+	Secrets *secret.Set
+	// DropIgnored deletes the ignored files that a run has made with their checkout, in place of rescuing them.
+	DropIgnored bool
+}
 
-// A Repository is the user's, as a source of worktrees.
+// A Repository is the user's, as a source of worktrees. Close it when they are no longer in use.
 type Repository struct {
 	*git.Repository
-	// checkouts is the folder that holds them, and rescued the one for their ignored files.
-	checkouts, rescued string
+	// checkouts is the folder that holds them. rescued gets their ignored files, and kept what is not the run's.
+	checkouts, rescued, kept string
+	secrets                  *secret.Set
+	dropsIgnored             bool
+	leftOut                  func() map[string]bool
+	watcher                  watcher
+	// rescues counts the checkouts that have left ignored files.
+	rescues atomic.Int32
 }
 
 // Open finds the repository of a workspace. The error goes on from the name of what needs it.
 func Open(ctx context.Context, config Config) (*Repository, error) {
 	found, err := git.Open(ctx, config.Workspace, config.Env)
-	if errors.Is(err, exec.ErrNotFound) {
+	switch {
+	case errors.Is(err, exec.ErrNotFound):
 		return nil, errors.New("needs git: install it")
-	} else if err != nil {
+	case errors.Is(err, git.ErrOtherOwner):
+		return nil, fmt.Errorf("cannot start: %w", err)
+	case err != nil:
 		return nil, cmp.Or(ctx.Err(), fmt.Errorf("needs a git repository: run git init and commit; %w", err))
 	}
-	r := &Repository{Repository: found, checkouts: checkoutsFolder(found, config.Env)}
-	if r.rescued = r.checkouts; config.StateDir != "" {
-		r.rescued = filepath.Join(config.StateDir, "worktrees")
+	r := &Repository{
+		Repository: found, checkouts: checkoutsFolder(found, config.Env), secrets: config.Secrets, dropsIgnored: config.DropIgnored,
+		rescued: filepath.Join(config.StateDir, "worktrees"), kept: filepath.Join(config.StateDir, "kept"),
 	}
+	r.leftOut = sync.OnceValue(r.listLeftOut)
 	return r, nil
 }
+
+// Close stops watching the checkouts. They can still be used.
+func (r *Repository) Close() { r.watcher.close() }
 
 // checkoutsFolder lies outside the repository. Node and many other tools look in the folders above a project,
 // and from inside they would find the user's files in place of the worktree's.
@@ -60,9 +87,9 @@ func checkoutsFolder(repository *git.Repository, env []string) string {
 	return filepath.Join(temporary, "baton-worktrees-"+name)
 }
 
-// ResolveBase returns the commit that a revision names.
-func (r *Repository) ResolveBase(ctx context.Context, revision string) (string, error) {
-	switch commit := r.Resolve(ctx, revision+"^{commit}"); {
+// ResolveBase returns the commit that a revision names in a checkout.
+func ResolveBase(ctx context.Context, in git.Git, revision string) (string, error) {
+	switch commit := in.Resolve(ctx, revision+"^{commit}"); {
 	case commit != "" || ctx.Err() != nil:
 		return commit, ctx.Err()
 	case revision == "HEAD":
@@ -71,9 +98,9 @@ func (r *Repository) ResolveBase(ctx context.Context, revision string) (string, 
 	return "", fmt.Errorf("cannot start from %q, which is no branch, tag or commit of this repository", revision)
 }
 
-// NoticeMissing says what the user's checkout has and a worktree lacks.
-func (r *Repository) NoticeMissing(ctx context.Context, notice func(string)) {
-	changes, _ := r.List(ctx, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal")
+// NoticeMissing says what a checkout has and a worktree of its HEAD lacks.
+func NoticeMissing(ctx context.Context, in git.Git, notice func(string)) {
+	changes, _ := in.List(ctx, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal")
 	var untracked []string
 	for _, change := range changes {
 		if path, ok := strings.CutPrefix(change, "?? "); ok {

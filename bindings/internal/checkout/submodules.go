@@ -13,11 +13,10 @@ import (
 
 // gitlinks maps the path of each clone or submodule in an index to its commit, which is "" in a conflict.
 func gitlinks(ctx context.Context, g git.Git) (map[string]string, error) {
-	const gitlinkMode = "160000 "
 	index, err := g.List(ctx, "ls-files", "--stage", "-z")
 	links := map[string]string{}
 	for _, entry := range index {
-		if entry, ok := strings.CutPrefix(entry, gitlinkMode); ok {
+		if entry, ok := strings.CutPrefix(entry, gitlinkMode+" "); ok {
 			about, path, _ := strings.Cut(entry, "\t")
 			commit, stage, _ := strings.Cut(about, " ")
 			if links[path] = commit; stage != "0" {
@@ -26,11 +25,6 @@ func gitlinks(ctx context.Context, g git.Git) (map[string]string, error) {
 		}
 	}
 	return links, err
-}
-
-func exists(path ...string) bool {
-	_, err := os.Lstat(filepath.Join(path...))
-	return err == nil
 }
 
 // submodules is gitlinks, but starts no git for a checkout that has none.
@@ -42,7 +36,12 @@ func submodules(ctx context.Context, g git.Git, root string) (map[string]string,
 }
 
 // nested never lets git find the repository above a folder that has none.
-func (r *Repository) nested(dir string) git.Git { return r.At(dir).With("GIT_DIR=.git") }
+func (r *Repository) nested(dir string) git.Git {
+	return r.Neutral().At(dir).With("GIT_DIR=.git").Set(localClones)
+}
+
+// localClones lets a submodule come from the user's copy, whatever protocols the user's settings allow.
+const localClones = "protocol.file.allow=always"
 
 // holdsWork reports whether a nested repository has changes, or commits that none of its remotes has.
 func (r *Repository) holdsWork(ctx context.Context, dir string) bool {
@@ -121,7 +120,7 @@ func (r *Repository) placeSubmodule(ctx context.Context, dir, source, commit str
 
 // cloneSubmodule checks nothing out.
 func (r *Repository) cloneSubmodule(ctx context.Context, dir, source, commit string) error {
-	if err := r.Do(ctx, []string{"clone", "--quiet", "--shared", "--no-checkout", "--origin=origin", "--", source, dir}); err != nil {
+	if err := r.Set(localClones).Do(ctx, []string{"clone", "--quiet", "--shared", "--no-checkout", "--origin=origin", "--", source, dir}); err != nil {
 		return err
 	}
 	// A tag that is on no branch would look like work of the clone's own.
@@ -138,6 +137,7 @@ func (r *Repository) cloneSubmodule(ctx context.Context, dir, source, commit str
 
 // WithSubmodules runs a git command that changes the checkout's index and files, and makes its submodules follow.
 func (c *Checkout) WithSubmodules(ctx context.Context, notice func(string), change func() error) error {
+	c.unwatch()
 	empty, err := c.repository.moveSubmodules(ctx, c.own, c.root, c.repository.Top, change)
 	for _, path := range empty {
 		notice(fmt.Sprintf("the submodule %s is empty in a worktree, since your checkout lacks the commit that it needs; run git submodule update --init --recursive", path))

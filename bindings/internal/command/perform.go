@@ -76,7 +76,7 @@ func (c Config) Setup(ctx context.Context, checkout string, argv []string) error
 // run runs a command in a worktree, or in the workspace if tree is empty. It calls begin just before.
 func (c Config) run(ctx context.Context, tree string, command fields, limits tuning, begin func() error) (_ result, err error) {
 	if tree != "" {
-		c.Env = checkout.Env(c.Env)
+		c.Env = checkout.Env(c.Env, tree)
 		if c.Workspace, err = c.Workspace.Tree(tree); err != nil {
 			return result{}, err
 		}

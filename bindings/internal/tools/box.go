@@ -175,7 +175,7 @@ func (b *Box) Reopen(ctx context.Context, names []string, dir string, hashes *Se
 	}
 	workspace, env := b.config.Workspace, b.config.Env
 	if dir != "" {
-		env = checkout.Env(env)
+		env = checkout.Env(env, dir)
 		open := workspace.Worktree
 		if dir == checkout.DirOf(ctx) {
 			open = workspace.Tree

@@ -42,7 +42,7 @@ func (tr *tree) keep(ctx context.Context, objects ...string) error {
 	var commands []byte
 	for _, object := range objects {
 		// Most are kept already, and git would sync each ref again.
-		if _, err := os.Stat(filepath.Join(tr.repository.CommonDir, tr.keptRef(object))); err != nil && object != "" {
+		if object != "" && !tr.hasLooseRef(object) {
 			commands = fmt.Appendf(commands, "update %s %s\n", tr.keptRef(object), object)
 		}
 	}
@@ -53,10 +53,20 @@ func (tr *tree) keep(ctx context.Context, objects ...string) error {
 	return err
 }
 
+func (tr *tree) hasLooseRef(object string) bool {
+	_, err := os.Stat(filepath.Join(tr.repository.CommonDir, tr.keptRef(object)))
+	return err == nil
+}
+
+// hasKept reports whether the run has recorded an object of this tree.
+func (tr *tree) hasKept(ctx context.Context, object string) bool {
+	return tr.hasLooseRef(object) || tr.repository.Resolve(ctx, tr.keptRef(object)) != ""
+}
+
 // owns reports whether a branch is where this run left it. An agent may have moved it just before a crash, but then
-// the tree's checkout is still on it.
+// the tree's checkout is still on it, and [tree.guardCommits] has kept the tip.
 func (tr *tree) owns(ctx context.Context, use branchUse) bool {
-	return use.tip == "" || use.here || tr.repository.Resolve(ctx, tr.keptRef(use.tip)) != ""
+	return use.tip == "" || use.here || use.tip == tr.Commit || tr.hasKept(ctx, use.tip)
 }
 
 // placeBranch moves the branch to the tip of a state, and reports whether the checkout may go on it. It stops the
@@ -110,11 +120,16 @@ func (tr *tree) newCommit(ctx context.Context, files, message string, parents ..
 		when = max(when, seconds+1)
 	}
 	date := fmt.Sprintf("@%d +0000", when)
+	message = tr.trees.config.Secrets.Blank(message)
 	return tr.repository.With("GIT_AUTHOR_DATE="+date, "GIT_COMMITTER_DATE="+date).Commit(ctx, files, message, parents...)
 }
 
 // commitFiles returns a commit of the state's files, which is its head if they have not changed.
 func (tr *tree) commitFiles(ctx context.Context, s state, message string) (string, error) {
+	if len(s.Withheld) > 0 {
+		return "", fmt.Errorf("the work on %s is not committed, because %s would put a secret in git; take it out, or add the file to .gitignore. The files are in %s",
+			s.Branch, strings.Join(s.Withheld, ", "), tr.checkout.Top())
+	}
 	if s.Merging != "" {
 		return tr.newCommit(ctx, s.Files, message, s.Head, s.Merging)
 	}
@@ -129,6 +144,11 @@ func (tr *tree) commit(ctx context.Context, message string) error {
 	if err := tr.observe(ctx); err != nil {
 		return err
 	}
+	return tr.commitObserved(ctx, message)
+}
+
+// commitObserved is [tree.commit] just after [tree.observe].
+func (tr *tree) commitObserved(ctx context.Context, message string) error {
 	head, err := tr.commitFiles(ctx, tr.state, message)
 	if err != nil {
 		return err
@@ -136,10 +156,17 @@ func (tr *tree) commit(ctx context.Context, message string) error {
 	return tr.moveTo(ctx, head)
 }
 
+// at returns the state once its files are in a commit.
+func (s state) at(head string) state {
+	s.Head = head
+	s.Merging, s.Unresolved = "", nil
+	return s
+}
+
 // moveTo makes a commit of the checkout's files its head.
 func (tr *tree) moveTo(ctx context.Context, head string) error {
-	wanted, changed := tr.state, head != tr.Head
-	wanted.Head, wanted.Merging = head, ""
+	changed := head != tr.Head
+	wanted := tr.at(head)
 	free, err := tr.placeBranch(ctx, wanted)
 	if err != nil {
 		return err
@@ -148,5 +175,14 @@ func (tr *tree) moveTo(ctx context.Context, head string) error {
 	if err := tr.settle(ctx, free); err != nil || !changed {
 		return err
 	}
-	return tr.checkout.Git().Do(ctx, []string{"reset", "--quiet"})
+	return tr.checkout.Committed(ctx)
+}
+
+// deleteBranch leaves a branch that a person is using.
+func (tr *tree) deleteBranch(ctx context.Context) (stays bool, err error) {
+	use, err := tr.lookUp(ctx, tr.Branch)
+	if err != nil || use.tip == "" || use.elsewhere != "" || !tr.owns(ctx, use) {
+		return use.tip != "", err
+	}
+	return false, tr.repository.Do(ctx, []string{"update-ref", "-d", "refs/heads/" + tr.Branch, use.tip})
 }

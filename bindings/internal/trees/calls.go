@@ -14,7 +14,7 @@ import (
 
 // Handlers returns those behind prelude/worktrees.js. docs/journal.md lists their requests and results.
 func (t *Trees) Handlers() map[string]effect.Handler {
-	open := change(t, (*tree).open, t.standInOpen)
+	open := change(t, (*tree).openCall, t.standInOpen)
 	open.Resolve = t.resolveOpen
 	return map[string]effect.Handler{
 		"worktree.base":     {Resolve: t.resolvePin, Perform: t.pin},
@@ -22,7 +22,7 @@ func (t *Trees) Handlers() map[string]effect.Handler {
 		"worktree.commit":   change(t, (*tree).commitCall, standInCommit),
 		"worktree.begin":    change(t, (*tree).beginMerge, standInMerge),
 		"worktree.resolved": change(t, (*tree).commitResolved, standInMerge),
-		"worktree.merge":    t.mergeHandler(),
+		"worktree.merge":    change(t, (*tree).endMerge, standInEndMerge),
 		"worktree.diff":     t.compare(patch, standin.Text),
 		"worktree.changes":  t.compare(changedFiles, []changedFile{{standin.Text, "modified"}}),
 	}
@@ -38,7 +38,7 @@ func (t *Trees) request(id, label string, call any) (effect.Request, error) {
 }
 
 // change returns the handler of a call that changes the tree in which it is made.
-func change[Call any](t *Trees, perform func(*tree, context.Context, effect.Host, Call) (any, error), standIn func(context.Context, effect.Host, Call) any) effect.Handler {
+func change[Call any](t *Trees, perform func(*tree, context.Context, effect.Host, Call) (any, error), standIn func(context.Context, effect.Host, Call) (any, error)) effect.Handler {
 	return effect.Handler{
 		Resolve: func(made effect.Call) (effect.Request, error) {
 			var call Call
@@ -53,7 +53,7 @@ func change[Call any](t *Trees, perform func(*tree, context.Context, effect.Host
 				return nil, err
 			}
 			if t.config.StandIn {
-				return standIn(ctx, host, call), nil
+				return standIn(ctx, host, call)
 			}
 			if err := host.BeginWrite(ctx, false); err != nil {
 				return nil, err
@@ -69,29 +69,23 @@ func change[Call any](t *Trees, perform func(*tree, context.Context, effect.Host
 
 // failed gives an error from git or setup the kind that a script can tell it by.
 func failed(err error) error {
-	if _, stops := errors.AsType[*effect.Stop](err); stops || err == nil {
+	_, stops := errors.AsType[*effect.Stop](err)
+	failure, fails := errors.AsType[*effect.Failure](err)
+	if err == nil || stops || fails && failure.Kind == effect.KindMerge {
 		return err
 	}
 	return effect.Failf(effect.KindWorktree, "%v", err)
 }
 
-func standInMerge(context.Context, effect.Host, mergeCall) any {
-	return mergeResult{Head: standin.Text, Conflicts: []string{}}
+func standInMerge(context.Context, effect.Host, mergeCall) (any, error) {
+	return mergeResult{Head: standin.Text, Conflicts: []string{}}, nil
 }
 
-// mergeHandler fails a merge that has been undone, a stand-in's too.
-func (t *Trees) mergeHandler() effect.Handler {
-	handler := change(t, (*tree).endMerge, standInMerge)
-	perform := handler.Perform
-	handler.Perform = func(ctx context.Context, host effect.Host, request effect.Request) (any, error) {
-		var m mergeCall
-		result, err := perform(ctx, host, request)
-		if err = cmp.Or(err, request.Fields.Decode(&m)); err != nil || m.Problem == "" {
-			return result, err
-		}
-		return nil, &effect.Failure{Kind: effect.KindMerge, Message: m.Problem, Details: map[string]any{"conflicts": append([]string{}, m.Conflicts...)}}
+func standInEndMerge(ctx context.Context, host effect.Host, m mergeCall) (any, error) {
+	if err := m.failure(); err != nil {
+		return nil, err
 	}
-	return handler
+	return standInMerge(ctx, host, m)
 }
 
 type commitCall struct {
@@ -109,12 +103,18 @@ type commitResult struct {
 	Made bool `json:"made"`
 }
 
-func standInCommit(context.Context, effect.Host, commitCall) any {
-	return commitResult{Head: standin.Text}
+func standInCommit(context.Context, effect.Host, commitCall) (any, error) {
+	return commitResult{Head: standin.Text}, nil
 }
 
 func (tr *tree) commitCall(ctx context.Context, host effect.Host, call commitCall) (any, error) {
-	before, message := tr.checkout.Head(ctx), cmp.Or(strings.ReplaceAll(call.Message, "\x00", " "), checkout.Subject(tr.Label))
+	if call.Close {
+		if err := tr.guard(ctx, host.Notice); err != nil {
+			return nil, stopped(err)
+		}
+	}
+	before := tr.checkout.Head(ctx)
+	message := cmp.Or(strings.ReplaceAll(call.Message, "\x00", " "), checkout.Subject(tr.Label))
 	if err := tr.commit(ctx, message); err != nil {
 		return nil, err
 	}

@@ -4,8 +4,9 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"path/filepath"
 	"strings"
+
+	"github.com/baton/baton/bindings/internal/checkout"
 )
 
 // Snapshot implements [effect.Trees].
@@ -26,14 +27,26 @@ func (t *Trees) Snapshot(ctx context.Context, id string) (encoded string, err er
 // observe brings the state up to date with the checkout.
 func (tr *tree) observe(ctx context.Context) (err error) {
 	was := tr.state
-	if tr.Files, err = tr.checkout.Snapshot(ctx); err != nil {
+	if tr.Head, err = tr.checkout.Vet(ctx, tr.Branch); err != nil {
 		return err
-	}
-	if tr.Head, tr.Merging = tr.checkout.Head(ctx), tr.checkout.MergeHead(); tr.Head == "" {
+	} else if tr.Head == "" {
 		return fmt.Errorf("%s is on a branch that has no commit", tr.checkout.Dir)
 	}
-	if err := tr.keep(ctx, tr.Head, tr.Files); err != nil || tr.Head == was.Head {
+	taken, err := tr.checkout.Snapshot(ctx)
+	if err != nil {
 		return err
+	}
+	tr.Files, tr.Withheld = taken.Files, taken.Withheld
+	tr.Merging = tr.checkout.MergeHead()
+	if tr.Unresolved, err = tr.checkout.Unresolved(ctx); err != nil {
+		return err
+	}
+	if err := tr.keep(ctx, tr.Head, tr.Files); err != nil {
+		return err
+	}
+	// The journal has the files of any other tree, for the end of the attempt.
+	if tr.Head == was.Head && !tr.Isolated {
+		return nil
 	}
 	return tr.save()
 }
@@ -48,29 +61,40 @@ func (t *Trees) Restore(ctx context.Context, id, encoded string, untouched bool,
 		if err := json.Unmarshal([]byte(encoded), &wanted); err != nil {
 			return err
 		}
-		if tr.repository.Resolve(ctx, wanted.Files+"^{tree}") == "" || tr.repository.Resolve(ctx, wanted.Head+"^{commit}") == "" {
+		if !wanted.isIn(ctx, tr.repository) {
 			return fmt.Errorf("git no longer has the work on %s; start it over with --redo %q", wanted.Branch, openLabel(wanted.Label))
 		}
 		return tr.restore(ctx, wanted, untouched, notice)
 	}))
 }
 
+func (s state) isIn(ctx context.Context, repository *checkout.Repository) bool {
+	return repository.Resolve(ctx, s.Files+"^{tree}") != "" && repository.Resolve(ctx, s.Head+"^{commit}") != ""
+}
+
+// restore makes the branch and the checkout hold a state, whatever has become of them.
 func (tr *tree) restore(ctx context.Context, wanted state, untouched bool, notice func(string)) error {
 	tr.removeLocks()
-	fresh := tr.Commit != wanted.Commit || !tr.checkout.Ready(wanted.Setup)
+	if err := tr.guard(ctx, notice); err != nil {
+		return err
+	}
 	free, err := tr.placeBranch(ctx, wanted)
 	if err != nil {
 		return err
 	}
+	fresh := tr.Commit != wanted.Commit || !tr.checkout.Ready(wanted.Setup)
 	if untouched && !fresh {
 		// An ignored file that has changed may be one that setup made, so only a new checkout is sure to be as it was.
-		if err := tr.checkout.RescueIgnored(ctx, func(text string) { tr.trees.sparing(notice)(text); fresh = true }); err != nil {
+		if fresh, err = tr.checkout.RescueIgnored(ctx, notice); err != nil {
 			return err
 		}
 	}
 	if fresh {
 		if err := tr.create(ctx, wanted.origin, notice); err != nil {
 			return err
+		}
+		if len(wanted.Withheld) > 0 {
+			notice(fmt.Sprintf("the work on %s has lost its changes to %s, which held a secret and so were only in its checkout", wanted.Branch, strings.Join(wanted.Withheld, ", ")))
 		}
 	}
 	tr.state = wanted
@@ -88,17 +112,12 @@ func (tr *tree) restore(ctx context.Context, wanted state, untouched bool, notic
 // create makes a new checkout of the base, on no branch, and runs setup in it.
 func (tr *tree) create(ctx context.Context, from origin, notice func(string)) error {
 	c := tr.checkout
-	if c.Ready(tr.Setup) {
-		if err := c.RescueIgnored(ctx, tr.trees.sparing(notice)); err != nil {
-			return err
-		}
-	}
 	if err := c.Create(ctx, from.Commit, notice); err != nil {
 		return err
 	}
 	if len(from.Setup) > 0 {
 		if err := tr.trees.config.Setup(ctx, c.Dir, from.Setup); err != nil {
-			_ = c.Remove(context.WithoutCancel(ctx))
+			_ = c.Discard(context.WithoutCancel(ctx))
 			return fmt.Errorf("the setup of %s failed: %w", from.Label, err)
 		}
 		if changes, _ := c.Git().List(ctx, "status", "--porcelain", "-z", "--no-renames"); len(changes) > 0 {
@@ -114,28 +133,31 @@ func (tr *tree) setFiles(ctx context.Context) error {
 	if err := c.SetHead(ctx, "", tr.Head); err != nil {
 		return err
 	}
-	if tr.Merging != "" {
-		// Only a real merge puts the conflicts in the index, where git checkout --theirs and the like look for them.
-		if err := tr.resetTo(ctx, tr.Head); err != nil {
-			return err
-		}
-		if _, err := tr.startMerge(ctx, tr.Merging, func(string) {}); err != nil {
-			return err
-		}
-		return c.Restore(ctx, tr.Files)
+	if tr.Merging == "" {
+		return tr.resetTo(ctx, tr.snapshot())
 	}
-	return tr.resetTo(ctx, tr.Files)
+	// Only a real merge puts the conflicts in the index, where git checkout --theirs and the like look for them.
+	if err := tr.resetTo(ctx, checkout.Snapshot{Files: tr.Head}); err != nil {
+		return err
+	}
+	if _, err := tr.startMerge(ctx, tr.Merging, func(string) {}); err != nil {
+		return err
+	}
+	if err := c.Restore(ctx, tr.snapshot()); err != nil {
+		return err
+	}
+	return c.MarkUnresolved(tr.Unresolved)
 }
 
-// resetTo sets the files to a git tree or commit and the index to HEAD, and ends any merge.
-func (tr *tree) resetTo(ctx context.Context, files string) error {
+// resetTo sets the files to a snapshot and the index to HEAD, and ends any merge.
+func (tr *tree) resetTo(ctx context.Context, files checkout.Snapshot) error {
 	// The first pass leaves what was ignored only by a .gitignore that it takes away.
 	for range 2 {
 		if err := tr.checkout.Restore(ctx, files); err != nil {
 			return err
 		}
 	}
-	return tr.checkout.Git().Do(ctx, []string{"reset", "--quiet"})
+	return tr.checkout.ResetIndex(ctx)
 }
 
 // settle saves the state, and puts the checkout on its branch if that is free and no merge is under way.
@@ -148,15 +170,4 @@ func (tr *tree) settle(ctx context.Context, free bool) error {
 		return err
 	}
 	return tr.save()
-}
-
-// sparing passes on the first few notices of files left behind, since hundreds of trees may each leave a cache.
-func (t *Trees) sparing(notice func(string)) func(string) {
-	const shown = 3
-	return func(text string) {
-		if t.leftFiles.Add(1) > shown {
-			text = "further worktrees left files; see " + filepath.Join(t.config.StateDir, "worktrees") + " and git worktree list"
-		}
-		notice(text)
-	}
 }

@@ -38,7 +38,8 @@ func (t *Trees) compare(describe func(context.Context, *checkout.Repository, com
 			repository, err := t.repository()
 			if err == nil && call.To == "" {
 				err = t.use(request.Tree, func(tr *tree) error {
-					call.To, err = tr.checkout.Snapshot(ctx)
+					taken, err := tr.checkout.Peek(ctx)
+					call.To = taken.Files
 					return err
 				})
 			}
@@ -52,7 +53,7 @@ func (t *Trees) compare(describe func(context.Context, *checkout.Repository, com
 }
 
 func patch(ctx context.Context, repository *checkout.Repository, call compareCall) (any, error) {
-	return repository.Patch(ctx, call.From, call.To)
+	return repository.Neutral().WholePatch(ctx, call.From, call.To)
 }
 
 type changedFile struct {

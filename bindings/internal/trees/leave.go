@@ -27,16 +27,21 @@ func ids(repository *checkout.Repository, run string) (all []string) {
 // Leave implements [effect.Trees]. One tree's error does not keep the others from being put away.
 func (t *Trees) Leave(ctx context.Context, end effect.TreesEnd, notice func(string)) (branches []effect.Branch, err error) {
 	repository, err := t.repository()
-	if err != nil {
+	if err != nil && len(end.States) == 0 {
+		return nil, nil //nolint:nilerr // The calls that wanted a tree have failed with this error.
+	} else if err != nil {
 		return nil, stopped(err)
 	}
-	states, all := map[string]state{}, ids(repository, end.Run)
+	defer repository.Close()
+	states := map[string]state{}
+	all := ids(repository, end.Run)
 	for id, encoded := range end.States {
 		var s state
 		if err := json.Unmarshal([]byte(encoded), &s); err != nil {
 			return nil, stopped(err)
 		}
-		states[id], all = s, append(all, id)
+		states[id] = s
+		all = append(all, id)
 	}
 	var merged map[string]bool
 	if end.Finished {
@@ -48,10 +53,12 @@ func (t *Trees) Leave(ctx context.Context, end effect.TreesEnd, notice func(stri
 			wanted, reached := states[id]
 			stays := false
 			switch {
+			case tr.Isolated:
+				stays, err = tr.leaveIsolated(ctx, end, notice)
 			case !end.Finished:
-				stays, err = tr.pause(ctx, wanted, reached, end.Status)
+				stays, err = tr.pause(ctx, wanted, reached, end.Status, notice)
 			case reached:
-				stays, err = tr.finish(ctx, wanted, merged[id], notice)
+				stays, err = tr.finish(ctx, wanted, merged[id], end.Status, notice)
 			default:
 				stays, err = tr.abandon(ctx, end.Status == effect.Done, notice)
 			}
@@ -87,17 +94,11 @@ func mergedTrees(ctx context.Context, repository *checkout.Repository, states ma
 	return merged
 }
 
-// pause keeps the checkout for a resume, and frees the branch for a person to check out. A person who is asked a
-// question must find the branch as the script has it. A failed run's empty branch goes, since it would keep a new run
-// with the right arguments from using the name.
-func (tr *tree) pause(ctx context.Context, wanted state, reached bool, status effect.Status) (stays bool, err error) {
-	if tr.checkout.Exists() {
-		tr.removeLocks()
-		if use, _ := tr.lookUp(ctx, tr.Branch); use.here {
-			err = errors.Join(tr.keep(ctx, use.tip), tr.checkout.SetHead(ctx, "", use.tip))
-		}
-	}
-	if reached && status == effect.Waiting && err == nil {
+// pause keeps the checkout for a resume, and leaves the branch as the script has it. A failed run's empty branch
+// goes, since it would keep a new run with the right arguments from using the name.
+func (tr *tree) pause(ctx context.Context, wanted state, reached bool, status effect.Status, notice func(string)) (stays bool, err error) {
+	err = tr.release(ctx, notice)
+	if err == nil && reached && !tr.isAhead(ctx, wanted, status) {
 		err = tr.record(ctx, wanted)
 	}
 	tip := tr.repository.Resolve(ctx, "refs/heads/"+tr.Branch)
@@ -105,6 +106,16 @@ func (tr *tree) pause(ctx context.Context, wanted state, reached bool, status ef
 		_, err = tr.deleteBranch(ctx)
 	}
 	return tip != "" && tip != tr.Commit, err
+}
+
+// isAhead reports whether the branch has work that the attempt ended too early to come to. A person who is asked a
+// question must find the branch without it.
+func (tr *tree) isAhead(ctx context.Context, wanted state, status effect.Status) bool {
+	if status == effect.Done || status == effect.Incomplete || status == effect.Waiting {
+		return false
+	}
+	tip := tr.repository.Resolve(ctx, "refs/heads/"+wanted.Branch)
+	return tip != "" && tip != wanted.tip() && tr.repository.Contains(ctx, tip, wanted.tip())
 }
 
 // record moves the branch to a state without touching the checkout.
@@ -121,18 +132,22 @@ func (tr *tree) record(ctx context.Context, wanted state) error {
 }
 
 // finish leaves the branch as the script has brought it, unless it holds nothing of its own, and removes the checkout.
-func (tr *tree) finish(ctx context.Context, wanted state, merged bool, notice func(string)) (stays bool, err error) {
+func (tr *tree) finish(ctx context.Context, wanted state, merged bool, status effect.Status, notice func(string)) (stays bool, err error) {
 	if err := tr.clear(ctx, notice); err != nil {
 		return false, err
 	}
-	if wanted.Before == "" {
+	if wanted.Before == "" && len(wanted.Withheld) == 0 {
 		// A call that the script made under run, and did not wait for there, may have written after the last commit.
 		tr.Time = wanted.Time
 		head, err := tr.commitFiles(ctx, wanted, checkout.Subject(wanted.Label))
 		if err != nil {
 			return false, err
 		}
-		wanted.Head, merged = head, merged && head == wanted.Head
+		merged = merged && head == wanted.Head
+		wanted.Head = head
+	}
+	if tr.Branch != "" && tr.isAhead(ctx, wanted, status) {
+		return true, nil
 	}
 	if wanted.tip() == wanted.Commit || merged && !wanted.Named {
 		tr.state = wanted
@@ -158,53 +173,26 @@ func (tr *tree) abandon(ctx context.Context, done bool, notice func(string)) (st
 	return stays, err
 }
 
-// clear removes the checkout, if there is one.
+// clear removes the checkout, if there is one, unless it has work that a commit cannot hold.
 func (tr *tree) clear(ctx context.Context, notice func(string)) error {
+	if err := tr.release(ctx, notice); err != nil {
+		return err
+	}
+	return tr.checkout.Clear(ctx, notice)
+}
+
+// release takes the checkout off its branch, so that a person can check that out.
+func (tr *tree) release(ctx context.Context, notice func(string)) error {
 	if !tr.checkout.Exists() {
 		return nil
 	}
 	tr.removeLocks()
-	if err := tr.keep(ctx, tr.checkout.Head(ctx)); err != nil {
+	if err := tr.guardCommits(ctx, notice); err != nil {
 		return err
 	}
-	return tr.checkout.Clear(ctx, tr.trees.sparing(notice))
-}
-
-// deleteBranch leaves a branch that a person is using.
-func (tr *tree) deleteBranch(ctx context.Context) (stays bool, err error) {
 	use, err := tr.lookUp(ctx, tr.Branch)
-	if err != nil || use.tip == "" || use.elsewhere != "" || !tr.owns(ctx, use) {
-		return use.tip != "", err
+	if err != nil || !use.here {
+		return err
 	}
-	return false, tr.repository.Do(ctx, []string{"update-ref", "-d", "refs/heads/" + tr.Branch, use.tip})
-}
-
-// Forget removes what deleted runs have left in the repository, except their branches.
-func (t *Trees) Forget(ctx context.Context, runs []string, notice func(string)) error {
-	repository, err := t.repository()
-	if err != nil {
-		return nil //nolint:nilerr // Without a repository, no run has made a tree.
-	}
-	for _, run := range runs {
-		made := ids(repository, run)
-		if len(made) == 0 {
-			continue
-		}
-		for _, id := range made {
-			if err := t.use(id, func(tr *tree) error { return tr.clear(ctx, notice) }); err != nil {
-				return err
-			}
-		}
-		deletions, err := repository.Pipe(ctx, nil, "for-each-ref", "--format=delete %(refname)", "refs/baton/"+run+"/")
-		if err == nil {
-			_, err = repository.Pipe(ctx, deletions, "update-ref", "--stdin")
-		}
-		if err == nil {
-			err = os.RemoveAll(runFolder(repository, run))
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	return errors.Join(tr.keep(ctx, use.tip), tr.checkout.Detach(ctx))
 }

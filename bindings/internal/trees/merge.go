@@ -1,11 +1,8 @@
 package trees
 
 import (
+	"cmp"
 	"context"
-	"fmt"
-	"path/filepath"
-	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/baton/baton/bindings/internal/checkout"
@@ -38,6 +35,14 @@ func (tr *tree) mergeResult(conflicts []string) mergeResult {
 
 func (m mergeCall) message() string { return "Merge " + m.From }
 
+// failure is that of a merge which has been undone, or nil if there is no problem.
+func (m mergeCall) failure() error {
+	if m.Problem == "" {
+		return nil
+	}
+	return &effect.Failure{Kind: effect.KindMerge, Message: m.Problem, Details: map[string]any{"conflicts": append([]string{}, m.Conflicts...)}}
+}
+
 // beginMerge leaves the branch, and commits the merge unless it has conflicts.
 func (tr *tree) beginMerge(ctx context.Context, host effect.Host, m mergeCall) (any, error) {
 	if err := tr.commit(ctx, checkout.Subject(tr.Label)); err != nil {
@@ -47,11 +52,18 @@ func (tr *tree) beginMerge(ctx context.Context, host effect.Host, m mergeCall) (
 	if err := tr.settle(ctx, false); err != nil || tr.repository.Contains(ctx, tr.Head, m.Commit) {
 		return tr.mergeResult(nil), err
 	}
-	conflicts, err := tr.startMerge(ctx, m.Commit, host.Notice)
-	if err == nil && len(conflicts) == 0 {
+	paths, err := tr.startMerge(ctx, m.Commit, host.Notice)
+	if err == nil && len(paths) == 0 {
 		err = tr.commit(ctx, m.message())
 	}
-	return tr.mergeResult(conflicts), err
+	return tr.mergeResult(tr.fromWorkspace(paths)), err
+}
+
+func (tr *tree) fromWorkspace(paths []string) (names []string) {
+	for _, path := range paths {
+		names = append(names, fromWorkspace(tr.repository, path))
+	}
+	return names
 }
 
 // startMerge merges a commit into the checkout's files, and returns those that conflict.
@@ -68,15 +80,14 @@ func (tr *tree) startMerge(ctx context.Context, commit string, notice func(strin
 	if err != nil {
 		return nil, err
 	}
-	paths, err := g.List(ctx, "diff-files", "--name-only", "--diff-filter=U", "-z")
-	for _, path := range slices.Compact(paths) {
-		conflicts = append(conflicts, fromWorkspace(tr.repository, path))
+	if conflicts, err = tr.checkout.Conflicts(ctx); err != nil {
+		return nil, err
 	}
-	return conflicts, err
+	return conflicts, tr.checkout.MarkUnresolved(conflicts)
 }
 
 // commitResolved commits a merge whose conflicts the script has dealt with, or says why it cannot.
-func (tr *tree) commitResolved(ctx context.Context, host effect.Host, m mergeCall) (any, error) {
+func (tr *tree) commitResolved(ctx context.Context, _ effect.Host, m mergeCall) (any, error) {
 	if err := tr.observe(ctx); err != nil {
 		return nil, err
 	}
@@ -85,60 +96,35 @@ func (tr *tree) commitResolved(ctx context.Context, host effect.Host, m mergeCal
 		result.Problem = "resolve ended git's merge without committing it"
 		return result, nil
 	}
-	var marked []string
-	for _, name := range m.Conflicts {
-		ours, theirs, now := tr.content(ctx, tr.Before, name), tr.content(ctx, m.Commit, name), tr.content(ctx, tr.Files, name)
-		if hasMarkers(now, ours, theirs) {
-			marked = append(marked, name)
-		} else if strings.Contains(ours+theirs, "\x00") && now == ours {
-			host.Notice(fmt.Sprintf("the merge of %s keeps %s as it was, since git cannot mark conflicts in a binary file", m.From, name))
+	var err error
+	if result.Problem, err = tr.unfinished(ctx, m); err != nil || result.Problem != "" {
+		return result, err
+	}
+	return result, tr.commitObserved(ctx, m.message())
+}
+
+// unfinished says what is left of a merge's conflicts, if anything is.
+func (tr *tree) unfinished(ctx context.Context, m mergeCall) (problem string, err error) {
+	marked, err := tr.markedFiles(ctx, m)
+	switch {
+	case len(marked) > 0:
+		problem = "conflict markers remain in " + strings.Join(tr.fromWorkspace(marked), ", ")
+	case len(tr.Unresolved) > 0:
+		problem = "resolve chose no side in " + strings.Join(tr.fromWorkspace(tr.Unresolved), ", ") +
+			", where git can put no markers; write or remove the file, or run git checkout --ours or --theirs on it"
+	}
+	return problem, err
+}
+
+// endMerge moves the branch to the merge, with whatever verify has left, or puts the tree back and fails.
+func (tr *tree) endMerge(ctx context.Context, _ effect.Host, m mergeCall) (_ any, err error) {
+	if m.Problem == "" {
+		if m.Problem, err = tr.commitVerified(ctx, m); err != nil {
+			return nil, stopped(err)
 		}
 	}
-	if marked != nil {
-		result.Problem = "conflict markers remain in " + strings.Join(marked, ", ")
-		return result, nil
-	}
-	return result, tr.commit(ctx, m.message())
-}
-
-var marker = regexp.MustCompile(`^(<{7,} |\|{7,} |={7}\r?$|>{7,} )`)
-
-// hasMarkers reports whether a resolved file has a conflict marker left. A file may hold such lines of its own, as a
-// Markdown heading does: those that follow the same line on one side, or that are no more than one side has.
-func hasMarkers(resolved, ours, theirs string) bool {
-	found, inOurs, inTheirs := markerLines(resolved), markerLines(ours), markerLines(theirs)
-	own := map[string]bool{}
-	for _, lines := range slices.Concat(inOurs, inTheirs) {
-		own[lines] = true
-	}
-	return len(found) > max(len(inOurs), len(inTheirs)) && slices.ContainsFunc(found, func(lines string) bool { return !own[lines] })
-}
-
-// markerLines returns each line that looks like a marker, after the line before it.
-func markerLines(text string) (found []string) {
-	previous := ""
-	for line := range strings.SplitSeq(text, "\n") {
-		if marker.MatchString(line) {
-			found = append(found, previous+"\n"+line)
-		}
-		previous = line
-	}
-	return found
-}
-
-// content returns a file of the workspace in a git tree or commit, or "" if it is not there.
-func (tr *tree) content(ctx context.Context, files, name string) string {
-	text, _ := tr.repository.Run(ctx, "cat-file", "blob", files+":"+filepath.ToSlash(filepath.Join(tr.repository.Prefix, name)))
-	return text
-}
-
-// endMerge moves the branch to the merge, with whatever verify has left, or puts the tree back.
-func (tr *tree) endMerge(ctx context.Context, _ effect.Host, m mergeCall) (any, error) {
 	if m.Problem != "" {
-		return nil, stopped(tr.undoMerge(ctx))
-	}
-	if err := tr.commit(ctx, checkout.Subject("verify "+m.From)); err != nil {
-		return nil, stopped(err)
+		return nil, cmp.Or(stopped(tr.undoMerge(ctx)), m.failure())
 	}
 	wanted := tr.state
 	wanted.Before = ""
@@ -150,12 +136,26 @@ func (tr *tree) endMerge(ctx context.Context, _ effect.Host, m mergeCall) (any, 
 	return tr.mergeResult(m.Conflicts), stopped(tr.settle(ctx, free))
 }
 
+// commitVerified commits what verify has left, or says why the merge cannot stand.
+func (tr *tree) commitVerified(ctx context.Context, m mergeCall) (problem string, err error) {
+	if err := tr.observe(ctx); err != nil {
+		return "", err
+	}
+	if len(tr.Withheld) > 0 {
+		return "verify left a secret in " + strings.Join(tr.fromWorkspace(tr.Withheld), ", "), nil
+	}
+	if problem, err = tr.unfinished(ctx, m); err != nil || problem != "" {
+		return problem, err
+	}
+	return "", tr.commitObserved(ctx, checkout.Subject("verify "+m.From))
+}
+
 func (tr *tree) undoMerge(ctx context.Context) error {
 	before := tr.Before
 	if before == "" {
 		return nil
 	}
-	tr.Head, tr.Files, tr.Before, tr.Merging = before, before, "", ""
+	tr.state = state{origin: tr.origin, Head: before, Files: before}
 	if err := tr.setFiles(ctx); err != nil {
 		return err
 	}

@@ -46,7 +46,7 @@ func (t *Trees) pin(ctx context.Context, host effect.Host, request effect.Reques
 	pinned := base{Time: time.Now().Unix()}
 	repository, err := t.repository()
 	if err == nil {
-		pinned.Commit, err = repository.ResolveBase(ctx, pin.Revision)
+		pinned.Commit, err = checkout.ResolveBase(ctx, repository.Git, pin.Revision)
 	}
 	switch {
 	case t.config.StandIn:
@@ -58,7 +58,7 @@ func (t *Trees) pin(ctx context.Context, host effect.Host, request effect.Reques
 	case err != nil:
 		return nil, effect.Failf(effect.KindWorktree, "worktree %v", err)
 	case pin.Revision == "HEAD":
-		repository.NoticeMissing(ctx, host.Notice)
+		checkout.NoticeMissing(ctx, repository.Git, host.Notice)
 	}
 	return pinned, nil
 }
@@ -102,13 +102,13 @@ func (t *Trees) resolveOpen(call effect.Call) (request effect.Request, err error
 	return t.request(open.ID, openLabel(given.Label), open)
 }
 
-func (t *Trees) standInOpen(ctx context.Context, host effect.Host, open openCall) any {
+func (t *Trees) standInOpen(ctx context.Context, host effect.Host, open openCall) (any, error) {
 	if repository, err := t.repository(); err == nil && open.Named {
 		if err := checkNewBranch(ctx, repository, open.Branch); err != nil {
 			host.Notice("a real run would fail, because " + err.Error())
 		}
 	}
-	return openResult{open.ID, cmp.Or(open.Branch, "baton/"+path.Base(open.ID))}
+	return openResult{open.ID, cmp.Or(open.Branch, "baton/"+path.Base(open.ID))}, nil
 }
 
 func checkNewBranch(ctx context.Context, repository *checkout.Repository, branch string) error {
@@ -121,38 +121,52 @@ func checkNewBranch(ctx context.Context, repository *checkout.Repository, branch
 	return nil
 }
 
-func (tr *tree) open(ctx context.Context, host effect.Host, open openCall) (any, error) {
-	wanted := state{origin: open.origin, Head: open.Commit, Files: open.Commit}
-	if wanted.Branch = cmp.Or(open.Branch, tr.Branch); wanted.Branch == "" {
+func (tr *tree) openCall(ctx context.Context, host effect.Host, open openCall) (any, error) {
+	if err := tr.open(ctx, open.origin, host.Notice); err != nil {
+		return nil, err
+	}
+	return openResult{tr.id, tr.Branch}, nil
+}
+
+// open makes the tree's branch and checkout, or starts them again from a base.
+func (tr *tree) open(ctx context.Context, from origin, notice func(string)) error {
+	wanted := state{origin: from, Head: from.Commit, Files: from.Commit}
+	wanted.Branch = cmp.Or(from.Branch, tr.Branch)
+	if wanted.Branch == "" {
 		wanted.Branch = tr.repository.OwnBranch(ctx, path.Base(tr.id))
 	}
 	tr.removeLocks()
+	if err := tr.guard(ctx, notice); err != nil {
+		return stopped(err)
+	}
 	if tr.Branch == "" {
 		// Of two runs that want one name, the second must not take the first's branch for its own.
-		err := tr.repository.Locked(ctx, "baton-branches", func() error {
-			if err := checkNewBranch(ctx, tr.repository, wanted.Branch); err != nil {
-				return err
-			}
-			tr.state = wanted
-			if err := tr.save(); err != nil {
-				return err
-			}
-			_, err := tr.placeBranch(ctx, wanted)
+		if err := tr.repository.Locked(ctx, "baton-branches", func() error { return tr.claimBranch(ctx, wanted) }); err != nil {
 			return err
-		})
-		if err != nil {
-			return nil, err
 		}
 	}
 	free, err := tr.placeBranch(ctx, wanted)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	err = tr.create(ctx, wanted.origin, host.Notice)
-	if tr.state = wanted; err != nil {
+	err = tr.create(ctx, wanted.origin, notice)
+	tr.state = wanted
+	if err != nil {
 		// An empty branch would keep the next run from using the name.
 		_, _ = tr.deleteBranch(context.WithoutCancel(ctx))
-		return nil, err
+		return err
 	}
-	return openResult{tr.id, tr.Branch}, tr.settle(ctx, free)
+	return tr.settle(ctx, free)
+}
+
+func (tr *tree) claimBranch(ctx context.Context, wanted state) error {
+	if err := checkNewBranch(ctx, tr.repository, wanted.Branch); err != nil {
+		return err
+	}
+	tr.state = wanted
+	if err := tr.save(); err != nil {
+		return err
+	}
+	_, err := tr.placeBranch(ctx, wanted)
+	return err
 }

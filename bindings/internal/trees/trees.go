@@ -1,5 +1,6 @@
-// Package trees serves the worktree global: checkouts that a script works in, commits and merges, and that the
-// runtime can set back to any state in its journal.
+// Package trees gives every checkout of a run one lifecycle, whether worktree() or an isolated agent has asked for it:
+// it is made, recorded after each write, set back to a state in the journal, committed, and put away. It also serves
+// the worktree global.
 package trees
 
 import (
@@ -21,9 +22,7 @@ import (
 
 // Config sets up [Trees].
 type Config struct {
-	// Workspace, StateDir and Env are as in [checkout.Config].
-	Workspace, StateDir string
-	Env                 []string
+	checkout.Config
 	// MayWrite and MayExec are the run's permissions.
 	MayWrite, MayExec bool
 	// StandIn makes no checkout and no branch, for an offline or dry run.
@@ -36,19 +35,35 @@ type Config struct {
 type Trees struct {
 	config     Config
 	repository func() (*checkout.Repository, error)
-	// locks maps the ID of each tree to a mutex.
-	locks sync.Map
-	// leftFiles counts the checkouts whose removal has left something behind.
-	leftFiles atomic.Int32
+	// opened is the repository, once it is open.
+	opened atomic.Pointer[checkout.Repository]
+	// checkouts maps the ID of each tree to a lockedCheckout.
+	checkouts sync.Map
+}
+
+type lockedCheckout struct {
+	sync.Mutex
+	*checkout.Checkout
 }
 
 var _ effect.Trees = (*Trees)(nil)
 
 // New starts nothing, and needs no repository until a tree is used.
 func New(config Config) *Trees {
-	return &Trees{config: config, repository: sync.OnceValues(func() (*checkout.Repository, error) {
-		return checkout.Open(context.Background(), checkout.Config{Workspace: config.Workspace, StateDir: config.StateDir, Env: config.Env})
-	})}
+	t := &Trees{config: config}
+	t.repository = sync.OnceValues(func() (*checkout.Repository, error) {
+		repository, err := checkout.Open(context.Background(), config.Config)
+		t.opened.Store(repository)
+		return repository, err
+	})
+	return t
+}
+
+// Close frees what the trees use while calls work in them.
+func (t *Trees) Close() {
+	if repository := t.opened.Load(); repository != nil {
+		repository.Close()
+	}
 }
 
 // A state is all that is needed to make a tree again. Journals hold this form.
@@ -61,8 +76,16 @@ type state struct {
 	Before string `json:"before,omitempty"`
 	// Merging is git's MERGE_HEAD.
 	Merging string `json:"merging,omitempty"`
-	// Closed says that the checkout has been removed.
+	// Unresolved are the files in conflict that are still as the merge left them.
+	Unresolved []string `json:"unresolved,omitempty"`
+	// Withheld are the files that have gained a secret, which Files lacks. No commit is made while there are any.
+	Withheld []string `json:"withheld,omitempty"`
+	// Closed says that the work has been committed and the checkout removed.
 	Closed bool `json:"closed,omitempty"`
+}
+
+func (s state) snapshot() checkout.Snapshot {
+	return checkout.Snapshot{Files: s.Files, Withheld: s.Withheld}
 }
 
 // An origin is what a tree was made from.
@@ -72,6 +95,8 @@ type origin struct {
 	// Named says that the script chose the branch.
 	Named bool     `json:"named,omitempty"`
 	Setup []string `json:"setup,omitempty"`
+	// Isolated says that the tree is one agent's. The script has no state of it, and its branch is never rebuilt.
+	Isolated bool `json:"isolated,omitempty"`
 	base
 }
 
@@ -103,10 +128,11 @@ func (t *Trees) use(id string, work func(*tree) error) error {
 	if err != nil {
 		return err
 	}
-	lock, _ := t.locks.LoadOrStore(id, new(sync.Mutex))
-	lock.(*sync.Mutex).Lock()
-	defer lock.(*sync.Mutex).Unlock()
-	tr := &tree{id: id, trees: t, repository: repository, checkout: repository.Checkout(path.Base(id))}
+	stored, _ := t.checkouts.LoadOrStore(id, &lockedCheckout{Checkout: repository.Checkout(path.Base(id))})
+	locked := stored.(*lockedCheckout)
+	locked.Lock()
+	defer locked.Unlock()
+	tr := &tree{id: id, trees: t, repository: repository, checkout: locked.Checkout}
 	saved, err := os.ReadFile(tr.stateFile())
 	if err == nil {
 		err = json.Unmarshal(saved, &tr.state)
@@ -117,8 +143,13 @@ func (t *Trees) use(id string, work func(*tree) error) error {
 	return work(tr)
 }
 
+// runsFolder holds a folder for each run that has made trees, with a file for each tree's state.
+func runsFolder(repository *checkout.Repository) string {
+	return filepath.Join(repository.CommonDir, "baton")
+}
+
 func runFolder(repository *checkout.Repository, run string) string {
-	return filepath.Join(repository.CommonDir, "baton", run)
+	return filepath.Join(runsFolder(repository), run)
 }
 
 func (tr *tree) stateFile() string {

@@ -119,13 +119,13 @@ running one never goes, nor does one with a batch that has not been collected.`,
 			if err != nil {
 				return err
 			}
-			if err := flags.remove(history, ids, len(runs)); err != nil || flags.dryRun || len(ids) == 0 {
+			if err := flags.remove(history, ids, len(runs)); err != nil || flags.dryRun || len(ids) == 0 && !flags.all {
 				return err
 			}
-			return bindings.ForgetRuns(command.Context(), history.Root, ids, func(text string) { fmt.Fprintln(os.Stderr, "note: "+plain.Text(text)) })
+			return bindings.ForgetRuns(command.Context(), history.Root, ids, flags.all, func(text string) { fmt.Fprintln(os.Stderr, "note: "+plain.Text(text)) })
 		},
 	}
-	command.Flags().BoolVar(&flags.all, "all", false, "delete unfinished runs and the latest ones too")
+	command.Flags().BoolVar(&flags.all, "all", false, "delete unfinished runs and the latest ones too, and the git-ignored files that worktrees left")
 	command.Flags().BoolVar(&flags.dryRun, "dry-run", false, "only list what would be deleted")
 	command.Flags().IntVar(&flags.keep, "keep", 1, "keep the latest `N` runs of each workflow")
 	command.Flags().Func("older-than", "delete only runs untouched for `TIME`, such as 12h or 30d", func(text string) (err error) {

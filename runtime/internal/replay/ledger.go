@@ -129,7 +129,7 @@ type Ledger struct {
 	SourceHashes map[string]string
 	// Blobs maps the hash of each blob to the offset of its event.
 	Blobs map[string]int64
-	// UsesTrees says that some call has been made in a tree.
+	// UsesTrees says that some call has been made in a tree, or has asked for its own.
 	UsesTrees bool
 	Batches   batch.Ledger
 
@@ -239,7 +239,7 @@ func (l *Ledger) addRecord(offset int64, event *effect.Event) {
 		}
 	}
 	l.records = append(l.records, record)
-	l.UsesTrees = l.UsesTrees || event.Tree != ""
+	l.UsesTrees = l.UsesTrees || event.Tree != "" || event.OwnTree
 	if event.Once != "" {
 		record.deed = &Deed{Name: event.Once, Kind: event.Hash}
 		l.deeds = append(l.deeds, record)

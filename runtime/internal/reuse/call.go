@@ -38,7 +38,7 @@ type Call struct {
 // NewCall returns the call for a request, with its key.
 func NewCall(made effect.Call, request effect.Request, delegated bool) Call {
 	c := Call{Request: request, Delegated: delegated, CallInfo: effect.CallInfo{
-		Op: made.Op, Class: request.Class, Model: request.Model, Phase: made.Phase, Tree: request.Tree, ToolCall: made.ToolCall,
+		Op: made.Op, Class: request.Class, Model: request.Model, Phase: made.Phase, Tree: request.Tree, OwnTree: request.OwnTree, ToolCall: made.ToolCall,
 		Label: cmp.Or(made.Label, request.Label, made.Op), Role: cmp.Or(made.Role, request.Role),
 	}}
 	c.Key = c.KeyOf(request.Fields)

@@ -105,8 +105,11 @@ func (h *callHost) BeginWrite(ctx context.Context, untracked bool) error {
 		}
 		reply = h.ask(core.WantsWrite{Call: c, Untracked: untracked})
 	}
-	if !reply.Proceed {
+	if reply.Err != nil {
 		return reply.Err
+	}
+	if err := h.beginWriteInTree(); err != nil || !reply.Proceed {
+		return err
 	}
 	if untracked {
 		h.untrackedWrite.Store(true)

@@ -1,14 +1,16 @@
-package checkout
+package trees
 
 import (
 	"context"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
 
+	"github.com/baton/baton/bindings/internal/checkout"
 	"github.com/baton/baton/bindings/internal/files/filestest"
 )
 
@@ -16,7 +18,7 @@ import (
 type project struct {
 	*testing.T
 	dir     string
-	config  Config
+	config  checkout.Config
 	notices sync.Map
 }
 
@@ -32,11 +34,23 @@ func newProject(t *testing.T) *project {
 	filestest.Put(t, p.dir, "staged.txt", "")
 	p.git("add", "staged.txt")
 	filestest.Put(t, p.dir, "a.txt", "in progress")
-	p.config = Config{
-		Workspace: p.dir, StateDir: filepath.Join(p.dir, ".baton"), Env: filestest.Env(t), Label: "Fix: 로그인 $(x)..lock",
-		Notice: func(text string) { p.notices.Store(text, true) },
-	}
+	p.config = checkout.Config{Workspace: p.dir, StateDir: filepath.Join(p.dir, ".baton"), Env: filestest.Env(t)}
 	return p
+}
+
+const label = "Fix: 로그인 $(x)..lock"
+
+func (p *project) notice(text string) { p.notices.Store(text, true) }
+
+func (p *project) isolate() (*Isolated, error) {
+	trees := New(Config{Config: p.config})
+	p.Cleanup(trees.Close)
+	return trees.Isolate(p.Context(), label, nil, p.notice)
+}
+
+// gitDir returns git's record of a tree's checkout.
+func (p *project) gitDir(tree *Isolated) string {
+	return filepath.Join(p.dir, ".git/worktrees", path.Base(tree.id))
 }
 
 func (p *project) git(arguments ...string) string {
@@ -44,19 +58,19 @@ func (p *project) git(arguments ...string) string {
 	return filestest.Git(p.T, p.dir, arguments...)
 }
 
-func (p *project) create() *Tree {
+func (p *project) create() *Isolated {
 	p.Helper()
-	tree, err := Create(p.Context(), p.config)
+	tree, err := p.isolate()
 	filestest.OK(p, err)
 	return tree
 }
 
 // finish does so after a cancellation, and checks that the user's checkout is as it was.
-func (p *project) finish(tree *Tree) string {
+func (p *project) finish(tree *Isolated) string {
 	p.Helper()
 	cancelled, cancel := context.WithCancel(p.Context())
 	cancel()
-	branch, err := tree.Finish(cancelled)
+	branch, _, err := tree.Finish(cancelled)
 	filestest.OK(p, err)
 	filestest.Equal(p, p.git("status", "--porcelain", "--branch"), "## feature\n M a.txt\nA  staged.txt")
 	return branch
@@ -92,13 +106,13 @@ func TestWorkSurvivesHooksSigningAndNoIdentity(t *testing.T) {
 	}
 	elsewhere := t.TempDir()
 	filestest.Link(t, elsewhere, "app", filepath.Join(p.dir, "app"))
-	p.config.Workspace, p.config.StateDir = filepath.Join(elsewhere, "app"), ""
+	p.config.Workspace = filepath.Join(elsewhere, "app")
 	p.config.Env = append(p.config.Env, "GIT_INDEX_FILE="+filepath.Join(p.dir, ".git/index"))
 	tree := p.create()
 	filestest.Put(t, tree.Dir, "new.txt", "new")
 	filestest.OK(t, os.Remove(filepath.Join(tree.Dir, "b.txt")))
-	filestest.OK(t, os.Remove(filepath.Join(tree.root, ".git")))
-	filestest.Put(t, tree.gitDir, "index.lock", "")
+	filestest.OK(t, os.Remove(filepath.Join(tree.Dir, "../.git")))
+	filestest.Put(t, p.gitDir(tree), "index.lock", "")
 
 	branch := p.finish(tree)
 	filestest.Holds(t, branch, "baton/fix-로그인-x-lock-")
@@ -128,8 +142,9 @@ func TestWhatACommitCannotHoldStaysOnDisk(t *testing.T) {
 		filestest.Put(t, tree.Dir, name, "ignored")
 	}
 	filestest.Equal(t, p.finish(tree), "")
-	filestest.Equal(t, filestest.Content(tree.rescueFolder(), "out/run.log")+filestest.Content(tree.rescueFolder(), "app/run.log"), "ignoredignored")
-	filestest.Holds(t, p.noticed(), tree.rescueFolder())
+	rescued := filepath.Join(p.dir, ".baton/worktrees", path.Base(tree.id)+"-ignored")
+	filestest.Equal(t, filestest.Content(rescued, "out/run.log")+filestest.Content(rescued, "app/run.log"), "ignoredignored")
+	filestest.Holds(t, p.noticed(), rescued)
 
 	tree = p.create()
 	filestest.Put(t, tree.Dir, "clone/c.txt", "nested")
@@ -138,14 +153,14 @@ func TestWhatACommitCannotHoldStaysOnDisk(t *testing.T) {
 	}
 	branch := p.finish(tree)
 	filestest.Equal(t, filestest.Content(tree.Dir, "clone/c.txt"), "nested")
-	filestest.Holds(t, p.noticed(), "kept the worktree "+tree.root)
+	filestest.Holds(t, p.noticed(), "kept the worktree "+tree.Dir)
 	p.git("branch", "--move", "--force", "main", branch)
 
 	tree = p.create()
 	filestest.Put(t, tree.Dir, "a.txt", "work")
-	filestest.Put(t, tree.gitDir, "index", "damaged")
-	_, err := tree.Finish(t.Context())
-	filestest.Fails(t, err, "still in "+tree.root)
+	filestest.Put(t, p.gitDir(tree), "index", "damaged")
+	_, _, err := tree.Finish(t.Context())
+	filestest.Fails(t, err, "still in "+tree.Dir)
 	filestest.Equal(t, filestest.Content(tree.Dir, "a.txt"), "work")
 }
 
@@ -155,12 +170,12 @@ func TestSixteenAtOnce(t *testing.T) {
 	branches, errs := make([]string, 16), make([]error, 16)
 	for i := range branches {
 		agents.Go(func() {
-			var tree *Tree
-			if tree, errs[i] = Create(t.Context(), p.config); errs[i] == nil {
+			var tree *Isolated
+			if tree, errs[i] = p.isolate(); errs[i] == nil {
 				if i%2 == 0 {
 					filestest.Put(t, tree.Dir, "a.txt", fmt.Sprint(i))
 				}
-				branches[i], errs[i] = tree.Finish(t.Context())
+				branches[i], _, errs[i] = tree.Finish(t.Context())
 			}
 		})
 	}
@@ -175,18 +190,18 @@ func TestSixteenAtOnce(t *testing.T) {
 }
 
 func TestWhatIsMissingIsNamed(t *testing.T) {
-	config := Config{Workspace: filestest.Tree(t, nil), Env: []string{}}
+	config := checkout.Config{Workspace: filestest.Tree(t, nil), Env: []string{}}
 	path := os.Getenv("PATH")
 	t.Setenv("PATH", t.TempDir())
-	_, err := Create(t.Context(), config)
+	_, err := New(Config{Config: config}).Isolate(t.Context(), label, nil, func(string) {})
 	filestest.Fails(t, err, "needs git: install it")
 	t.Setenv("PATH", path)
 	filestest.Git(t, config.Workspace, "version")
 	config.Env = append(filestest.Env(t), "GIT_CEILING_DIRECTORIES="+filepath.Dir(config.Workspace))
-	_, err = Create(t.Context(), config)
+	_, err = New(Config{Config: config}).Isolate(t.Context(), label, nil, func(string) {})
 	filestest.Fails(t, err, "needs a git repository")
 	filestest.Git(t, config.Workspace, "init")
-	_, err = Create(t.Context(), config)
+	_, err = New(Config{Config: config}).Isolate(t.Context(), label, nil, func(string) {})
 	filestest.Fails(t, err, "no commit yet")
 }
 
@@ -198,22 +213,21 @@ func TestAWorktreeIsOutsideTheRepositoryAndNamesWhatItLacks(t *testing.T) {
 	filestest.Holds(t, p.noticed(), "untracked files, such as notes")
 }
 
-func TestASnapshotOutlivesItsWorktree(t *testing.T) {
+func TestAStateOutlivesItsWorktree(t *testing.T) {
 	p := newProject(t)
 	tree := p.create()
 	filestest.Put(t, tree.Dir, "a.txt", "erutaef") // The size and the second are those that the index has.
 	filestest.Put(t, tree.Dir, "new/c.txt", "untracked")
 	filestest.Put(t, tree.Dir, "run.log", "ignored")
 	filestest.OK(t, os.Remove(filepath.Join(tree.Dir, "app/b.txt")))
-	id, err := tree.Snapshot(t.Context())
+	state, err := tree.State(t.Context())
 	filestest.OK(t, err)
-	status := filestest.Git(t, tree.Dir, "status", "--porcelain")
-	filestest.Equal(t, status, "M a.txt\n D app/b.txt\n?? new/")
+	status := filestest.Git(t, tree.Dir, "status", "--porcelain", "--ignored")
+	filestest.Equal(t, status, "M a.txt\n D app/b.txt\n?? new/\n!! run.log")
 	p.git("branch", "--delete", "--force", p.finish(tree))
 
-	tree = p.create()
-	filestest.Put(t, tree.Dir, "later.txt", "")
-	filestest.OK(t, tree.Restore(t.Context(), id))
+	tree, err = New(Config{Config: p.config}).Isolate(t.Context(), label, &state, p.notice)
+	filestest.OK(t, err)
 	filestest.Equal(t, filestest.Git(t, tree.Dir, "status", "--porcelain", "--ignored"), status)
 	filestest.Equal(t, filestest.Content(tree.Dir, "a.txt"), "erutaef")
 }
