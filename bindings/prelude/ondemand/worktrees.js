@@ -23,6 +23,7 @@ const inTurn = host.load('sessions').inTurn
  * @property {Tree} tree
  * @property {Turn | undefined} outer
  * @property {boolean} merging A merge into the tree has this turn, or one around it.
+ * @property {unknown[]} [absorbed] While verify runs, the failures under it that have become null.
  * @property {boolean} [over]
  * @property {Promise<void>} [last]
  */
@@ -146,6 +147,50 @@ async function attempt(name, step) {
 }
 
 /**
+ * Says how a value tells of a failure, if it does.
+ * @param {any} value
+ * @param {Set<unknown>} seen
+ * @returns {string | undefined}
+ */
+function failureIn(value, seen = new Set()) {
+  if (value === false) return 'it returned false'
+  if (typeof value !== 'object' || value === null || seen.has(value)) return undefined
+  seen.add(value)
+  if (value instanceof Error) return value.message
+  if (value.status === 'rejected' && 'reason' in value) return String(value.reason?.message ?? value.reason)
+  if (typeof value.code === 'number' && typeof value.stderr === 'string') {
+    const output = (value.stderr.trim() || String(value.stdout ?? '').trim()).slice(-2000)
+    return value.code === 0 ? undefined : `a command exited with code ${value.code}\n${output}`.trim()
+  }
+  if (value.ok === false) return 'it returned ok: false'
+  // A field that is false, as in { flaky: false }, is no verdict.
+  const parts = Array.isArray(value) ? value : Object.values(value).filter(part => part !== false)
+  return parts.map(part => failureIn(part, seen)).find(Boolean)
+}
+
+/**
+ * Throws unless verify passes, and all that it waits for.
+ * @param {Turn} turn
+ * @param {() => unknown} verify
+ */
+async function runVerify(turn, verify) {
+  turn.absorbed = []
+  const problem = failureIn(await verify())
+  if (turn.absorbed.length) throw turn.absorbed[0]
+  if (problem) throw new Error(problem)
+}
+
+// parallel, pipeline and onError turn a failure into null, which verify might return or ignore.
+const absorb = host.absorb
+host.absorb = (failure, ...rest) => {
+  /** @type {Turn | undefined} */
+  let turn = host.tree()
+  while (turn && !turn.absorbed) turn = turn.outer
+  turn?.absorbed?.push(failure)
+  absorb(failure, ...rest)
+}
+
+/**
  * @param {Tree} tree
  * @param {Tree} other
  * @param {unknown} site
@@ -177,11 +222,7 @@ function merge(tree, other, site, { resolve, verify }) {
         if (resolved.problem) wrong = { problem: resolved.problem }
       }
     }
-    if (verify && !wrong) {
-      wrong = await attempt('verify', async () => {
-        if ((await verify()) === false) throw new Error('it returned false')
-      })
-    }
+    if (verify && !wrong) wrong = await attempt('verify', () => runVerify(turn, verify))
     try {
       tree.head = (await call('worktree.merge', 'merge', { problem: wrong?.problem })).head
     } catch (/** @type {any} */ error) {
