@@ -71,7 +71,9 @@ return n`, answering(callUntil("note", `{"i":%d}`))},
 const trees = await Promise.all(Array.from({ length: n }, (_, i) => worktree({ name: 'part' + i, base: all })))
 await Promise.all(trees.map((tree, i) => tree.run(() => fs.write('part' + i, 'done'))))
 for (const tree of trees) await all.merge(tree)
-return (await all.changes()).length`, inRepository},
+return (await all.changes()).length`, func(b *bench, dir string, _ int) ([]string, func()) { return inRepository(b, dir, 100) }},
+	{"%s agents that write in one worktree, with 25 files for each", 20, inWorktree("await tree.run(() => Promise.all(items.map(i => agent(`src/new${i}.txt`))))"), writingAgents},
+	{"The same in sequence, with %s commits", 20, inWorktree("for (const i of items) await tree.run(() => agent(`src/new${i}.txt`))"), writingAgents},
 	{"%s calls that fill a folder cache", 1000, fanOutScript, cached(false)},
 	{"%s hits from a folder cache", 1000, fanOutScript, cached(true)},
 }
@@ -91,8 +93,23 @@ func withFiles(_ *bench, dir string, n int) ([]string, func()) {
 	return nil, nil
 }
 
-func inRepository(b *bench, dir string, _ int) ([]string, func()) {
-	withFiles(b, dir, 100)
+func inWorktree(work string) string {
+	return "const tree = await worktree()\nconst items = Array.from({ length: n }, (_, i) => i)\n" + work + "\nreturn (await tree.changes()).length"
+}
+
+// writingAgents has each agent write the file that its prompt names.
+func writingAgents(b *bench, dir string, n int) ([]string, func()) {
+	inRepository(b, dir, 25*n)
+	return answering(func(r llmtest.Request, _ int) llmtest.Reply {
+		if r.Turn == 1 {
+			return llmtest.Call("write", fmt.Sprintf(`{"path":%q,"content":%[1]q}`, r.Prompt))
+		}
+		return llmtest.Reply{Text: "fine"}
+	})(b, dir, n)
+}
+
+func inRepository(b *bench, dir string, files int) ([]string, func()) {
+	withFiles(b, dir, files)
 	for _, args := range []string{"init -q", "config user.name bench", "config user.email bench@example.com", "add .", "commit -q -m start"} {
 		git := exec.Command("git", strings.Fields(args)...)
 		git.Dir, git.Env = dir, b.command(dir, "baton").Env
