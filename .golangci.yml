@@ -23,16 +23,20 @@ linters:
             - { pkg: github.com/baton/baton/bindings, desc: the runtime knows no globals }
             - { pkg: github.com/baton/baton/workflows, desc: the runtime knows no workflows }
         rules:
-          files: ["${base-path}/runtime/internal/{core,sched,replay}/**", "!$test"]
+          files: ["${base-path}/runtime/internal/{core,batch,reuse,tree,sched,replay}/**", "!$test"]
           list-mode: lax
-          allow: [github.com/baton/baton/runtime/internal/replay]
+          allow:
+            - github.com/baton/baton/runtime/internal/batch
+            - github.com/baton/baton/runtime/internal/replay
+            - github.com/baton/baton/runtime/internal/reuse
+            - github.com/baton/baton/runtime/internal/tree
           deny:
             - { pkg: os, desc: the rules do no I/O }
             - { pkg: syscall, desc: the rules do no I/O }
             - { pkg: net, desc: the rules do no I/O }
             - { pkg: sync, desc: the runner holds the lock around the rules }
             - { pkg: context, desc: the rules never wait }
-            - { pkg: github.com/baton/baton/runtime/internal, desc: the rules import only effect and replay }
+            - { pkg: github.com/baton/baton/runtime/internal, desc: the rules import no package that does I/O }
         bindings:
           files: ["${base-path}/bindings/**", "!$test"]
           deny:
@@ -51,7 +55,7 @@ linters:
       - { path: "^(cmd|examples)/|_test\\.go$", linters: [forbidigo] }
       # These implement core.Input, which unparam does not see from inside the package.
       - { path: ^runtime/internal/core/, linters: [unparam], text: \.apply - result 0 }
-      - { path-except: "^runtime/internal/(core|sched|replay)/", linters: [forbidigo], text: take the time as an argument }
+      - { path-except: "^runtime/internal/(core|batch|reuse|tree|sched|replay)/", linters: [forbidigo], text: take the time as an argument }
 
 formatters:
   enable: [gofmt]
