@@ -74,3 +74,6 @@ func Permissions(allow []string) (map[string]bool, error) {
 	}
 	return granted, nil
 }
+
+// PermissionNames returns what --allow takes.
+func PermissionNames() []string { return slices.Clone(permissions) }

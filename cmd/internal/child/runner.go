@@ -37,7 +37,7 @@ func (r *Runner) Start(name string, args json.RawMessage) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	words := append([]string{"run"}, flagsOf(r.Settings)...)
+	words := append([]string{"run"}, r.Settings.AsFlags()...)
 	if args != nil {
 		words = append(words, "--args=-")
 	}
@@ -78,7 +78,7 @@ func (r *Runner) Resume(ctx context.Context, id string, caps runtime.Caps) (*Run
 	if err != nil {
 		return nil, err
 	}
-	return r.launch(id, append([]string{"resume"}, flagsOf(settings)...), id, nil)
+	return r.launch(id, append([]string{"resume"}, settings.AsFlags()...), id, nil)
 }
 
 // Answer leaves an answer for a run. If a new attempt has yet to come back to the question, it waits for that:

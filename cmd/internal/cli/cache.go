@@ -32,7 +32,7 @@ func (a *app) cacheCommand() *cobra.Command {
 	command := group("cache", "Look after the cache that runs share", tool.statsCommand(), tool.pruneCommand())
 	command.Example = "  baton cache stats\n  baton cache prune --older-than 30d --max-size 1GB"
 	command.PersistentFlags().Func("cache", "the cache's `PLACE` (default: BATON_CACHE, or cache in baton.toml)", func(text string) (err error) {
-		tool.settings.Cache, err = parseCachePlace(text)
+		tool.settings.Cache, err = config.ParseCachePlace(text)
 		return err
 	})
 	command.PersistentFlags().BoolVar(&tool.asJSON, "json", false, "print JSON")

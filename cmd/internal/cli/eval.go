@@ -20,7 +20,7 @@ import (
 
 type evalFlags struct {
 	eval.Evaluation
-	settings      settingFlags
+	settings      config.Flags
 	input, junit  string
 	asJSON, quiet bool
 }
@@ -44,14 +44,15 @@ is done, expect matches, the result does not say ok: false, and the judge agrees
 		Annotations:       map[string]string{printsOutcome: "yes"},
 		ValidArgsFunction: a.completeWorkflow,
 		RunE: func(command *cobra.Command, words []string) error {
-			f.Workflow, f.Settings = words[0], f.settings.over(config.Settings{})
+			f.Workflow = words[0]
+			f.Settings = f.settings.Over(config.Settings{})
 			if err := f.check(); err != nil {
 				return err
 			}
 			return a.evaluate(command.Context(), f)
 		},
 	}
-	f.settings.register(command)
+	f.settings.DefineAll(command)
 	flags := command.Flags()
 	flags.StringVar(&f.input, "input", "", "a `FILE` of cases: a JSON list, .jsonl, .csv or .tsv; - for stdin")
 	flags.Float64Var(&f.Threshold, "threshold", 0.67, "the `SHARE` of cases that must pass")

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/baton/baton/cmd/internal/config"
 	"github.com/baton/baton/cmd/internal/plain"
 )
 
@@ -29,7 +30,8 @@ func refuseRepeatedFlags(command *cobra.Command) {
 	guard := func(flag *pflag.Flag) {
 		_, guarded := flag.Value.(*singleValue)
 		_, isList := flag.Value.(pflag.SliceValue)
-		if guarded || isList || flag.Name == "allow" {
+		_, addsUp := flag.Annotations[config.ListFlag]
+		if guarded || isList || addsUp {
 			return
 		}
 		advice := "keep one"

@@ -20,7 +20,7 @@ const printsOutcome = "printsOutcome"
 
 func (a *app) runCommand() *cobra.Command {
 	s := &session{app: a}
-	var settings settingFlags
+	var settings config.Flags
 	var args argFlags
 	command := &cobra.Command{
 		Use:   "run NAME|PATH [key=value ...]",
@@ -39,12 +39,13 @@ func (a *app) runCommand() *cobra.Command {
 			if s.options.Args, err = args.read(command.Context(), words[1:]); err != nil {
 				return err
 			}
-			s.reference, s.settings = words[0], settings.over(config.Settings{})
+			s.reference = words[0]
+			s.settings = settings.Over(config.Settings{})
 			return s.execute(command.Context())
 		},
 	}
 	args.register(command)
-	settings.register(command)
+	settings.DefineAll(command)
 	s.register(command)
 	command.Flags().BoolVar(&s.dryRun, "dry-run", false, "estimate calls and cost by phase; call no model and write nothing")
 	command.Flags().StringVar(&s.reuse, "reuse", "", "take still-valid answers from an earlier `RUN`; last is this workflow's earlier ones")
@@ -53,7 +54,7 @@ func (a *app) runCommand() *cobra.Command {
 
 func (a *app) resumeCommand() *cobra.Command {
 	s := &session{app: a}
-	var settings settingFlags
+	var settings config.Flags
 	command := &cobra.Command{
 		Use:   "resume RUN",
 		Short: "Continue a run, paying only for what is missing or has changed",
@@ -74,7 +75,8 @@ its flags unless they are given again. RUN is an id, the start of one, or last.`
 			}
 			last := s.run.Last()
 			s.place, s.settings = storedSettings(s.place, last)
-			s.reference, s.settings = last.Path, settings.over(s.settings)
+			s.reference = last.Path
+			s.settings = settings.Over(s.settings)
 			if own := scratch.Holding(command.Context(), s.place.Root, last); own != nil {
 				defer own.Empty()
 				if err := own.Fill(command.Context(), false); err != nil {
@@ -86,7 +88,7 @@ its flags unless they are given again. RUN is an id, the start of one, or last.`
 			return s.execute(command.Context())
 		},
 	}
-	settings.register(command)
+	settings.DefineAll(command)
 	s.register(command)
 	command.Flags().StringArrayVar(&s.options.Redo, "redo", nil, "run again the calls with this `LABEL`, role or number; * matches any text")
 	command.Flags().BoolVar(&s.options.RetryFailed, "retry-failed", false, "retry the failed calls of an unfinished run too")

@@ -47,7 +47,7 @@ func (a *app) initCommand() *cobra.Command {
 
 func (a *app) newCommand() *cobra.Command {
 	var from, goal string
-	var settings config.Settings
+	var flags config.Flags
 	command := &cobra.Command{
 		Use:     "new NAME",
 		Short:   "Start a workflow in workflows/",
@@ -65,6 +65,7 @@ func (a *app) newCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			settings := flags.Over(config.Settings{})
 			if command.Flags().Changed("goal") {
 				if err := checkFree(place, name); err != nil {
 					return err
@@ -99,12 +100,8 @@ func (a *app) newCommand() *cobra.Command {
 	}
 	command.Flags().StringVar(&from, "from", "", "start from a copy of a bundled `WORKFLOW`")
 	command.Flags().StringVar(&goal, "goal", "", "have a model write the workflow, for a goal in `WORDS`")
-	command.Flags().StringVar(&settings.Model, "model", "", "the `MODEL` that writes it, as provider/model")
-	command.Flags().Func("max-cost", "stop writing after spending `USD` (default 3)", func(text string) error {
-		dollars, err := parseDollars(text)
-		settings.Caps.Cost = &dollars
-		return err
-	})
+	flags.Define(command, "model", "the `MODEL` that writes it, as provider/model")
+	flags.Define(command, "max-cost", "stop writing after spending `USD` (default 3)")
 	return command
 }
 

@@ -20,12 +20,12 @@ import (
 
 // serverFlags are what serve and mcp share: the settings of the runs that they start.
 type serverFlags struct {
-	settings settingFlags
+	settings config.Flags
 	maxRuns  int
 }
 
 func (f *serverFlags) register(command *cobra.Command) {
-	f.settings.register(command)
+	f.settings.DefineAll(command)
 	command.Flags().IntVar(&f.maxRuns, "max-runs", 4, "refuse a run while `N` others are going")
 }
 
@@ -42,7 +42,7 @@ func (f *serverFlags) runner(a *app) (*child.Runner, error) {
 	if err != nil {
 		return nil, err
 	}
-	settings := f.settings.over(config.Settings{})
+	settings := f.settings.Over(config.Settings{})
 	engine, err := project.Engine(settings, nil)
 	if err != nil {
 		return nil, err

@@ -1,10 +1,8 @@
 package config
 
 import (
-	"cmp"
 	"encoding/json"
 	"net/url"
-	"strings"
 
 	"github.com/baton/baton/bindings/cache"
 )
@@ -25,13 +23,9 @@ func (c CachePlace) MarshalJSON() ([]byte, error) {
 	return json.Marshal(address.String())
 }
 
-func (p *Project) cachePlace(settings Settings) string {
-	return strings.TrimSpace(cmp.Or(string(settings.Cache), p.Getenv("BATON_CACHE"), p.File.Cache))
-}
-
 // Cache returns the store that the flag, the environment or baton.toml names, in that order, or nil.
 func (p *Project) Cache(settings Settings) (cache.Store, error) {
-	place := p.cachePlace(settings)
+	place := string(p.InEffect(settings).Cache)
 	if place == "" || settings.NoCache {
 		return nil, nil
 	}

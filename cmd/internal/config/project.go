@@ -95,14 +95,6 @@ func (p Place) Load() (*Project, error) {
 	return project, nil
 }
 
-// Sandbox returns nil unless the flag or baton.toml asks for one.
-func (p *Project) Sandbox(flag bool) *bindings.Sandbox {
-	if !flag && !p.File.Sandbox {
-		return nil
-	}
-	return &bindings.Sandbox{Write: p.File.SandboxWrite}
-}
-
 // Getenv returns a variable of the project's environment.
 func (p *Project) Getenv(name string) string {
 	for _, entry := range slices.Backward(p.Env) {
@@ -117,39 +109,6 @@ func (p *Project) Getenv(name string) string {
 func (p *Project) Model() string {
 	model, _, _ := p.File.models() // Engine reports the error.
 	return cmp.Or(p.Getenv("BATON_MODEL"), model)
-}
-
-// Settings are the flags that shape a run. They are stored with each attempt, for a resume to keep.
-type Settings struct {
-	Model string `json:"model,omitempty"`
-	// EnvModel is the BATON_MODEL that the run last had, and KeyModel the model that its keys implied. They
-	// are kept so that a resume in another environment does not pay again.
-	EnvModel    string       `json:"envModel,omitempty"`
-	KeyModel    string       `json:"keyModel,omitempty"`
-	Offline     bool         `json:"offline,omitempty"`
-	DryRun      bool         `json:"-"`
-	Concurrency int          `json:"concurrency,omitempty"`
-	Caps        runtime.Caps `json:"caps,omitzero"`
-	Allow       []string     `json:"allow,omitempty"`
-	Sandbox     bool         `json:"sandbox,omitempty"`
-	Batch       bool         `json:"batch,omitempty"`
-	// Cache is the flag alone. The environment and baton.toml are read afresh for each attempt.
-	Cache         CachePlace `json:"cache,omitempty"`
-	CacheReadOnly bool       `json:"cacheReadOnly,omitempty"`
-	NoCache       bool       `json:"noCache,omitempty"`
-	// Remote holds, by name, the flags that send agents to workers. It never holds a secret.
-	Remote map[string]string `json:"remote,omitempty"`
-	// RoleRules is the [bindings.Config.RoleRules] that the run began with, or 0 for a new run.
-	RoleRules int `json:"roleRules,omitempty"`
-	// Families is the [bindings.Config.Families] that the run began with, or nil for a new run.
-	Families map[string]string `json:"families,omitempty"`
-}
-
-// UnmarshalJSON reads the settings of a stored run. One that names no rules for roles, or no families, had the first.
-func (s *Settings) UnmarshalJSON(stored []byte) error {
-	type fields Settings
-	s.RoleRules, s.Families = bindings.FirstRoleRules, bindings.FirstFamilies()
-	return json.Unmarshal(stored, (*fields)(s))
 }
 
 // An Engine is one with the standard globals. Close it when its calls have ended.
@@ -200,7 +159,26 @@ func (p *Project) Traced(onEvent func(effect.Event)) func(effect.Event) {
 	if send == nil || onEvent == nil {
 		return onEvent
 	}
-	return func(event effect.Event) { onEvent(event); send(event) }
+	return func(event effect.Event) {
+		onEvent(event)
+		send(event)
+	}
+}
+
+// MachineConfig returns the part of the globals' configuration that a worker has too: all but the choice of a model,
+// and what a script adds.
+func (p *Project) MachineConfig(flags Settings) bindings.Config {
+	s := p.InEffect(flags)
+	config := bindings.Config{
+		Workspace: p.Workspace, Root: p.Root, Env: p.Env, PassEnv: p.File.PassEnv, Cache: string(s.Cache),
+		Providers: p.File.Providers, Prices: p.File.Prices, KeyModel: s.KeyModel, Families: s.Families, RoleRules: s.RoleRules,
+		Allow: s.Allow, FetchHosts: p.File.Fetch.AllowHosts, SearchURL: p.File.Search.URL, MCP: p.File.MCP, MCPJSON: p.MCPJSON,
+		Offline: s.Offline, DryRun: s.DryRun, Batch: s.Batch,
+	}
+	if s.Sandbox {
+		config.Sandbox = &bindings.Sandbox{Write: p.File.SandboxWrite}
+	}
+	return config
 }
 
 func (p *Project) engine(settings Settings, secrets []string, adjust func(*runtime.Config)) (*Engine, error) {
@@ -225,24 +203,26 @@ func (p *Project) engine(settings Settings, secrets []string, adjust func(*runti
 	if err != nil {
 		return nil, err
 	}
-	globals, release, err := p.globals(&settings, bindings.Config{
-		Workspace: p.Workspace, Root: p.Root, Env: p.Env,
-		Model: cmp.Or(settings.Model, settings.EnvModel), DefaultModel: model, KeyModel: settings.KeyModel,
-		Families: settings.Families, ReplyTokens: p.File.ReplyTokens,
-		Aliases: aliases, Providers: p.File.Providers, Prices: p.File.Prices, RequirePrice: costCap > 0,
-		Allow: slices.Concat(p.File.Allow, settings.Allow), FetchHosts: p.File.Fetch.AllowHosts, SearchURL: p.File.Search.URL,
-		MCP: p.File.MCP, MCPJSON: p.MCPJSON, Secrets: secrets, PassEnv: p.File.PassEnv, Cache: p.cachePlace(settings),
-		Offline: settings.Offline, DryRun: settings.DryRun, Batch: settings.Batch, RoleRules: settings.RoleRules, Sandbox: p.Sandbox(settings.Sandbox),
-	})
+	forGlobals := p.MachineConfig(settings)
+	forGlobals.Model = cmp.Or(settings.Model, settings.EnvModel)
+	forGlobals.DefaultModel = model
+	forGlobals.Aliases = aliases
+	forGlobals.ReplyTokens = p.File.ReplyTokens
+	forGlobals.RequirePrice = costCap > 0
+	forGlobals.Secrets = secrets
+	globals, release, err := p.globals(&settings, forGlobals)
 	if err != nil {
 		return nil, err
 	}
 	settings.KeyModel = globals.KeyModel()
 
 	config := p.engineConfig()
-	config.Bindings, config.Secrets = []effect.Binding{globals.Binding}, globals.Secrets
-	config.Concurrency, config.Limits = cmp.Or(settings.Concurrency, p.File.Concurrency), limits
-	config.Offline, config.Ephemeral = settings.Offline || settings.DryRun, settings.DryRun
+	config.Bindings = []effect.Binding{globals.Binding}
+	config.Secrets = globals.Secrets
+	config.Concurrency = p.InEffect(settings).Concurrency
+	config.Limits = limits
+	config.Offline = settings.Offline || settings.DryRun
+	config.Ephemeral = settings.DryRun
 	if !settings.Offline {
 		config.Cache, config.CacheReadOnly = store, settings.CacheReadOnly
 	}
