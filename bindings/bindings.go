@@ -162,13 +162,8 @@ func (s *Standard) Missing(permissions []string) (missing []string, err error) {
 	return missing, nil
 }
 
-// Most returns the greatest usage that the first request of an agent call can have on another machine.
-// largest is the most that one request to its model has been seen to use, or zero.
-func (s *Standard) Most(request effect.Request, largest effect.Usage) effect.Usage {
-	return s.MostAfter(request, 0, largest)
-}
-
-// MostAfter is [Standard.Most] for a call that goes on from entries whose values have so many bytes.
+// MostAfter returns the greatest usage that the next request of an agent call can have on another machine, after
+// entries whose values have so many bytes. largest is the most that one request to its model has been seen to use, or zero.
 func (s *Standard) MostAfter(request effect.Request, entryBytes int64, largest effect.Usage) effect.Usage {
 	return s.agents.Most(request, entryBytes, largest)
 }

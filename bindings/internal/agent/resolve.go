@@ -13,6 +13,7 @@ import (
 	"github.com/baton/baton/bindings/internal/backend/wire"
 	"github.com/baton/baton/bindings/internal/models"
 	"github.com/baton/baton/bindings/internal/provider"
+	"github.com/baton/baton/bindings/internal/tools"
 	"github.com/baton/baton/runtime/effect"
 )
 
@@ -124,14 +125,13 @@ func (r *resolver) inBatches(o *options) (possible bool) {
 
 // hasEffects reports whether the agent, or one that it delegates to, can do more than read the workspace.
 func (s *spec) hasEffects() bool {
-	return slices.ContainsFunc(s.Tools, func(name string) bool { return name != "read" && name != "glob" && name != "grep" }) ||
+	return tools.Any(s.Tools, func(tool tools.Builtin) bool { return !tool.OnlyReads() }) ||
 		slices.ContainsFunc(s.Agents, func(m member) bool { return m.hasEffects() })
 }
 
 // usesWorkspace reports whether the agent, or one that it delegates to, can see any file.
 func (s *spec) usesWorkspace() bool {
-	fileTools := []string{"read", "glob", "grep", "write", "edit", "bash"}
-	return len(s.Attach) > 0 || s.Isolation != "" || slices.ContainsFunc(s.Tools, func(name string) bool { return slices.Contains(fileTools, name) }) ||
+	return len(s.Attach) > 0 || s.Isolation != "" || tools.Any(s.Tools, tools.Builtin.SeesFiles) ||
 		slices.ContainsFunc(s.Agents, func(m member) bool { return m.usesWorkspace() })
 }
 

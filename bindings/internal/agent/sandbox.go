@@ -1,16 +1,15 @@
 package agent
 
 import (
-	"slices"
-
 	"github.com/baton/baton/bindings/internal/backend/coding"
 	"github.com/baton/baton/bindings/internal/models"
+	"github.com/baton/baton/bindings/internal/tools"
 	"github.com/baton/baton/runtime/effect"
 )
 
 // runsCommands reports whether a model with some tools has a shell. Codex does all its work through one.
-func runsCommands(api string, tools []string) bool {
-	return slices.ContainsFunc(tools, func(tool string) bool { return tool == "bash" || api == models.Codex && !coding.UsesWeb(tool) })
+func runsCommands(api string, names []string) bool {
+	return tools.Any(names, tools.Builtin.RunsCommands) || api == models.Codex && coding.NeedsCodexShell(names)
 }
 
 // RunsCommands reports whether a request's agent has the bash tool.
@@ -20,8 +19,8 @@ func RunsCommands(request effect.Request) bool {
 }
 
 // checkConfinable refuses a coding agent whose commands would run outside the sandbox.
-func (s *Service) checkConfinable(model models.Model, tools []string) error {
-	if !s.config.Tools.Sandboxed() || !runsCommands(model.API, tools) {
+func (s *Service) checkConfinable(model models.Model, names []string) error {
+	if !s.config.Tools.Sandboxed() || !runsCommands(model.API, names) {
 		return nil
 	}
 	remedy := "remove bash from its tools"

@@ -131,7 +131,7 @@ func (c *conversation) useTool(ctx context.Context, call openCall) error {
 	host := &toolHost{Host: c.host, conversation: c, index: index, wrote: begun, planned: planned}
 	text, err := "", errCutOff
 	// With its plan, a tool can tell whether it has written. A tree is set back to before a write that was cut off.
-	if !begun || planned != nil || c.own == nil && c.dir != "" && (call.Name == "write" || call.Name == "edit") {
+	if !begun || planned != nil || c.own == nil && c.dir != "" && tools.Lookup(call.Name).OnlyWritesFiles() {
 		text, err = c.runTool(ctx, host, call)
 	}
 	e := host.writing()

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/baton/baton/bindings/internal/tools"
 	"github.com/baton/baton/runtime/effect"
 )
 
@@ -29,7 +30,7 @@ type Role struct {
 }
 
 func builtIn() []entry {
-	readOnly := []string{"glob", "grep", "read"}
+	readOnly := tools.Names(tools.Builtin.OnlyReads)
 	const general = "Carries out a task of any kind."
 	return []entry{
 		{role: Role{Name: "general-purpose", Description: general}},

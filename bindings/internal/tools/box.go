@@ -76,7 +76,7 @@ func NewBox(config Config) (*Box, error) {
 		return nil, err
 	}
 	box := &Box{config: config, granted: granted, guard: guard, engine: engine, servers: servers}
-	box.usual = slices.DeleteFunc(builtInNames(), func(name string) bool { return !box.Allowed(name) || name == Search })
+	box.usual = Names(func(tool Builtin) bool { return box.Allowed(tool.Name) && !tool.OnlyByName })
 	box.web = sync.OnceValue(func() *http.Client {
 		box.webUsed.Store(true)
 		return &http.Client{Transport: guard.Transport(), Timeout: fetchTimeout}
@@ -111,8 +111,7 @@ func (b *Box) Allowed(name string) bool {
 }
 
 // Resolve returns the canonical names of some tools, sorted. Nil stands for every allowed built-in tool
-// but [Search].
-// The result is never nil.
+// that need not be named. The result is never nil.
 func (b *Box) Resolve(names []string) ([]string, error) {
 	if names == nil {
 		return slices.Clone(b.usual), nil
@@ -130,9 +129,9 @@ func (b *Box) Resolve(names []string) ([]string, error) {
 
 func (b *Box) resolve(typed string) (string, error) {
 	name := Canonical(typed)
-	if permission, builtIn := needs[name]; builtIn {
-		if permission != "" && !b.granted[permission] {
-			return "", effect.Deniedf("the %s tool needs permission: add --allow %s", name, permission)
+	if tool := Lookup(name); tool.Name != "" {
+		if tool.Permission != "" && !b.granted[tool.Permission] {
+			return "", effect.Deniedf("the %s tool needs permission: add --allow %s", name, tool.Permission)
 		}
 		return name, nil
 	}
@@ -144,9 +143,8 @@ func (b *Box) resolve(typed string) (string, error) {
 		}
 		return mcpPrefix + found + name[len(mcpPrefix+server):], nil
 	}
-	known := append(builtInNames(), b.Servers()...)
-	nearest := cmp.Or(map[string]string{"shell": "bash", "exec": "bash", "web": "fetch"}[strings.ToLower(name)], name)
-	return "", fmt.Errorf("unknown tool %q%s: the tools are %s", typed, effect.Suggest(nearest, known), strings.Join(known, ", "))
+	known := append(Names(func(Builtin) bool { return true }), b.Servers()...)
+	return "", fmt.Errorf("unknown tool %q%s: the tools are %s", typed, effect.Suggest(meant(name), known), strings.Join(known, ", "))
 }
 
 // findName prefers a name in the same letter case.
@@ -184,27 +182,10 @@ func (b *Box) Reopen(ctx context.Context, names []string, dir string, hashes *Se
 			return nil, err
 		}
 	}
-	seen := &seenFiles{workspace: workspace, hashes: hashes}
+	agentKit := &kit{box: b, workspace: workspace, env: env, seen: &seenFiles{workspace: workspace, hashes: hashes}}
 	var opened []Tool
-	for _, name := range names {
-		switch name {
-		case "read":
-			opened = append(opened, newTool(name, readDescription, readSchema, seen.read))
-		case "glob":
-			opened = append(opened, newTool(name, globDescription, globSchema, seen.glob))
-		case "grep":
-			opened = append(opened, newTool(name, grepDescription, grepSchema, seen.grep))
-		case "write":
-			opened = append(opened, newTool(name, writeDescription, writeSchema, seen.write))
-		case "edit":
-			opened = append(opened, newTool(name, editDescription, editSchema, seen.edit))
-		case "bash":
-			opened = append(opened, newTool(name, bashDescription, bashSchema, shell{workspace, env, b.config.Sandbox}.run))
-		case Search:
-			opened = append(opened, newTool(name, searchDescription, searchSchema, b.search))
-		case "fetch":
-			opened = append(opened, newTool(name, fetchDescription, fetchSchema, (&browser{client: b.web(), secrets: b.config.Secrets.Set}).fetch))
-		}
+	for _, tool := range Builtins(names) {
+		opened = append(opened, tool.toolWith(agentKit))
 	}
 	remote, err := b.openMCP(ctx, names, workspace)
 	if err != nil {

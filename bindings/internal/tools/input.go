@@ -2,33 +2,14 @@ package tools
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"unicode/utf8"
-
-	"github.com/baton/baton/runtime/effect"
 )
 
 // pageSize is about the most bytes that one use of a tool returns.
 const pageSize = 48 << 10
-
-// newTool returns a tool that checks a model's input against the schema's required names, and decodes it.
-func newTool[Input any](name, description, schema string, run func(context.Context, effect.Host, Input) (string, error)) Tool {
-	return Tool{
-		Name:        name,
-		Description: description,
-		Schema:      json.RawMessage(schema),
-		Run: func(ctx context.Context, host effect.Host, raw json.RawMessage) (string, error) {
-			var input Input
-			if err := decodeInput(raw, schema, &input); err != nil {
-				return "", err
-			}
-			return run(ctx, host, input)
-		},
-	}
-}
 
 func decodeInput(raw json.RawMessage, schema string, into any) error {
 	raw, given, err := inputObject(raw)

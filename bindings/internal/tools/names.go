@@ -2,7 +2,6 @@ package tools
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -14,25 +13,30 @@ const mcpPrefix = "mcp:"
 // permissions are what --allow takes.
 var permissions = []string{"exec", "shell", "web", "write"}
 
-// needs maps each built-in tool to its permission, which is empty if it is always allowed.
-var needs = map[string]string{"read": "", "glob": "", "grep": "", "write": "write", "edit": "write", "bash": "shell", "fetch": "web", Search: "web"}
+// PermissionNames returns what --allow takes.
+func PermissionNames() []string { return slices.Clone(permissions) }
 
-// otherSpellings are Claude Code's names, in lower case, where they differ from baton's.
-var otherSpellings = map[string]string{"webfetch": "fetch", "websearch": Search, "multiedit": "edit", "ls": "glob"}
-
-func builtInNames() []string { return slices.Sorted(maps.Keys(needs)) }
+// meant returns the built-in tool for which a word is a common mistake, or else the word.
+func meant(word string) string {
+	for _, tool := range builtins {
+		if slices.Contains(tool.Mistakes, strings.ToLower(word)) {
+			return tool.Name
+		}
+	}
+	return word
+}
 
 // Canonical returns baton's spelling of a tool's name: read for Read, fetch for WebFetch, mcp:docs/search
 // for mcp__docs__search. It returns a name that it does not know as it is.
 func Canonical(name string) string {
 	name = strings.TrimSpace(name)
+	isName := func(spelling string) bool { return spelling != "" && strings.EqualFold(spelling, name) }
+	for i := range builtins {
+		if tool := &builtins[i]; isName(tool.Name) || isName(tool.Claude) || slices.ContainsFunc(tool.Aliases, isName) {
+			return tool.Name
+		}
+	}
 	lower := strings.ToLower(name)
-	if _, builtIn := needs[lower]; builtIn {
-		return lower
-	}
-	if spelling, known := otherSpellings[lower]; known {
-		return spelling
-	}
 	var server, tool string
 	switch {
 	case strings.HasPrefix(lower, mcpPrefix):
@@ -62,7 +66,7 @@ func Permissions(allow []string) (map[string]bool, error) {
 		permission := strings.ToLower(typed)
 		if !slices.Contains(permissions, permission) {
 			hint := effect.Suggest(typed, permissions)
-			if needed := needs[Canonical(typed)]; needed != "" {
+			if needed := Lookup(Canonical(typed)).Permission; needed != "" {
 				hint = effect.Suggest(needed, permissions)
 			}
 			return nil, fmt.Errorf("unknown permission %q%s: --allow takes %s", typed, hint, strings.Join(permissions, ", "))
@@ -74,6 +78,3 @@ func Permissions(allow []string) (map[string]bool, error) {
 	}
 	return granted, nil
 }
-
-// PermissionNames returns what --allow takes.
-func PermissionNames() []string { return slices.Clone(permissions) }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/baton/baton/bindings/internal/backend/wire"
 	"github.com/baton/baton/bindings/internal/process"
+	"github.com/baton/baton/bindings/internal/tools"
 	"github.com/baton/baton/bindings/llm"
 	"github.com/baton/baton/runtime/effect"
 	"github.com/baton/baton/runtime/secret"
@@ -30,20 +31,17 @@ var ClaudeCode = Program{
 	Logins: []string{"ANTHROPIC_*", "AWS_*", "CLOUDSDK_*", "GOOGLE_OAUTH_ACCESS_TOKEN", "AZURE_CLIENT_*"},
 }
 
-var claudeTools = map[string]string{
-	"read": "Read", "glob": "Glob", "grep": "Grep", "write": "Write", "edit": "Edit", "bash": "Bash", "fetch": "WebFetch", "search": "WebSearch",
-}
-
 // claudeDenied keeps its file tools from what baton's own cannot touch.
 const claudeDenied = "Read(.env),Read(.env.*),Read(./.git/**),Read(./.baton/**)," +
 	"Edit(.env),Edit(.env.*),Edit(./.git/**),Edit(./.baton/**),Edit(baton.toml),Edit(.mcp.json)"
 
 func claudeArgs(task Task, systemFile string) []string {
-	var tools, unasked []string
-	for _, tool := range task.Tools {
-		tools = append(tools, claudeTools[tool])
-		if tool == "bash" || UsesWeb(tool) {
-			unasked = append(unasked, claudeTools[tool])
+	var offered, unasked []string
+	for _, tool := range tools.Builtins(task.Tools) {
+		offered = append(offered, tool.Claude)
+		// A tool that takes paths is left to the mode, which keeps it inside the workspace.
+		if tool.Subject.Kind != tools.Path {
+			unasked = append(unasked, tool.Claude)
 		}
 	}
 	mode := "dontAsk"
@@ -54,7 +52,7 @@ func claudeArgs(task Task, systemFile string) []string {
 	argv := []string{
 		"claude", "-p", "--output-format=stream-json", "--verbose", "--include-partial-messages", "--no-session-persistence",
 		"--safe-mode", "--restricted", "--strict-mcp-config", "--permission-prompts=none", "--permission-mode=" + mode,
-		"--tools=" + strings.Join(tools, ","), "--disallowedTools=" + claudeDenied,
+		"--tools=" + strings.Join(offered, ","), "--disallowedTools=" + claudeDenied,
 		"--append-system-prompt-file=" + systemFile, "--max-turns=" + strconv.FormatInt(task.MaxTurns, 10),
 	}
 	if task.Effort == "none" || task.Effort == "minimal" {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 
 	"github.com/baton/baton/bindings/internal/backend/wire"
 	"github.com/baton/baton/bindings/internal/process"
+	"github.com/baton/baton/bindings/internal/tools"
 	"github.com/baton/baton/bindings/llm"
 	"github.com/baton/baton/runtime/effect"
 )
@@ -47,9 +47,14 @@ func codexPermissions(task Task) string {
 	return fmt.Sprintf("{extends=%q,filesystem={%s}}", base, strings.Join(rules, ","))
 }
 
+// NeedsCodexShell reports whether Codex runs commands for some tools. It does so even to read a file.
+func NeedsCodexShell(names []string) bool {
+	return tools.Any(names, func(tool tools.Builtin) bool { return tool.Codex == tools.CodexShell })
+}
+
 func codexArgs(task Task) []string {
 	search := "disabled"
-	if slices.ContainsFunc(task.Tools, UsesWeb) {
+	if tools.Any(task.Tools, func(tool tools.Builtin) bool { return tool.Codex == tools.CodexSearch }) {
 		search = "live"
 	}
 	argv := []string{
@@ -68,8 +73,7 @@ func codexArgs(task Task) []string {
 			argv = append(argv, setting("shell_environment_policy.set."+name, ""))
 		}
 	}
-	// Codex reads files with commands, so any file tool needs its shell.
-	if !slices.ContainsFunc(task.Tools, func(tool string) bool { return !UsesWeb(tool) }) {
+	if !NeedsCodexShell(task.Tools) {
 		argv = append(argv, "--config=features.shell_tool=false")
 	}
 	if task.Model != "" {

@@ -10,13 +10,13 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
-	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/baton/baton/bindings/internal/backend/wire"
 	"github.com/baton/baton/bindings/internal/process"
+	"github.com/baton/baton/bindings/internal/tools"
 	"github.com/baton/baton/bindings/llm"
 	"github.com/baton/baton/runtime/effect"
 	"github.com/baton/baton/runtime/secret"
@@ -76,9 +76,7 @@ type Task struct {
 }
 
 // MayWrite reports whether a program with these tools can change files.
-func MayWrite(tools []string) bool {
-	return slices.ContainsFunc(tools, func(tool string) bool { return tool == "write" || tool == "edit" || tool == "bash" })
-}
+func MayWrite(names []string) bool { return tools.Any(names, tools.Builtin.ChangesFiles) }
 
 // A Result is how a run ended.
 type Result struct {
@@ -158,6 +156,3 @@ func (w *jsonLines) Write(data []byte) (int, error) {
 	}
 	return len(data), nil
 }
-
-// UsesWeb reports whether a tool reaches the web, and nothing else.
-func UsesWeb(tool string) bool { return tool == "fetch" || tool == "search" }

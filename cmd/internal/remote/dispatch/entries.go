@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/baton/baton/bindings"
 	"github.com/baton/baton/cmd/internal/remote/protocol"
 	"github.com/baton/baton/runtime/effect"
 )
@@ -36,7 +37,7 @@ func (c *call) whyLocal(task protocol.Task) string {
 	case c.config.Globals.Confined(c.request):
 		return "under --sandbox, an agent that has bash"
 	// Its later calls must find its edits, and a worker's checkout lasts for one.
-	case c.request.Followable && (protocol.Isolated(c.request) || protocol.HasTool(c.request, "write", "edit", "bash")):
+	case c.request.Followable && (protocol.Isolated(c.request) || protocol.HasTool(c.request, bindings.Tool.ChangesFiles)):
 		return "a session, or an agent with the script's functions, that can write"
 	case slices.ContainsFunc(task.Entries, func(entry effect.Entry) bool { return entry.Kind == effect.EntryWriting }):
 		return "a conversation that has written here"

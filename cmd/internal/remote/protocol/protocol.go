@@ -2,10 +2,10 @@
 package protocol
 
 import (
-	"encoding/json"
 	"slices"
 	"time"
 
+	"github.com/baton/baton/bindings"
 	"github.com/baton/baton/bindings/llm"
 	"github.com/baton/baton/cmd/internal/remote/checkout"
 	"github.com/baton/baton/runtime/effect"
@@ -108,14 +108,12 @@ func Isolated(request effect.Request) bool { return request.Fields["isolation"] 
 
 // NeedsFiles reports whether a call can see the workspace.
 func NeedsFiles(request effect.Request) bool {
-	return Isolated(request) || request.Fields["attach"] != nil || HasTool(request, "read", "glob", "grep", "write", "edit", "bash")
+	return Isolated(request) || request.Fields["attach"] != nil || HasTool(request, bindings.Tool.SeesFiles)
 }
 
-// HasTool reports whether a call has any of some tools.
-func HasTool(request effect.Request, names ...string) bool {
-	var tools []string
-	_ = json.Unmarshal(request.Fields["tools"], &tools) // A call without tools has no such field.
-	return slices.ContainsFunc(tools, func(tool string) bool { return slices.Contains(names, tool) })
+// HasTool reports whether a test holds of one of a call's built-in tools.
+func HasTool(request effect.Request, test func(bindings.Tool) bool) bool {
+	return slices.ContainsFunc(bindings.ToolsOf(request), test)
 }
 
 // Larger returns the greater of each figure of two usages.

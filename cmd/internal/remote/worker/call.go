@@ -12,6 +12,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"google.golang.org/grpc/codes"
 
+	"github.com/baton/baton/bindings"
 	"github.com/baton/baton/cmd/internal/remote/protocol"
 	"github.com/baton/baton/runtime/effect"
 )
@@ -118,12 +119,12 @@ func perform(ctx context.Context, shared *sharedCheckout, h *host, request effec
 	if shared.files == nil && protocol.NeedsFiles(request) {
 		return nil, errors.New("the call has file tools, but names no commit")
 	}
-	allows := func(permission string) bool {
-		missing, _ := shared.globals.Missing([]string{permission})
-		return len(missing) == 0
+	mayWrite := func(tool bindings.Tool) bool {
+		missing, _ := shared.globals.Missing([]string{tool.Permission})
+		return tool.Changes && len(missing) == 0
 	}
 	// Calls share one checkout, so one that can write needs its own.
-	if protocol.HasTool(request, "write", "edit") && allows("write") || protocol.HasTool(request, "bash") && allows("shell") {
+	if protocol.HasTool(request, mayWrite) {
 		request.Fields["isolation"] = json.RawMessage(`"worktree"`)
 	}
 	return shared.globals.Handlers[protocol.Op].Perform(ctx, h, request)
