@@ -13,6 +13,8 @@ type session struct {
 	number int
 	// tick counts deliveries; firstTick is its value when the attempt began.
 	tick, firstTick int
+	// places holds, by key, the records of requests that have been made more than once.
+	places map[string]map[place]*Record
 	// spare holds, by key, the records that no call has claimed yet, the best first.
 	spare map[string][]*Record
 	// similar holds the records that an edited call may descend from.
@@ -43,7 +45,7 @@ func (l *Ledger) Borrow() { l.session = session{number: max(l.number, l.Attempt.
 // the same result, after as many identical requests. That record stays the call's own even if it has no
 // result, or it would take one that belongs to another call.
 func (l *Ledger) Claim(info effect.CallInfo) *Record {
-	record := l.places[place{info.Key, info.After, info.Nth}]
+	record := l.madeAt(info)
 	if record == nil || !l.claimable(record) {
 		record = l.nextSpare(info.Key)
 	}
@@ -51,6 +53,33 @@ func (l *Ledger) Claim(info effect.CallInfo) *Record {
 		record.claimedIn = l.number
 	}
 	return record
+}
+
+// A place tells identical requests apart.
+type place struct{ after, nth int }
+
+// madeAt returns the record of a request that was last used at a call's place, or nil.
+func (l *Ledger) madeAt(info effect.CallInfo) *Record {
+	records, wanted := l.byKey[info.Key], place{info.After, info.Nth}
+	// Most requests are made once, and then any place will do.
+	if len(records) <= 1 {
+		record, _ := l.firstClaimable(records)
+		return record
+	}
+	if l.places == nil {
+		l.places = map[string]map[place]*Record{}
+	}
+	if l.places[info.Key] == nil {
+		places := map[place]*Record{}
+		for _, record := range records {
+			at := place{record.After, record.Nth}
+			if other := places[at]; record.Key == info.Key && (other == nil || other.usedIn <= record.usedIn) {
+				places[at] = record
+			}
+		}
+		l.places[info.Key] = places
+	}
+	return l.places[info.Key][wanted]
 }
 
 // Release gives back a record that has just been claimed.

@@ -103,11 +103,6 @@ type change struct {
 	holders []*Record
 }
 
-type place struct {
-	key        string
-	after, nth int
-}
-
 // A Ledger is a journal's events, folded. It is not safe for concurrent use.
 type Ledger struct {
 	// Attempt is the latest one; Outcome is how it ended, or nil.
@@ -134,7 +129,6 @@ type Ledger struct {
 	Batches   batch.Ledger
 
 	records  []*Record
-	places   map[place]*Record
 	deeds    []*Record
 	leeways  map[Leeway]*Leeway
 	byKey    map[string][]*Record
@@ -162,7 +156,7 @@ type Ledger struct {
 func NewLedger() *Ledger {
 	return &Ledger{
 		Known: map[string]string{}, Sources: map[string]int64{}, SourceHashes: map[string]string{}, Blobs: map[string]int64{},
-		firstSeen: map[string]int64{}, copies: map[string]bool{}, places: map[place]*Record{}, byKey: map[string][]*Record{},
+		firstSeen: map[string]int64{}, copies: map[string]bool{}, byKey: map[string][]*Record{},
 		leeways: map[Leeway]*Leeway{}, InFlight: map[int]effect.Usage{}, changes: map[string][]*change{}, rehashed: map[string]string{}, knownNews: map[string]string{},
 	}
 }
@@ -252,14 +246,10 @@ func (l *Ledger) addRecord(offset int64, event *effect.Event) {
 
 // use notes where the latest attempt made a call, which is where the next one will look for it.
 func (l *Ledger) use(record *Record, info effect.CallInfo) {
-	if old := (place{record.Key, record.After, record.Nth}); l.places[old] == record {
-		delete(l.places, old)
-	}
 	if record.Key != info.Key || record.usedIn == 0 {
 		l.byKey[info.Key] = append(l.byKey[info.Key], record)
 	}
 	record.CallInfo, record.usedIn, record.claimedIn = info, l.number, l.number
-	l.places[place{info.Key, info.After, info.Nth}] = record
 	l.noteEffects(record)
 	if parent := l.Record(info.Parent); parent != nil && parent != record {
 		parent.children = append(parent.children, record)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/baton/baton/runtime/effect"
 	"github.com/baton/baton/runtime/internal/replay"
 )
 
@@ -41,6 +42,8 @@ type Finder struct {
 	olderOpen bool
 	// votes counts the requests by the hash of their first cache form.
 	votes map[string]int
+	// likes holds what the latest tickets from each place in the script share.
+	likes map[effect.Position]*Call
 }
 
 // Opened answers [NeedOlderRuns].

@@ -76,10 +76,9 @@ func (m *Machine) call(args goja.FunctionCall) goja.Value {
 	if m.scope.tree != nil {
 		call.Tree = m.scope.tree.Get("id").String()
 	}
-	var recoverer goja.Callable
-	var fallbackSite goja.Value
+	var recoverer, fallbackSite goja.Value
 	if options, ok := args.Argument(2).(*goja.Object); ok {
-		recoverer, _ = goja.AssertFunction(options.Get("recover"))
+		recoverer = options.Get("recover")
 		for name, field := range map[string]*string{"label": &call.Label, "phase": &call.Phase, "role": &call.Role} {
 			if value := options.Get(name); isGiven(value) {
 				*field = value.String()
@@ -105,7 +104,7 @@ func (m *Machine) call(args goja.FunctionCall) goja.Value {
 	if err != nil {
 		_ = reject(m.locatedAt(m.js.NewTypeError("%s", err.Error()), call.Site))
 	} else {
-		m.pending[call.ID] = pendingCall{resolve: resolve, recover: recoverer, site: call.Site, callback: m.scope.callback}
+		m.pending[call.ID] = &pendingCall{resolve: resolve, recover: recoverer, site: call.Site, callback: m.scope.callback}
 	}
 	value := m.js.ToValue(promise).(*goja.Object)
 	if call.Op == timerOp {

@@ -71,7 +71,7 @@ type Machine struct {
 	helpers  helpers
 
 	lastID    int
-	pending   map[int]pendingCall
+	pending   map[int]*pendingCall
 	main      *goja.Promise
 	unhandled map[*goja.Promise]int
 	rejected  int
@@ -86,8 +86,8 @@ type Machine struct {
 type pendingCall struct {
 	// resolve also rejects, by way of a rejected promise: a function of the engine's takes a kilobyte.
 	resolve func(any) error
-	// recover, if not nil, turns a failure into a value, or throws.
-	recover  goja.Callable
+	// recover, if it is a function, turns a failure into a value, or throws.
+	recover  goja.Value
 	site     effect.Position
 	callback *callback
 }
@@ -105,7 +105,7 @@ func Start(ctx context.Context, program *Program, args json.RawMessage, options 
 		host:      options.Host,
 		js:        goja.New(),
 		sites:     map[goja.StackFrame]site{},
-		pending:   map[int]pendingCall{},
+		pending:   map[int]*pendingCall{},
 		unhandled: map[*goja.Promise]int{},
 	}
 	m.js.SetMaxCallStackSize(maxCallDepth)
@@ -162,9 +162,9 @@ func (m *Machine) Deliver(id int, result effect.Result) {
 	})
 }
 
-func (m *Machine) deliverFailure(call pendingCall, thrown goja.Value) error {
-	if call.recover != nil {
-		value, err := call.recover(goja.Undefined(), thrown)
+func (m *Machine) deliverFailure(call *pendingCall, thrown goja.Value) error {
+	if recoverer, ok := goja.AssertFunction(call.recover); ok {
+		value, err := recoverer(goja.Undefined(), thrown)
 		exception, threw := errors.AsType[*goja.Exception](err)
 		if !threw {
 			return errors.Join(err, call.resolve(value))
