@@ -7,6 +7,9 @@ type RemoteHost interface {
 	// Checkpoint returns once all that the run has recorded is on disk, so that a resume gives this call the
 	// same ID. spent is what has been counted under that ID, and room the tokens and cost that the caps leave.
 	Checkpoint() (spent Usage, room Limits, err error)
+	// Allow holds, until release is called, a share of the tokens and cost that are neither spent nor reserved. The
+	// call's later requests may use that much without asking. It never waits, and a zero limit means no cap.
+	Allow() (allowance Limits, release func())
 	// Rejoin takes the place of the first Reserve when an earlier attempt has sent the work already. No cap
 	// refuses it, and it is not counted as another call.
 	Rejoin()

@@ -88,8 +88,11 @@ func (b *batches) tick(ctx context.Context, after time.Duration) {
 		return
 	}
 	b.use(func(s *core.State) {
-		busy := !s.ScriptWaits() || b.run.tasks.busy() || b.run.files.busy()
-		b.applyLocked(batch.Tick{Busy: busy, HeldBack: b.reserving.Load() > 0})
+		r, heldBack := b.run, b.reserving.Load()
+		// An ordinary request keeps its slot while it waits for the caps, perhaps for the room of a batch.
+		stalled := max(r.meter.waiting.Load()-heldBack, 0)
+		busy := !s.ScriptWaits() || int64(r.tasks.running()) > stalled || r.files.running() > 0
+		b.applyLocked(batch.Tick{Busy: busy, HeldBack: heldBack > 0})
 	})
 }
 

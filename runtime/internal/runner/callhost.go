@@ -163,6 +163,13 @@ func (h *callHost) Checkpoint() (effect.Usage, effect.Limits, error) {
 	return query(r, func(s *core.State) effect.Usage { return s.RecordOf(h.work.call).Spent }), room, r.sync(math.MaxInt64)
 }
 
+func (h *callHost) Allow() (effect.Limits, func()) {
+	r := h.run
+	// Half of the free room stays for the calls' first requests.
+	allowance, release := r.meter.allow(r.poolMeter, h.share(), 2*r.latest().plan.Engine.Concurrency)
+	return allowance, func() { release(effect.Usage{}) }
+}
+
 func (h *callHost) Rejoin() { h.run.apply(core.Rejoined{Call: h.work.call}) }
 
 func (h *callHost) Account(total effect.Usage) {

@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"github.com/baton/baton/runtime/effect"
 	"github.com/baton/baton/runtime/internal/sched"
@@ -14,6 +15,8 @@ type meter struct {
 	rules sched.Meter
 	// changed is closed, and dropped, when waiting requests should ask again.
 	changed chan struct{}
+	// waiting counts those requests.
+	waiting atomic.Int64
 }
 
 // use calls f with the lock held, and then wakes the waiting requests.
@@ -49,10 +52,12 @@ func (m *meter) await(ctx context.Context, ticket *sched.Ticket, maxUsage func()
 		}
 		changed := m.changed
 		m.mu.Unlock()
+		m.waiting.Add(1)
 		select {
 		case <-changed:
 		case <-ctx.Done():
 		}
+		m.waiting.Add(-1)
 		m.mu.Lock()
 	}
 	m.rules.Withdraw(ticket)
@@ -86,6 +91,29 @@ func (m *meter) hold(pool *meter, share *sched.Budget, maxUsage effect.Usage) (r
 		pool.use(func(rules *sched.Meter) { rules.Hold(shared) })
 	}
 	return m.releaser(own, pool, shared)
+}
+
+// allow holds one of some equal parts of the room that is free, under the run's caps and those of its pool. Both locks
+// are held meanwhile, so that no request is granted the same room.
+func (m *meter) allow(pool *meter, share *sched.Budget, parts int) (allowance effect.Limits, release func(used effect.Usage)) {
+	own, shared := &sched.Ticket{Share: share}, &sched.Ticket{}
+	divide := func(free effect.Limits) effect.Usage {
+		allowance = effect.Limits{Tokens: (free.Tokens + int64(parts) - 1) / int64(parts), Cost: free.Cost / float64(parts)}
+		return effect.Usage{Input: allowance.Tokens, Cost: allowance.Cost}
+	}
+	m.use(func(rules *sched.Meter) {
+		free := rules.Free(share)
+		own.MaxUsage = divide(free)
+		if pool != nil {
+			pool.use(func(poolRules *sched.Meter) {
+				own.MaxUsage = divide(free.Lower(poolRules.Free(nil)))
+				shared.MaxUsage = own.MaxUsage
+				poolRules.Hold(shared)
+			})
+		}
+		rules.Hold(own)
+	})
+	return allowance, m.releaser(own, pool, shared)
 }
 
 func (m *meter) releaser(own *sched.Ticket, pool *meter, shared *sched.Ticket) func(used effect.Usage) {

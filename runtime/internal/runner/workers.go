@@ -33,10 +33,10 @@ func (w *workers) reclaim() {
 	<-resume
 }
 
-func (w *workers) busy() bool {
+func (w *workers) running() int {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.slots.Busy()
+	return w.slots.Taken()
 }
 
 func (w *workers) update(change func()) {

@@ -124,13 +124,22 @@ func (m *Meter) Charge(share *Budget, calls int, used effect.Usage) {
 
 // Room returns the tokens and cost that a share's calls can still use. A cap that is used up leaves the
 // least that there is, since zero means no cap.
-func (m *Meter) Room(share *Budget) (room effect.Limits) {
+func (m *Meter) Room(share *Budget) effect.Limits {
+	return m.left(share, func(budget *Budget) effect.Usage { return budget.spent })
+}
+
+// Free is [Meter.Room] less what the requests in flight can use.
+func (m *Meter) Free(share *Budget) effect.Limits {
+	return m.left(share, func(budget *Budget) effect.Usage { return budget.spent.Plus(budget.held) })
+}
+
+func (m *Meter) left(share *Budget, taken func(*Budget) effect.Usage) (room effect.Limits) {
 	for budget := range m.chain(share) {
 		if caps := budget.limits; caps.Tokens > 0 {
-			room = room.Lower(effect.Limits{Tokens: max(caps.Tokens-budget.spent.Tokens(), 1)})
+			room = room.Lower(effect.Limits{Tokens: max(caps.Tokens-taken(budget).Tokens(), 1)})
 		}
 		if caps := budget.limits; caps.Cost > 0 {
-			room = room.Lower(effect.Limits{Cost: max(caps.Cost-budget.spent.Cost-costSlack, costSlack)})
+			room = room.Lower(effect.Limits{Cost: max(caps.Cost-taken(budget).Cost-costSlack, costSlack)})
 		}
 	}
 	return room

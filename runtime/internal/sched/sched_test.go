@@ -138,3 +138,13 @@ func TestRoomIsNeverZeroUnderACap(t *testing.T) {
 		}
 	}
 }
+
+func TestFreeRoomLeavesOutWhatIsReserved(t *testing.T) {
+	var meter Meter
+	meter.Begin(effect.Limits{Tokens: 100}, 0)
+	meter.Spend(nil, effect.Usage{Input: 10})
+	meter.Hold(&Ticket{MaxUsage: effect.Usage{Input: 30}})
+	if room, free := meter.Room(nil), meter.Free(nil); room.Tokens != 90 || free != (effect.Limits{Tokens: 60}) {
+		t.Fatalf("the room is %+v, of which %+v is free", room, free)
+	}
+}

@@ -22,8 +22,8 @@ func (s *Slots[Waiter]) AddFirst(waiter Waiter) { s.front = append(s.front, wait
 // Release frees a slot.
 func (s *Slots[Waiter]) Release() { s.taken-- }
 
-// Busy reports whether any slot is taken.
-func (s *Slots[Waiter]) Busy() bool { return s.taken > 0 }
+// Taken counts the slots that are in use.
+func (s *Slots[Waiter]) Taken() int { return s.taken }
 
 // Next gives a free slot to the first waiter, if there are both.
 func (s *Slots[Waiter]) Next() (waiter Waiter, granted bool) {
