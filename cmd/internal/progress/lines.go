@@ -48,7 +48,7 @@ type Lines struct {
 
 	mu  sync.Mutex
 	out io.Writer
-	run view.Run
+	run view.Brief
 	// unwritten gathers lines for a moment, so that a fast run makes few writes. While a person is being
 	// asked it keeps them, or they would run through the question.
 	unwritten []byte
@@ -80,7 +80,7 @@ func (l *Lines) Event(event effect.Event) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.run.Apply(event)
-	text := Describe(&l.run, event, l.options.Quiet)
+	text := Describe(&l.run.Run, event, l.options.Quiet)
 	if text != "" && len(l.unwritten) == 0 {
 		time.AfterFunc(gatherFor, func() { l.Print("") })
 	}
@@ -117,7 +117,7 @@ func (l *Lines) Print(text string) {
 func (l *Lines) Finish(outcome effect.Outcome) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.write(Summary(&l.run, outcome, l.options))
+	l.write(Summary(&l.run.Run, outcome, l.options))
 }
 
 // Ask implements [Display].

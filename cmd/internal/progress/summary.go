@@ -10,6 +10,7 @@ import (
 	"github.com/baton/baton/cmd/internal/plain"
 	"github.com/baton/baton/cmd/internal/view"
 	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/fold"
 )
 
 // Summary sums up an attempt: what it did and cost, what went wrong, and what to do next.
@@ -62,7 +63,7 @@ func Totals(run *view.Run, outcome effect.Outcome) string {
 		out.WriteString(" (offline: stand-in answers)")
 	}
 	fmt.Fprintf(&out, "\n  calls   %s live, %s reused", plain.Number(calls.Live), plain.Number(calls.Reused))
-	if hits := min(run.CacheHits(), calls.Reused); hits > 0 {
+	if hits := run.CacheHits(); hits > 0 {
 		fmt.Fprintf(&out, " (%s from the cache)", plain.Number(hits))
 	}
 	fmt.Fprintf(&out, ", %s failed\n", plain.Number(calls.Failed))
@@ -89,7 +90,7 @@ func Totals(run *view.Run, outcome effect.Outcome) string {
 		fmt.Fprintf(&out, "  ran     %s\n", listReasons(reasons))
 	}
 	out.WriteString(unchecked("  ", outcome))
-	totalsTable(&out, run.Roles())
+	totalsTable(&out, run.ByRole())
 	return out.String()
 }
 
@@ -101,7 +102,7 @@ func unchecked(start string, outcome effect.Outcome) string {
 	return fmt.Sprintf("%sreused without a check of what they read: %s (--redo LABEL runs one again)\n", start, plain.Count(outcome.Calls.Unchecked, "call"))
 }
 
-func listReasons(reasons []view.Reason) string {
+func listReasons(reasons []fold.Reason) string {
 	const shown = 6
 	var parts []string
 	others := 0
@@ -118,7 +119,7 @@ func listReasons(reasons []view.Reason) string {
 	return strings.Join(parts, ", ")
 }
 
-func totalsTable(out *strings.Builder, totals []view.Total) {
+func totalsTable(out *strings.Builder, totals []fold.Total) {
 	if len(totals) == 0 || len(totals) == 1 && totals[0].Name == "" {
 		return
 	}

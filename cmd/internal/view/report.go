@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 
 	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/fold"
 )
 
 // A Report is a run as JSON shows it: the fields of its outcome, and more.
@@ -13,9 +14,9 @@ type Report struct {
 	Path      string          `json:"path"`
 	Args      json.RawMessage `json:"args"`
 	Limits    effect.Limits   `json:"limits"`
-	Phases    []Total         `json:"phases"`
-	Roles     []Total         `json:"roles"`
-	Models    []Total         `json:"models"`
+	Phases    []fold.Total    `json:"phases"`
+	Roles     []fold.Total    `json:"roles"`
+	Models    []fold.Total    `json:"models"`
 	Branches  []string        `json:"branches,omitempty"`
 	Worktrees []*Worktree     `json:"worktrees,omitempty"`
 	Items     []*Call         `json:"items"`
@@ -25,7 +26,7 @@ type Report struct {
 func (r *Run) Report(items []*Call) Report {
 	return Report{
 		Outcome: r.outcomeSoFar(), Attempt: r.Attempt.Number, Path: r.Attempt.Path, Args: r.Attempt.Args, Limits: r.Attempt.Limits,
-		Phases: r.ByPhase(), Roles: r.Roles(), Models: r.ByModel(), Branches: r.Branches, Worktrees: r.Worktrees, Items: items,
+		Phases: r.ByPhase(), Roles: r.ByRole(), Models: r.ByModel(), Branches: r.Branches, Worktrees: r.Worktrees, Items: items,
 	}
 }
 
@@ -35,14 +36,11 @@ func (r *Run) outcomeSoFar() effect.Outcome {
 	}
 	outcome := effect.Outcome{
 		Run: r.Attempt.Run, Workflow: r.Attempt.Workflow, Status: effect.Running, Offline: r.Attempt.Offline,
-		Usage: r.Spent.Bill(), Calls: r.Counts(), Failures: []effect.Failure{}, Questions: []effect.Question{}, Batches: r.openBatches(),
+		Usage: r.Spent.Bill(), Calls: r.Counts(), Failures: r.Failures(), Questions: []effect.Question{}, Batches: r.openBatches(),
 	}
 	for _, call := range r.Calls {
 		if call.State == Waiting {
 			outcome.Questions = append(outcome.Questions, *call.Question)
-		}
-		if call.Failure != nil {
-			outcome.Failures = append(outcome.Failures, *call.Failure)
 		}
 	}
 	return outcome

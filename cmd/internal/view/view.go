@@ -9,6 +9,7 @@ import (
 
 	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/fold"
 )
 
 // State is how far a call has come.
@@ -96,13 +97,17 @@ type Call struct {
 // IsAgent reports whether the call is to a model.
 func (c *Call) IsAgent() bool { return c.Class == effect.Agent }
 
-// IsMinor reports whether the call is a file operation, a timer or a worktree's bookkeeping, which lists leave out.
-func (c *Call) IsMinor() bool { return c.Class == effect.File || slices.Contains(minorOps, c.Op) }
+// RanAgain reports whether this attempt does work that an earlier one had begun.
+func (c *Call) RanAgain() bool {
+	return !c.Reused && c.Question == nil && c.Why != "" && c.Why != effect.WhyNew
+}
 
-var minorOps = []string{"sleep", "worktree.base", "worktree.commit", "worktree.changes", opBegin, "worktree.resolved"}
+// IsMinor reports whether the call is a file operation, a timer or a worktree's bookkeeping, which lists leave out.
+func (c *Call) IsMinor() bool { return fold.IsMinor(c.CallInfo) }
 
 // A Run is the state of a run's latest attempt. The zero value is ready for events.
 type Run struct {
+	fold.Totals
 	// Detail picks the calls whose request, transcript and result are kept.
 	Detail func(id int) bool
 
@@ -116,10 +121,9 @@ type Run struct {
 	// Phases are the declared ones, then others as they appeared. Phase is the one last entered.
 	Phases []string
 	Phase  string
-	// Spent covers all attempts. Saved is what this attempt's reused calls and kept turns once cost, and Kept is
-	// the share of those turns.
-	Spent, Saved, Kept effect.Usage
-	KeptTurns          int
+	// Saved is what this attempt's reused calls and kept turns once cost, and Kept is the share of those turns.
+	Saved, Kept effect.Usage
+	KeptTurns   int
 	// Branches hold the work of this attempt's worktrees; EarlierBranches are those of reused calls.
 	Branches, EarlierBranches []string
 	// Worktrees are those of this attempt, in the order in which they were made.
@@ -129,8 +133,6 @@ type Run struct {
 
 	byID          map[int]*Call
 	worktreesByID map[string]*Worktree
-	// spentBy covers all attempts.
-	spentBy map[group]effect.Usage
 	// batchMembers holds, by each batch's number, the calls that submitted its requests. It covers all attempts.
 	batchMembers map[int][]int
 }
@@ -173,15 +175,17 @@ func (r *Run) Status() effect.Status {
 // Apply folds in one event.
 func (r *Run) Apply(event effect.Event) {
 	if r.byID == nil {
-		r.byID, r.spentBy, r.batchMembers = map[int]*Call{}, map[group]effect.Usage{}, map[int][]int{}
+		r.byID = map[int]*Call{}
+		r.batchMembers = map[int][]int{}
 	}
+	r.Totals.Apply(&event)
 	r.UpdatedAt = event.Time
 	switch event.Type {
 	case effect.EventAttempt:
-		r.Attempt, r.Outcome, r.StartedAt, r.Calls = *event.Attempt, nil, event.Time, nil
-		r.Phases, r.Phase, r.Branches, r.EarlierBranches = slices.Clone(event.Attempt.Phases), "", nil, nil
-		r.Spent, r.Saved, r.Kept, r.KeptTurns = event.Attempt.Spent, effect.Usage{}, effect.Usage{}, 0
-		r.Worktrees, r.worktreesByID, r.Batches = nil, nil, nil
+		*r = Run{
+			Totals: r.Totals, Detail: r.Detail, byID: r.byID, batchMembers: r.batchMembers,
+			Attempt: *event.Attempt, StartedAt: event.Time, UpdatedAt: event.Time, Phases: slices.Clone(event.Attempt.Phases),
+		}
 	case effect.EventPhase:
 		r.Phase = event.Phase
 		r.addPhase(event.Phase)
@@ -196,8 +200,10 @@ func (r *Run) Apply(event effect.Event) {
 	case effect.EventQueued, effect.EventReused, effect.EventAdopted:
 		r.place(event)
 	default:
-		if event.Type == effect.EventSpent {
-			r.spend(event)
+		// A batch can be collected after the attempt has ended.
+		if event.Type == effect.EventSpent && r.Outcome != nil {
+			r.Outcome = new(*r.Outcome)
+			r.Outcome.Usage = r.Spent.Bill()
 		}
 		if call := r.byID[event.Call]; call != nil {
 			r.count(call, event)
@@ -222,7 +228,8 @@ func (r *Run) place(event effect.Event) {
 	call := r.byID[event.Call]
 	if call == nil {
 		call = &Call{ID: event.Call, State: Queued, QueuedAt: event.Time, Why: event.Why, From: event.From}
-		if r.byID[call.ID] = call; event.Kept != nil {
+		r.byID[call.ID] = call
+		if event.Kept != nil {
 			call.kept = *event.Kept
 		}
 		if old := r.byID[event.Replaces]; old != nil && event.Kept != nil && event.Kept.From == "" {
@@ -237,11 +244,13 @@ func (r *Run) place(event effect.Event) {
 	if event.Type == effect.EventReused {
 		event.Model = cmp.Or(call.Model, event.Model)
 	}
-	if call.CallInfo = event.CallInfo; isNew {
+	call.CallInfo = event.CallInfo
+	if isNew {
 		call.Attempt, call.Reused, call.KeptTurns, call.agent = r.Attempt.Number, false, 0, nil
 	}
 	if supervisor := r.byID[call.Parent]; supervisor != nil && !slices.Contains(supervisor.delegates, call) {
-		if supervisor.delegates = append(supervisor.delegates, call); supervisor.agent != nil {
+		supervisor.delegates = append(supervisor.delegates, call)
+		if supervisor.agent != nil {
 			supervisor.agent.delegates = append(supervisor.agent.delegates, call)
 		}
 	}
@@ -251,8 +260,10 @@ func (r *Run) place(event effect.Event) {
 		call.State = Running
 	case event.Type == effect.EventReused:
 		call.Reused, call.Unchecked, call.Failure = true, event.Unchecked, event.Failure
-		if call.State = call.endState(); event.Usage != nil {
-			r.Saved, call.saved = r.Saved.Plus(*event.Usage), *event.Usage
+		call.State = call.endState()
+		if event.Usage != nil {
+			call.saved = *event.Usage
+			r.Saved = r.Saved.Plus(call.saved)
 		}
 		r.Branches, r.EarlierBranches = append(r.Branches, event.Branches...), append(r.EarlierBranches, event.Branches...)
 	case r.Wants(event):
@@ -278,20 +289,6 @@ func (c *Call) endState() State {
 		return Running
 	}
 	return Done
-}
-
-// spend also counts the replies of a batch that no call of this attempt has asked for, and those that are
-// collected after it has ended.
-func (r *Run) spend(event effect.Event) {
-	payer := group{role: event.Role}
-	if call := r.byID[event.Call]; call != nil {
-		payer = call.group()
-	}
-	r.Spent, r.spentBy[payer] = r.Spent.Plus(*event.Usage), r.spentBy[payer].Plus(*event.Usage)
-	if r.Outcome != nil {
-		r.Outcome = new(*r.Outcome)
-		r.Outcome.Usage = r.Spent.Bill()
-	}
 }
 
 // count adds an event to the run's totals.
@@ -323,7 +320,8 @@ func (r *Run) advance(call *Call, event effect.Event) {
 	case effect.EventEntry:
 		call.addEntry(event.Entry.Kind)
 	case effect.EventStep:
-		if call.Tool = ""; event.Step.Kind == "tool_call" {
+		call.Tool = ""
+		if event.Step.Kind == "tool_call" {
 			call.Tool = event.Step.Tool
 		}
 		if event.Step.Kind == "model" {
@@ -333,7 +331,8 @@ func (r *Run) advance(call *Call, event effect.Event) {
 		call.State, call.FinishedAt, call.Tool = Cancelled, event.Time, ""
 	case effect.EventFinished:
 		call.Failure, call.copyOf = event.Failure, event.CopyOf
-		if call.State = call.endState(); call.State != Running {
+		call.State = call.endState()
+		if call.State != Running {
 			call.FinishedAt, call.Tool = event.Time, ""
 		}
 		// The reply that ends a call needs no entry.

@@ -9,6 +9,7 @@ import (
 	"github.com/baton/baton/cmd/internal/progress"
 	"github.com/baton/baton/cmd/internal/view"
 	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/fold"
 )
 
 // The page shows only an attempt's latest lines, and only so many characters of each.
@@ -35,7 +36,7 @@ type update struct {
 	KeptTurns int               `json:"keptTurns"`
 	Asked     []askedQuestion   `json:"asked"`
 	// PhaseTotals are the report's phases, which Phases hides.
-	PhaseTotals []view.Total `json:"phaseTotals"`
+	PhaseTotals []fold.Total `json:"phaseTotals"`
 	// TreeEvents has a number for each worktree, which changes whenever its diff may have.
 	TreeEvents map[string]int `json:"treeEvents"`
 	// FailedCalls holds the call of each of Failures, or 0 for a throw of the script's, once the attempt has ended.
@@ -165,7 +166,7 @@ func (p *pageView) next() update {
 			Tokens: call.Usage.Tokens(), Cost: call.Usage.Cost, Steps: p.steps[call.ID],
 			Cached: call.Reused && call.From == effect.FromCache, KeptTurns: call.KeptTurns, InBatch: call.BatchedAt != 0,
 		}
-		if !call.Reused && call.Question == nil {
+		if call.RanAgain() {
 			now.Why = call.Why
 		}
 		if followed := run.Call(call.Follows); followed != nil {

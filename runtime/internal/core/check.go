@@ -140,7 +140,7 @@ func (s *State) serve(c *Call, result reuse.Result) {
 	s.listBranches(c, finished.Branches)
 	for _, role := range result.Record.FailedRoles() {
 		if event, err := s.log.At(role.Finished); err == nil {
-			s.listFailure(event.Failure)
+			s.emit(effect.Event{Type: effect.EventAbsorbed, Result: event.Result})
 		}
 	}
 }
@@ -151,12 +151,7 @@ func (s *State) countReused(c *Call, record *replay.Record, result reuse.Result)
 		Type: effect.EventReused, Call: record.ID, CallInfo: c.CallInfo, Usage: finished.Usage,
 		Unchecked: result.Unchecked, Branches: finished.Branches, Result: effect.Result{Failure: finished.Failure},
 	})
-	s.count(c, countedReused)
 	if c.Class == effect.Agent {
 		s.do(Charge{c, result.Record.CallsMade(), result.Record.Usage})
-	}
-	// The parts that follow an unchecked one are unchecked too, but they are the same agent.
-	if result.Unchecked && (!c.Part || !c.followed.record.Unchecked) {
-		s.attempt.outcome.Calls.Unchecked++
 	}
 }

@@ -27,8 +27,7 @@ type Absorbed struct {
 func (in Absorbed) apply(s *State) Reply {
 	a := s.attempt
 	a.absorbed = true
-	if !a.counted[in.ScriptID] {
-		a.outcome.Failures = append(a.outcome.Failures, in.Failure)
+	if !a.failedAgents[in.ScriptID] {
 		s.emit(effect.Event{Type: effect.EventAbsorbed, Result: effect.Result{Failure: &in.Failure}})
 	}
 	return Reply{}
@@ -50,7 +49,7 @@ type Progress struct {
 func (s *State) Progress() Progress {
 	a := s.attempt
 	return Progress{
-		Stop: a.stop, Worked: a.outcome.Calls.Live > 0 || a.wrote || a.wroteInTree,
+		Stop: a.stop, Worked: s.totals.Counts().Live > 0 || a.wrote || a.wroteInTree,
 		Asking: len(a.questions) > 0, Absorbed: a.absorbed, WritesToRedo: len(a.writesToRedo) > 0,
 	}
 }
@@ -128,6 +127,8 @@ func (in Ended) apply(s *State) Reply {
 		sortedSet(s.ledger.TakenAsWork()))
 	outcome := a.outcome
 	outcome.Run, outcome.Status, outcome.Result, outcome.Error, outcome.Usage = in.Run, in.Status, in.Result, in.Problem, s.ledger.Spent.Bill()
+	outcome.Calls = s.totals.Counts()
+	outcome.Failures = s.totals.Failures()
 	// A script that has ended can take no answer.
 	if !succeeded && in.Status != effect.Failed {
 		outcome.Questions = append(outcome.Questions, a.openQuestions()...)

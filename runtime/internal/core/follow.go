@@ -44,30 +44,7 @@ func (c *Call) firstPart() *Call {
 	return c
 }
 
-// A tally is how an agent is counted in the outcome.
 type tally uint8
-
-const (
-	uncounted tally = iota
-	countedReused
-	countedLive
-)
-
-// count counts an agent once, however many parts it has: as live if any part is, and otherwise as reused.
-func (s *State) count(c *Call, as tally) {
-	first, calls := c.firstPart(), &s.attempt.outcome.Calls
-	if c.Class != effect.Agent || first.tally >= as {
-		return
-	}
-	if first.tally == countedReused {
-		calls.Reused--
-	}
-	if first.tally = as; as == countedLive {
-		calls.Live++
-	} else {
-		calls.Reused++
-	}
-}
 
 // borrowedAround returns the part from another run whose function would have an effect through this call, or nil.
 // That run's model asked for the function when it had none.
@@ -89,9 +66,6 @@ func (s *State) miss(c, borrowed *Call) {
 	if first.record.Retired == "" {
 		s.retire([]int{first.record.ID}, replay.RedoReason)
 		a.missed[first.Key] = append(a.missed[first.Key], first.record)
-		if first.tally == countedReused {
-			a.outcome.Calls.Reused--
-		}
 	}
 	// Under its own key, the failure could be served to the call that the agent makes when it has started over.
 	c.Key, c.Class, c.Own, c.Why = reuse.Key(effect.KindReuseMiss, nil), effect.File, nil, effect.KindReuseMiss

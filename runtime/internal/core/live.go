@@ -123,7 +123,6 @@ func (in Starting) apply(s *State) Reply {
 
 func (s *State) markStarted(l *liveCall) {
 	l.started = true
-	s.count(l.owner, countedLive)
 	if l.isNewCall() && s.countedBefore(l) != 0 {
 		s.do(Charge{Call: l.owner, Calls: 1})
 	}

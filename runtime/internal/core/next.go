@@ -143,7 +143,6 @@ func (s *State) NextFor(now time.Time, supervisor, c *Call) (Task, []Action) {
 	if c.live == nil {
 		s.inherit(supervisor.live, c.record)
 	}
-	s.countFailure(c)
 	return c.delivery(), s.actions
 }
 
@@ -201,8 +200,8 @@ func (s *State) deliverToScript(c *Call) Task {
 	if c.Tree != "" {
 		s.deliverInTree(c)
 	}
-	if s.countFailure(c) {
-		a.counted[c.ScriptID] = true
+	if c.result.Failure != nil && c.Class == effect.Agent {
+		a.failedAgents[c.ScriptID] = true
 	}
 	if id := c.record.EndID(); id != "" {
 		a.byEndID[id] = c
@@ -212,21 +211,6 @@ func (s *State) deliverToScript(c *Call) Task {
 	}
 	a.trigger = trigger{call: c.record.ID, earlier: c.EarlierID()}
 	return task
-}
-
-// countFailure lists a failed agent call in the outcome, and reports whether the call was one.
-func (s *State) countFailure(c *Call) bool {
-	if c.result.Failure == nil || c.Class != effect.Agent {
-		return false
-	}
-	s.attempt.outcome.Calls.Failed++
-	s.listFailure(&effect.Failure{Label: c.Label, Role: c.Role, Kind: c.result.Failure.Kind, Message: c.result.Failure.Message})
-	return true
-}
-
-func (s *State) listFailure(failure *effect.Failure) {
-	listed := effect.Failure{Label: failure.Label, Role: failure.Role, Kind: failure.Kind, Message: failure.Message}
-	s.attempt.outcome.Failures = append(s.attempt.outcome.Failures, listed)
 }
 
 // resultQueue is a heap of calls, the lowest order first.

@@ -155,7 +155,7 @@ func (s *State) finishStored(record *replay.Record, finished effect.Event) *repl
 func (s *State) explain(c *Call) string {
 	compared := s.attempt.finder.ComparedRun()
 	switch {
-	case compared == nil, c.Part && c.firstPart().tally == countedLive:
+	case compared == nil, c.Part && s.totals.IsLive(c.Follows):
 		return ""
 	case c.Part:
 		return "its script tools or check gave something new"

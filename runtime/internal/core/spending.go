@@ -81,7 +81,6 @@ func (in Rejoined) apply(s *State) Reply {
 		// The entries that the call has started with are counted already.
 		counted := l.usage
 		l.started, l.usage = true, l.record.Spent
-		s.count(l.owner, countedLive)
 		charge := Charge{l.owner, 1, l.record.Spent.Minus(counted)}
 		if l.owner.GoesOn() || l.owner.Part {
 			charge.Calls = 0

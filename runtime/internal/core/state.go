@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/fold"
 	"github.com/baton/baton/runtime/internal/replay"
 	"github.com/baton/baton/runtime/internal/reuse"
 )
@@ -64,6 +65,7 @@ func (Wake) isAction()   {}
 // State is one run. It is not safe for concurrent use.
 type State struct {
 	ledger *replay.Ledger
+	totals fold.Totals
 	log    Log
 	// attempt is the latest one, or nil before the first.
 	attempt *attempt
@@ -106,10 +108,10 @@ type attempt struct {
 	// lastFields are those of the latest request.
 	lastFields effect.Fields
 	noticed    map[string]bool
-	// counted holds the script's numbers for the calls whose failures are in outcome.
-	counted  map[int]bool
-	absorbed bool
-	outcome  effect.Outcome
+	// failedAgents holds the script's numbers for the calls whose failures are listed without being absorbed.
+	failedAgents map[int]bool
+	absorbed     bool
+	outcome      effect.Outcome
 }
 
 // New returns the state of a run whose journal so far has been folded into ledger.
@@ -148,6 +150,7 @@ func (s *State) emit(event effect.Event) int64 {
 		s.halt(err)
 	}
 	s.ledger.Apply(offset, &event)
+	s.totals.Apply(&event)
 	return offset
 }
 

@@ -7,7 +7,7 @@ import (
 )
 
 // RedoReason is why a result is retired when the user wants a fresh one.
-const RedoReason = "--redo"
+const RedoReason = effect.WhyRedo
 
 // noteMark gives a mark to a record and its supervisors, whose work includes it.
 func (l *Ledger) noteMark(record *Record, mark *effect.TreeMark, offset int64) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/internal/replay"
 )
 
 // ComparedRun returns the run whose calls a new one may be an edit of, or nil if there is none yet.
@@ -21,17 +22,27 @@ func (f *Finder) ComparedRun() *Run {
 func Explain(c *Call, run *Run) string {
 	before := run.Ledger.Predecessor(c.CallInfo)
 	if before == nil || before.Finished == 0 {
-		return "new"
+		return effect.WhyNew
 	}
 	queued, err := run.Journal.At(before.Queued)
 	if err != nil {
-		return "new"
+		return effect.WhyNew
 	}
 	changed := changedFields(queued.Request, c.Request.Fields)
 	if len(changed) == 0 {
 		return "what came before it changed"
 	}
 	return strings.Join(changed, " and ") + " changed"
+}
+
+// neverRan reports whether a call, in every attempt so far, has only waited for its turn.
+func neverRan(record *replay.Record) bool {
+	for ; record != nil; record = record.Replaced {
+		if record.Finished != 0 || record.EverWrote || len(record.Entries) > 0 || record.Spent != (effect.Usage{}) {
+			return false
+		}
+	}
+	return true
 }
 
 // changedFields leaves out the ID of the call that is followed, which is no setting of the script's.

@@ -26,6 +26,8 @@ const olderRunOrder = -1
 // is delivered by the given order.
 func (f *Finder) Begin(c *Call) (order int64, searching bool) {
 	switch {
+	case c.Own != nil && neverRan(c.Own):
+		c.Why = effect.WhyNew
 	case c.Own != nil && !c.Own.Usable():
 		c.Why = cmp.Or(c.Own.Retired, "it had not finished")
 	case c.Own == nil && c.Earlier != nil && !c.Earlier.ReusableAcrossRuns():

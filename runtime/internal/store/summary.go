@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/fold"
 	"github.com/baton/baton/runtime/internal/journal"
 )
 
@@ -95,32 +96,35 @@ func (s Runs) readSummary(summary *Summary) error {
 	}
 	defer reader.Close()
 	summary.Started = time.UnixMilli(reader.Header.Created)
-	var spent effect.Usage
-	agents, openBatches := map[int]bool{}, map[int]bool{}
-	wanted := []effect.EventType{effect.EventAttempt, effect.EventQueued, effect.EventStarted, effect.EventReused, effect.EventSpent, effect.EventBatch, effect.EventEnd}
-	_, err = reader.Scan(0, func(kind effect.EventType) bool { return slices.Contains(wanted, kind) }, func(_ int64, event *journal.Entry) error {
+	var totals fold.Totals
+	// A finished attempt has the counts that its release reported.
+	var reported *effect.Outcome
+	openBatches := map[int]bool{}
+	wanted := func(kind effect.EventType) bool { return fold.Wants(kind) || kind == effect.EventBatch }
+	_, err = reader.Scan(0, wanted, func(_ int64, event *journal.Entry) error {
+		totals.Apply(&event.Event)
 		summary.Updated = time.UnixMilli(event.Time)
 		switch kind := event.Type; {
 		case kind == effect.EventAttempt:
-			summary.Workflow, summary.Offline, summary.Attempts = event.Attempt.Workflow, event.Attempt.Offline, event.Attempt.Number
-			summary.Status, summary.Calls = effect.Running, effect.CallCounts{}
-		case kind == effect.EventQueued:
-			agents[event.Call] = event.Class == effect.Agent
-		case kind == effect.EventStarted && agents[event.Call]:
-			summary.Calls.Live++
-		case kind == effect.EventReused && agents[event.Call]:
-			summary.Calls.Reused++
-		case kind == effect.EventSpent:
-			spent = spent.Plus(*event.Usage)
+			summary.Workflow = event.Attempt.Workflow
+			summary.Offline = event.Attempt.Offline
+			summary.Attempts = event.Attempt.Number
+			reported = nil
 		case kind == effect.EventBatch && event.Batch.Open():
 			openBatches[event.Batch.Number] = true
 		case kind == effect.EventBatch:
 			delete(openBatches, event.Batch.Number)
 		case kind == effect.EventEnd:
-			summary.Status, summary.Calls = event.Outcome.Status, event.Outcome.Calls
+			reported = event.Outcome
 		}
 		return nil
 	})
-	summary.Usage, summary.OpenBatches = spent.Bill(), len(openBatches)
+	summary.Calls = totals.Counts()
+	summary.Usage = totals.Spent.Bill()
+	summary.OpenBatches = len(openBatches)
+	if reported != nil {
+		summary.Status = reported.Status
+		summary.Calls = reported.Calls
+	}
 	return err
 }
