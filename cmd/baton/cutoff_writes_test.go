@@ -65,4 +65,3 @@ func TestAWriteThatWasCutOffIsFinishedOnce(t *testing.T) {
 		wantEqual(t, "the file", p.Read("f.txt"), "a person's")
 	})
 }
-
