@@ -69,7 +69,6 @@ type Call struct {
 	followed, within *Call
 	withinID         string
 	tally            tally
-	isOpenInTree     bool
 	// consented is set on a call marked once that may run again, and consentFor on the question whether it may.
 	consented  bool
 	consentFor *Call

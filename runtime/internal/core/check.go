@@ -61,9 +61,7 @@ func (in Observed) apply(s *State) Reply {
 func (s *State) judge(c *Call, now replay.CurrentHashes) {
 	a, record := s.attempt, c.Candidate()
 	verdict := a.finder.Judge(&c.Call, now)
-	if c.Tree != "" && record == c.Own {
-		verdict.Stale = cmp.Or(s.staleInTree(c, record), verdict.Stale)
-	}
+	verdict.Stale = cmp.Or(s.trees.Stale(&c.Call, record), verdict.Stale)
 	if verdict.Stale != "" && c.ScriptID != 0 && s.searchedFileToRedo(record) {
 		// The search may differ only by a version that the script has not reached, so redo that and check again.
 		a.redoDue = true

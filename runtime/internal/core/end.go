@@ -49,7 +49,7 @@ type Progress struct {
 func (s *State) Progress() Progress {
 	a := s.attempt
 	return Progress{
-		Stop: a.stop, Worked: s.totals.Counts().Live > 0 || a.wrote || a.wroteInTree,
+		Stop: a.stop, Worked: s.totals.Counts().Live > 0 || a.wrote || s.trees.Worked(),
 		Asking: len(a.questions) > 0, Absorbed: a.absorbed, WritesToRedo: len(a.writesToRedo) > 0,
 	}
 }

@@ -52,15 +52,20 @@ func (s *State) copyEntries(from reuse.Candidate, count int, to *replay.Record) 
 	}
 }
 
-// Keeping adds an entry to a call. Blobs holds each of the entry's as JSON. The reply has SyncTo.
+// Keeping adds an entry to a call. Blobs holds each of the entry's as JSON. The reply has SyncTo, or Retry with Tree.
 type Keeping struct {
 	Call  *Call
 	Entry effect.Entry
 	Blobs map[string]json.RawMessage
+	// MidWrite says that a write has only begun. It stays out of the tree's state, so a resume undoes what there is of it.
+	MidWrite bool
 }
 
 func (in Keeping) apply(s *State) Reply {
 	l, entry := in.Call.live, in.Entry
+	if task := s.trees.BeforeEntry(l.record); task.Snapshot && !in.MidWrite {
+		return Reply{Retry: true, Tree: task}
+	}
 	since := l.sinceEntry
 	l.sinceEntry = sinceEntry{}
 	info := &effect.EntryInfo{Kind: entry.Kind, ID: entry.ID, TurnsLeft: entry.TurnsLeft, Blobs: slices.Sorted(maps.Keys(in.Blobs)), Wrote: since.wrote}
@@ -71,7 +76,7 @@ func (in Keeping) apply(s *State) Reply {
 	}
 	event := effect.Event{
 		Type: effect.EventEntry, Call: l.record.ID, Entry: info, Result: effect.Result{Value: entry.Value},
-		Reads: since.reads, Searches: since.searches, Unchecked: since.unchecked, Mark: s.markOf(l),
+		Reads: since.reads, Searches: since.searches, Unchecked: since.unchecked, Mark: s.trees.Mark(&l.owner.Call, l.record),
 	}
 	// A message is kept together with the reply to it, whose usage this is.
 	if entry.Kind == effect.EntryMessage {

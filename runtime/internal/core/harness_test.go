@@ -129,7 +129,9 @@ func (h *harness) report(actions []Action) {
 
 func (h *harness) send(input Input) Reply {
 	reply, actions := h.state.Apply(time.Time{}, input)
-	if h.report(actions); reply.Err != nil {
+	h.report(actions)
+	reply = h.doInTree(input, reply)
+	if reply.Err != nil {
 		h.say("refused")
 	} else if reply.Retry {
 		h.say("retry")
@@ -143,6 +145,8 @@ func (h *harness) newCall(name string, delegated bool) *Call {
 	made := effect.Call{Op: "agent", Label: name}
 	request := effect.Request{Class: effect.Agent, Fields: effect.Fields{"name": []byte(`"` + strings.TrimRight(name, "12") + `"`)}}
 	switch kind, _, _ := strings.Cut(name, ":"); kind {
+	case "tree":
+		request.Tree = treeName
 	case "shared":
 		request.CacheForms = []effect.CacheForm{{}}
 	case "read", "write":
@@ -282,7 +286,9 @@ func (h *harness) apply(words []string) {
 		h.drain(nil, nil)
 		h.send(Ended{Status: effect.Done})
 	default:
-		h.applyToBatches(verb, c, args)
+		if !h.applyToTrees(verb, c) {
+			h.applyToBatches(verb, c, args)
+		}
 	}
 }
 

@@ -34,7 +34,6 @@ type liveCall struct {
 	// writing is also true of the supervisors of a call that writes. announced says that the call's own writing
 	// event is in the journal.
 	writing, announced, untrackedWrite bool
-	wroteSinceSnapshot                 bool
 
 	// model is the last that a step has named, if the call has several.
 	model string
@@ -69,8 +68,8 @@ func (s *State) Owner(c *Call) *Call { return c.live.owner }
 func (s *State) RecordOf(c *Call) *replay.Record { return c.live.record }
 
 func (s *State) start(c *Call, supervisor *liveCall) {
-	if c.Tree != "" && supervisor == nil {
-		s.enterTree(c)
+	if s.trees.Enter(&c.Call) {
+		s.cancelWhere(func(l *liveCall) bool { return l.owner.Tree == c.Tree && l.isDetached() })
 	}
 	record := s.enqueue(c, "")
 	// What a call spent before its share ran out is not there to spend again.
@@ -80,6 +79,7 @@ func (s *State) start(c *Call, supervisor *liveCall) {
 	c.moveTo(Running)
 	c.live = &liveCall{performer: c, owner: c, record: record, supervisor: supervisor, delegations: trigger{call: record.Origin, earlier: c.EarlierID()}}
 	s.live[record.ID] = c.live
+	s.trees.Started(record)
 	if c.followed != nil && c.followed.record.Unchecked {
 		c.live.markUnchecked()
 		c.live.sinceEntry = sinceEntry{}
@@ -110,7 +110,7 @@ func (s *State) refusal(l *liveCall) error {
 }
 
 // Starting is a call that has got its slot. The reply has Err if that came too late, and then the call must
-// finish with that error.
+// finish with that error. Otherwise it may have Tree.
 type Starting struct{ Call *Call }
 
 func (in Starting) apply(s *State) Reply {
@@ -118,7 +118,10 @@ func (in Starting) apply(s *State) Reply {
 	if err == nil && in.Call.Class != effect.Agent {
 		s.markStarted(in.Call.live)
 	}
-	return Reply{Err: err}
+	if err != nil {
+		return Reply{Err: err}
+	}
+	return Reply{Tree: s.trees.BeforeStart(in.Call.live.record)}
 }
 
 func (s *State) markStarted(l *liveCall) {
@@ -131,7 +134,8 @@ func (s *State) markStarted(l *liveCall) {
 	}
 }
 
-// Finished is a started call whose handler has returned, or that was refused by [Starting].
+// Finished is a started call whose handler has returned, or that was refused by [Starting]. The reply may have Retry,
+// with Tree.
 type Finished struct {
 	Call  *Call
 	Value json.RawMessage
@@ -142,6 +146,9 @@ type Finished struct {
 
 func (in Finished) apply(s *State) Reply {
 	l := in.Call.live
+	if task := s.trees.BeforeFinish(l.record); task.Snapshot {
+		return Reply{Retry: true, Tree: task}
+	}
 	if l.cached != nil {
 		in = Finished{Call: in.Call, Value: l.cached.Finished.Value}
 	}
@@ -160,7 +167,7 @@ func (in Finished) apply(s *State) Reply {
 	c := l.owner
 	finished := effect.Event{
 		Type: effect.EventFinished, Call: l.record.ID, CallInfo: effect.CallInfo{Model: l.model}, Result: s.resultOf(c, in.Value, in.Err),
-		Reads: l.reads, Searches: l.searches, Unchecked: l.unchecked, Branches: l.branches, Mark: s.finishInTree(l, setback != ""),
+		Reads: l.reads, Searches: l.searches, Unchecked: l.unchecked, Branches: l.branches, Mark: s.trees.Finished(&c.Call, l.record, setback != ""),
 		Unsuccessful: setback == replay.Unsuccessful,
 	}
 	s.noticeBlanked(c, l.record.ID, in.Value, finished.Value)
@@ -224,9 +231,7 @@ func (s *State) finishWithoutResult(l *liveCall, in Finished) {
 	if l.started || l.writing {
 		s.emit(effect.Event{Type: effect.EventCancelled, Call: l.record.ID})
 	}
-	if disk := s.disks[l.owner.Tree]; disk != nil && l.record.Wrote {
-		disk.spoiled = true
-	}
+	s.trees.Abandoned(l.record)
 	if c := l.owner; l.supervisor != nil {
 		c.moveTo(Ready)
 		c.record, c.err = l.record, in.Err

@@ -197,9 +197,7 @@ func (s *State) deliverToScript(c *Call) Task {
 		a.laterWorkSeen[name] = true
 	}
 	s.ledger.Delivered(c.record)
-	if c.Tree != "" {
-		s.deliverInTree(c)
-	}
+	s.trees.Delivered(&c.Call, c.record)
 	if c.result.Failure != nil && c.Class == effect.Agent {
 		a.failedAgents[c.ScriptID] = true
 	}

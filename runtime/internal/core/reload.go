@@ -26,7 +26,10 @@ func (Reloaded) apply(s *State) Reply {
 	s.attempt.draining = false
 	s.leaveBatches()
 	s.cancelUnpaid()
-	s.cancelWhere(func(l *liveCall) bool { return l.owner.Tree != "" && !l.root().writing && !s.mayDetachInTree(l.root()) })
+	s.cancelWhere(func(l *liveCall) bool {
+		root := l.root()
+		return !root.writing && !s.trees.MayDetach(&root.owner.Call, root.record)
+	})
 	writing := 0
 	for _, l := range s.live {
 		if l.supervisor == nil && l.owner.status == Running {
@@ -85,7 +88,7 @@ func (s *State) adopt(c *Call) {
 	l.owner.moveTo(Done)
 	c.moveTo(Running)
 	l.owner, c.live = c, l
-	s.openInTree(c)
+	s.trees.Adopted(&c.Call)
 	s.emit(effect.Event{Type: effect.EventAdopted, Call: l.record.ID, CallInfo: c.CallInfo})
 	s.do(Wake{})
 }

@@ -33,7 +33,7 @@ func (in Requested) apply(s *State) Reply {
 		c.Key = reuse.Key(fmt.Sprint(c.Op, [2]uint64(a.deliveredHash)), c.Request.Fields)
 	}
 	a.undelivered++
-	s.keyInTree(c, nil)
+	s.trees.Key(&c.Call, nil)
 	s.link(c)
 	s.route(c, &a.trigger)
 	return Reply{}
@@ -63,7 +63,7 @@ func (in Delegated) apply(s *State) Reply {
 		return s.holdDetached(supervisor)
 	}
 	c.Parent, c.Phase, c.Site = supervisor.record.ID, supervisor.owner.Phase, supervisor.owner.Site
-	s.keyInTree(c, supervisor)
+	s.trees.Key(&c.Call, supervisor.record)
 	s.claim(c, &supervisor.delegations)
 	if c.status == Made {
 		c.moveTo(Pending)

@@ -15,6 +15,7 @@ import (
 	"github.com/baton/baton/runtime/fold"
 	"github.com/baton/baton/runtime/internal/replay"
 	"github.com/baton/baton/runtime/internal/reuse"
+	"github.com/baton/baton/runtime/internal/tree"
 )
 
 // Log is the run's journal. It is called directly, and not through an [Action], because results are ordered by
@@ -31,8 +32,10 @@ type Input interface{ apply(*State) Reply }
 type Reply struct {
 	// Err refuses what was asked for.
 	Err error
-	// Retry says that nothing was done: send the input again after the next [Wake].
+	// Retry says that nothing was done: send the input again once Tree is done or, without that, after the next [Wake].
 	Retry bool
+	// Tree is what the sender must do to the call's tree. Hold that tree's lock from the input until it is done.
+	Tree tree.Task
 	// Proceed says that the step which the input asked about is needed.
 	Proceed bool
 	// SyncTo, if not 0, is the offset up to which the journal must be on disk before the sender goes on.
@@ -75,8 +78,7 @@ type State struct {
 	// untrackedWrites holds the IDs of the calls that are in the middle of one.
 	untrackedWrites []int
 	sharer          reuse.Sharer
-	// disks holds the trees whose state on disk is known.
-	disks map[string]*diskTree
+	trees           *tree.Set
 
 	now     time.Time
 	actions []Action
@@ -94,7 +96,6 @@ type attempt struct {
 	finder *reuse.Finder
 	// lookups holds the script's calls that are LookingUp, in order.
 	lookups   []*Call
-	trees     map[string]*scriptTree
 	questions []*openQuestion
 	// notRepeated holds the labels of the read-only commands that were reused without being run again.
 	notRepeated []string
@@ -116,7 +117,7 @@ type attempt struct {
 
 // New returns the state of a run whose journal so far has been folded into ledger.
 func New(ledger *replay.Ledger, log Log) *State {
-	return &State{ledger: ledger, log: log, live: map[int]*liveCall{}, disks: map[string]*diskTree{}}
+	return &State{ledger: ledger, log: log, live: map[int]*liveCall{}, trees: tree.NewSet(ledger)}
 }
 
 // Apply takes one fact. The actions are valid until the next call of any method.

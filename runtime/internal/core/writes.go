@@ -7,13 +7,13 @@ import (
 
 	"github.com/baton/baton/runtime/effect"
 	"github.com/baton/baton/runtime/internal/replay"
+	"github.com/baton/baton/runtime/internal/tree"
 )
 
 // writes is the part of an attempt that follows changes to the workspace.
 type writes struct {
 	// wrote says that a live write has retired the earlier attempts' later work, and edited that one which is no deed has.
 	wrote, edited bool
-	wroteInTree   bool
 	// laterWorkSeen holds the files and searches through which results may depend on writes that the script has not
 	// made. laterWorkNamed holds those that a notice has named already.
 	laterWorkSeen, laterWorkNamed map[string]bool
@@ -24,7 +24,7 @@ type writes struct {
 }
 
 // WantsWrite comes before each change that a call makes. An untracked write, such as a command's, cannot report
-// what it changes. The reply has Retry, Err, or Proceed if [Writing] must come first.
+// what it changes. The reply has Retry or Err, or else may have Tree, and Proceed if [Writing] must come first.
 type WantsWrite struct {
 	Call      *Call
 	Untracked bool
@@ -39,9 +39,9 @@ func (in WantsWrite) apply(s *State) Reply {
 		return Reply{Err: err}
 	}
 	for l := range writer.withSupervisors {
-		l.writing, l.sinceEntry.wrote, l.wroteSinceSnapshot = true, true, true
+		l.writing, l.sinceEntry.wrote = true, true
 	}
-	return Reply{Proceed: !writer.announced || in.Untracked && !writer.untrackedWrite}
+	return Reply{Proceed: !writer.announced || in.Untracked && !writer.untrackedWrite, Tree: s.trees.BeforeWrite(&writer.owner.Call, writer.record)}
 }
 
 // KnownFiles returns the files that the run has read or written, with the hashes that it last saw. It leaves out
@@ -70,10 +70,8 @@ type Writing struct {
 
 func (in Writing) apply(s *State) Reply {
 	l := in.Call.live
-	if l.owner.Tree != "" {
+	if tree.PlaceOf(l.owner.CallInfo) != tree.Workspace {
 		l.announced = true
-		s.attempt.wroteInTree = s.attempt.wroteInTree || !l.owner.Request.ManagesTree
-		s.noteTreeWrite(l)
 		return Reply{SyncTo: s.emit(effect.Event{Type: effect.EventWriting, Call: l.record.ID})}
 	}
 	event := effect.Event{Type: effect.EventWriting, Call: l.record.ID, Blind: in.Untracked}

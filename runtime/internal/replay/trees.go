@@ -27,13 +27,3 @@ func (l *Ledger) Standing(ids []int) bool {
 		return !l.reached(l.Record(id))
 	})
 }
-
-// IsAmong reports whether a list has the record, or one that it goes on from.
-func (r *Record) IsAmong(ids []int) bool {
-	for ; r != nil; r = r.Continues {
-		if slices.Contains(ids, r.ID) {
-			return true
-		}
-	}
-	return false
-}

@@ -103,13 +103,10 @@ func (h *callHost) BeginWrite(ctx context.Context, untracked bool) error {
 		if err := r.awaitAdoption(ctx, c); err != nil {
 			return err
 		}
-		reply = h.ask(core.WantsWrite{Call: c, Untracked: untracked})
+		reply = h.inTree(func() core.Reply { return h.ask(core.WantsWrite{Call: c, Untracked: untracked}) })
 	}
-	if reply.Err != nil {
+	if reply.Err != nil || !reply.Proceed {
 		return reply.Err
-	}
-	if err := h.beginWriteInTree(); err != nil || !reply.Proceed {
-		return err
 	}
 	if untracked {
 		h.untrackedWrite.Store(true)

@@ -55,19 +55,17 @@ func (h *callHost) Keep(entries ...effect.Entry) error {
 }
 
 func (h *callHost) appendEntries(entries []effect.Entry) (syncTo int64, err error) {
-	defer h.run.lockTree(h.work.call.Tree)()
-	// A write that has only begun is left out of the tree's state, so a resume undoes what there is of it.
-	if len(entries) > 0 && entries[len(entries)-1].Kind != effect.EntryWriting {
-		if err := h.snapshotTree((*core.State).WroteSinceSnapshot); err != nil {
-			return 0, err
-		}
-	}
 	for _, entry := range entries {
 		keeping := core.Keeping{Call: h.work.call, Entry: entry, Blobs: map[string]json.RawMessage{}}
+		keeping.MidWrite = entries[len(entries)-1].Kind == effect.EntryWriting
 		for hash, content := range entry.Blobs {
 			keeping.Blobs[hash], _ = json.Marshal(content) // Bytes always encode.
 		}
-		syncTo = max(syncTo, h.run.apply(keeping).SyncTo)
+		reply := h.inTree(func() core.Reply { return h.run.apply(keeping) })
+		if reply.Err != nil {
+			return 0, reply.Err
+		}
+		syncTo = max(syncTo, reply.SyncTo)
 	}
 	return syncTo, nil
 }

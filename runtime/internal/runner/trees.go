@@ -7,90 +7,69 @@ import (
 
 	"github.com/baton/baton/runtime/effect"
 	"github.com/baton/baton/runtime/internal/core"
+	"github.com/baton/baton/runtime/internal/tree"
 	"github.com/baton/baton/runtime/internal/vm"
 )
 
-// A treeLock keeps a snapshot and the event that records it together. Otherwise the journal could list two snapshots
-// of a tree in the wrong order, and a resume would set it to the older one.
-type treeLock struct {
-	sync.Mutex
-	// writing holds the calls that have begun a write since their last snapshot.
-	writing map[*work]bool
-}
-
-func (r *Run) treeLock(tree string) *treeLock {
-	stored, _ := r.treeLocks.LoadOrStore(tree, &treeLock{writing: map[*work]bool{}})
-	return stored.(*treeLock)
-}
-
-func (r *Run) lockTree(tree string) (unlock func()) {
-	if tree == "" {
-		return func() {}
+// inTree sends an input of the call, and does the task that the reply has for the call's tree. The reply has Err if
+// that fails.
+//
+// The tree's lock keeps a snapshot and the event that records it together. Otherwise the journal could list two
+// snapshots in the wrong order, and a resume would set the tree to the older one.
+func (h *callHost) inTree(send func() core.Reply) core.Reply {
+	c := h.work.call
+	if tree.PlaceOf(c.CallInfo) == tree.Workspace {
+		return send()
 	}
-	lock := r.treeLock(tree)
-	lock.Lock()
-	return lock.Unlock
+	lock, _ := h.run.treeLocks.LoadOrStore(c.Tree, new(sync.Mutex))
+	lock.(*sync.Mutex).Lock()
+	defer lock.(*sync.Mutex).Unlock()
+	reply := send()
+	if err := h.doInTree(reply.Tree); err != nil {
+		return core.Reply{Err: err}
+	}
+	if reply.Retry && reply.Tree != (tree.Task{}) {
+		return send()
+	}
+	return reply
 }
 
-// guardTree keeps what others have changed in the call's tree, unless a write may have done it. Hold the tree's lock.
-func (h *callHost) guardTree() error {
+func (h *callHost) doInTree(task tree.Task) error {
 	w := h.work
-	if len(h.run.treeLock(w.call.Tree).writing) > 0 {
-		return nil
+	if to := task.Restore; to != nil {
+		if err := w.trees.Restore(w.ctx, w.call.Tree, to.State, to.Untouched, h.Notice); err != nil {
+			return err
+		}
+		h.run.apply(core.Restored{Call: w.call, State: to.State})
 	}
-	return w.trees.Guard(context.WithoutCancel(w.ctx), w.call.Tree, h.Notice)
-}
-
-func (h *callHost) beginWriteInTree() error {
-	tree := h.work.call.Tree
-	if tree == "" {
-		return nil
+	// The work of a cancelled call is recorded too.
+	ctx := context.WithoutCancel(w.ctx)
+	if task.Guard {
+		if err := w.trees.Guard(ctx, w.call.Tree, h.Notice); err != nil {
+			return err
+		}
 	}
-	defer h.run.lockTree(tree)()
-	if err := h.guardTree(); err != nil {
-		return err
+	if task.Snapshot {
+		state, err := w.trees.Snapshot(ctx, w.call.Tree)
+		if err != nil {
+			return err
+		}
+		h.run.apply(core.Snapshotted{Call: w.call, State: state})
 	}
-	h.run.treeLock(tree).writing[h.work] = true
 	return nil
 }
 
-// enterTree makes a call's tree hold what the script has brought it to, and returns the context for the call's handler.
-func (h *callHost) enterTree() (context.Context, error) {
-	r, w := h.run, h.work
-	tree := w.call.Tree
+// treeContext returns the context in which the call's handler finds its tree, or makes its own.
+func (h *callHost) treeContext() (context.Context, error) {
+	w := h.work
 	ctx := w.ctx
 	if w.call.OwnTree {
-		ctx = effect.WithRun(ctx, r.ID())
+		ctx = effect.WithRun(ctx, h.run.ID())
 	}
-	if tree == "" {
+	if tree.PlaceOf(w.call.CallInfo) == tree.Workspace {
 		return ctx, nil
 	}
-	defer r.lockTree(tree)()
-	if to := query(r, func(s *core.State) *core.Restore { return s.TreeToRestore(w.call) }); to != nil {
-		if err := w.trees.Restore(w.ctx, tree, to.State, to.Untouched, h.Notice); err != nil {
-			return nil, err
-		}
-		clear(r.treeLock(tree).writing)
-		r.apply(core.Restored{Call: w.call, State: to.State})
-	}
-	return w.trees.Context(ctx, tree)
-}
-
-// snapshotTree records the state of the call's tree, if that is needed. Hold the tree's lock.
-func (h *callHost) snapshotTree(needed func(*core.State, *core.Call) bool) error {
-	r, w := h.run, h.work
-	if w.call.Tree == "" || !query(r, func(s *core.State) bool { return needed(s, w.call) }) {
-		return nil
-	}
-	if err := h.guardTree(); err != nil {
-		return err
-	}
-	delete(r.treeLock(w.call.Tree).writing, w)
-	state, err := w.trees.Snapshot(context.WithoutCancel(w.ctx), w.call.Tree)
-	if err == nil {
-		r.apply(core.Snapshotted{Call: w.call, State: state})
-	}
-	return err
+	return w.trees.Context(ctx, w.call.Tree)
 }
 
 // leaveTrees ends the attempt's work in trees. If that fails, the attempt is stopped.

@@ -90,12 +90,11 @@ func (r *Run) execute(w *work) {
 	defer w.cancel()
 	host := &callHost{run: r, work: w}
 	finished := core.Finished{Call: w.call}
-	if finished.Err = host.ask(core.Starting{Call: w.call}).Err; finished.Err == nil {
-		var ctx context.Context
-		if ctx, finished.Err = host.enterTree(); finished.Err == nil {
-			finished.Value, finished.Err = w.perform(ctx, host)
-		}
+	ctx, err := host.begin()
+	if err == nil {
+		finished.Value, err = w.perform(ctx, host)
 	}
+	finished.Err = err
 	if host.untrackedWrite.Load() {
 		r.scan((*core.State).KnownFiles, func(changes []effect.Change) core.Input { return core.Scanned{Call: w.call, Changes: changes} })
 	}
@@ -107,14 +106,29 @@ func (r *Run) execute(w *work) {
 			finished.Cancelled = true
 		}
 	}
-	unlock := r.lockTree(w.call.Tree)
-	if err := host.snapshotTree((*core.State).WroteInTree); err != nil && finished.Err == nil {
-		finished.Value, finished.Err = nil, err
-	}
-	r.apply(finished)
-	unlock()
+	host.finish(finished)
 	if w.finished != nil {
 		close(w.finished)
+	}
+}
+
+// begin returns the context for the handler of a call that may start, once its tree is ready.
+func (h *callHost) begin() (context.Context, error) {
+	w := h.work
+	if err := h.inTree(func() core.Reply { return h.ask(core.Starting{Call: w.call}) }).Err; err != nil {
+		return nil, err
+	}
+	return h.treeContext()
+}
+
+// finish reports how a call has ended. One whose tree cannot be recorded has failed.
+func (h *callHost) finish(finished core.Finished) {
+	send := func() core.Reply { return h.run.apply(finished) }
+	if err := h.inTree(send).Err; err != nil {
+		if finished.Err == nil {
+			finished.Value, finished.Err = nil, err
+		}
+		h.inTree(send)
 	}
 }
 
