@@ -133,7 +133,8 @@ func (tr *tree) commitFiles(ctx context.Context, s state, message string) (strin
 	if s.Merging != "" {
 		return tr.newCommit(ctx, s.Files, message, s.Head, s.Merging)
 	}
-	if s.Files == tr.repository.Resolve(ctx, s.Head+"^{tree}") {
+	// The files of a tree that has not been recorded yet are named by its base.
+	if s.Files == s.Head || s.Files == tr.repository.Resolve(ctx, s.Head+"^{tree}") {
 		return s.Head, nil
 	}
 	return tr.newCommit(ctx, s.Files, message, s.Head)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/baton/baton/bindings/internal/checkout"
 	"github.com/baton/baton/bindings/internal/files/filestest"
+	"github.com/baton/baton/runtime/effect"
 )
 
 // A project is a repository on a feature branch, with work in progress both staged and not.
@@ -230,4 +231,14 @@ func TestAStateOutlivesItsWorktree(t *testing.T) {
 	filestest.OK(t, err)
 	filestest.Equal(t, filestest.Git(t, tree.Dir, "status", "--porcelain", "--ignored"), status)
 	filestest.Equal(t, filestest.Content(tree.Dir, "a.txt"), "erutaef")
+}
+
+func TestAWorktreeThatWasKilledBeforeItsFirstSnapshotIsPutAway(t *testing.T) {
+	p := newProject(t)
+	trees := New(Config{Config: p.config})
+	from := origin{Label: label, Isolated: true, base: base{Commit: p.git("rev-parse", "HEAD")}}
+	filestest.OK(t, trees.use("run/killed", func(tr *tree) error { return tr.open(t.Context(), from, p.notice) }))
+	branches, err := trees.Leave(t.Context(), effect.TreesEnd{Run: "run", Status: effect.Done, Finished: true}, p.notice)
+	filestest.OK(t, err)
+	filestest.Equal(t, fmt.Sprint(branches, p.git("branch", "--list", "baton/*"), p.worktrees()), "[]0")
 }
