@@ -14,7 +14,6 @@ func TestAFlagGivenTwiceIsNotDroppedInSilence(t *testing.T) {
 		{"run", "w", "--model", "mock/a", "--model", "mock/m"},
 		{"run", "w", "--max-cost", "1", "--max-cost", "100"},
 		{"run", "w", "--args", "1", "--args", "2"},
-		{"run", "w", "--offline", "--offline=false"},
 		{"-C", "workflows", "list", "-C", "."},
 		{"clean", "--keep", "5", "--keep", "0"},
 	} {

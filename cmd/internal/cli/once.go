@@ -25,13 +25,14 @@ func (v *singleValue) Set(text string) error {
 	return v.Value.Set(text)
 }
 
-// refuseRepeatedFlags applies to all the flags of a command and of those below it, except the lists.
+// refuseRepeatedFlags applies to all the flags of a command and of those below it, except lists and switches.
 func refuseRepeatedFlags(command *cobra.Command) {
 	guard := func(flag *pflag.Flag) {
 		_, guarded := flag.Value.(*singleValue)
 		_, isList := flag.Value.(pflag.SliceValue)
 		_, addsUp := flag.Annotations[config.ListFlag]
-		if guarded || isList || addsUp {
+		isSwitch := flag.NoOptDefVal != ""
+		if guarded || isList || addsUp || isSwitch {
 			return
 		}
 		advice := "keep one"
