@@ -1,4 +1,5 @@
 import { checkReview } from './lib/answers.js'
+import { refuseEmpty } from './lib/args.js'
 import {
   argvOf,
   checkRepairs,
@@ -349,9 +350,9 @@ async function describe(job, { parts, notDone, passed }) {
 
 /** @param {Args} args */
 export default async function (args) {
+  refuseEmpty(args)
   const { task, branch, base, setup, failing } = args
   checkRepairs(args.repairs)
-  if (!task.trim()) fail('task is empty: say what to build or mend')
   if (!Number.isInteger(args.parts) || args.parts < 1 || args.parts > 30) fail('parts must be a whole number from 1 to 30')
 
   phase('Prepare')
@@ -363,7 +364,7 @@ export default async function (args) {
   const before = await tryCommand(pr, 'test before', test)
   if (!before.passed && !failing) {
     fail(`The tests fail before any change, in a new checkout of ${base}. If they need dependencies, add an argument such as setup="npm ci".
-If the task is to make them pass, add failing=true.\n${before.output}`)
+If the task is to make them pass, add failing=true. If you commit a mend, start a new run: this one keeps its commit.\n${before.output}`)
   }
 
   phase('Plan')

@@ -17,6 +17,7 @@ func TestABundledWorkflowIsNeverOkOfNothing(t *testing.T) {
 		{"audit", "glob=*.py", "focus="},
 		{"audit", "glob=blank/*"},
 		{"design-review", "design=a.py", "constraints="},
+		{"implement", "task=x", "test=true", "plan="},
 		{"migrate", "glob=*.py", "goal=x", "check=true", "test=true", "branch="},
 		{"refactor", "glob=*.py", "test=true", "out="},
 		{"managed-agent", "query= "},

@@ -44,6 +44,7 @@ func TestTestsThatFailedAtTheStartRunAgainOnceTheyAreMended(t *testing.T) {
 	for name, words := range map[string][]string{
 		"refactor":             {"refactor", "glob=src/*"},
 		"refactor on a branch": {"refactor", "glob=src/*", "branch=split"},
+		"implement":            {"implement", "task=x"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := withModel(t, "", upgrader)

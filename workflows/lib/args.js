@@ -7,6 +7,7 @@
  */
 export function refuseEmpty(args) {
   for (const [name, value] of Object.entries(args)) {
-    if (![value].flat().join('').trim()) fail(`${name} is empty: give it a value or, if it is optional, leave it out`)
+    const content = typeof value === 'string' ? value.trim() : value
+    if (content.length === 0) fail(`${name} is empty: give it a value or, if it is optional, leave it out`)
   }
 }
