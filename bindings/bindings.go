@@ -102,11 +102,15 @@ func New(config Config) (_ *Standard, err error) {
 		Config:   checkout.Config{Workspace: config.Workspace, StateDir: filepath.Join(config.Root, ".baton"), Env: gitEnv, Secrets: known.Set},
 		MayWrite: box.Grants("write"), MayExec: commands.Allowed, StandIn: config.Offline || config.DryRun, Setup: commands.Setup,
 	})
+	var sibling *agent.Service
+	if config.SharesProviders != nil {
+		sibling = config.SharesProviders.agents
+	}
 	agents, err := agent.New(agent.Config{
 		Workspace: config.Workspace, Root: config.Root, Env: known.Env(secrets.Providers),
 		Model: config.Model, DefaultModel: config.DefaultModel, KeyModel: config.KeyModel, Families: config.Families, ReplyTokens: config.ReplyTokens,
 		Aliases: config.Aliases, Providers: config.Providers, Prices: config.Prices, RequirePrice: config.RequirePrice,
-		Offline: config.Offline, DryRun: config.DryRun, Remote: config.Remote, Batch: config.Batch, RoleRules: config.RoleRules, Tools: box, Trees: worktrees,
+		Offline: config.Offline, DryRun: config.DryRun, Remote: config.Remote, Batch: config.Batch, Sibling: sibling, Tools: box, Trees: worktrees,
 	})
 	if err != nil {
 		return nil, err

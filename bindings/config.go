@@ -4,14 +4,7 @@ import (
 	"strings"
 
 	"github.com/baton/baton/bindings/internal/models"
-	"github.com/baton/baton/bindings/internal/roles"
 	"github.com/baton/baton/bindings/llm"
-)
-
-// The values of [Config.RoleRules] for a run that was stored without one, and for a new run.
-const (
-	FirstRoleRules  = int(roles.LiteralNames)
-	LatestRoleRules = int(roles.Latest)
 )
 
 // Families returns the models that the built-in aliases, such as sonnet, mean for a new run.
@@ -57,9 +50,9 @@ type Config struct {
 	Batch bool
 	// Remote says that another machine performs the agents, so that resolving one needs no key here.
 	Remote bool
-	// RoleRules is the version of the rules by which role files grant tools. Default: [LatestRoleRules]. Keep it with
-	// a run and give it again on resume, since other tools would make the run pay again.
-	RoleRules int
+	// SharesProviders, if not nil, is globals with the same providers. Both then keep one limit on each provider's
+	// concurrency, and heed what either learns of it.
+	SharesProviders *Standard
 
 	// Allow grants permissions: write, exec, shell, web.
 	Allow []string

@@ -53,6 +53,9 @@ func (w *Workflow) On(engine *Engine) *Workflow {
 	return &moved
 }
 
+// Defaults returns what the workflow gives to its calls.
+func (w *Workflow) Defaults() effect.Defaults { return w.program.Defaults() }
+
 // Hash changes when any file of the script does.
 func (w *Workflow) Hash() string { return w.program.Bundle.Hash() }
 

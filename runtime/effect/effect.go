@@ -68,6 +68,8 @@ type Defaults struct {
 	// Tools is nil when meta does not say.
 	Tools   []string `json:"tools"`
 	OnError string   `json:"onError,omitempty"`
+	// Dialect says that the workflow is under .claude/workflows/, and so was written for another program.
+	Dialect bool `json:"dialect,omitempty"`
 }
 
 // Class says how a request is scheduled and counted.

@@ -20,6 +20,8 @@ const (
 	ResponseParts
 	// RetryRoles: a supervisor counts as a failure to retry if one of its roles failed.
 	RetryRoles
+	// NamedModels: outside .claude/, a model's name with no provider or alias is an error, and not the run's model.
+	NamedModels
 
 	endOfRules
 	// LatestRules are those of a new run.

@@ -3,11 +3,13 @@ package agent
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/baton/baton/bindings/internal/roles"
 	"github.com/baton/baton/bindings/internal/tools"
+	"github.com/baton/baton/runtime/effect"
 )
 
 // applyType fills in what the call leaves open from its agent type.
@@ -15,7 +17,7 @@ func (r *resolver) applyType(o *options) error {
 	if o.agentType == "" {
 		return nil
 	}
-	role, err := r.types.Get(o.agentType, func() (roles.Role, error) { return r.roles.Find(o.agentType) })
+	role, err := r.roles(r.rules).Find(o.agentType)
 	if role.Path != "" {
 		r.sources = append(r.sources, role.Path)
 	}
@@ -24,6 +26,7 @@ func (r *resolver) applyType(o *options) error {
 	}
 	o.System = joinSections(role.System, o.System)
 	o.description = cmp.Or(o.description, role.Description)
+	o.foreignModel = o.Model == "" && strings.Contains(filepath.ToSlash(role.Path), "/.claude/agents/")
 	o.Model = cmp.Or(o.Model, role.Model)
 	o.MaxTurns = cmp.Or(o.MaxTurns, int64(role.MaxTurns))
 	o.Effort = cmp.Or(o.Effort, r.known(role, "effort", strings.ToLower(role.Effort), efforts))
@@ -64,7 +67,7 @@ func (r *resolver) available(role roles.Role) ([]string, error) {
 			kept = append(kept, all...)
 		case tool == roles.AllServers:
 			kept = append(kept, r.config.Tools.Servers()...)
-		case r.config.Tools.Allowed(tool) && (tool != tools.Search || r.config.RoleRules >= int(roles.WebSearch)):
+		case r.config.Tools.Allowed(tool) && (tool != tools.Search || r.rules >= effect.RoleSearch):
 			kept = append(kept, tool)
 		case strings.Contains(tool, "("):
 			partial = append(partial, tool)

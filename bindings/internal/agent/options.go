@@ -29,7 +29,9 @@ const isolationWorktree = "worktree"
 type options struct {
 	spec
 	tuning
-	task, agentType   string
+	task, agentType string
+	// foreignModel says that the model is named by a role file of Claude Code's.
+	foreignModel      bool
 	name, description string
 	agents            []gjson.Result
 	warnings          []string

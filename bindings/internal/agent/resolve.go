@@ -21,6 +21,7 @@ import (
 type resolver struct {
 	*Service
 	defaults effect.Defaults
+	rules    effect.Rules
 	warnings []string
 	sources  []string
 	// uncached says that the call, or a role under it, has cache: false.
@@ -30,7 +31,7 @@ type resolver struct {
 }
 
 func (s *Service) resolve(call effect.Call) (effect.Request, error) {
-	r := resolver{Service: s, defaults: call.Defaults}
+	r := resolver{Service: s, defaults: call.Defaults, rules: cmp.Or(call.Rules, effect.LatestRules)}
 	o, err := r.resolve(gjson.ParseBytes(call.Input))
 	if err == nil && strings.TrimSpace(o.Prompt) == "" && !o.isPart() {
 		err = errors.New("the prompt is empty; write agent('what to do') or agent({ task, context })")
@@ -175,6 +176,12 @@ func (r *resolver) chooseModels(o *options) ([]models.Model, error) {
 	})
 	if err != nil {
 		return nil, effect.Stopf(effect.KindConfig, "%s", err)
+	}
+	// Files under .claude/ were written for another program's models, so there the run's model stands in.
+	for _, name := range chosen.Unmapped {
+		if foreign := r.defaults.Dialect || o.foreignModel && !name.InMeta; !foreign && r.rules >= effect.NamedModels {
+			return nil, effect.Stopf(effect.KindConfig, "%s", name.Err)
+		}
 	}
 	if chosen.Notice != "" {
 		r.warnings = append(r.warnings, chosen.Notice)

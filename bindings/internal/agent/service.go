@@ -40,7 +40,8 @@ type Config struct {
 	RequirePrice        bool
 	Offline, DryRun     bool
 	Remote, Batch       bool
-	RoleRules           int
+	// Sibling, if not nil, is a service whose connections to providers this one uses.
+	Sibling *Service
 	// Tools is required, and so is Trees for an isolated agent.
 	Tools *tools.Box
 	Trees *trees.Trees
@@ -50,17 +51,17 @@ type Config struct {
 type Service struct {
 	config  Config
 	catalog *models.Catalog
-	roles   *roles.Library
+	home    string
 
 	pool *provider.Pool
 
-	choices  memo.Map[[2]string, choice]
-	usable   memo.Map[string, *provider.Model]
-	types    memo.Map[string, roles.Role]
-	schemas  memo.Map[string, *schema.Schema]
-	inputs   memo.Map[string, *schema.Input]
-	standIns memo.Map[*schema.Schema, json.RawMessage]
-	recent   recentHistories
+	choices   memo.Map[[2]string, choice]
+	usable    memo.Map[string, *provider.Model]
+	libraries memo.Map[effect.Rules, *roles.Library]
+	schemas   memo.Map[string, *schema.Schema]
+	inputs    memo.Map[string, *schema.Input]
+	standIns  memo.Map[*schema.Schema, json.RawMessage]
+	recent    recentHistories
 }
 
 // New checks the providers, aliases and prices. It reads no file and sends nothing.
@@ -80,9 +81,19 @@ func New(config Config) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	config.RoleRules = cmp.Or(config.RoleRules, int(roles.Latest))
-	library := roles.NewLibrary(config.Workspace, cmp.Or(config.Root, config.Workspace), cmp.Or(env["HOME"], env["USERPROFILE"]), roles.Rules(config.RoleRules))
-	return &Service{config: config, catalog: catalog, roles: library, pool: &provider.Pool{Env: config.Env}}, nil
+	pool := &provider.Pool{Env: config.Env}
+	if config.Sibling != nil {
+		pool = config.Sibling.pool
+	}
+	return &Service{config: config, catalog: catalog, home: cmp.Or(env["HOME"], env["USERPROFILE"]), pool: pool}, nil
+}
+
+// roles returns the role files as a run with some rules reads them.
+func (s *Service) roles(rules effect.Rules) *roles.Library {
+	library, _ := s.libraries.Get(rules, func() (*roles.Library, error) {
+		return roles.NewLibrary(s.config.Workspace, cmp.Or(s.config.Root, s.config.Workspace), s.home, rules), nil
+	})
+	return library
 }
 
 // Handler returns the handler for [Op].

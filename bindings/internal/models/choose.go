@@ -57,6 +57,15 @@ type Choice struct {
 	Models []Model
 	// Notice, if any, says that a name was replaced.
 	Notice string
+	// Unmapped holds the replaced names that are not Claude's, and so are probably meant as models of their own.
+	Unmapped []Unmapped
+}
+
+// An Unmapped is a name without a provider or an alias.
+type Unmapped struct {
+	// InMeta says that it is the workflow's meta.model, and not the call's.
+	InMeta bool
+	Err    error
 }
 
 // Choose returns the models for a call that names the given ones, or none, in a workflow with the given
@@ -66,9 +75,9 @@ func (c *Catalog) Choose(named, meta string) (Choice, error) {
 		if given := cmp.Or(c.config.Model, c.config.Env["BATON_MODEL"]); given != "" {
 			return c.exact(given)
 		}
-		return c.relative(meta, c.defaultModel)
+		return c.relative(meta, true, c.defaultModel)
 	}
-	return c.relative(named, runModel)
+	return c.relative(named, false, runModel)
 }
 
 func (c *Catalog) defaultModel() (Choice, error) {
@@ -109,6 +118,7 @@ func (c *Catalog) each(list string, resolve func(name string) (Choice, error)) (
 			}
 		}
 		all.Notice = cmp.Or(all.Notice, choice.Notice)
+		all.Unmapped = append(all.Unmapped, choice.Unmapped...)
 	}
 	return all, err
 }
@@ -125,7 +135,7 @@ func (c *Catalog) exact(list string) (Choice, error) {
 }
 
 // relative resolves names from a script, which may have been written for another provider than base's.
-func (c *Catalog) relative(list string, base func() (Choice, error)) (Choice, error) {
+func (c *Catalog) relative(list string, inMeta bool, base func() (Choice, error)) (Choice, error) {
 	return c.each(list, func(name string) (Choice, error) {
 		if c.isQualified(name) {
 			return c.exact(name)
@@ -139,6 +149,10 @@ func (c *Catalog) relative(list string, base func() (Choice, error)) (Choice, er
 			model.Server.Cloud && strings.Contains(model.ID, "claude-")
 		if id := c.claudeID(name); id != "" && servesClaude {
 			return c.exact(model.Name + "/" + id)
+		}
+		if c.claudeID(name) == "" {
+			err := fmt.Errorf("model %q names no provider%s; write provider/model, such as openai/%s, or map it under [aliases] in baton.toml", name, c.suggestAlias(name), defaultOpenAI)
+			choice.Unmapped = append(choice.Unmapped, Unmapped{inMeta, err})
 		}
 		choice.Notice = fmt.Sprintf("model %q is not mapped%s, so the run's model, %s, is used; map it under [aliases] in baton.toml, or write provider/model", name, c.suggestAlias(name), model)
 		return choice, nil

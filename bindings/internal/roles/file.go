@@ -16,7 +16,7 @@ import (
 const maxFileSize = 1 << 20
 
 // load always sets the role's Path. It sets Name if the file is meant as a role, even a broken one.
-func load(path string, size int64, rules Rules) (Role, error) {
+func load(path string, size int64, rules effect.Rules) (Role, error) {
 	role := Role{Path: path}
 	if size > maxFileSize {
 		return role, fmt.Errorf("%s is larger than the limit of %d MB for a role file", path, maxFileSize>>20)
@@ -28,7 +28,7 @@ func load(path string, size int64, rules Rules) (Role, error) {
 	return parse(path, effect.Text(content), rules)
 }
 
-func parse(path, text string, rules Rules) (Role, error) {
+func parse(path, text string, rules effect.Rules) (Role, error) {
 	role := Role{Path: path}
 	settings, body, err := frontMatter(text)
 	if errors.Is(err, errNoFrontMatter) {
@@ -52,7 +52,7 @@ func parse(path, text string, rules Rules) (Role, error) {
 	return role, nil
 }
 
-func (r *Role) set(s setting, rules Rules) (known bool, err error) {
+func (r *Role) set(s setting, rules effect.Rules) (known bool, err error) {
 	switch s.name() {
 	case "name":
 		r.Name, err = s.text()

@@ -60,7 +60,7 @@ type Library struct {
 
 // NewLibrary returns the roles under agents/ and .claude/agents/ in each folder from workspace up to root,
 // then those under .claude/agents/ in home, which may be empty. The first [Library.Find] reads the files.
-func NewLibrary(workspace, root, home string, rules Rules) *Library {
+func NewLibrary(workspace, root, home string, rules effect.Rules) *Library {
 	return &Library{scan: sync.OnceValues(func() (entries, others []entry) {
 		s := scanner{rules: rules}
 		for _, folder := range searchPath(workspace, root, home) {
@@ -118,7 +118,7 @@ func stem(path string) string { return strings.TrimSuffix(filepath.Base(path), f
 
 // A scanner follows links, since people link shared roles into place.
 type scanner struct {
-	rules           Rules
+	rules           effect.Rules
 	entries, others []entry
 	visited         map[string]bool
 }

@@ -6,11 +6,12 @@ import (
 	"testing"
 
 	"github.com/baton/baton/bindings/internal/files/filestest"
+	"github.com/baton/baton/runtime/effect"
 )
 
 func library(t *testing.T, tree map[string]string) (*Library, string) {
 	dir := filestest.Tree(t, tree)
-	return NewLibrary(dir, dir, "", Latest), dir
+	return NewLibrary(dir, dir, "", effect.LatestRules), dir
 }
 
 func find(t *testing.T, l *Library, name string) Role {
@@ -69,7 +70,7 @@ func TestPrecedence(t *testing.T) {
 	})
 	filestest.Link(t, top, "root/agents/shared", filepath.Join(top, "shared"))
 	filestest.Link(t, top, "shared/loop", ".")
-	l := NewLibrary(filepath.Join(top, "root", "app"), filepath.Join(top, "root"), filepath.Join(top, "home"), Latest)
+	l := NewLibrary(filepath.Join(top, "root", "app"), filepath.Join(top, "root"), filepath.Join(top, "home"), effect.LatestRules)
 	for name, system := range map[string]string{"a": "nearest", "B": "root", "plugin:c": "home", "d": "linked", "Explore": "mine", "general-purpose": "", "claude": ""} {
 		filestest.Equal(t, find(t, l, name).System, system)
 	}

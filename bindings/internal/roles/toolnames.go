@@ -7,22 +7,7 @@ import (
 	"strings"
 
 	"github.com/baton/baton/bindings/internal/tools"
-)
-
-// Rules is a version of the rules by which a role file's lists of tools are read. A role's tools are part of a
-// request's key, so a stored run keeps its version: a better reading would make it pay again.
-type Rules int
-
-const (
-	// LiteralNames knows one wildcard: * in tools.
-	LiteralNames Rules = iota + 1
-	// Wildcards reads each spelling of "all": of one tool, of all tools, and of all MCP servers.
-	Wildcards
-	// WebSearch grants the search tool.
-	WebSearch
-
-	// Latest is for new runs.
-	Latest = WebSearch
+	"github.com/baton/baton/runtime/effect"
 )
 
 // The wildcards that a [Role]'s lists can hold.
@@ -39,7 +24,7 @@ var (
 )
 
 // toolNames returns nil if the setting is empty, and an empty list for [].
-func (s setting) toolNames(rules Rules) ([]string, error) {
+func (s setting) toolNames(rules effect.Rules) ([]string, error) {
 	var items []string
 	text, err := s.text()
 	switch isList := strings.HasPrefix(text, "[") || strings.HasPrefix(text, "- "); {
@@ -48,10 +33,10 @@ func (s setting) toolNames(rules Rules) ([]string, error) {
 	case err == nil && !isList:
 		items = []string{text}
 	case s.value.Decode(&items) == nil:
-	case rules >= Wildcards && strings.HasPrefix(text, "[") && strings.HasSuffix(text, "]"):
+	case rules >= effect.ToolWildcards && strings.HasPrefix(text, "[") && strings.HasSuffix(text, "]"):
 		// To YAML a bare * starts an alias, so it refuses a list that holds one.
 		items = []string{text[1 : len(text)-1]}
-	case rules >= Wildcards && strings.HasPrefix(text, "- "):
+	case rules >= effect.ToolWildcards && strings.HasPrefix(text, "- "):
 		for line := range strings.Lines(text) {
 			items = append(items, strings.TrimPrefix(strings.TrimSpace(line), "- "))
 		}
@@ -59,7 +44,7 @@ func (s setting) toolNames(rules Rules) ([]string, error) {
 		return nil, errors.New("must be a list such as [Read, Grep], or names with commas between")
 	}
 	names := []string{}
-	if list := strings.Join(items, ","); rules >= Wildcards {
+	if list := strings.Join(items, ","); rules >= effect.ToolWildcards {
 		names = append(names, withWildcards(list)...)
 	} else {
 		for _, name := range split(list, ", \t\n") {
@@ -102,22 +87,22 @@ func split(list, separators string) []string {
 	}))
 }
 
-func (s setting) grantedTools(rules Rules) ([]string, error) {
+func (s setting) grantedTools(rules effect.Rules) ([]string, error) {
 	names, err := s.toolNames(rules)
-	if slices.Contains(names, AllTools) && (len(names) == 1 || rules == LiteralNames) {
+	if slices.Contains(names, AllTools) && (len(names) == 1 || rules == effect.LiteralToolNames) {
 		return nil, nil
 	}
 	return names, err
 }
 
-func (s setting) disallowedTools(rules Rules) ([]string, error) {
+func (s setting) disallowedTools(rules effect.Rules) ([]string, error) {
 	names, err := s.toolNames(rules)
 	// baton cannot forbid part of a tool, as Bash(rm:*) asks, so it forbids all of it.
 	for i, name := range names {
 		whole, _, _ := strings.Cut(name, "(")
 		names[i] = tools.Canonical(whole)
 	}
-	if rules == LiteralNames {
+	if rules == effect.LiteralToolNames {
 		names = slices.DeleteFunc(names, func(name string) bool { return name == AllTools || name == AllServers })
 	}
 	return names, err

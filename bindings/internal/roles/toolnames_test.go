@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/baton/baton/bindings/internal/files/filestest"
+	"github.com/baton/baton/runtime/effect"
 )
 
 func withSetting(setting string) string { return "---\n" + setting + "\n---\n" }
@@ -24,7 +25,7 @@ func TestEachSpellingOfAll(t *testing.T) {
 		"":                        {"*", `"*"`, "['*']", "[*]", "\n- *", "* # everything", "**", "all", "[ALL]", "All tools", "all-tools", "inherit", "default"},
 	} {
 		for _, spelling := range spellings {
-			role, err := parse("r.md", withSetting("tools: "+spelling), Latest)
+			role, err := parse("r.md", withSetting("tools: "+spelling), effect.LatestRules)
 			if got := strings.Join(role.Tools, " "); err != nil || got != want || want == "" && role.Tools != nil {
 				t.Errorf("%q gave %#v and %v, want %q", spelling, role.Tools, err, want)
 			}
@@ -39,7 +40,7 @@ func TestTheFirstRulesNeverChange(t *testing.T) {
 		"tools: *, mcp__docs":                 {},
 		"disallowedTools: *, mcp__*, Bash(*)": {DisallowedTools: []string{"bash"}},
 	} {
-		role, err := parse("r.md", withSetting(setting), LiteralNames)
+		role, err := parse("r.md", withSetting(setting), effect.LiteralToolNames)
 		filestest.OK(t, err)
 		want.Name, want.Path = "r", "r.md"
 		filestest.Equal(t, role, want)
@@ -55,7 +56,7 @@ func FuzzRoleFile(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		path := filepath.Join("agents", "r.md")
-		for _, rules := range []Rules{LiteralNames, Wildcards} {
+		for _, rules := range []effect.Rules{effect.LiteralToolNames, effect.ToolWildcards} {
 			role, err := parse(path, text, rules)
 			switch {
 			case role.Path != path:

@@ -67,7 +67,7 @@ func checkWorkflows(project *config.Project, names []string) ([]checked, error) 
 		return nil, err
 	}
 	defer engine.Close()
-	if err := engine.Check(runtime.Meta{}); err != nil {
+	if err := engine.Check(effect.Defaults{}); err != nil {
 		return nil, err
 	}
 
@@ -81,7 +81,7 @@ func checkWorkflows(project *config.Project, names []string) ([]checked, error) 
 			err = settings.Admit(listing.Workflow)
 		}
 		if err == nil {
-			if err = engine.Check(listing.Meta); err != nil {
+			if err = engine.Check(listing.Defaults()); err != nil {
 				err = fmt.Errorf("meta: %s", strings.TrimPrefix(err.Error(), "agent: "))
 			}
 		}

@@ -65,6 +65,8 @@ type Project struct {
 	Env []string
 	// MCPJSON is the text of .mcp.json, if baton.toml says to use that.
 	MCPJSON string
+	// SharesProviders is as in [bindings.Config], for the engines that are made of the project.
+	SharesProviders *bindings.Standard
 	// Warnings name the lines of .env that are probably mistakes.
 	Warnings []string
 }
@@ -139,8 +141,8 @@ func (e *Engine) Load(reference string) (*runtime.Workflow, error) {
 }
 
 // Check returns why an agent with a workflow's model and tools could not be called. It sends nothing.
-func (e *Engine) Check(meta runtime.Meta) error {
-	call := effect.Call{Op: "agent", Input: json.RawMessage(`{"prompt":"check"}`), Defaults: effect.Defaults{Model: meta.Model, Tools: meta.Tools}}
+func (e *Engine) Check(defaults effect.Defaults) error {
+	call := effect.Call{Op: "agent", Input: json.RawMessage(`{"prompt":"check"}`), Defaults: defaults, Rules: effect.LatestRules}
 	_, err := e.Globals.Handlers[call.Op].Resolve(call)
 	return err
 }
@@ -171,7 +173,7 @@ func (p *Project) MachineConfig(flags Settings) bindings.Config {
 	s := p.InEffect(flags)
 	config := bindings.Config{
 		Workspace: p.Workspace, Root: p.Root, Env: p.Env, PassEnv: p.File.PassEnv, Cache: string(s.Cache),
-		Providers: p.File.Providers, Prices: p.File.Prices, KeyModel: s.KeyModel, Families: s.Families, RoleRules: s.RoleRules,
+		Providers: p.File.Providers, Prices: p.File.Prices, KeyModel: s.KeyModel, Families: s.Families,
 		Allow: s.Allow, FetchHosts: p.File.Fetch.AllowHosts, SearchURL: p.File.Search.URL, MCP: p.File.MCP, MCPJSON: p.MCPJSON,
 		Offline: s.Offline, DryRun: s.DryRun, Batch: s.Batch,
 	}
@@ -191,7 +193,6 @@ func (p *Project) engine(settings Settings, secrets []string, adjust func(*runti
 		costCap = *settings.Caps.Cost
 	}
 	settings.EnvModel = cmp.Or(p.Getenv("BATON_MODEL"), settings.EnvModel)
-	settings.RoleRules = cmp.Or(settings.RoleRules, bindings.LatestRoleRules)
 	if settings.Families == nil {
 		settings.Families = bindings.Families()
 	}
@@ -210,6 +211,7 @@ func (p *Project) engine(settings Settings, secrets []string, adjust func(*runti
 	forGlobals.ReplyTokens = p.File.ReplyTokens
 	forGlobals.RequirePrice = costCap > 0
 	forGlobals.Secrets = secrets
+	forGlobals.SharesProviders = p.SharesProviders
 	globals, release, err := p.globals(&settings, forGlobals)
 	if err != nil {
 		return nil, err

@@ -28,8 +28,6 @@ type Settings struct {
 	NoCache            bool
 	// Remote holds, by name, the flags that send agents to workers. It never holds a secret.
 	Remote map[string]string
-	// RoleRules is the [bindings.Config.RoleRules] that the run began with, or 0 for a new run.
-	RoleRules int
 	// Families is the [bindings.Config.Families] that the run began with, or nil for a new run.
 	Families map[string]string
 }
@@ -126,7 +124,6 @@ var declarations = []anySetting{
 		// The run keeps these by itself, and a program without workers has no flags for them.
 		served: func(_, _ map[string]string) map[string]string { return nil },
 	},
-	setting[int]{field: func(s *Settings) *int { return &s.RoleRules }, key: "roleRules", first: func() int { return bindings.FirstRoleRules }},
 	setting[map[string]string]{field: func(s *Settings) *map[string]string { return &s.Families }, key: "families", first: bindings.FirstFamilies},
 }
 

@@ -36,7 +36,7 @@ func (b *batch) loadJudge(model string) (err error) {
 		}
 	}
 	if err = b.judgeWith.config.Admit(b.judge); err == nil && (b.Judge == "" || b.JudgeModel != "") {
-		err = b.judgeWith.Check(runtime.Meta{})
+		err = b.judgeWith.Check(effect.Defaults{})
 	}
 	if err != nil {
 		return fmt.Errorf("the judge %s: %w", b.judge.Name, err)

@@ -127,7 +127,7 @@ func (b *batch) load() error {
 	for _, name := range names {
 		model, err := b.newModel(name)
 		if err == nil && len(b.Compare) > 0 {
-			err = model.Check(runtime.Meta{})
+			err = model.Check(effect.Defaults{})
 		}
 		if err != nil {
 			return err

@@ -315,9 +315,10 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func defaultsOf(program *Program) effect.Defaults {
-	defaults := effect.Defaults{Model: program.Meta.Model, Tools: program.Meta.Tools, OnError: program.Meta.OnError}
-	if defaults.OnError == "" && script.InDialectFolder(program.Bundle.Entry.Path) {
+// Defaults returns what a program gives to its calls.
+func (p *Program) Defaults() effect.Defaults {
+	defaults := effect.Defaults{Model: p.Meta.Model, Tools: p.Meta.Tools, OnError: p.Meta.OnError, Dialect: script.InDialectFolder(p.Bundle.Entry.Path)}
+	if defaults.OnError == "" && defaults.Dialect {
 		defaults.OnError = "null"
 	}
 	return defaults

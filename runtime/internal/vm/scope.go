@@ -83,7 +83,7 @@ func (m *Machine) newWorkflow(program *Program, args json.RawMessage, outer *sco
 	if !slices.Contains(m.programs, program) {
 		m.programs = append(m.programs, program)
 	}
-	inner := &scope{workflow: &workflow{args: m.decode(args), defaults: defaultsOf(program)}}
+	inner := &scope{workflow: &workflow{args: m.decode(args), defaults: program.Defaults()}}
 	if outer != nil {
 		inner.budget, inner.callback, inner.tree = outer.budget, outer.callback, outer.tree
 		inner.workflow.phase = outer.workflow.phase
