@@ -34,7 +34,10 @@ func (c *call) apply(event effect.Event) (over bool) {
 	case effect.EventStarted:
 		c.since = event.Time
 	case effect.EventSpent:
-		c.run.end(c.endedRequest(*event.Usage))
+		// A request that the server refused costs nothing, and has its span from the retry or the failure.
+		if *event.Usage != (effect.Usage{}) {
+			c.run.end(c.endedRequest(*event.Usage))
+		}
 	case effect.EventStep:
 		c.addStep(event.Step)
 	case effect.EventEntry:
