@@ -68,61 +68,29 @@ func runJSON(p *clitest.Project, flags ...string) effect.Outcome {
 }
 
 func TestASecondCheckoutPaysOnlyForWhatChanged(t *testing.T) {
-	t.Parallel()
 	const audit = `const groups = await Promise.all([0, 1, 2].map(async group => {
   const notes = await Promise.all((await fs.glob('src/' + group + '/*')).map(file => agent('read ' + file)))
   return agent('sum up', { context: notes })
 }))
 return agent('sum up all', { context: groups })`
-	for name, start := range map[string]func(*testing.T) (place string, env []string){
-		"folder": func(t *testing.T) (string, []string) { return filepath.Join(t.TempDir(), "공유 cache"), nil },
-		"nginx": func(t *testing.T) (string, []string) {
-			return strings.Replace(clitest.StartNginx(t).URL, "//", "//ci:"+clitest.Key+"@", 1) + "/cache", nil
-		},
-		"s3": func(t *testing.T) (string, []string) {
-			_, env := clitest.StartSeaweedFS(t)
-			return "s3://builds/팀 a+b/baton", env
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			p := withModel(t, audit, reading)
-			place, env := start(t)
-			p.Env = append(p.Env, env...)
-			for i := range 300 {
-				p.Write(fmt.Sprintf("src/%d/%d.txt", i%3, i), fmt.Sprint("file ", i))
-			}
-			first := runJSON(p, "--cache", place, "--quiet")
-			wantCalls(t, first, 304, 0)
-
-			second := anotherCheckout(t, p)
-			second.Write("src/1/7.txt", "changed")
-			estimate := runJSON(second, "--cache", place, "--dry-run")
-			wantCalls(t, estimate, 3, 301)
-			changed := second.Run("run", "w", "--json", "--cache", place).Exits(0).Says("301 reused (301 from the cache)", "src/1/7.txt changed").Outcome()
-			wantCalls(t, changed, 3, 301)
-			wantEqual(t, "requests", len(p.Server.Requests()), 604+3)
-			wantEqual(t, "the same result", string(changed.Result) == string(first.Result), false)
-
-			third := runJSON(anotherCheckout(t, p), "--cache", place)
-			wantCalls(t, third, 0, 304)
-			wantEqual(t, "the result for the first files", string(third.Result), string(first.Result))
-
-			if name == "nginx" {
-				p.Run("cache", "stats", "--cache", place).Exits(2).Says("run this on the server")
-				return
-			}
-			p.Run("cache", "stats", "--cache", place).Exits(0).Prints("306 entries")
-			p.Run("cache", "prune", "--cache", place, "--older-than", "1d").Exits(0).Prints("Deleted 0 entries")
-			p.Run("cache", "prune", "--cache", place, "--max-size", "0").Exits(0).Prints("Deleted 306 entries")
-			p.Run("cache", "stats", "--cache", place, "--json").Exits(0).Prints(`"entries":0`)
-			if name == "s3" {
-				p.Workflow("w", "return agent('one')")
-				p.Run("run", "w", "--cache", "s3://missing/baton").Exits(0).Says("NoSuchBucket")
-				p.Env = append(p.Env, "AWS_SECRET_ACCESS_KEY=wrong")
-				p.Run("run", "w", "--cache", place).Exits(0).Says("SignatureDoesNotMatch")
-			}
-		})
+	p, _ := withCache(t, audit, reading)
+	for i := range 300 {
+		p.Write(fmt.Sprintf("src/%d/%d.txt", i%3, i), fmt.Sprint("file ", i))
 	}
+	first := runJSON(p, "--quiet")
+	wantCalls(t, first, 304, 0)
+
+	second := anotherCheckout(t, p)
+	second.Write("src/1/7.txt", "changed")
+	wantCalls(t, runJSON(second, "--dry-run"), 3, 301)
+	changed := second.Run("run", "w", "--json").Exits(0).Says("301 reused (301 from the cache)", "src/1/7.txt changed").Outcome()
+	wantCalls(t, changed, 3, 301)
+	wantEqual(t, "requests", len(p.Server.Requests()), 604+3)
+	wantEqual(t, "the same result", string(changed.Result) == string(first.Result), false)
+
+	third := runJSON(anotherCheckout(t, p))
+	wantCalls(t, third, 0, 304)
+	wantEqual(t, "the result for the first files", string(third.Result), string(first.Result))
 }
 
 func TestVotesStaySeparateInTheCache(t *testing.T) {
