@@ -39,8 +39,11 @@ func (h *history) compact(plan *compaction) {
 		h.cutResults(i, len(droppedResult), func(string) string { return droppedResult })
 	}
 	if plan.Summarised > 0 {
-		h.summary, h.restated, h.turns = plan.Summary, nil, slices.Clone(h.turns[plan.Summarised:])
-		if h.latestAt -= plan.Summarised; h.latestAt < 0 && h.latest != h.first {
+		h.summary = plan.Summary
+		h.restated = nil
+		h.turns = slices.Clone(h.turns[plan.Summarised:])
+		h.latestAt -= plan.Summarised
+		if h.latestAt < 0 && h.latest != h.first {
 			h.restated = h.latest
 		}
 	}
@@ -77,7 +80,8 @@ func (c *conversation) sizeAfter(plan compaction) int64 {
 	h, request := c.clone(), c.request()
 	h.compact(&plan)
 	shorter := h.sent()
-	shorter.System, shorter.Tools = request.System, request.Tools
+	shorter.System = request.System
+	shorter.Tools = request.Tools
 	return provider.EstimateInput(shorter)
 }
 
@@ -129,11 +133,13 @@ func (c *conversation) shorten(ctx context.Context, limit int64) (bool, error) {
 	// The last results are new to the model, so a summary cannot stand for them. They are cut to fit afterwards.
 	summaryTokens := min(room/4, mostSummary)
 	if withoutLast := c.sizeAfter(compaction{Dropped: last, ClipTo: leastResult}); c.sizeAfter(plan) > enough && withoutLast-fixed > 2*summaryTokens {
-		if plan = (compaction{Summarised: last}); last == 0 || c.sizeAfter(compaction{Summarised: last, ClipTo: leastResult}) > roomy {
+		plan = compaction{Summarised: last}
+		if last == 0 || c.sizeAfter(compaction{Summarised: last, ClipTo: leastResult}) > roomy {
 			plan.Summarised++
 		}
 		var err error
-		if plan.Summary, err = c.summarise(ctx, plan.Summarised, limit, summaryTokens); err != nil {
+		plan.Summary, err = c.summarise(ctx, plan.Summarised, limit, summaryTokens)
+		if err != nil {
 			return false, err
 		}
 	}
@@ -194,7 +200,8 @@ func (c *conversation) summarise(ctx context.Context, turns int, limit, summaryT
 	}
 	pieces = append(pieces, transcript(c.turns[:turns])...)
 	call := c.providerCall()
-	call.MaxTokens, call.DefaultTokens = 0, max(leastOutput, summaryTokens)
+	call.MaxTokens = 0
+	call.DefaultTokens = max(leastOutput, summaryTokens)
 	// Reasoning counts against the limit too, and a large window has room for it.
 	call.DefaultTokens = max(call.DefaultTokens, min(limit/8, provider.DefaultMaxTokens))
 	budget := limit * 3 / 4
@@ -233,7 +240,8 @@ func transcript(turns []llm.Turn) (pieces []string) {
 			pieces = append(pieces, "Agent:\n"+turn.Said)
 		}
 		for i, call := range turn.Calls {
-			if pieces = append(pieces, fmt.Sprintf("Agent called %s:\n%s", call.Name, call.Input)); i < len(turn.Results) && turn.Results[i].Text != droppedResult {
+			pieces = append(pieces, fmt.Sprintf("Agent called %s:\n%s", call.Name, call.Input))
+			if i < len(turn.Results) && turn.Results[i].Text != droppedResult {
 				pieces = append(pieces, "Result:\n"+turn.Results[i].Text)
 			}
 		}

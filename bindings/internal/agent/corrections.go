@@ -67,9 +67,13 @@ func (c *conversation) readSubmissions() (answer any, said string, problem error
 			continue
 		}
 		if value, wrong := c.fromSubmission(call.Input); wrong == nil {
-			answer, said, problem = value, call.Input, nil
+			answer = value
+			said = call.Input
+			problem = nil
 		} else if answer == nil {
-			if said, problem = call.Input, wrong; c.openReplyIsNew() {
+			said = call.Input
+			problem = wrong
+			if c.openReplyIsNew() {
 				c.host.Record(effect.Step{Kind: "tool_call", Tool: submitTool, Text: call.Input})
 			}
 		}

@@ -68,7 +68,8 @@ func (e entry) encode(turnsLeft int64) effect.Entry {
 	stored := effect.Entry{Kind: effect.EntryMessage}
 	switch {
 	case e.Reply != nil:
-		stored.Kind, stored.TurnsLeft = effect.EntryTurn, turnsLeft
+		stored.Kind = effect.EntryTurn
+		stored.TurnsLeft = turnsLeft
 	case e.Writing != nil:
 		stored.Kind = effect.EntryWriting
 	case e.Result != nil:
@@ -76,13 +77,16 @@ func (e entry) encode(turnsLeft int64) effect.Entry {
 	case e.Compaction != nil:
 		stored.Kind = effect.EntryCompaction
 	case e.End != nil && e.End.Paused:
-		stored.Kind, stored.ID = effect.EntryPause, e.End.ID
+		stored.Kind = effect.EntryPause
+		stored.ID = e.End.ID
 	case e.End != nil:
-		stored.Kind, stored.ID = effect.EntryEnd, e.End.ID
+		stored.Kind = effect.EntryEnd
+		stored.ID = e.End.ID
 	}
 	media := e.attachments()
 	for i := range media {
-		if media[i].Hash = effect.Hash(media[i].data); stored.Blobs == nil {
+		media[i].Hash = effect.Hash(media[i].data)
+		if stored.Blobs == nil {
 			stored.Blobs = map[string][]byte{}
 		}
 		stored.Blobs[media[i].Hash] = media[i].data
@@ -117,7 +121,8 @@ func (c *conversation) save(entries ...entry) error {
 		c.add(e)
 	}
 	unsaved := c.unsaved
-	if c.unsaved = nil; c.durable == nil || len(unsaved) == 0 {
+	c.unsaved = nil
+	if c.durable == nil || len(unsaved) == 0 {
 		return nil
 	}
 	stored := make([]effect.Entry, len(unsaved))
@@ -154,7 +159,8 @@ func (c *conversation) restore(ctx context.Context) (count int, err error) {
 			return 0, errors.New("the call that this one follows is not in the run")
 		}
 	}
-	if c.end = nil; !c.isPart() {
+	c.end = nil
+	if !c.isPart() {
 		c.progress = progress{}
 	}
 

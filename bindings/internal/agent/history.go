@@ -108,8 +108,10 @@ type ending struct {
 
 func (h *history) clone() history {
 	copied := *h
-	copied.turns, copied.seen = slices.Clone(h.turns), maps.Clone(h.seen)
-	copied.results, copied.writing = maps.Clone(h.results), maps.Clone(h.writing)
+	copied.turns = slices.Clone(h.turns)
+	copied.seen = maps.Clone(h.seen)
+	copied.results = maps.Clone(h.results)
+	copied.writing = maps.Clone(h.writing)
 	return copied
 }
 
@@ -126,7 +128,8 @@ func (h *history) apply(e entry) {
 	case e.Message != nil:
 		h.addMessage(e.Message)
 	case e.Correction != nil:
-		h.corrections, h.formOnly = h.corrections+1, e.Correction.FormOnly
+		h.corrections = h.corrections + 1
+		h.formOnly = e.Correction.FormOnly
 		if submitted := h.closeTurn(result{Text: e.Correction.Text, Error: true}); !submitted {
 			h.turns[len(h.turns)-1].Text = e.Correction.Text
 		}
@@ -144,7 +147,9 @@ func (h *history) apply(e entry) {
 
 func (h *history) addMessage(m *message) {
 	previous := h.latest
-	h.latest, h.latestAt, h.progress = m, len(h.turns)-1, progress{}
+	h.latest = m
+	h.latestAt = len(h.turns) - 1
+	h.progress = progress{}
 	if h.first == nil {
 		h.first = m
 		return
@@ -155,7 +160,8 @@ func (h *history) addMessage(m *message) {
 		h.dropReplays()
 	}
 	last := &h.turns[len(h.turns)-1]
-	last.Text, last.Media = joinSections(m.Context, m.Text), slices.Concat(last.Media, shown(m.Media, ""))
+	last.Text = joinSections(m.Context, m.Text)
+	last.Media = slices.Concat(last.Media, shown(m.Media, ""))
 }
 
 func (h *history) addReply(r *reply) {
@@ -163,7 +169,8 @@ func (h *history) addReply(r *reply) {
 	turn := llm.Turn{By: r.By, InputTokens: r.InputTokens}
 	// Servers refuse a reply that is empty, or only reasoning, when it comes back.
 	if len(r.Calls) > 0 || strings.TrimSpace(r.Text) != "" {
-		turn.Reply, turn.Said = r.Replay, r.Text
+		turn.Reply = r.Replay
+		turn.Said = r.Text
 	}
 	for _, call := range r.Calls {
 		turn.Calls = append(turn.Calls, llm.ToolCall(call))
@@ -188,12 +195,15 @@ func (h *history) closeTurn(forSubmissions result) (submitted bool) {
 	for i, call := range h.open.Calls {
 		r := h.results[i]
 		if r == nil {
-			r, submitted = &forSubmissions, true
+			r = &forSubmissions
+			submitted = true
 		}
 		turn.Results = append(turn.Results, llm.ToolResult{ID: call.ID, Text: r.Text, Error: r.Error})
 		turn.Media = append(turn.Media, shown(r.Media, call.ID)...)
 	}
-	h.open, h.results, h.writing = nil, nil, nil
+	h.open = nil
+	h.results = nil
+	h.writing = nil
 	return submitted
 }
 
@@ -213,7 +223,8 @@ func (h *history) submissionsToText() {
 // dropReplays leaves out the model's reasoning, which providers refuse once anything before it has changed.
 func (h *history) dropReplays() {
 	for i := range h.turns {
-		h.turns[i].Reply, h.turns[i].By = nil, ""
+		h.turns[i].Reply = nil
+		h.turns[i].By = ""
 	}
 }
 

@@ -162,7 +162,8 @@ func (c *conversation) resultOf(ctx context.Context, call openCall, r result, er
 	if stop, ok := errors.AsType[*effect.Stop](err); ok {
 		return nil, stop
 	}
-	r.Text, r.Error = joinSections(err.Error(), r.Text), true
+	r.Text = joinSections(err.Error(), r.Text)
+	r.Error = true
 	return c.recordResult(call.toolCall, r), nil
 }
 

@@ -60,7 +60,8 @@ func (w *Workspace) Folder(typed string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if name, err = w.follow(name, reading); err != nil {
+	name, err = w.follow(name, reading)
+	if err != nil {
 		return "", err
 	}
 	if info, err := os.Stat(w.absolute(name)); err != nil || !info.IsDir() {

@@ -25,7 +25,8 @@ func compile(glob string) ([]pattern, error) {
 		next := pending[len(pending)-1]
 		pending = pending[:len(pending)-1]
 		if choices := expandFirstBraces(next); choices != nil {
-			if pending = append(pending, choices...); len(pending)+len(patterns) > maxAlternatives {
+			pending = append(pending, choices...)
+			if len(pending)+len(patterns) > maxAlternatives {
 				return nil, fmt.Errorf("the braces in %q make more than %d patterns: use * instead", glob, maxAlternatives)
 			}
 			continue
@@ -53,13 +54,17 @@ func expandFirstBraces(glob string) (choices []string) {
 		case inClass || c == '[':
 			inClass = c != ']'
 		case c == '{':
-			if depth++; depth == 1 {
-				opening, start = i, i+1
+			depth++
+			if depth == 1 {
+				opening = i
+				start = i + 1
 			}
 		case c == ',' && depth == 1:
-			choices, start = append(choices, glob[start:i]), i+1
+			choices = append(choices, glob[start:i])
+			start = i + 1
 		case c == '}':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				choices = append(choices, glob[start:i])
 				for n, choice := range choices {
 					choices[n] = glob[:opening] + choice + glob[i+1:]

@@ -180,7 +180,8 @@ func (c *Catalog) unalias(list string, within []string) (names []string, err err
 		if slices.Contains(within, name) {
 			return nil, errors.New("the aliases form a loop; end them at a provider/model")
 		} else if target := c.config.Aliases[name]; target != "" {
-			if targets, err = c.unalias(target, append(slices.Clip(within), name)); err != nil {
+			targets, err = c.unalias(target, append(slices.Clip(within), name))
+			if err != nil {
 				return nil, err
 			}
 		}

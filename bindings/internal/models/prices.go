@@ -127,7 +127,10 @@ func (c *Catalog) checkPrice(name string) error {
 func (p *Price) InBatch() *Price {
 	return p.changed(func(p *Price) {
 		share := *cmp.Or(p.batchShare, new(0.5))
-		p.Input, p.Output, p.CacheRead, p.CacheWrite = share*p.Input, share*p.Output, share*p.CacheRead, share*p.CacheWrite
+		p.Input = share * p.Input
+		p.Output = share * p.Output
+		p.CacheRead = share * p.CacheRead
+		p.CacheWrite = share * p.CacheWrite
 	})
 }
 
@@ -143,7 +146,8 @@ func (p *Price) Charge(usage effect.Usage) effect.Usage {
 	input := float64(uncached)*p.Input + float64(usage.CacheRead)*p.CacheRead + float64(usage.CacheWrite)*p.CacheWrite
 	output := float64(usage.Output) * p.Output
 	if p.LongAbove > 0 && usage.Input > p.LongAbove {
-		input, output = input*p.LongInput, output*p.LongOutput
+		input = input * p.LongInput
+		output = output * p.LongOutput
 	}
 	usage.Cost = (input + output) / 1e6
 	return usage

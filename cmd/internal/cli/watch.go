@@ -60,7 +60,8 @@ func (s *session) watchAndRun(ctx context.Context) error {
 			r.stopAttempt(ctx, nil)
 			return exitWith(effect.Interrupted)
 		case outcome := <-r.ended:
-			if r.finish(outcome); s.stdoutClosed {
+			r.finish(outcome)
+			if s.stdoutClosed {
 				return exitWith(effect.Interrupted)
 			}
 			s.closeEngines(1)
@@ -109,7 +110,8 @@ func (r *reloader) change(ctx context.Context, touched []string) string {
 	files, scopes := r.run.Inputs()
 	touched = slices.Concat(touched, r.undecided, r.add(files, scopes))
 	slices.Sort(touched)
-	touched, r.undecided = slices.Compact(touched), nil
+	touched = slices.Compact(touched)
+	r.undecided = nil
 	if len(touched) == 0 {
 		return ""
 	}
@@ -193,22 +195,28 @@ func (r *reloader) reload(ctx context.Context, why string) error {
 	if err != nil {
 		status := r.report(r.refused(workflow, err))
 		r.idleSince = time.Now()
-		if r.questions = nil; why == "" && workflow == nil && !isInSettings(err) {
+		r.questions = nil
+		if why == "" && workflow == nil && !isInSettings(err) {
 			return status
 		}
 		r.display.Print("Watching for changes. Ctrl-C ends.\n")
 		return nil
 	}
-	if r.stopAttempt(ctx, runtime.ErrReload); ctx.Err() != nil {
+	r.stopAttempt(ctx, runtime.ErrReload)
+	if ctx.Err() != nil {
 		return exitWith(effect.Interrupted)
 	}
 
 	options := r.options
-	options.Reload, options.CallsPerAttempt = why != "" && r.answered() == "", true
-	r.options.Redo, r.options.RetryFailed, r.questions = nil, false, nil
+	options.Reload = why != "" && r.answered() == ""
+	options.CallsPerAttempt = true
+	r.options.Redo = nil
+	r.options.RetryFailed = false
+	r.questions = nil
 	r.warned = false
 	attempt, cancel := context.WithCancelCause(ctx)
-	r.ended, r.cancel = make(chan effect.Outcome, 1), cancel
+	r.ended = make(chan effect.Outcome, 1)
+	r.cancel = cancel
 	go func(ended chan<- effect.Outcome) { ended <- r.run.Attempt(attempt, workflow, options) }(r.ended)
 	return nil
 }
@@ -263,7 +271,8 @@ func (r *reloader) stopAttempt(ctx context.Context, cause error) {
 
 func (r *reloader) finish(outcome effect.Outcome) {
 	r.cancel(nil)
-	r.ended, r.questions = nil, nil
+	r.ended = nil
+	r.questions = nil
 	if outcome.Status == effect.Waiting {
 		r.questions = outcome.Questions
 	}

@@ -22,7 +22,8 @@ func (b *batch) lookBack(trials []trial) error {
 		b.baseline = all[i]
 	}
 	if b.Baseline != "" {
-		if b.baseline, err = b.store.Find(b.Baseline); err == nil {
+		b.baseline, err = b.store.Find(b.Baseline)
+		if err == nil {
 			_, err = b.store.Report(b.baseline)
 		}
 		if err != nil {
@@ -33,7 +34,8 @@ func (b *batch) lookBack(trials []trial) error {
 		return nil
 	}
 	last := all[0]
-	if b.earlier, err = b.store.links(last.Eval); err != nil {
+	b.earlier, err = b.store.links(last.Eval)
+	if err != nil {
 		return effect.Stopf(effect.KindStorage, "cannot read the last eval: %v. To pay for its calls again instead, add --fresh", err)
 	}
 	rejudged := slices.ContainsFunc(trials, func(t trial) bool {

@@ -24,7 +24,8 @@ func (b *batch) newModel(name string) (*model, error) {
 	m, settings := &model{name: name}, b.Settings
 	settings.Model = name
 	var err error
-	if m.Engine, err = b.Project.Engine(settings, func(c *runtime.Config) { m.config = *c }); err == nil {
+	m.Engine, err = b.Project.Engine(settings, func(c *runtime.Config) { m.config = *c })
+	if err == nil {
 		b.engines = append(b.engines, m.Engine)
 	}
 	return m, err
@@ -128,9 +129,12 @@ func (b *batch) whyNotStart(ctx context.Context) error {
 
 func notStarted(cause error) effect.Outcome {
 	outcome := runtime.Refused(cause)
-	outcome.Status, outcome.Error.Message = effect.Stopped, "not started, because "+cause.Error()
+	outcome.Status = effect.Stopped
+	outcome.Error.Message = "not started, because " + cause.Error()
 	if _, stops := errors.AsType[*effect.Stop](cause); !stops {
-		outcome.Status, outcome.Error.Kind, outcome.Error.Message = effect.Interrupted, "interrupted", "not started"
+		outcome.Status = effect.Interrupted
+		outcome.Error.Kind = "interrupted"
+		outcome.Error.Message = "not started"
 	}
 	return outcome
 }
@@ -166,7 +170,8 @@ func (b *batch) attempt(ctx context.Context, j job, follow func(effect.Event), s
 		return effect.Outcome{}, err
 	}
 	options := j.options
-	if options.Settings, err = effect.JSON(settings); err != nil {
+	options.Settings, err = effect.JSON(settings)
+	if err != nil {
 		return effect.Outcome{}, err
 	}
 	run, err := b.open(pool, engine, j)
@@ -177,7 +182,8 @@ func (b *batch) attempt(ctx context.Context, j job, follow func(effect.Event), s
 	if last := run.Last(); last.Number > 0 {
 		options.Reuse = last.Reuse
 	}
-	if options.Caps = settings.Caps; !b.isStored(options.Reuse) {
+	options.Caps = settings.Caps
+	if !b.isStored(options.Reuse) {
 		options.Reuse = ""
 	}
 	return run.Attempt(ctx, j.workflow.On(engine), options), nil

@@ -24,7 +24,8 @@ var judgeArgs = []string{"args", "result", "case"}
 
 // loadJudge checks all that it can before any case is paid for.
 func (b *batch) loadJudge(model string) (err error) {
-	if b.judgeWith, err = b.newModel(model); err == nil {
+	b.judgeWith, err = b.newModel(model)
+	if err == nil {
 		b.judge, err = b.judgeWith.Load(cmp.Or(b.Judge, rubricJudge))
 	}
 	if err != nil {
@@ -74,7 +75,8 @@ func (b *batch) judgeTrial(ctx context.Context, t trial, runs *link, result *Res
 		j.options.Reuse = b.earlier[t.key].Judge
 	}
 	done := b.perform(ctx, j)
-	result.Judge, result.judging = &done.outcome, done.spending
+	result.Judge = &done.outcome
+	result.judging = done.spending
 
 	var err error
 	if done.outcome.Status != effect.Done {
@@ -84,11 +86,15 @@ func (b *batch) judgeTrial(ctx context.Context, t trial, runs *link, result *Res
 	}
 	switch {
 	case b.endsAll(ctx, b.judge, done.outcome):
-		result.Verdict, result.Reason = Unfinished, "the judge was "+err.Error()
+		result.Verdict = Unfinished
+		result.Reason = "the judge was " + err.Error()
 	case err != nil:
-		result.Verdict, result.Reason = Errored, "the judge gave no verdict: "+err.Error()
+		result.Verdict = Errored
+		result.Reason = "the judge gave no verdict: " + err.Error()
 	case j.offline && done.outcome.Calls.Live > 0:
-		result.Verdict, result.Reason, result.Score = Passed, "not judged, since the judge needs a model", nil
+		result.Verdict = Passed
+		result.Reason = "not judged, since the judge needs a model"
+		result.Score = nil
 	}
 }
 
@@ -98,8 +104,11 @@ func (r *Result) takeVerdict(answer gjson.Result) error {
 	if !answer.IsObject() || !pass.IsBool() || score.Type != gjson.Number && score.Type != gjson.Null {
 		return fmt.Errorf("it returned %s, not { pass: true or false, score: a number, reason }", cmp.Or(short(answer), "nothing"))
 	}
-	if r.Verdict, r.Reason = Passed, answer.Get("reason").String(); !pass.Bool() {
-		r.Verdict, r.Reason = Failed, cmp.Or(r.Reason, "the judge failed it, and gave no reason")
+	r.Verdict = Passed
+	r.Reason = answer.Get("reason").String()
+	if !pass.Bool() {
+		r.Verdict = Failed
+		r.Reason = cmp.Or(r.Reason, "the judge failed it, and gave no reason")
 	}
 	if score.Type == gjson.Number {
 		r.Score = &score.Num

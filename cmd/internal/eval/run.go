@@ -138,8 +138,10 @@ func (b *batch) load() error {
 	if err != nil {
 		return err
 	}
-	b.standIns, b.engines = offline.Globals, append(b.engines, offline)
-	if b.workflow, err = b.models[0].Load(b.Workflow); err != nil {
+	b.standIns = offline.Globals
+	b.engines = append(b.engines, offline)
+	b.workflow, err = b.models[0].Load(b.Workflow)
+	if err != nil {
 		return err
 	}
 	for i, c := range b.Cases {

@@ -32,7 +32,8 @@ func parseTable(text string, separator rune) ([]Case, error) {
 	rows, err := readRows(text, separator)
 	// Some programs write TSV with no quoting at all, so that a quote is an ordinary character.
 	if unquoted := splitRows(text); err != nil && separator == '\t' && isEven(unquoted) {
-		rows, err = unquoted, nil
+		rows = unquoted
+		err = nil
 	}
 	if err != nil {
 		return nil, err
@@ -47,7 +48,8 @@ func parseTable(text string, separator rune) ([]Case, error) {
 		} else {
 			var c Case
 			c, err = parseRow(rows[0].cells, r.cells)
-			c.place, c.separator = fmt.Sprint("row ", r.number), separator
+			c.place = fmt.Sprint("row ", r.number)
+			c.separator = separator
 			cases = append(cases, c)
 		}
 		if err != nil {
@@ -91,7 +93,9 @@ func appendRow(rows []row, number int, cells []string) []row {
 
 func readRows(text string, separator rune) (rows []row, err error) {
 	reader := csv.NewReader(strings.NewReader(text))
-	reader.Comma, reader.FieldsPerRecord, reader.TrimLeadingSpace = separator, -1, separator != '\t'
+	reader.Comma = separator
+	reader.FieldsPerRecord = -1
+	reader.TrimLeadingSpace = separator != '\t'
 	// withinCells counts the line ends so far that are inside quotes, and so start no row.
 	withinCells := 0
 	for {
@@ -175,7 +179,8 @@ func parseRow(columns, cells []string) (Case, error) {
 		}
 		value := jsonOf(cell)
 		if name := strings.ToLower(columns[i]); name == "replies" || name == "$args" && strings.ContainsAny(cell[:1], "[{") {
-			if value = cell; !json.Valid([]byte(cell)) {
+			value = cell
+			if !json.Valid([]byte(cell)) {
 				return Case{}, fmt.Errorf("the cell under %s is not valid JSON", columns[i])
 			}
 		}

@@ -54,7 +54,8 @@ func (b *batch) evaluate(ctx context.Context, t trial) Result {
 	if b.continues {
 		runs = b.earlier[t.key]
 	}
-	runs.Key, runs.Judging = t.key, t.judging
+	runs.Key = t.key
+	runs.Judging = t.judging
 	result, started := b.runTrial(ctx, t, &runs)
 	if result.Verdict == Passed && t.judging != "" {
 		b.judgeTrial(ctx, t, &runs, &result)
@@ -81,14 +82,16 @@ func (b *batch) runTrial(ctx context.Context, t trial, runs *link) (result Resul
 	j.options = runtime.Options{Args: t.Args, Reuse: t.reuse, CacheVariant: t.variant, KeepFailures: true}
 	done := b.perform(ctx, j)
 	result = Result{Number: t.number, Name: t.Name, Args: t.Args, Outcome: done.outcome, Reason: check(t.Case, done.outcome), work: done.spending}
-	if result.Offline = j.offline; len(b.Compare) > 0 {
+	result.Offline = j.offline
+	if len(b.Compare) > 0 {
 		result.Model = t.model.name
 	}
 	if b.Repeat > 1 {
 		result.Repeat = t.repeat
 	}
 	if j.script.mistake != nil {
-		result.Status, result.Reason = effect.Failed, j.script.mistake.Error()
+		result.Status = effect.Failed
+		result.Reason = j.script.mistake.Error()
 	} else if j.offline && done.attempt > 0 {
 		result.Unused = unused(j.script.entries, j.script.names)
 	}
@@ -108,7 +111,8 @@ func (b *batch) runTrial(ctx context.Context, t trial, runs *link) (result Resul
 	} else if done.outcome.Calls.Live > 0 {
 		runs.Seconds = 0
 	}
-	result.Attempt, result.Seconds = done.attempt, runs.Seconds
+	result.Attempt = done.attempt
+	result.Seconds = runs.Seconds
 	return result, true
 }
 

@@ -91,7 +91,8 @@ const gatherFor = 10 * time.Millisecond
 
 func (l *Lines) write(text string) {
 	if !l.asking {
-		text, l.unwritten = string(l.unwritten)+text, l.unwritten[:0]
+		text = string(l.unwritten) + text
+		l.unwritten = l.unwritten[:0]
 	}
 	if text != "" {
 		fmt.Fprint(l.out, text)

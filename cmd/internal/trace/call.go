@@ -54,7 +54,8 @@ func (c *call) apply(event effect.Event) (over bool) {
 }
 
 func (c *call) finish(event effect.Event) {
-	c.span.End, c.span.Attributes["baton.from"] = event.Time, event.From
+	c.span.End = event.Time
+	c.span.Attributes["baton.from"] = event.From
 	if event.Failure != nil {
 		if c.isAgent() && event.Failure.Kind == effect.KindRequest {
 			c.addRefusal(event.Failure.Kind, event.Failure.Message)
@@ -82,9 +83,11 @@ func (c *call) endedRequest(usage effect.Usage) *otlp.Span {
 	_, model, _ := strings.Cut(c.model, "/")
 	// A provider's search is a request inside a tool call.
 	span := c.run.begin(cmp.Or(c.tool(toolName, "search"), c.span).ID, "chat", model)
-	span.Start, span.Client = c.since, true
+	span.Start = c.since
+	span.Client = true
 	c.describe(span, usage)
-	c.usage, c.since = c.usage.Plus(usage), c.run.now
+	c.usage = c.usage.Plus(usage)
+	c.since = c.run.now
 	return span
 }
 
@@ -113,7 +116,9 @@ func (c *call) addStep(step *effect.Step) {
 		c.model = step.Text
 	case "tool_call":
 		span := c.run.begin(c.span.ID, "execute_tool", step.Tool)
-		if span.Attributes[toolName], span.Attributes[toolCallID] = step.Tool, step.ID; c.run.content {
+		span.Attributes[toolName] = step.Tool
+		span.Attributes[toolCallID] = step.ID
+		if c.run.content {
 			span.Attributes["gen_ai.tool.call.arguments"] = shorten(step.Text)
 		}
 		c.tools = append(c.tools, span)

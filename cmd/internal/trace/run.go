@@ -52,7 +52,9 @@ func (r *run) end(span *otlp.Span) {
 
 // fail marks a span. A message can quote a prompt or an answer, so it counts as content.
 func (r *run) fail(span *otlp.Span, kind, message string) {
-	if span.Attributes["error.type"], span.Error = kind, kind; r.content {
+	span.Attributes["error.type"] = kind
+	span.Error = kind
+	if r.content {
 		span.Error = cmp.Or(message, kind)
 	}
 }
@@ -108,7 +110,9 @@ func (r *run) endCalls(all bool) {
 func (r *run) queue(event effect.Event) {
 	if before := r.calls[event.Follows]; before != nil && event.Part {
 		delete(r.calls, event.Follows)
-		r.calls[event.Call], before.span.End, before.mayGoOn = before, 0, false
+		r.calls[event.Call] = before
+		before.span.End = 0
+		before.mayGoOn = false
 		return
 	}
 	if event.Class == effect.File || event.Op == "sleep" {
@@ -119,11 +123,13 @@ func (r *run) queue(event effect.Event) {
 		parentID = outer.spanFor(event.ToolCall).ID
 	}
 	c := &call{run: r, model: event.Model, since: r.now}
-	if r.calls[event.Call] = c; event.Class == effect.Agent {
+	r.calls[event.Call] = c
+	if event.Class == effect.Agent {
 		c.span = r.beginAgent(parentID, event)
 	} else {
 		c.span = r.begin(parentID, event.Op, "")
-		if clear(c.span.Attributes); r.content {
+		clear(c.span.Attributes)
+		if r.content {
 			c.span.Attributes["baton.label"] = event.Label
 		}
 	}
@@ -139,7 +145,8 @@ func (r *run) beginAgent(parentID string, event effect.Event) *otlp.Span {
 		label = ""
 	}
 	span := r.begin(parentID, "invoke_agent", cmp.Or(event.Role, label))
-	span.Attributes["gen_ai.agent.name"], span.Attributes["baton.label"] = cmp.Or(event.Role, label), label
+	span.Attributes["gen_ai.agent.name"] = cmp.Or(event.Role, label)
+	span.Attributes["baton.label"] = label
 	if r.content {
 		span.Attributes["gen_ai.input.messages"] = messages("user", strings.TrimSpace(string(event.Request["context"])+"\n\n"+prompt))
 	}

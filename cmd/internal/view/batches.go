@@ -47,7 +47,9 @@ func (r *Run) foldBatch(event effect.Event) {
 		}
 	case call == nil:
 	case event.Type == effect.EventBatched:
-		call.Batch, call.BatchedAt, call.Tool = 0, event.Time, ""
+		call.Batch = 0
+		call.BatchedAt = event.Time
+		call.Tool = ""
 	case event.Type == effect.EventRejoined:
 		call.Batch = event.Member.Batch
 		if members, at := r.batchMembers[call.Batch], event.Member.Index; at >= 0 && at < len(members) {
@@ -68,7 +70,8 @@ func (r *Run) updateBatch(event effect.Event) {
 		batch = &Batch{}
 		r.Batches = append(r.Batches, batch)
 	}
-	if batch.Batch = *event.Batch; event.Calls != nil {
+	batch.Batch = *event.Batch
+	if event.Calls != nil {
 		r.batchMembers[batch.Number] = event.Calls
 	}
 	for _, id := range event.Calls {

@@ -31,7 +31,8 @@ func (f *Follower) Poll() (changed bool, err error) {
 	whole := func(event effect.Event) bool { return f.Wants(event) || f.Whole != nil && f.Whole(event) }
 	f.cursor, err = f.History.Events(f.ID, f.cursor, whole, func(event effect.Event) error {
 		changed = true
-		if f.Apply(event); f.OnEvent != nil {
+		f.Apply(event)
+		if f.OnEvent != nil {
 			f.OnEvent(event)
 		}
 		return nil

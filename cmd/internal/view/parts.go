@@ -63,7 +63,9 @@ func (r *Run) addPart(part *Call) {
 	agent := r.byID[part.Follows].whole()
 	if agent.parts == nil {
 		first := *agent
-		agent.parts, agent.Steps, agent.delegates = []*Call{&first}, slices.Clone(first.Steps), slices.Clone(first.delegates)
+		agent.parts = []*Call{&first}
+		agent.Steps = slices.Clone(first.Steps)
+		agent.delegates = slices.Clone(first.delegates)
 	}
 	if agent.Reused && !part.Reused {
 		r.keep(agent, agent.Turns, agent.saved)
@@ -73,20 +75,33 @@ func (r *Run) addPart(part *Call) {
 		attachment.Step += len(agent.Steps)
 		agent.Attachments = append(slices.Clip(agent.Attachments), attachment)
 	}
-	part.agent, agent.parts = agent, append(agent.parts, part)
-	agent.Usage, agent.saved = agent.Usage.Plus(part.Usage), agent.saved.Plus(part.saved)
-	agent.Turns, agent.Compactions = agent.Turns+part.Turns, agent.Compactions+part.Compactions
-	agent.Steps, agent.delegates = append(agent.Steps, part.Steps...), append(agent.delegates, part.delegates...)
-	agent.Reads, agent.Wrote = union(agent.Reads, part.Reads), union(agent.Wrote, part.Wrote)
-	agent.Reused, agent.Unchecked = agent.Reused && part.Reused, part.Reused && (agent.Unchecked || part.Unchecked)
-	agent.State, agent.FinishedAt, agent.Failure, agent.Result = part.State, part.FinishedAt, part.Failure, part.Result
-	agent.Why, agent.From, agent.paused = cmp.Or(agent.Why, part.Why), part.From, part.paused
+	part.agent = agent
+	agent.parts = append(agent.parts, part)
+	agent.Usage = agent.Usage.Plus(part.Usage)
+	agent.saved = agent.saved.Plus(part.saved)
+	agent.Turns = agent.Turns + part.Turns
+	agent.Compactions = agent.Compactions + part.Compactions
+	agent.Steps = append(agent.Steps, part.Steps...)
+	agent.delegates = append(agent.delegates, part.delegates...)
+	agent.Reads = union(agent.Reads, part.Reads)
+	agent.Wrote = union(agent.Wrote, part.Wrote)
+	agent.Reused = agent.Reused && part.Reused
+	agent.Unchecked = part.Reused && (agent.Unchecked || part.Unchecked)
+	agent.State = part.State
+	agent.FinishedAt = part.FinishedAt
+	agent.Failure = part.Failure
+	agent.Result = part.Result
+	agent.Why = cmp.Or(agent.Why, part.Why)
+	agent.From = part.From
+	agent.paused = part.paused
 }
 
 // takeValue unwraps the value of a call that another may follow.
 func (c *Call) takeValue(value json.RawMessage) {
-	if c.Result = value; c.followable {
-		c.Result, c.ToolCalls = json.RawMessage(gjson.GetBytes(value, "answer").Raw), json.RawMessage(gjson.GetBytes(value, "calls").Raw)
+	c.Result = value
+	if c.followable {
+		c.Result = json.RawMessage(gjson.GetBytes(value, "answer").Raw)
+		c.ToolCalls = json.RawMessage(gjson.GetBytes(value, "calls").Raw)
 	}
 }
 

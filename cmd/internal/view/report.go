@@ -49,6 +49,7 @@ func (r *Run) outcomeSoFar() effect.Outcome {
 // Abandon ends an attempt whose process died before it could.
 func (r *Run) Abandon() {
 	outcome := r.outcomeSoFar()
-	outcome.Status, outcome.Error = effect.Interrupted, &effect.Problem{Kind: "interrupted", Message: "the process was killed"}
+	outcome.Status = effect.Interrupted
+	outcome.Error = &effect.Problem{Kind: "interrupted", Message: "the process was killed"}
 	r.Apply(effect.Event{Type: effect.EventEnd, Time: r.UpdatedAt, Outcome: &outcome})
 }

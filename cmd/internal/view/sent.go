@@ -34,7 +34,8 @@ func ReadSent(history runtime.History, id string, calls []*Call) (map[int][]Sent
 				run, number, _ := strings.Cut(part.copyOf, "-")
 				sender, err := strconv.Atoi(number)
 				if err != nil {
-					run, sender = id, part.ID
+					run = id
+					sender = part.ID
 				}
 				if owners[run] == nil {
 					owners[run] = map[int]int{}

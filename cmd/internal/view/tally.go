@@ -54,7 +54,8 @@ func (r *Run) Tallies() (all Tally, phases []PhaseTally) {
 	phases = make([]PhaseTally, 1+len(r.Phases))
 	index := make(map[string]int, len(r.Phases))
 	for i, title := range r.Phases {
-		index[title], phases[i+1].Title = i+1, title
+		index[title] = i + 1
+		phases[i+1].Title = title
 	}
 	for _, call := range r.Calls {
 		if !call.IsMinor() {

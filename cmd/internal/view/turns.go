@@ -13,11 +13,14 @@ type entryMark struct{ steps, turns, compactions int }
 func (c *Call) addEntry(kind effect.EntryKind) {
 	switch kind {
 	case effect.EntryTurn:
-		c.Turns, c.unsavedTurn = c.Turns+1, false
+		c.Turns = c.Turns + 1
+		c.unsavedTurn = false
 	case effect.EntryCompaction:
-		c.Compactions, c.unsavedTurn = c.Compactions+1, false
+		c.Compactions = c.Compactions + 1
+		c.unsavedTurn = false
 	case effect.EntryPause, effect.EntryEnd:
-		c.followable, c.paused = true, kind == effect.EntryPause
+		c.followable = true
+		c.paused = kind == effect.EntryPause
 	default:
 	}
 	c.marks = append(c.marks, entryMark{len(c.Steps), c.Turns, c.Compactions})
@@ -25,10 +28,13 @@ func (c *Call) addEntry(kind effect.EntryKind) {
 
 // startFrom gives a call the first entries of the one that it replaces.
 func (c *Call) startFrom(old *Call, entries int) {
-	c.keptFrom, c.marks = old, slices.Clone(old.Parts()[0].marks[:min(entries, len(old.Parts()[0].marks))])
+	c.keptFrom = old
+	c.marks = slices.Clone(old.Parts()[0].marks[:min(entries, len(old.Parts()[0].marks))])
 	if len(c.marks) > 0 {
 		last := c.marks[len(c.marks)-1]
-		c.Steps, c.Turns, c.Compactions = slices.Clone(old.Steps[:last.steps]), last.turns, last.compactions
+		c.Steps = slices.Clone(old.Steps[:last.steps])
+		c.Turns = last.turns
+		c.Compactions = last.compactions
 		c.KeptSteps = last.steps
 		c.Attachments = slices.DeleteFunc(slices.Clone(old.Attachments), func(a Attachment) bool { return a.Step > last.steps })
 	}
@@ -36,7 +42,9 @@ func (c *Call) startFrom(old *Call, entries int) {
 
 // keep counts turns that a live call did not pay for again.
 func (r *Run) keep(call *Call, turns int, usage effect.Usage) {
-	call.KeptTurns, r.KeptTurns, r.Kept = call.KeptTurns+turns, r.KeptTurns+turns, r.Kept.Plus(usage)
+	call.KeptTurns = call.KeptTurns + turns
+	r.KeptTurns = r.KeptTurns + turns
+	r.Kept = r.Kept.Plus(usage)
 }
 
 // discard takes back the kept entries after the first few.
@@ -47,8 +55,11 @@ func (r *Run) discard(call *Call, left effect.Kept) {
 	if call.agent != nil {
 		call.agent.Turns -= lost
 	}
-	call.Turns, call.kept, call.marks = call.Turns-lost, left, call.marks[:min(left.Entries, len(call.marks))]
-	if call.KeptSteps = 0; len(call.marks) > 0 {
+	call.Turns = call.Turns - lost
+	call.kept = left
+	call.marks = call.marks[:min(left.Entries, len(call.marks))]
+	call.KeptSteps = 0
+	if len(call.marks) > 0 {
 		call.KeptSteps = call.marks[len(call.marks)-1].steps
 	}
 }

@@ -246,7 +246,10 @@ func (r *Run) place(event effect.Event) {
 	}
 	call.CallInfo = event.CallInfo
 	if isNew {
-		call.Attempt, call.Reused, call.KeptTurns, call.agent = r.Attempt.Number, false, 0, nil
+		call.Attempt = r.Attempt.Number
+		call.Reused = false
+		call.KeptTurns = 0
+		call.agent = nil
 	}
 	if supervisor := r.byID[call.Parent]; supervisor != nil && !slices.Contains(supervisor.delegates, call) {
 		supervisor.delegates = append(supervisor.delegates, call)
@@ -259,13 +262,16 @@ func (r *Run) place(event effect.Event) {
 	case event.Type == effect.EventAdopted:
 		call.State = Running
 	case event.Type == effect.EventReused:
-		call.Reused, call.Unchecked, call.Failure = true, event.Unchecked, event.Failure
+		call.Reused = true
+		call.Unchecked = event.Unchecked
+		call.Failure = event.Failure
 		call.State = call.endState()
 		if event.Usage != nil {
 			call.saved = *event.Usage
 			r.Saved = r.Saved.Plus(call.saved)
 		}
-		r.Branches, r.EarlierBranches = append(r.Branches, event.Branches...), append(r.EarlierBranches, event.Branches...)
+		r.Branches = append(r.Branches, event.Branches...)
+		r.EarlierBranches = append(r.EarlierBranches, event.Branches...)
 	case r.Wants(event):
 		call.Request = event.Request
 	}
@@ -310,12 +316,15 @@ func (r *Run) advance(call *Call, event effect.Event) {
 		if call.StartedAt < r.StartedAt || call.parts == nil {
 			call.StartedAt = event.Time
 		}
-		call.State, call.paused = Running, false
+		call.State = Running
+		call.paused = false
 	case effect.EventAsked:
-		call.State, call.Question = Waiting, event.Question
+		call.State = Waiting
+		call.Question = event.Question
 	case effect.EventSpent, effect.EventRejoined:
 		if event.Usage != nil {
-			call.Usage, call.unsavedTurn = call.Usage.Plus(*event.Usage), true
+			call.Usage = call.Usage.Plus(*event.Usage)
+			call.unsavedTurn = true
 		}
 	case effect.EventEntry:
 		call.addEntry(event.Entry.Kind)
@@ -328,12 +337,16 @@ func (r *Run) advance(call *Call, event effect.Event) {
 			call.Model = event.Step.Text
 		}
 	case effect.EventCancelled:
-		call.State, call.FinishedAt, call.Tool = Cancelled, event.Time, ""
+		call.State = Cancelled
+		call.FinishedAt = event.Time
+		call.Tool = ""
 	case effect.EventFinished:
-		call.Failure, call.copyOf = event.Failure, event.CopyOf
+		call.Failure = event.Failure
+		call.copyOf = event.CopyOf
 		call.State = call.endState()
 		if call.State != Running {
-			call.FinishedAt, call.Tool = event.Time, ""
+			call.FinishedAt = event.Time
+			call.Tool = ""
 		}
 		// The reply that ends a call needs no entry.
 		if call.Turns > 0 && call.unsavedTurn && call.Failure == nil {

@@ -111,7 +111,8 @@ func (r *Run) foldTree(call *Call, event effect.Event) {
 		return
 	}
 	if state.Head != "" {
-		tree.Head, tree.files = cmp.Or(state.Before, state.Head), cmp.Or(state.Before, state.Files)
+		tree.Head = cmp.Or(state.Before, state.Head)
+		tree.files = cmp.Or(state.Before, state.Files)
 	}
 	tree.foldMerge(call)
 }
@@ -122,7 +123,9 @@ func (w *Worktree) foldMerge(call *Call) {
 		w.Merges = append(w.Merges, Merge{Call: call.ID, From: fields.From, Commit: fields.Commit, Conflicts: append([]string{}, fields.Conflicts...), State: Running})
 	case call.Op == opMerge && len(w.Merges) > 0:
 		merge := &w.Merges[len(w.Merges)-1]
-		if merge.Call, merge.State = call.ID, call.State; call.Failure != nil {
+		merge.Call = call.ID
+		merge.State = call.State
+		if call.Failure != nil {
 			merge.Problem = call.Failure.Message
 		}
 	}
@@ -133,7 +136,8 @@ func (r *Run) addWorktree(tree *Worktree) *Worktree {
 		r.worktreesByID = map[string]*Worktree{}
 	}
 	tree.Merges = []Merge{}
-	r.Worktrees, r.worktreesByID[tree.ID] = append(r.Worktrees, tree), tree
+	r.Worktrees = append(r.Worktrees, tree)
+	r.worktreesByID[tree.ID] = tree
 	return tree
 }
 
@@ -141,7 +145,8 @@ func (r *Run) addWorktree(tree *Worktree) *Worktree {
 func (r *Run) endWorktrees(left []effect.Branch) {
 	kept := map[string]bool{}
 	for _, branch := range left {
-		if kept[branch.Name] = true; !slices.Contains(r.Branches, branch.Name) {
+		kept[branch.Name] = true
+		if !slices.Contains(r.Branches, branch.Name) {
 			r.Branches = append(r.Branches, branch.Name)
 		}
 	}
@@ -166,7 +171,9 @@ func (r *Run) Diff(ctx context.Context, history runtime.History, tree *Worktree)
 		to = "refs/heads/" + tree.Branch
 		from, _ = g.Run(ctx, "merge-base", "HEAD", to) // The check below explains a failure.
 	}
-	if from, to = g.Resolve(ctx, from+"^{tree}"), g.Resolve(ctx, to+"^{tree}"); from == "" || to == "" {
+	from = g.Resolve(ctx, from+"^{tree}")
+	to = g.Resolve(ctx, to+"^{tree}")
+	if from == "" || to == "" {
 		return "", cmp.Or(ctx.Err(), fmt.Errorf("the repository no longer has the work on %s", tree.Branch))
 	}
 	return g.Patch(ctx, from, to)

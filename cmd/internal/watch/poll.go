@@ -77,7 +77,8 @@ func (p *poller) scan() (changed []string) {
 	defer p.mu.Unlock()
 	for _, folder := range slices.Sorted(maps.Keys(p.listings)) {
 		before, now := p.listings[folder], list(folder)
-		if p.listings[folder] = now; (before == nil) != (now == nil) {
+		p.listings[folder] = now
+		if (before == nil) != (now == nil) {
 			changed = append(changed, folder)
 			continue
 		}

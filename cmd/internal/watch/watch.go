@@ -92,13 +92,15 @@ func (w *Watcher) Add(files []string, folder string, globs []string) (added []st
 		if !strings.Contains(rest, "/") && !strings.Contains(rest, "**") {
 			files = append(files, filepath.Join(base, rest))
 		} else if !w.trees[base] {
-			w.trees[base], added = true, append(added, base)
+			w.trees[base] = true
+			added = append(added, base)
 			err = errors.Join(err, w.watchTree(base, base))
 		}
 	}
 	for _, file := range files {
 		if !w.files[file] {
-			w.files[file], added = true, append(added, file)
+			w.files[file] = true
+			added = append(added, file)
 			err = errors.Join(err, w.watchFile(file))
 		}
 	}
@@ -249,7 +251,8 @@ func (w *Watcher) collect(polled <-chan string, touched chan<- []string) {
 	var events <-chan fsnotify.Event
 	var failures <-chan error
 	if w.notify != nil {
-		events, failures = w.notify.Events, w.notify.Errors
+		events = w.notify.Events
+		failures = w.notify.Errors
 	}
 	burst := map[string]bool{}
 	var began time.Time
@@ -267,7 +270,8 @@ func (w *Watcher) collect(polled <-chan string, touched chan<- []string) {
 		for _, path := range changed {
 			burst[path] = true
 		}
-		out, settled = nil, time.After(min(quiet, longestBurst-time.Since(began)))
+		out = nil
+		settled = time.After(min(quiet, longestBurst-time.Since(began)))
 	}
 	for {
 		select {
@@ -286,7 +290,8 @@ func (w *Watcher) collect(polled <-chan string, touched chan<- []string) {
 			w.mu.Unlock()
 			note(folders)
 		case <-settled:
-			out, paths = touched, slices.Sorted(maps.Keys(burst))
+			out = touched
+			paths = slices.Sorted(maps.Keys(burst))
 		case out <- paths:
 			out = nil
 			clear(burst)

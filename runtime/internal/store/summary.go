@@ -77,7 +77,8 @@ func (s Runs) Summary(id string) Summary {
 		summary.Damage = err.Error()
 		// The damage may come before the line that names the workflow, and --reuse last must still find the run.
 		if summary.Workflow == "" {
-			summary.Workflow, summary.Offline = cached.Workflow, cached.Offline
+			summary.Workflow = cached.Workflow
+			summary.Offline = cached.Offline
 		}
 		if cached.Updated.After(summary.Updated) {
 			summary.Updated = cached.Updated
