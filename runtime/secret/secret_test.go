@@ -22,8 +22,8 @@ func inJSON(text string) string {
 	return string(encoded[1 : len(encoded)-1])
 }
 
-func eachByte(format, text string) (spelled string) {
-	for _, b := range []byte(text) {
+func tokenInBytes(format string) (spelled string) {
+	for _, b := range []byte(token) {
 		spelled += fmt.Sprintf(format, b)
 	}
 	return spelled
@@ -37,15 +37,15 @@ func TestEverySpellingIsBlanked(t *testing.T) {
 		"JSON in JSON":       inJSON(inJSON(password)),
 		".NET's JSON":        strings.NewReplacer("+", `\u002B`, "/", `\/`).Replace(token),
 		"Python's JSON":      strings.NewReplacer("한", `\ud55c`, "😀", `\ud83d\ude00`).Replace(inJSON(password)),
-		"all escaped":        eachByte(`\u%04x`, token),
+		"all escaped":        tokenInBytes(`\u%04x`),
 		"lines in JSON":      inJSON(strings.ReplaceAll(pem, "\n", "\r\n")),
 		"a query":            url.QueryEscape(token),
 		"a query in a query": url.QueryEscape(url.QueryEscape(token)),
 		"a path":             url.PathEscape(password),
-		"lower-case percent": eachByte("%%%02x", token),
+		"lower-case percent": tokenInBytes("%%%02x"),
 		"HTML":               html.EscapeString(password),
-		"numbered entities":  eachByte("&#x%X;", token),
-		"a shell's bytes":    eachByte(`\x%02x`, token),
+		"numbered entities":  tokenInBytes("&#x%X;"),
+		"a shell's bytes":    tokenInBytes(`\x%02x`),
 		"UTF-16":             strings.Join(strings.Split(token, ""), "\x00"),
 		"the start":          token[:16],
 		"the middle":         token[9:27],
