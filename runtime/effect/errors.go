@@ -1,6 +1,10 @@
 package effect
 
-import "fmt"
+import (
+	"cmp"
+	"errors"
+	"fmt"
+)
 
 // The kinds of [Failure].
 const (
@@ -36,6 +40,16 @@ func (f *Failure) Error() string { return f.Message }
 // Failf returns a failure of the given kind.
 func Failf(kind, format string, args ...any) *Failure {
 	return &Failure{Kind: kind, Message: fmt.Sprintf(format, args...)}
+}
+
+// AsFailure returns a copy of the failure that an error is, or else one of kind [KindRequest].
+func AsFailure(err error) Failure {
+	failure := Failure{Message: err.Error()}
+	if given, ok := errors.AsType[*Failure](err); ok {
+		failure = *given
+	}
+	failure.Kind = cmp.Or(failure.Kind, KindRequest)
+	return failure
 }
 
 // The kinds of [Stop], besides [KindLimit] and [KindUnavailable].

@@ -36,11 +36,10 @@ type Began struct {
 
 func (in Began) apply(s *State) Reply {
 	a := &attempt{Settings: in.Settings, continuing: s.ledger.Unfinished() && !in.Reload, noticed: map[string]bool{}, failedAgents: map[int]bool{}}
-	a.writes = writes{writesToRedo: map[string]*Call{}, laterWorkSeen: map[string]bool{}, laterWorkNamed: map[string]bool{}}
+	a.writesToRedo = map[string]*Call{}
 	a.adoptionOver = len(s.live) == 0
 	a.finder = &reuse.Finder{Own: &reuse.Run{ID: in.Attempt.Run, Ledger: s.ledger, Journal: s.log}, Reused: in.Reuse, Cache: in.Cache, IsLive: s.isLive}
 	s.trees.BeginAttempt()
-	a.following = following{byEndID: map[string]*Call{}, missed: map[string][]*replay.Record{}}
 	a.outcome = effect.Outcome{Workflow: in.Attempt.Workflow, Offline: in.Attempt.Offline, Questions: []effect.Question{}}
 	failures := s.ledger.FailuresToRetry(in.Retry, in.Attempt.Rules)
 	s.attempt = a

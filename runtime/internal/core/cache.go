@@ -28,7 +28,7 @@ func (Share) isAction()  {}
 
 func (s *State) lookUp(c *Call) LookUp {
 	c.moveTo(LookingUp)
-	return LookUp{c, s.attempt.finder.CacheKeys(&c.Call, "")}
+	return LookUp{c, s.attempt.finder.CacheKeys(c.Call, "")}
 }
 
 // LookedUp is the outcome of a [LookUp]: the answers that fit, the newest first.
@@ -60,9 +60,10 @@ func (s *State) takeLookUp() bool {
 }
 
 func (s *State) checkAnswers(c *Call) {
+	c.unpack()
 	c.moveTo(Checking)
 	c.order = 0
-	s.attempt.finder.LookedUp(&c.Call, *c.answers)
+	s.attempt.finder.LookedUp(c.Call, *c.answers)
 	c.answers = nil
 }
 
@@ -79,11 +80,11 @@ func (s *State) rankHit(c *Call) {
 // and send [FellBack].
 func (s *State) FallbackKeys(c *Call, model string) []reuse.CacheKey {
 	l, finder := c.live, s.attempt.finder
-	hasOwnWork := l.record.Wrote || l.unchecked || c.Request.Followable && len(l.record.Entries) > 0
-	if hasOwnWork || l.wasDetached || !finder.MayUseCache(&c.Call) {
+	hasOwnWork := l.record.Wrote || l.Unchecked || c.Request.Followable && len(l.record.Entries) > 0
+	if hasOwnWork || l.wasDetached || !finder.MayUseCache(c.Call) {
 		return nil
 	}
-	return finder.CacheKeys(&c.Call, model)
+	return finder.CacheKeys(c.Call, model)
 }
 
 // FellBack has the answers under [State.FallbackKeys], and the hashes of what they read. If the reply has Proceed, one
@@ -96,7 +97,7 @@ type FellBack struct {
 
 func (in FellBack) apply(s *State) Reply {
 	c, l := in.Call, in.Call.live
-	l.cached = s.attempt.finder.FirstValid(&c.Call, in.Answers, in.Hashes)
+	l.cached = s.attempt.finder.FirstValid(c.Call, in.Answers, in.Hashes)
 	if l.cached == nil {
 		return Reply{}
 	}
@@ -108,7 +109,7 @@ func (in FellBack) apply(s *State) Reply {
 }
 
 func (s *State) offer(c *Call, record *replay.Record, finished effect.Event) {
-	offer := reuse.Offer{Call: &c.Call, Record: record, Finished: finished, Fresh: c.live != nil && c.live.record == record}
+	offer := reuse.Offer{Call: c.Call, Record: record, Finished: finished, Fresh: c.live != nil && c.live.record == record}
 	if share := s.sharer.Offer(s.attempt.finder, offer); share != nil {
 		s.do(Share{share})
 	}

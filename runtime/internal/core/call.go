@@ -3,7 +3,6 @@ package core
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -29,6 +28,8 @@ const (
 	LookingUp Status = "looking up"
 	// Asking waits for a person.
 	Asking Status = "asking"
+	// Queued has its record, and waits for a slot as a ticket.
+	Queued Status = "queued"
 	// Running has been given to [Start], or has adopted a call that was.
 	Running Status = "running"
 	// Detached is still running, but its attempt has been replaced, and no newer one has asked for it yet.
@@ -42,7 +43,8 @@ const (
 var legalMoves = map[Status][]Status{
 	Made:      {Checking, Pending, Running},
 	Checking:  {Ready, Pending, Done},
-	Pending:   {Running, LookingUp, Asking, Ready, Done},
+	Pending:   {Queued, Running, LookingUp, Asking, Ready, Done},
+	Queued:    {Running},
 	LookingUp: {Checking, Done},
 	Asking:    {Ready, Pending},
 	Running:   {Ready, Checking, Detached, Done},
@@ -53,7 +55,8 @@ var legalMoves = map[Status][]Status{
 // A Call is one request of the script or of a supervisor, within one attempt.
 // Its exported fields must be left alone once it has been sent to the state.
 type Call struct {
-	reuse.Call
+	// Call is shared with others while there is a ticket.
+	*reuse.Call
 	// ScriptID is the script's number for the call, or 0 if the script did not make it.
 	ScriptID int
 	// Work is for the runner's own use.
@@ -65,10 +68,9 @@ type Call struct {
 	// answers are the cache's, once they have come and until they are checked.
 	answers *[]replay.Answer
 	live    *liveCall
-	// followed and within are the calls that Follows and Within number. withinID names the latter.
-	followed, within *Call
-	withinID         string
-	tally            tally
+	ticket  *reuse.Ticket
+	// within is that of the [effect.Call].
+	within string
 	// consented is set on a call marked once that may run again, and consentFor on the question whether it may.
 	consented  bool
 	consentFor *Call
@@ -87,7 +89,7 @@ type Call struct {
 
 // NewCall returns the call for a request. It hashes the request, so call it outside any lock.
 func NewCall(made effect.Call, request effect.Request, delegated bool) *Call {
-	return &Call{Call: reuse.NewCall(made, request, delegated), withinID: made.Within}
+	return &Call{Call: reuse.NewCall(made, request, delegated), within: made.Within}
 }
 
 // moveTo panics on a move that the rules should never make: going on could deliver a wrong result.
@@ -109,8 +111,8 @@ func (s *State) resultOf(c *Call, value []byte, err error) effect.Result {
 	if err == nil {
 		return effect.Result{Value: s.attempt.Secrets.BlankJSON(value)}
 	}
-	failure := asFailure(err)
-	failure.Label, failure.Role, failure.Kind = c.Label, c.Role, cmp.Or(failure.Kind, effect.KindRequest)
+	failure := effect.AsFailure(err)
+	failure.Label, failure.Role = c.Label, c.Role
 	return effect.Result{Failure: secret.BlankStruct(s.attempt.Secrets, &failure)}
 }
 
@@ -119,11 +121,4 @@ func (s *State) noticeBlanked(c *Call, id int, value, blanked []byte) {
 	if blanked != nil && !bytes.Equal(value, blanked) {
 		s.notice(secret.Notice(fmt.Sprintf("call %d: %s", id, cmp.Or(c.Label, "its result"))))
 	}
-}
-
-func asFailure(err error) effect.Failure {
-	if failure, ok := errors.AsType[*effect.Failure](err); ok {
-		return *failure
-	}
-	return effect.Failure{Message: err.Error()}
 }

@@ -18,16 +18,16 @@ func (s *State) checkTask(c *Call) Task {
 	if c.repeating != nil {
 		return s.afterRedo(c, Repeat{c})
 	}
-	switch finder.Next(&c.Call) {
+	switch finder.Next(c.Call) {
 	case reuse.NeedOlderRuns:
 		return OpenOlderRuns{}
 	case reuse.NeedLiveCall:
 		c.moveTo(Pending)
 		return nil
 	case reuse.NeedTurnsChecked:
-		return Observe{c, finder.Inputs(&c.Call)}
+		return Observe{c, finder.Inputs(c.Call)}
 	}
-	inputs := finder.Inputs(&c.Call)
+	inputs := finder.Inputs(c.Call)
 	if len(inputs.Paths) > 0 || len(inputs.Searches) > 0 {
 		return s.afterRedo(c, Observe{c, inputs})
 	}
@@ -51,7 +51,7 @@ type Observed struct {
 
 func (in Observed) apply(s *State) Reply {
 	if in.Call.Stage().GivesTurns() {
-		s.attempt.finder.KeepTurns(&in.Call.Call, in.Hashes)
+		s.attempt.finder.KeepTurns(in.Call.Call, in.Hashes)
 	} else {
 		s.judge(in.Call, in.Hashes)
 	}
@@ -60,18 +60,18 @@ func (in Observed) apply(s *State) Reply {
 
 func (s *State) judge(c *Call, now replay.CurrentHashes) {
 	a, record := s.attempt, c.Candidate()
-	verdict := a.finder.Judge(&c.Call, now)
-	verdict.Stale = cmp.Or(s.trees.Stale(&c.Call, record), verdict.Stale)
+	verdict := a.finder.Judge(c.Call, now)
+	verdict.Stale = cmp.Or(s.trees.Stale(c.Call, record), verdict.Stale)
 	if verdict.Stale != "" && c.ScriptID != 0 && s.searchedFileToRedo(record) {
 		// The search may differ only by a version that the script has not reached, so redo that and check again.
 		a.redoDue = true
 		return
 	}
 	if verdict.Stale != "" {
-		a.finder.Reject(&c.Call, verdict.Stale)
+		a.finder.Reject(c.Call, verdict.Stale)
 		return
 	}
-	result, err := a.finder.Take(&c.Call, verdict)
+	result, err := a.finder.Take(c.Call, verdict)
 	switch {
 	case err != nil:
 		s.halt(err)

@@ -1,7 +1,6 @@
 package core
 
 import (
-	"container/heap"
 	"fmt"
 
 	"github.com/baton/baton/runtime/effect"
@@ -11,12 +10,6 @@ import (
 
 // A deed is a call that is marked once. It needs a person's consent if it has been started before, or if it may be an
 // edit of one that has.
-
-// The answers to the question whether a deed may be done.
-const (
-	consentRun  = "run"
-	consentSkip = "skip"
-)
 
 // doneBefore returns the earlier deeds that a call would, or might, repeat.
 func (s *State) doneBefore(c *Call) []*replay.Record {
@@ -32,7 +25,6 @@ func (s *State) needsConsent(c *Call) bool {
 
 // askToRepeat holds a deed back until a person has decided on it, with the requests in view.
 func (s *State) askToRepeat(c *Call) {
-	const mostShown = 10
 	// The key names the earlier start, so that one consent allows one more start.
 	done, key := s.doneBefore(c), "another "+c.Key
 	if done[0] == c.Own {
@@ -40,16 +32,7 @@ func (s *State) askToRepeat(c *Call) {
 	} else {
 		c.Why = "its input or options changed, or it is new and like an earlier one"
 	}
-	var before []effect.Fields
-	for _, old := range done[max(0, len(done)-mostShown):] {
-		queued, _ := s.log.At(old.Queued) // A line that cannot be read is shown as null.
-		before = append(before, queued.Request)
-	}
-	context, _ := effect.JSON(map[string]any{"before": before, "now": c.Request.Fields}) // Fields are JSON.
-	request, _ := replay.QuestionRequest(effect.Question{
-		Question: fmt.Sprintf("%q is marked once and has been started before (%s). Run it again, or skip it and go on as if it had succeeded?", c.Label, c.Why),
-		Options:  []string{consentRun, consentSkip}, Context: context,
-	})
+	request := replay.ConsentRequest(c.Label, c.Why, c.Request.Fields, done, s.log)
 	question := NewCall(effect.Call{Op: replay.AskOp, Phase: c.Phase}, request, false)
 	question.Site, question.Key, question.consentFor = c.Site, reuse.Key(key, nil), c
 	c.moveTo(Asking)
@@ -59,11 +42,10 @@ func (s *State) askToRepeat(c *Call) {
 // takeConsent starts a deed that was held back, or skips it. A skipped one gets the result of the one deed that it would
 // repeat, if that succeeded.
 func (s *State) takeConsent(c *Call, answer effect.Result) {
-	a := s.attempt
-	if string(answer.Value) == `"`+consentRun+`"` {
+	if string(answer.Value) == `"`+replay.ConsentRun+`"` {
 		c.moveTo(Pending)
 		c.consented = true
-		a.toStart = append(a.toStart, c)
+		s.awaitStart(c)
 		return
 	}
 	var finished effect.Event
@@ -75,6 +57,5 @@ func (s *State) takeConsent(c *Call, answer effect.Result) {
 		}
 	}
 	c.Why = "a person skipped it"
-	c.becomeReady(s.store(c, effect.Event{Result: finished.Result}), finished.Result)
-	heap.Push(&a.results, c)
+	s.giveResult(c, finished.Result)
 }

@@ -71,6 +71,7 @@ func (Draining) apply(s *State) Reply {
 
 // cancelUnpaid cancels the calls that have neither sent a request nor begun to write, and counts the others.
 func (s *State) cancelUnpaid() (kept int) {
+	s.voidTickets()
 	s.cancelWhere(func(l *liveCall) bool {
 		root := l.root()
 		keep := !root.cancelled && (root.writing || root.started && root.owner.Class == effect.Agent)
@@ -99,6 +100,7 @@ type CancelledAll struct {
 
 func (in CancelledAll) apply(s *State) Reply {
 	s.noticeCount("the script returned without waiting for %s, now cancelled", in.Abandoned)
+	s.voidTickets()
 	s.cancelWhere(func(*liveCall) bool { return true })
 	return Reply{}
 }
@@ -121,10 +123,9 @@ func (in Ended) apply(s *State) Reply {
 	if succeeded {
 		s.noticeLeftOver()
 	}
-	s.noticeLaterWorkSeen()
-	s.noticeNames("an unfinished run keeps the output of %s unchecked; for a fresh one, resume with --redo and the command's label", sortedSet(a.notRepeated))
-	s.noticeNames("what changed in %s during a command is taken as its work; if it was yours, resume with --redo and the label of what read it",
-		sortedSet(s.ledger.TakenAsWork()))
+	s.noticeNames("nothing is rolled back, so results may depend on an earlier attempt's work, through %s", s.ledger.UnnamedLaterWork())
+	s.noticeNames("an unfinished run keeps the output of %s unchecked; for a fresh one, resume with --redo and the command's label", a.notRepeated)
+	s.noticeNames("what changed in %s during a command is taken as its work; if it was yours, resume with --redo and the label of what read it", s.ledger.TakenAsWork())
 	outcome := a.outcome
 	outcome.Run, outcome.Status, outcome.Result, outcome.Error, outcome.Usage = in.Run, in.Status, in.Result, in.Problem, s.ledger.Spent.Bill()
 	outcome.Calls = s.totals.Counts()
@@ -144,5 +145,3 @@ func (in Ended) apply(s *State) Reply {
 
 // Outcome returns how the latest attempt ended.
 func (s *State) Outcome() effect.Outcome { return s.attempt.outcome }
-
-func sortedSet(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }

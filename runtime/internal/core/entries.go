@@ -15,7 +15,7 @@ import (
 
 // sinceEntry is what a live call has observed, written and used since its last entry.
 type sinceEntry struct {
-	observations
+	replay.Observations
 	wrote bool
 	usage effect.Usage
 }
@@ -27,15 +27,7 @@ func (s *State) startWithEntries(l *liveCall) {
 		s.copyEntries(c.Kept.Source, c.Kept.Entries, l.record)
 	}
 	for _, entry := range l.record.Entries {
-		for path, hash := range entry.Reads {
-			l.depend(path, hash)
-		}
-		for _, search := range entry.Searches {
-			l.addSearch(search)
-		}
-		if entry.Unchecked {
-			l.markUnchecked()
-		}
+		l.add(entry.Observations)
 	}
 	l.usage, l.sinceEntry = c.Kept.Usage, sinceEntry{}
 	charge := Charge{Call: c, Usage: c.Kept.Usage}
@@ -76,7 +68,7 @@ func (in Keeping) apply(s *State) Reply {
 	}
 	event := effect.Event{
 		Type: effect.EventEntry, Call: l.record.ID, Entry: info, Result: effect.Result{Value: entry.Value},
-		Reads: since.reads, Searches: since.searches, Unchecked: since.unchecked, Mark: s.trees.Mark(&l.owner.Call, l.record),
+		Reads: since.Reads, Searches: since.Searches, Unchecked: since.Unchecked, Mark: s.trees.Mark(l.owner.Call, l.record),
 	}
 	// A message is kept together with the reply to it, whose usage this is.
 	if entry.Kind == effect.EntryMessage {
@@ -97,19 +89,4 @@ func (in Discarded) apply(s *State) Reply {
 	record := in.Call.live.record
 	kept := replay.Summarise(record.Entries[:min(in.Count, len(record.Entries))])
 	return Reply{SyncTo: s.emit(effect.Event{Type: effect.EventDiscarded, Call: record.ID, Kept: &kept})}
-}
-
-// OwnEntries locates those of a started call.
-func (s *State) OwnEntries(c *Call) replay.EntryOffsets {
-	return s.ledger.Locate(c.live.record.Entries)
-}
-
-// FollowedEntries locates those of the calls that a call follows, the oldest first.
-func (s *State) FollowedEntries(c *Call) replay.EntryOffsets {
-	var entries [][]*replay.Entry
-	for earlier := c.followed; earlier != nil; earlier = earlier.followed {
-		entries = append(entries, earlier.record.Entries)
-	}
-	slices.Reverse(entries)
-	return s.ledger.Locate(slices.Concat(entries...))
 }

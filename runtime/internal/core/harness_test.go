@@ -21,7 +21,7 @@ type scenario struct{ rule, lines string }
 func run(t *testing.T, scenarios []scenario) {
 	for _, s := range scenarios {
 		t.Run(s.rule, func(t *testing.T) {
-			h := &harness{files: map[string]string{}, calls: map[string]*Call{}}
+			h := &harness{now: time.UnixMilli(1), files: map[string]string{}, calls: map[string]*Call{}}
 			h.newRun()
 			for line := range strings.Lines(strings.TrimSpace(s.lines)) {
 				inputs, want, checked := strings.Cut(line, "->")
@@ -83,12 +83,18 @@ type harness struct {
 	files   map[string]string
 	// calls holds the latest call of each name, and started those that were given to Start.
 	calls, started  map[string]*Call
+	queued          []*Call
 	shown, requests int
 	out             []string
 	// cache is used by the calls named "shared:…". lookups holds the keys that are being read, by the calls' names.
 	cache   map[string][]replay.Answer
 	lookups map[string]string
 	newRuns int
+	now     time.Time
+	// charged is what has been counted against shares.
+	charged Charge
+	// ended is the ID of the latest call that another may follow.
+	ended string
 }
 
 func (h *harness) newRun() {
@@ -116,11 +122,19 @@ func (h *harness) report(actions []Action) {
 		case Start:
 			h.started[action.Call.Label] = action.Call
 			h.say("start", action.Call.Label)
+		case Queue:
+			h.queued = append(h.queued, action.Call)
+			h.say("queue")
 		case LookUp:
 			h.lookups[action.Call.Label] = action.Keys[0].Key
 			h.say("look up", action.Call.Label)
 		case Share:
+			for _, offset := range append(slices.Collect(maps.Values(action.Work.Blobs)), action.Work.Entries...) {
+				action.Answer.Work = append(action.Answer.Work, h.log.events[offset-1])
+			}
 			h.cache[action.Keys[0].Key] = append(h.cache[action.Keys[0].Key], action.Answer)
+		case Charge:
+			h.charged.Calls, h.charged.Usage = h.charged.Calls+action.Calls, h.charged.Usage.Plus(action.Usage)
 		case Cancel:
 			h.say("cancel", action.Call.Label)
 		}
@@ -128,7 +142,7 @@ func (h *harness) report(actions []Action) {
 }
 
 func (h *harness) send(input Input) Reply {
-	reply, actions := h.state.Apply(time.Time{}, input)
+	reply, actions := h.state.Apply(h.now, input)
 	h.report(actions)
 	reply = h.doInTree(input, reply)
 	if reply.Err != nil {
@@ -148,7 +162,19 @@ func (h *harness) newCall(name string, delegated bool) *Call {
 	case "tree":
 		request.Tree = treeName
 	case "shared":
-		request.CacheForms = []effect.CacheForm{{}}
+		request.CacheForms = []effect.CacheForm{{Model: "first"}, {Model: "second", Fields: effect.Fields{"second": request.Fields["name"]}}}
+	case "part": // It can be followed, and one named "part:next" follows the latest.
+		request.CacheForms, request.Followable = []effect.CacheForm{{Model: "first"}}, true
+		if name == "part:next" {
+			request.Follows, request.Part = h.ended, true
+		}
+	case "inner": // The script makes it in the function that the latest part has asked for.
+		made.Op, made.Within, request.Class = "exec", h.ended, effect.Task
+	case "post", "get":
+		made.Op, request.Class, request.ReadInParts, request.Repeat = "fetch", effect.Task, true, kind == "get"
+		if kind == "post" {
+			request.Once, request.OnceKind = name, kind
+		}
 	case "read", "write":
 		made.Op, request.Class = kind, effect.File
 	case "exec", "cat", "once":
@@ -158,6 +184,9 @@ func (h *harness) newCall(name string, delegated bool) *Call {
 		}
 	case replay.AskOp, replay.TimerOp:
 		made.Op, request.Class = kind, effect.Task
+		if _, delay, ok := strings.Cut(name, ":"); ok {
+			request.Fields["delay"] = []byte(delay)
+		}
 	}
 	h.calls[name] = NewCall(made, request, delegated)
 	return h.calls[name]
@@ -190,8 +219,9 @@ func (h *harness) begin(flags []string) {
 		began.Redo, _ = h.state.ledger.SelectRedo(flags[i+1:])
 	}
 	began.Attempt.Run = fmt.Sprint("run", len(h.earlier)+h.newRuns)
+	h.charged, h.queued = Charge{}, nil
 	h.send(began)
-	if h.state.HasCutOffWrites() {
+	if len(h.state.CutOffWrites()) > 0 {
 		h.send(Recovered{h.differences(h.state.KnownFiles())})
 	}
 }
@@ -263,7 +293,7 @@ func (h *harness) apply(words []string) {
 			h.send(Reserved{c})
 		}
 	case "read":
-		h.send(Read{c, args[1], h.files[args[1]]})
+		h.send(Depends{c, replay.Observations{Reads: map[string]string{args[1]: h.files[args[1]]}}})
 	case "write", "command":
 		h.write(c, verb == "command", args[1:])
 	case "finish", "fail", "stop", "cancelled":
@@ -286,7 +316,7 @@ func (h *harness) apply(words []string) {
 		h.drain(nil, nil)
 		h.send(Ended{Status: effect.Done})
 	default:
-		if !h.applyToTrees(verb, c) {
+		if !h.applyToTrees(verb, c) && !h.applyToWork(verb, c, args) {
 			h.applyToBatches(verb, c, args)
 		}
 	}
@@ -306,7 +336,7 @@ func (h *harness) write(c *Call, untracked bool, assignments []string) {
 		}
 	}
 	if untracked {
-		h.send(Unchecked{c})
+		h.send(Depends{c, replay.Observations{Unchecked: true}})
 	}
 }
 
@@ -314,11 +344,11 @@ func (h *harness) write(c *Call, untracked bool, assignments []string) {
 func (h *harness) perform(c *Call) {
 	kind, target, _ := strings.Cut(c.Label, ":")
 	switch kind {
-	case "write", "edit", "exec", "once":
+	case "write", "edit", "exec", "once", "post":
 		h.write(c, c.Op == "exec", []string{target})
 		h.finish(c, "finish", nil)
 	case "read", "look":
-		h.send(Read{c, target, h.files[target]})
+		h.send(Depends{c, replay.Observations{Reads: map[string]string{target: h.files[target]}}})
 		fallthrough
 	default:
 		h.finish(c, "finish", []string{h.files[target]})
@@ -348,9 +378,9 @@ func (h *harness) drain(supervisor, delegate *Call) {
 		var task Task
 		var actions []Action
 		if delegate != nil {
-			task, actions = h.state.NextFor(time.Time{}, supervisor, delegate)
+			task, actions = h.state.NextFor(h.now, supervisor, delegate)
 		} else {
-			task, actions = h.state.Next(time.Time{})
+			task, actions = h.state.Next(h.now)
 		}
 		switch h.report(actions); task := task.(type) {
 		case Observe:
@@ -360,7 +390,7 @@ func (h *harness) drain(supervisor, delegate *Call) {
 			h.send(Opened{h.earlierRuns()[1:]})
 		case Repeat:
 			h.say("repeat", task.Call.Label)
-			h.send(Repeated{Call: task.Call, Value: []byte(h.files[strings.TrimPrefix(task.Call.Label, "cat:")])})
+			h.send(Repeated{Call: task.Call, Value: []byte(h.files[task.Call.Label[len("cat:"):]])})
 		case RedoWrites:
 			for _, c := range task.Calls {
 				h.say("redo", c.Label)
@@ -372,6 +402,8 @@ func (h *harness) drain(supervisor, delegate *Call) {
 			} else {
 				h.say("deliver", task.Call.Label, string(task.Result.Value))
 			}
+		case Continue:
+			h.say("let go")
 		case End:
 			if more = false; h.state.attempt.stop != nil {
 				h.say("end", h.state.attempt.stop.Kind)

@@ -7,53 +7,7 @@ import (
 
 	"github.com/baton/baton/runtime/effect"
 	"github.com/baton/baton/runtime/internal/replay"
-	"github.com/baton/baton/runtime/internal/reuse"
 )
-
-// A Task is work that may block. Do it outside the lock, and then ask for the next.
-type Task interface{ isTask() }
-
-type (
-	// Observe hashes files and repeats searches for a check. Send [Observed].
-	Observe struct {
-		Call *Call
-		reuse.Inputs
-	}
-	// Repeat performs a harmless request again for a check. Send [Repeated].
-	Repeat struct{ Call *Call }
-	// OpenOlderRuns reads the journals of the attempt's AlsoReuse. Send [Opened].
-	OpenOlderRuns struct{}
-	// RedoWrites performs recorded file writes again. Send [Rewrote] for each change.
-	RedoWrites struct{ Calls []*Call }
-	// Deliver hands a result to the script or the supervisor, once the journal is on disk up to SyncTo.
-	Deliver struct {
-		Call   *Call
-		Result effect.Result
-		// Err is why a delegated call has no result.
-		Err    error
-		SyncTo int64
-		// CanWait says that so many calls are waiting for a slot that a short delay leaves none idle.
-		CanWait bool
-		// Time is when the result first came, in Unix milliseconds; Tokens is what it used.
-		Time, Tokens int64
-	}
-	// Wait waits for a [Wake], or for an answer to one of the Questions.
-	Wait struct {
-		Questions []effect.Question
-		// OnlyQuestions says that nothing but an answer can give the script another result.
-		OnlyQuestions bool
-	}
-	// End says that the script gets no further result.
-	End struct{}
-)
-
-func (Observe) isTask()       {}
-func (OpenOlderRuns) isTask() {}
-func (Repeat) isTask()        {}
-func (RedoWrites) isTask()    {}
-func (Deliver) isTask()       {}
-func (Wait) isTask()          {}
-func (End) isTask()           {}
 
 // delivery is the part of an attempt that decides the order of results.
 type delivery struct {
@@ -64,9 +18,10 @@ type delivery struct {
 	trigger trigger
 	// undelivered counts the script's calls that have had no result.
 	undelivered int
-	// deliveredHash sums the requests and results that the script has been given, in any order.
-	deliveredHash resultSum
-	returned      bool
+	delivered   replay.ResultSum
+	returned    bool
+	// sorted says that toStart is in the order of the calls.
+	sorted bool
 	// waits says that the last task was [Wait], and that no [Wake] has come since.
 	waits bool
 }
@@ -100,7 +55,7 @@ func (s *State) advance() Task {
 		c := a.current
 		a.current = nil
 		if c.status == Pending {
-			a.toStart = append(a.toStart, c)
+			s.awaitStart(c)
 		} else if c.status == Ready {
 			return s.deliverToScript(c)
 		}
@@ -109,7 +64,7 @@ func (s *State) advance() Task {
 	case len(a.toStart) > 0:
 		a.redoDue = s.startNeedsRedo()
 		if !a.redoDue {
-			s.startPending()
+			return s.startPending()
 		}
 	case s.takeLookUp():
 	case len(a.lookups) > 0:
@@ -131,7 +86,7 @@ func (s *State) NextFor(now time.Time, supervisor, c *Call) (Task, []Action) {
 			return task, s.actions
 		}
 	}
-	if c.status == Pending && s.attempt.finder.NeedsLookUp(&c.Call) {
+	if c.status == Pending && s.attempt.finder.NeedsLookUp(c.Call) {
 		return s.lookUp(c), s.actions
 	}
 	if c.status == Pending {
@@ -146,11 +101,6 @@ func (s *State) NextFor(now time.Time, supervisor, c *Call) (Task, []Action) {
 	return c.delivery(), s.actions
 }
 
-func (c *Call) delivery() Deliver {
-	c.moveTo(Done)
-	return Deliver{Call: c, Result: c.result, Err: c.err, SyncTo: c.syncTo, Time: c.record.Time, Tokens: c.record.Usage.Tokens()}
-}
-
 // takeFirst removes the first call of a queue, and lets go of it.
 func takeFirst(queue *[]*Call) *Call {
 	first := (*queue)[0]
@@ -159,29 +109,58 @@ func takeFirst(queue *[]*Call) *Call {
 	return first
 }
 
-func (s *State) startPending() {
+func (s *State) awaitStart(c *Call) {
+	s.pack(c)
+	s.attempt.toStart = append(s.attempt.toStart, c)
+	s.attempt.sorted = false
+}
+
+// startPending starts a few calls. All at once, their events would wait in memory, and no call would get the lock.
+func (s *State) startPending() Task {
+	const most = 256
 	a := s.attempt
 	// A call whose check failed was added late. It must not be overtaken: file operations run in the order made, and
 	// a call with kept turns would stay half done while later ones took the room under the caps.
-	slices.SortStableFunc(a.toStart, func(x, y *Call) int { return x.ScriptID - y.ScriptID })
-	s.resumeTimers()
-	for len(a.toStart) > 0 && a.stop == nil {
-		c := takeFirst(&a.toStart)
-		switch {
-		case c.status == Done:
-		case s.borrowedAround(c) != nil:
-			s.miss(c, s.borrowedAround(c))
-		case c.Op == replay.AskOp:
-			s.ask(c)
-		case s.needsConsent(c):
-			s.askToRepeat(c)
-		case a.finder.NeedsLookUp(&c.Call):
-			a.lookups = append(a.lookups, c)
-			s.do(s.lookUp(c))
-		default:
-			s.start(c, nil)
-		}
+	if !a.sorted {
+		slices.SortStableFunc(a.toStart, func(x, y *Call) int { return x.ScriptID - y.ScriptID })
+		a.sorted = true
+		s.resumeTimers()
 	}
+	for started := 0; len(a.toStart) > 0 && a.stop == nil; started++ {
+		if started == most {
+			return Continue{}
+		}
+		s.dispatch(takeFirst(&a.toStart))
+	}
+	return nil
+}
+
+func (s *State) dispatch(c *Call) {
+	a := s.attempt
+	c.unpack()
+	switch borrowed := a.finder.BorrowedAround(c.Call); {
+	case c.status == Done:
+	case borrowed != nil:
+		result, retire := a.finder.Miss(c.Call, borrowed)
+		s.retire(retire, replay.RedoReason)
+		s.giveResult(c, result)
+	case c.Op == replay.AskOp:
+		s.ask(c)
+	case s.needsConsent(c):
+		s.askToRepeat(c)
+	case a.finder.NeedsLookUp(c.Call):
+		a.lookups = append(a.lookups, c)
+		s.do(s.lookUp(c))
+		s.pack(c)
+	default:
+		s.start(c, nil)
+	}
+}
+
+// giveResult journals a result that no handler gave, and ranks it for delivery.
+func (s *State) giveResult(c *Call, result effect.Result) {
+	c.becomeReady(s.store(c, effect.Event{Result: result}), result)
+	heap.Push(&s.attempt.results, c)
 }
 
 func (s *State) deliverToScript(c *Call) Task {
@@ -192,20 +171,16 @@ func (s *State) deliverToScript(c *Call) Task {
 	}
 	const backlog = 64
 	a.undelivered--
-	task.CanWait = len(s.live) > a.Concurrency+backlog
-	for _, name := range s.ledger.LaterWorkSeen(c.record, c.record.Unchecked || c.Request.Repeat) {
-		a.laterWorkSeen[name] = true
-	}
-	s.ledger.Delivered(c.record)
-	s.trees.Delivered(&c.Call, c.record)
+	task.CanWait = len(s.live)+s.queued > a.Concurrency+backlog
+	s.ledger.Delivered(c.record, c.Request.Repeat)
+	s.trees.Delivered(c.Call, c.record)
 	if c.result.Failure != nil && c.Class == effect.Agent {
 		a.failedAgents[c.ScriptID] = true
 	}
-	if id := c.record.EndID(); id != "" {
-		a.byEndID[id] = c
-	}
-	if c.Op != replay.TimerOp {
-		a.deliveredHash.addResult(c)
+	if c.Request.ReadInParts {
+		a.delivered.Add(c.record, nil)
+	} else if c.Op != replay.TimerOp {
+		a.delivered.Add(c.record, c.result.Value)
 	}
 	a.trigger = trigger{call: c.record.ID, earlier: c.EarlierID()}
 	return task

@@ -7,102 +7,41 @@ import (
 	"github.com/baton/baton/runtime/internal/replay"
 )
 
-// observations are what a live call's result depends on, and the branches that hold its work. A supervisor has
-// those of its delegates too: its answer is stale when theirs are.
-type observations struct {
-	reads     map[string]string
-	searches  []effect.Search
-	unchecked bool
-	branches  []string
+// Depends is something that a call's result depends on.
+type Depends struct {
+	Call *Call
+	On   replay.Observations
 }
 
-// Read is a file that a call's result depends on. The first hash that a call reports for a file stands.
-type Read struct {
-	Call       *Call
-	Path, Hash string
-}
-
-func (in Read) apply(s *State) Reply {
-	s.addRead(in.Call.live, in.Path, in.Hash)
+func (in Depends) apply(s *State) Reply {
+	s.depend(in.Call.live, in.On)
 	return Reply{}
 }
 
-func (s *State) addRead(reader *liveCall, path, hash string) {
-	if _, seen := reader.reads[path]; !seen {
+func (s *State) depend(reader *liveCall, on replay.Observations) {
+	for path, hash := range on.Reads {
+		if _, seen := reader.Reads[path]; seen {
+			continue
+		}
 		if s.ledger.HoldsLaterWork(path, hash) {
-			s.notice("nothing is rolled back, so " + path + " is read with an earlier attempt's work in it")
-			s.attempt.laterWorkNamed[path] = true
+			s.noticeNames("nothing is rolled back, so %s is read with an earlier attempt's work in it", s.ledger.Name(path))
 		}
 		s.noteHash(path, hash)
 	}
-	reader.depend(path, hash)
+	reader.add(on)
 }
 
-// allObservations visits those of a call and of its supervisors: for the result, and for the next entry.
-func (l *liveCall) allObservations(yield func(*observations) bool) {
+// add takes in observations for the result and the next entry of a call and of its supervisors.
+func (l *liveCall) add(on replay.Observations) {
 	for l := range l.withSupervisors {
-		if !yield(&l.observations) || !yield(&l.sinceEntry.observations) {
-			return
-		}
-	}
-}
-
-func (l *liveCall) depend(path, hash string) {
-	for o := range l.allObservations {
-		if o.reads == nil {
-			o.reads = map[string]string{}
-		}
-		if _, seen := o.reads[path]; !seen {
-			o.reads[path] = hash
-		}
-	}
-}
-
-// Searched is a search that a call's result depends on.
-type Searched struct {
-	Call   *Call
-	Search effect.Search
-}
-
-func (in Searched) apply(*State) Reply {
-	in.Call.live.addSearch(in.Search)
-	return Reply{}
-}
-
-func (l *liveCall) addSearch(search effect.Search) {
-	key := replay.SearchKey(search)
-	for o := range l.allObservations {
-		if !slices.ContainsFunc(o.searches, func(s effect.Search) bool { return replay.SearchKey(s) == key }) {
-			o.searches = append(o.searches, search)
-		}
-	}
-}
-
-// Unchecked says that a call's result depends on something that cannot be observed again.
-type Unchecked struct{ Call *Call }
-
-func (in Unchecked) apply(*State) Reply {
-	in.Call.live.markUnchecked()
-	return Reply{}
-}
-
-func (l *liveCall) markUnchecked() {
-	for o := range l.allObservations {
-		o.unchecked = true
+		l.Add(on)
+		l.sinceEntry.Add(on)
 	}
 }
 
 // inherit makes a supervisor depend on what a reused delegate observed.
 func (s *State) inherit(supervisor *liveCall, delegate *replay.Record) {
-	for path, hash := range delegate.Reads {
-		s.addRead(supervisor, path, hash)
-	}
-	for _, search := range delegate.Searches {
-		supervisor.addSearch(search)
-	}
-	if delegate.Unchecked {
-		supervisor.markUnchecked()
-	}
+	s.depend(supervisor, delegate.Observations)
 	for l := range supervisor.withSupervisors {
 		l.sinceEntry.wrote = l.sinceEntry.wrote || delegate.Wrote
 	}

@@ -2,8 +2,6 @@ package core
 
 import (
 	"container/heap"
-	"crypto/sha256"
-	"encoding/binary"
 	"fmt"
 	"slices"
 
@@ -16,44 +14,22 @@ type openQuestion struct {
 	call *Call
 }
 
-// A resultSum sums what the script has been given, in any order. It is part of the journal's format, since the keys of
-// questions include it.
-type resultSum [2]uint64
-
-func (r *resultSum) add(parts ...[]byte) {
-	sum := sha256.Sum256(slices.Concat(parts...))
-	r[0] += binary.BigEndian.Uint64(sum[:])
-	r[1] += binary.BigEndian.Uint64(sum[8:])
-}
-
-func (r *resultSum) addResult(c *Call) {
-	value := c.result.Value
-	if c.Request.ReadInParts {
-		value = nil
-	}
-	r.add([]byte(c.record.QueuedKey), value, []byte(c.record.FailureKind))
-}
-
 // PartRead is a part that the script has read of a result whose request has ReadInParts.
 type PartRead struct{ Part string }
 
 func (in PartRead) apply(s *State) Reply {
 	if s.ledger.Attempt.Rules >= effect.ResponseParts {
-		s.attempt.deliveredHash.add([]byte(in.Part))
+		s.attempt.delivered.Add(nil, []byte(in.Part))
 	}
 	return Reply{}
 }
 
-// ask journals a question as open. One that an earlier attempt left unanswered keeps its ID, so that an answer
-// given between attempts finds it.
+// ask journals a question as open.
 func (s *State) ask(c *Call) {
 	var question effect.Question
 	_ = c.Request.Fields.Decode(&question) // The request was made from a question.
 	question = *secret.BlankStruct(s.attempt.Secrets, &question)
-	question.ID = fmt.Sprint("q", s.ledger.Questions+1)
-	if old := c.Own; old != nil && old.Finished == 0 && old.Question != "" {
-		question.ID = old.Question
-	}
+	question.ID = s.ledger.QuestionID(c.Own)
 	if c.Own == nil && c.consentFor == nil {
 		s.noticeReplaced(c, question.ID)
 	}

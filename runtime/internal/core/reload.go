@@ -28,7 +28,7 @@ func (Reloaded) apply(s *State) Reply {
 	s.cancelUnpaid()
 	s.cancelWhere(func(l *liveCall) bool {
 		root := l.root()
-		return !root.writing && !s.trees.MayDetach(&root.owner.Call, root.record)
+		return !root.writing && !s.trees.MayDetach(root.owner.Call, root.record)
 	})
 	writing := 0
 	for _, l := range s.live {
@@ -88,7 +88,7 @@ func (s *State) adopt(c *Call) {
 	l.owner.moveTo(Done)
 	c.moveTo(Running)
 	l.owner, c.live = c, l
-	s.trees.Adopted(&c.Call)
+	s.trees.Adopted(c.Call)
 	s.emit(effect.Event{Type: effect.EventAdopted, Call: l.record.ID, CallInfo: c.CallInfo})
 	s.do(Wake{})
 }
@@ -101,14 +101,16 @@ func (s *State) cancelUnwanted() {
 	if a.adoptionOver {
 		return
 	}
-	endID, firstAreRunning := cmp.Or(a.firstLiveCallsEndID, s.ledger.NextID()), false
+	endID := cmp.Or(a.firstLiveCallsEndID, s.ledger.NextID())
+	firstAreRunning := s.queued > 0
 	for _, l := range s.live {
 		if l.owner.isBrief() {
 			return
 		}
 		firstAreRunning = firstAreRunning || l.supervisor == nil && !l.wasDetached && l.owner.Op != replay.TimerOp && l.record.ID < endID
 	}
-	a.firstLiveCallsEndID, a.adoptionOver = endID, !firstAreRunning || len(s.live) > a.Concurrency
+	a.firstLiveCallsEndID = endID
+	a.adoptionOver = !firstAreRunning || len(s.live)+s.queued > a.Concurrency
 	s.cancelWhere(func(l *liveCall) bool {
 		return l.owner.status == Detached && (a.adoptionOver || s.ledger.Passed(l.record.After))
 	})

@@ -1,7 +1,6 @@
 package core
 
 import (
-	"bytes"
 	"container/heap"
 	"fmt"
 
@@ -28,13 +27,11 @@ func (in Requested) apply(s *State) Reply {
 		// A timer that fired in a race says nothing about that race in an edited script.
 		c.Key = reuse.Key(c.Op+a.ScriptHash, c.Request.Fields)
 	case replay.AskOp:
-		// An answer is reused only if the script got the same results before asking. Otherwise an old approval
-		// could approve different work.
-		c.Key = reuse.Key(fmt.Sprint(c.Op, [2]uint64(a.deliveredHash)), c.Request.Fields)
+		c.Key = reuse.Key(fmt.Sprint(c.Op, a.delivered), c.Request.Fields)
 	}
 	a.undelivered++
-	s.trees.Key(&c.Call, nil)
-	s.link(c)
+	s.trees.Key(c.Call, nil)
+	a.finder.Link(c.Call, c.within)
 	s.route(c, &a.trigger)
 	return Reply{}
 }
@@ -49,7 +46,7 @@ func (s *State) route(c *Call, after *trigger) {
 		s.adopt(c)
 	default:
 		c.moveTo(Pending)
-		s.attempt.toStart = append(s.attempt.toStart, c)
+		s.awaitStart(c)
 	}
 }
 
@@ -63,7 +60,7 @@ func (in Delegated) apply(s *State) Reply {
 		return s.holdDetached(supervisor)
 	}
 	c.Parent, c.Phase, c.Site = supervisor.record.ID, supervisor.owner.Phase, supervisor.owner.Site
-	s.trees.Key(&c.Call, supervisor.record)
+	s.trees.Key(c.Call, supervisor.record)
 	s.claim(c, &supervisor.delegations)
 	if c.status == Made {
 		c.moveTo(Pending)
@@ -91,24 +88,18 @@ func (s *State) claim(c *Call, after *trigger) {
 	for _, warning := range c.Request.Warnings {
 		s.notice(warning)
 	}
-	// The calls of a fan-out then share one copy of their system prompt and context while they wait.
-	for name, value := range c.Request.Fields {
-		if last := a.lastFields[name]; bytes.Equal(last, value) {
-			c.Request.Fields[name] = last
-		}
-	}
-	a.lastFields = c.Request.Fields
+	a.finder.ShareFields(c.Call)
 	if after.made == nil {
 		after.made = map[string]int{}
 	}
 	c.After, c.Nth = after.call, after.made[c.Key]
 	c.AskedAt = s.ledger.Now()
 	after.made[c.Key]++
-	a.finder.CountVote(&c.Call)
-	if s.claimMissed(c) {
+	a.finder.CountVote(c.Call)
+	if a.finder.ClaimMissed(c.Call) {
 		return
 	}
-	a.finder.Claim(&c.Call, after.earlier)
+	a.finder.Claim(c.Call, after.earlier)
 	// While a run continues its failures are served again, but not one that a raised limit may prevent.
 	if c.FailedUnderOtherLimits() {
 		s.retire([]int{c.Own.ID}, "its limits changed")
@@ -116,7 +107,7 @@ func (s *State) claim(c *Call, after *trigger) {
 	if s.canAdopt(c) {
 		return
 	}
-	if order, searching := a.finder.Begin(&c.Call); searching {
+	if order, searching := a.finder.Begin(c.Call); searching {
 		c.moveTo(Checking)
 		c.order = order
 	}
@@ -125,16 +116,11 @@ func (s *State) claim(c *Call, after *trigger) {
 // enqueue journals that a call is to get a new result, and returns its new record. from is the run that the
 // result is copied from, if it is.
 func (s *State) enqueue(c *Call, from string) *replay.Record {
-	event := effect.Event{Type: effect.EventQueued, Call: s.ledger.NextID(), CallInfo: c.CallInfo, Request: c.Request.Fields, Why: c.Why, From: from}
-	deed := replay.DeedOf(c.Request)
-	event.Once, event.Hash = deed.Name, deed.Kind
-	if c.Kept != nil {
-		event.Kept = &c.Kept.Kept
-	}
-	if c.Own != nil {
-		event.Replaces = c.Own.ID
-	} else if c.Why == "" && from == "" {
-		event.Why = s.explain(c)
+	event := c.Queued(s.ledger.NextID())
+	event.From = from
+	// The later parts of a live agent are no news.
+	if c.Own == nil && c.Why == "" && from == "" && (!c.Part || !s.totals.IsLive(c.Follows)) {
+		event.Why = s.attempt.finder.Explain(c.Call)
 	}
 	s.emit(event)
 	return s.ledger.Record(event.Call)
@@ -149,16 +135,4 @@ func (s *State) finishStored(record *replay.Record, finished effect.Event) *repl
 	finished.Type, finished.Call = effect.EventFinished, record.ID
 	s.emit(finished)
 	return record
-}
-
-// explain says why a call that claimed no record is new.
-func (s *State) explain(c *Call) string {
-	compared := s.attempt.finder.ComparedRun()
-	switch {
-	case compared == nil, c.Part && s.totals.IsLive(c.Follows):
-		return ""
-	case c.Part:
-		return "its script tools or check gave something new"
-	}
-	return reuse.Explain(&c.Call, compared)
 }

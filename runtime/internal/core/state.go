@@ -7,8 +7,6 @@ package core
 
 import (
 	"errors"
-	"fmt"
-	"strings"
 	"time"
 
 	"github.com/baton/baton/runtime/effect"
@@ -48,6 +46,8 @@ type Action interface{ isAction() }
 type (
 	// Start queues a call for a slot. Once it has one, send [Starting], perform it, and send [Finished].
 	Start struct{ Call *Call }
+	// Queue does so for a ticket, which has no context yet. Once it has a slot, send [Admitted].
+	Queue struct{ Call *Call }
 	// Cancel ends the context of a call that was given to [Start]. [Finished] must still follow.
 	Cancel struct{ Call *Call }
 	// Charge counts work that is not done again against the call's share of the caps.
@@ -61,6 +61,7 @@ type (
 )
 
 func (Start) isAction()  {}
+func (Queue) isAction()  {}
 func (Cancel) isAction() {}
 func (Charge) isAction() {}
 func (Wake) isAction()   {}
@@ -77,8 +78,10 @@ type State struct {
 	live map[int]*liveCall
 	// untrackedWrites holds the IDs of the calls that are in the middle of one.
 	untrackedWrites []int
-	sharer          reuse.Sharer
-	trees           *tree.Set
+	// queued counts the calls that wait for a slot as tickets. Those with IDs below firstValid have been cancelled.
+	queued, firstValid int
+	sharer             reuse.Sharer
+	trees              *tree.Set
 
 	now     time.Time
 	actions []Action
@@ -92,7 +95,6 @@ type attempt struct {
 	delivery
 	writes
 	adoption
-	following
 	finder *reuse.Finder
 	// lookups holds the script's calls that are LookingUp, in order.
 	lookups   []*Call
@@ -106,9 +108,7 @@ type attempt struct {
 	// leavesBatches says that the attempt is ending, and waits for no batch.
 	leavesBatches bool
 
-	// lastFields are those of the latest request.
-	lastFields effect.Fields
-	noticed    map[string]bool
+	noticed map[string]bool
 	// failedAgents holds the script's numbers for the calls whose failures are listed without being absorbed.
 	failedAgents map[int]bool
 	absorbed     bool
@@ -188,38 +188,4 @@ type Logged struct{ Event effect.Event }
 func (in Logged) apply(s *State) Reply {
 	s.emit(in.Event)
 	return Reply{}
-}
-
-// Noticed tells the user something, unless this attempt already has.
-type Noticed struct{ Text string }
-
-func (in Noticed) apply(s *State) Reply {
-	s.notice(in.Text)
-	return Reply{}
-}
-
-func (s *State) notice(text string) {
-	if !s.attempt.noticed[text] {
-		s.attempt.noticed[text] = true
-		s.emit(effect.Event{Type: effect.EventNotice, Text: text})
-	}
-}
-
-func (s *State) noticeCount(format string, calls int) {
-	if calls == 1 {
-		s.notice(fmt.Sprintf(format, "1 call"))
-	} else if calls > 1 {
-		s.notice(fmt.Sprintf(format, fmt.Sprint(calls, " calls")))
-	}
-}
-
-func (s *State) noticeNames(format string, names []string) {
-	const shown = 8
-	list := strings.Join(names[:min(shown, len(names))], ", ")
-	if len(names) > shown {
-		list += fmt.Sprintf(" and %d more", len(names)-shown)
-	}
-	if list != "" {
-		s.notice(fmt.Sprintf(format, list))
-	}
 }

@@ -25,7 +25,7 @@ func (s *State) resumeTimers() {
 		return c.Op == replay.TimerOp && c.status == Pending && c.Own != nil && c.Own.Finished == 0
 	}
 	isWork := func(c *Call) bool { return c.Op != replay.TimerOp && c.Op != replay.AskOp }
-	if !slices.ContainsFunc(a.toStart, wasCutOff) || slices.ContainsFunc(a.toStart, isWork) || len(a.lookups) > 0 {
+	if !slices.ContainsFunc(a.toStart, wasCutOff) || slices.ContainsFunc(a.toStart, isWork) || len(a.lookups)+s.queued > 0 {
 		return
 	}
 	for _, l := range s.live {

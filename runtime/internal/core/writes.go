@@ -2,7 +2,6 @@ package core
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/baton/baton/runtime/effect"
@@ -14,9 +13,6 @@ import (
 type writes struct {
 	// wrote says that a live write has retired the earlier attempts' later work, and edited that one which is no deed has.
 	wrote, edited bool
-	// laterWorkSeen holds the files and searches through which results may depend on writes that the script has not
-	// made. laterWorkNamed holds those that a notice has named already.
-	laterWorkSeen, laterWorkNamed map[string]bool
 	// writesToRedo holds, by path, the reused file writes whose version is not the one on disk.
 	writesToRedo map[string]*Call
 	// redoDue says that they must be performed again before anything else happens.
@@ -41,7 +37,7 @@ func (in WantsWrite) apply(s *State) Reply {
 	for l := range writer.withSupervisors {
 		l.writing, l.sinceEntry.wrote = true, true
 	}
-	return Reply{Proceed: !writer.announced || in.Untracked && !writer.untrackedWrite, Tree: s.trees.BeforeWrite(&writer.owner.Call, writer.record)}
+	return Reply{Proceed: !writer.announced || in.Untracked && !writer.untrackedWrite, Tree: s.trees.BeforeWrite(writer.owner.Call, writer.record)}
 }
 
 // KnownFiles returns the files that the run has read or written, with the hashes that it last saw. It leaves out
@@ -115,17 +111,7 @@ func (s *State) invalidateLaterWork(writer *liveCall) {
 }
 
 func (s *State) noticeLeftOver() {
-	paths := s.ledger.LeftOver()
-	s.noticeNames("nothing is rolled back, so an earlier attempt's work is already in %s", paths)
-	for _, path := range paths {
-		s.attempt.laterWorkNamed[path] = true
-	}
-}
-
-func (s *State) noticeLaterWorkSeen() {
-	a := s.attempt
-	names := slices.DeleteFunc(slices.Sorted(maps.Keys(a.laterWorkSeen)), func(name string) bool { return a.laterWorkNamed[name] })
-	s.noticeNames("nothing is rolled back, so results may depend on an earlier attempt's work, through %s", names)
+	s.noticeNames("nothing is rolled back, so an earlier attempt's work is already in %s", s.ledger.Name(s.ledger.LeftOver()...))
 }
 
 // Wrote is a file that a call has changed.
@@ -147,7 +133,7 @@ func (in Wrote) apply(s *State) Reply {
 func (s *State) Knows(c *Call, path, hash string) effect.Knowledge {
 	knowledge := s.ledger.Knows(path, hash)
 	switch {
-	case c.live != nil && c.live.reads[path] == hash:
+	case c.live != nil && c.live.Reads[path] == hash:
 		return effect.Known
 	case knowledge == effect.Outdated && (c.Class == effect.Agent || len(s.untrackedWrites) > 0):
 		return effect.Unknown
@@ -187,23 +173,9 @@ func (in Scanned) apply(s *State) Reply {
 	return Reply{}
 }
 
-// HasCutOffWrites reports whether a crash has left writes without an end. If so, send [Recovered].
-func (s *State) HasCutOffWrites() bool { return len(s.cutOffWrites()) > 0 }
-
-func (s *State) cutOffWrites() []*replay.Record {
+// CutOffWrites returns the writes that a crash has left without an end. If there are any, send [Recovered].
+func (s *State) CutOffWrites() []*replay.Record {
 	return slices.DeleteFunc(s.ledger.CutOff(), func(w *replay.Record) bool { return s.live[w.ID] != nil })
-}
-
-// CutOffWritesEnded returns the time, in Unix milliseconds, after which those writes changed nothing. It is 0
-// unless they are all agents that were between tools at the crash.
-func (s *State) CutOffWritesEnded() (latest int64) {
-	for _, writer := range s.cutOffWrites() {
-		if writer.WritesEnded() == 0 {
-			return 0
-		}
-		latest = max(latest, writer.WritesEnded())
-	}
-	return latest
 }
 
 // Recovered ends the writes that a crash left open. Changes are the differences in [State.KnownFiles]
@@ -211,7 +183,7 @@ func (s *State) CutOffWritesEnded() (latest int64) {
 type Recovered struct{ Changes []effect.Change }
 
 func (in Recovered) apply(s *State) Reply {
-	for _, writer := range s.cutOffWrites() {
+	for _, writer := range s.CutOffWrites() {
 		// An fs.write or a tool may have replaced its file just before the crash, and not have said so.
 		if writer.UntrackedWrite || writer.Class == effect.File || writer.IsWriting() {
 			s.guessChanges(writer.ID, in.Changes...)

@@ -63,7 +63,7 @@ func (a *Answer) AsRun() (*Record, *Ledger, Events) {
 	events := append(slices.Clip(a.Work), effect.Event{
 		CallInfo: effect.CallInfo{Model: a.Model}, Result: effect.Result{Value: a.Value}, Usage: a.Usage, Reads: a.Reads, Searches: a.Searches,
 	})
-	record, ledger := &Record{Finished: int64(len(events)), Reads: a.Reads, Searches: a.Searches, CopyOf: a.ID}, &Ledger{}
+	record, ledger := &Record{Finished: int64(len(events)), Observations: Observations{Reads: a.Reads, Searches: a.Searches}, CopyOf: a.ID}, &Ledger{}
 	if a.Usage != nil {
 		record.Usage = *a.Usage
 	}

@@ -30,6 +30,11 @@ type session struct {
 	// unaskedDeeds holds the deeds of earlier attempts, until the script is found to have asked for them.
 	unaskedDeeds   []*Record
 	leewaysByLabel map[string][]Leeway
+	// byEndID holds the delivered records that another call may follow.
+	byEndID map[string]*Record
+	// laterWork holds the files and searches through which results may depend on writes that the script has not made.
+	// It is true for those that a notice has named.
+	laterWork map[string]bool
 	// deniedNow says that this attempt has lacked a permission.
 	deniedNow bool
 	// unreached holds the writers of earlier attempts, until the script is found to have reached them.
@@ -129,8 +134,19 @@ type Moment struct {
 // Now returns the present moment. [Ledger.Check] takes the one at which a call was made.
 func (l *Ledger) Now() Moment { return Moment{l.tick, l.newestWrite, l.newestEdit} }
 
-// Delivered notes that the script has been given a record's result.
-func (l *Ledger) Delivered(record *Record) {
+// DeliveredWithEnd returns the delivered record whose last entry has an ID, or nil.
+func (l *Ledger) DeliveredWithEnd(id string) *Record { return l.byEndID[id] }
+
+// Delivered notes that the script has been given a record's result. readsAnything is for a read-only command.
+func (l *Ledger) Delivered(record *Record, readsAnything bool) {
+	for _, name := range l.LaterWorkSeen(record, readsAnything || record.Unchecked) {
+		if _, listed := l.laterWork[name]; !listed {
+			l.laterWork[name] = false
+		}
+	}
+	if id := record.EndID(); id != "" {
+		l.byEndID[id] = record
+	}
 	l.tick++
 	record.withWork(func(r *Record) { r.deliveredAt, r.claimedIn = l.tick, l.number })
 	l.noteVersions(record)

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/baton/baton/runtime/effect"
@@ -37,4 +38,26 @@ func (l *Ledger) EarlierForms(deed Deed, call effect.CallInfo) (forms []*Record)
 		}
 	}
 	return forms
+}
+
+// The answers to the question whether a deed may be done.
+const (
+	ConsentRun  = "run"
+	ConsentSkip = "skip"
+)
+
+// ConsentRequest returns the question whether a deed may be done, which shows it beside the latest of the earlier ones.
+func ConsentRequest(label, why string, now effect.Fields, earlier []*Record, journal Reader) effect.Request {
+	const mostShown = 10
+	var before []effect.Fields
+	for _, old := range earlier[max(0, len(earlier)-mostShown):] {
+		queued, _ := journal.At(old.Queued) // A line that cannot be read is shown as null.
+		before = append(before, queued.Request)
+	}
+	context, _ := effect.JSON(map[string]any{"before": before, "now": now}) // Fields are JSON.
+	request, _ := QuestionRequest(effect.Question{
+		Question: fmt.Sprintf("%q is marked once and has been started before (%s). Run it again, or skip it and go on as if it had succeeded?", label, why),
+		Options:  []string{ConsentRun, ConsentSkip}, Context: context,
+	})
+	return request
 }

@@ -15,14 +15,12 @@ type Entry struct {
 	// Time is in Unix milliseconds.
 	Time int64
 	// The rest is what the call observed and used since its previous entry.
-	Reads     map[string]string
-	Searches  []effect.Search
-	Unchecked bool
-	Usage     effect.Usage
+	Observations
+	Usage effect.Usage
 }
 
 func entryOf(offset int64, event *effect.Event) *Entry {
-	return &Entry{*event.Entry, offset, event.Time, event.Reads, event.Searches, event.Unchecked, *cmp.Or(event.Usage, &effect.Usage{})}
+	return &Entry{*event.Entry, offset, event.Time, observationsOf(event), *cmp.Or(event.Usage, &effect.Usage{})}
 }
 
 // EndID returns the ID by which another call can follow this one, or "".
@@ -59,20 +57,10 @@ func Summarise(entries []*Entry) (kept effect.Kept) {
 
 // addEntry makes an unfinished record depend on what its entries do, so that it can be checked like a result.
 func (l *Ledger) addEntry(record *Record, entry *Entry) {
-	record.Entries, record.Unchecked = append(record.Entries, entry), record.Unchecked || entry.Unchecked
+	record.Entries = append(record.Entries, entry)
+	record.Add(entry.Observations)
 	for path, hash := range entry.Reads {
-		if record.Reads == nil {
-			record.Reads = map[string]string{}
-		}
-		if _, seen := record.Reads[path]; !seen {
-			record.Reads[path] = hash
-		}
 		l.NoteHash(path, hash)
-	}
-	for _, search := range entry.Searches {
-		if !slices.ContainsFunc(record.Searches, func(s effect.Search) bool { return SearchKey(s) == SearchKey(search) }) {
-			record.Searches = append(record.Searches, search)
-		}
 	}
 }
 
@@ -131,7 +119,7 @@ func (l *Ledger) EntriesToKeep(record *Record, mayGoOn bool, asked Moment, now C
 		}
 	}
 	end := slices.IndexFunc(record.Entries, func(entry *Entry) bool {
-		return entry.Wrote || entry.Unchecked || l.CheckExactly(&Record{Reads: entry.Reads, Searches: entry.Searches}, now).Stale != ""
+		return entry.Wrote || entry.Unchecked || l.CheckExactly(&Record{Observations: entry.Observations}, now).Stale != ""
 	})
 	if end < 0 {
 		end = len(record.Entries)
@@ -182,6 +170,17 @@ func (r *Record) WritesEnded() int64 {
 	return 0
 }
 
+// AllWritesEnded returns the latest [Record.WritesEnded] of some calls, or 0 if that is unknown for one.
+func AllWritesEnded(writers []*Record) (latest int64) {
+	for _, writer := range writers {
+		if writer.WritesEnded() == 0 {
+			return 0
+		}
+		latest = max(latest, writer.WritesEnded())
+	}
+	return latest
+}
+
 // HasEffects reports whether a call did more than read files and ask a model.
 func (r *Record) HasEffects() bool {
 	return r.Wrote || r.Unchecked || r.CalledBackWithEffects || r.Class == effect.Task && r.Op != TimerOp
@@ -218,4 +217,14 @@ func (l *Ledger) Locate(entries []*Entry) (at EntryOffsets) {
 		}
 	}
 	return at
+}
+
+// LocateChain finds the entries of a call and of those that it follows, the oldest first.
+func (l *Ledger) LocateChain(id int) EntryOffsets {
+	var entries [][]*Entry
+	for record := l.Record(id); record != nil; record = l.Record(record.Follows) {
+		entries = append(entries, record.Entries)
+	}
+	slices.Reverse(entries)
+	return l.Locate(slices.Concat(entries...))
 }

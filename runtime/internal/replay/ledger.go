@@ -48,9 +48,7 @@ type Record struct {
 	// AnsweredBy is the one of several models that answered.
 	AnsweredBy string
 	Usage      effect.Usage
-	Reads      map[string]string
-	Searches   []effect.Search
-	Unchecked  bool
+	Observations
 	// Wrote says that the call, or one that it delegated, began to write; UntrackedWrite, that it cannot say what.
 	Wrote, UntrackedWrite bool
 	// EverWrote is also true if a call that this one replaces began to write.
@@ -191,6 +189,7 @@ func (l *Ledger) Apply(offset int64, event *effect.Event) {
 		l.Attempt, l.Outcome = *event.Attempt, nil
 		l.session = session{number: l.Attempt.Number, tick: l.tick, firstTick: l.tick}
 		l.versions, l.rewritten, l.sightings = map[string]version{}, map[string]bool{}, map[string]sighting{}
+		l.byEndID, l.laterWork = map[string]*Record{}, map[string]bool{}
 		l.unreached, l.unaskedDeeds = slices.Clone(l.writers), slices.Clone(l.deeds)
 	case effect.EventDenied:
 		l.Denied, l.deniedNow = true, true
@@ -331,7 +330,7 @@ func (l *Ledger) applyToCall(record *Record, offset int64, event *effect.Event) 
 
 func (l *Ledger) finish(record *Record, offset int64, event *effect.Event) {
 	record.Finished, record.Order, record.Time = offset, cmp.Or(event.Order, offset), event.Time
-	record.Reads, record.Searches, record.Unchecked = event.Reads, event.Searches, event.Unchecked
+	record.Observations = observationsOf(event)
 	record.Unsuccessful, record.AnsweredBy = event.Unsuccessful, event.Model
 	if event.Failure != nil {
 		record.FailureKind, record.Tuning = event.Failure.Kind, event.Hash

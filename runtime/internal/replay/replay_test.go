@@ -86,7 +86,7 @@ func (h *history) resume(calls string) (last *Record) {
 			continue
 		}
 		if last != nil {
-			h.Delivered(last)
+			h.Delivered(last, false)
 		}
 		last = h.Claim(effect.CallInfo{Key: call})
 	}
@@ -196,7 +196,7 @@ func TestClaim(t *testing.T) {
 
 func TestALiveWriteInvalidatesOnlyLaterWritesAndUncheckedResults(t *testing.T) {
 	h := newHistory("edit:f=a read:f edit:g=b exec")
-	h.Delivered(h.resume("edit:f=a"))
+	h.Delivered(h.resume("edit:f=a"), false)
 	if got, left := h.InvalidatedByWrite(false), h.LeftOver(); !slices.Equal(got, []int{3, 4}) || !slices.Equal(left, []string{"g"}) {
 		t.Errorf("invalidated %v, and left over %v", got, left)
 	}

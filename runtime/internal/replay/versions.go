@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"maps"
 	"slices"
 	"sort"
 
@@ -189,4 +190,17 @@ func (l *Ledger) mayHaveSeen(record *Record, own *change) bool {
 // Searched reports whether a change to a file can alter one of the record's searches.
 func (r *Record) Searched(path string) bool {
 	return slices.ContainsFunc(r.Searches, func(search effect.Search) bool { return InScope(search, path) })
+}
+
+// Name returns the given files, and notes that a notice names them as holding an earlier attempt's work.
+func (l *Ledger) Name(paths ...string) []string {
+	for _, path := range paths {
+		l.laterWork[path] = true
+	}
+	return paths
+}
+
+// UnnamedLaterWork returns what [Ledger.LaterWorkSeen] has found in the delivered results, and no notice has named.
+func (l *Ledger) UnnamedLaterWork() []string {
+	return slices.DeleteFunc(slices.Collect(maps.Keys(l.laterWork)), func(name string) bool { return l.laterWork[name] })
 }

@@ -36,8 +36,8 @@ type Call struct {
 }
 
 // NewCall returns the call for a request, with its key.
-func NewCall(made effect.Call, request effect.Request, delegated bool) Call {
-	c := Call{Request: request, Delegated: delegated, CallInfo: effect.CallInfo{
+func NewCall(made effect.Call, request effect.Request, delegated bool) *Call {
+	c := &Call{Request: request, Delegated: delegated, CallInfo: effect.CallInfo{
 		Op: made.Op, Class: request.Class, Model: request.Model, Phase: made.Phase, Tree: request.Tree, OwnTree: request.OwnTree, ToolCall: made.ToolCall,
 		Label: cmp.Or(made.Label, request.Label, made.Op), Role: cmp.Or(made.Role, request.Role),
 	}}
@@ -93,4 +93,17 @@ func (c *Call) isRedone() bool {
 		}
 	}
 	return false
+}
+
+// Queued returns the event that gives a call its record.
+func (c *Call) Queued(id int) effect.Event {
+	deed := replay.DeedOf(c.Request)
+	event := effect.Event{Type: effect.EventQueued, Call: id, CallInfo: c.CallInfo, Request: c.Request.Fields, Why: c.Why, Once: deed.Name, Hash: deed.Kind}
+	if c.Kept != nil {
+		event.Kept = &c.Kept.Kept
+	}
+	if c.Own != nil {
+		event.Replaces = c.Own.ID
+	}
+	return event
 }

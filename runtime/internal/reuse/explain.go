@@ -10,16 +10,18 @@ import (
 	"github.com/baton/baton/runtime/internal/replay"
 )
 
-// ComparedRun returns the run whose calls a new one may be an edit of, or nil if there is none yet.
-func (f *Finder) ComparedRun() *Run {
-	if f.Own.Ledger.Attempt.Number == 1 {
-		return f.Reused
+// Explain tells a person why a call that has claimed no record is new. It is empty in a first attempt that reuses no run.
+func (f *Finder) Explain(c *Call) string {
+	run := f.Own
+	if run.Ledger.Attempt.Number == 1 {
+		run = f.Reused
 	}
-	return f.Own
-}
-
-// Explain tells a person why a call that has claimed no record is new to a run.
-func Explain(c *Call, run *Run) string {
+	if run == nil {
+		return ""
+	}
+	if c.Part {
+		return "its script tools or check gave something new"
+	}
 	before := run.Ledger.Predecessor(c.CallInfo)
 	if before == nil || before.Finished == 0 {
 		return effect.WhyNew

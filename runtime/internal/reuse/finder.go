@@ -42,6 +42,10 @@ type Finder struct {
 	olderOpen bool
 	// votes counts the requests by the hash of their first cache form.
 	votes map[string]int
+	// missed holds the first parts of the agents that must start over.
+	missed []*replay.Record
+	// lastFields are those of the latest request.
+	lastFields effect.Fields
 	// likes holds what the latest tickets from each place in the script share.
 	likes map[effect.Position]*Call
 }

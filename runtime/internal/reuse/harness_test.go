@@ -163,19 +163,32 @@ func (h *harness) newCall(name string, options []string) *Call {
 		request.Tuning = []byte("higher")
 	}
 	c := NewCall(effect.Call{Op: "agent", Label: name}, request, slices.Contains(options, "delegated"))
+	within := ""
 	if slices.Contains(options, "follows") {
-		c.Follows = h.record.ID
+		c.Request.Follows, c.Request.Part = "end", slices.Contains(options, "part")
+	} else if slices.Contains(options, "within") {
+		within = "end"
 	}
+	h.finder.ShareFields(c)
+	h.finder.Link(c, within)
 	c.Nth = h.made[c.Key]
 	h.made[c.Key]++
-	return &c
+	return c
 }
 
 func (h *harness) request(name string, options []string) {
 	f, c := h.finder, h.newCall(name, options)
 	h.call = c
 	f.CountVote(c)
-	f.Claim(c, 0)
+	if borrowed := f.BorrowedAround(c); borrowed != nil {
+		_, retire := f.Miss(c, borrowed)
+		h.emit(effect.Event{Type: effect.EventRetired, Calls: retire, Why: effect.WhyRedo})
+		h.out = append(h.out, "start over")
+		return
+	}
+	if !f.ClaimMissed(c) {
+		f.Claim(c, 0)
+	}
 	if c.FailedUnderOtherLimits() {
 		h.emit(effect.Event{Type: effect.EventRetired, Calls: []int{c.Own.ID}, Why: "its limits changed"})
 	}
@@ -187,8 +200,8 @@ func (h *harness) request(name string, options []string) {
 			return
 		}
 	}
-	if compared := f.ComparedRun(); c.Own == nil && c.Why == "" && compared != nil {
-		c.Why = Explain(c, compared)
+	if c.Own == nil && c.Why == "" {
+		c.Why = f.Explain(c)
 	}
 	h.queue()
 	said := strings.TrimSuffix("live: "+c.Why, ": ")
@@ -250,17 +263,12 @@ func (h *harness) take(verdict replay.Verdict) {
 		h.emit(result.Finished)
 	}
 	h.emit(effect.Event{Type: effect.EventReused, Call: h.record.ID, CallInfo: c.CallInfo})
+	h.finder.Own.Ledger.Delivered(h.record, false)
 }
 
 func (h *harness) queue() {
-	c, ledger := h.call, h.finder.Own.Ledger
-	event := effect.Event{Type: effect.EventQueued, Call: ledger.NextID(), CallInfo: c.CallInfo, Request: c.Request.Fields}
-	if c.Own != nil {
-		event.Replaces = c.Own.ID
-	}
-	if c.Kept != nil {
-		event.Kept = &c.Kept.Kept
-	}
+	ledger := h.finder.Own.Ledger
+	event := h.call.Queued(ledger.NextID())
 	h.emit(event)
 	h.record = ledger.Record(event.Call)
 }
@@ -276,6 +284,7 @@ func (h *harness) finish(event effect.Event) {
 	event.Type, event.Call, event.Reads = effect.EventFinished, h.record.ID, h.record.Reads
 	event.Usage = &effect.Usage{Output: int64(len(event.Value))}
 	h.emit(event)
+	h.finder.Own.Ledger.Delivered(h.record, false)
 	if share := h.sharer.Offer(h.finder, Offer{Call: h.call, Record: h.record, Finished: event}); share != nil {
 		h.share(share)
 	}

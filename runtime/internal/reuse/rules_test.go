@@ -116,3 +116,17 @@ func TestTheCache(t *testing.T) {
 			run; call b cached session -> live`},
 	})
 }
+
+func TestScriptFunctions(t *testing.T) {
+	const agent = "run; call a session; answer x; call b session follows part; answer y\n"
+	run(t, []scenario{
+		{"a function that gives something new is named as the cause", agent + `resume; call a session
+			call c session follows part -> live: its script tools or check gave something new`},
+		{"a function of this run's own agent may have effects", agent + `resume; call a session
+			call write effects within -> live: new`},
+		{"one of another run's agent may only read", agent + `run reusing; call a session
+			call read within -> live: new`},
+		{"before an effect, that agent starts over from its first part", agent + `run reusing; call a session; call b session follows part
+			call write effects within; call a session -> start over, live: --redo`},
+	})
+}

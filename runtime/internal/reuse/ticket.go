@@ -29,6 +29,16 @@ type field struct {
 	value json.RawMessage
 }
 
+// ShareFields has the calls of a fan-out keep one copy of their system prompt and context.
+func (f *Finder) ShareFields(c *Call) {
+	for name, value := range c.Request.Fields {
+		if last := f.lastFields[name]; bytes.Equal(last, value) {
+			c.Request.Fields[name] = last
+		}
+	}
+	f.lastFields = c.Request.Fields
+}
+
 // Ticket returns the ticket of a call that keeps no entries.
 func (f *Finder) Ticket(c *Call) *Ticket {
 	t := &Ticket{
@@ -68,6 +78,9 @@ func (f *Finder) likeOf(c *Call) *Call {
 func sameNames(a, b effect.Fields) bool {
 	return maps.EqualFunc(a, b, func(_, _ json.RawMessage) bool { return true })
 }
+
+// Like returns what the call shares with others: all but its key, label, place, records and fields. Do not change it.
+func (t *Ticket) Like() *Call { return t.like }
 
 // Call returns the call again.
 func (t *Ticket) Call() *Call {

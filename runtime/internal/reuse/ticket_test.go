@@ -13,8 +13,8 @@ func TestATicketGivesItsCallBack(t *testing.T) {
 	call := func(prompt string, change func(*Call)) *Call {
 		request := effect.Request{Label: prompt, Fields: effect.Fields{"model": []byte("m"), "prompt": []byte(prompt)}, CacheForms: []effect.CacheForm{{Model: prompt}}}
 		c := NewCall(effect.Call{Op: "agent"}, request, false)
-		change(&c)
-		return &c
+		change(c)
+		return c
 	}
 	calls := []*Call{
 		call("first", func(*Call) {}),

@@ -32,13 +32,20 @@ type attempt struct {
 	// The rest belongs to the script's goroutine.
 	machine *vm.Machine
 	// open holds the script's calls that have had no result yet, by the machine's number for them.
-	open   map[int]*core.Call
+	open   map[int]openCall
 	nested map[string]Workflow
 	// clock and tokens are the script's view of the time and of its usage. They follow the results delivered.
 	clock, tokens int64
 	hashCache     replay.CurrentHashes
 	person        *person
 	lastSync      time.Time
+}
+
+// An openCall is what the script's goroutine knows of a call. The rest may change under the run's lock.
+type openCall struct {
+	// timer is nil for any other call.
+	timer  *core.Call
+	isFile bool
 }
 
 func (a *attempt) execute(ctx context.Context) effect.Outcome {
@@ -79,7 +86,7 @@ func (a *attempt) complete() bool {
 		return false
 	}
 	for id, open := range a.open {
-		dropped := a.machine.Abandoned(id) && open.Class != effect.File || withValue && open.Op == replay.TimerOp
+		dropped := a.machine.Abandoned(id) && !open.isFile || withValue && open.timer != nil
 		if !dropped {
 			return false
 		}
@@ -105,6 +112,7 @@ func (a *attempt) doNextTask(ctx context.Context) bool {
 		a.redoWrites(context.WithoutCancel(ctx), task.Calls)
 	case core.Wait:
 		return a.wait(ctx, task, woken)
+	case core.Continue:
 	case core.End:
 		return false
 	default:

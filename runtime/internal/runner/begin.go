@@ -113,7 +113,7 @@ func (r *Run) begin(plan Plan) (*attempt, error) {
 	}
 	a := &attempt{
 		run: r, plan: plan, args: args, inputs: observe.NewInputs(engine.Workspace), earlier: &earlierRuns{runs: r.runs},
-		open: map[int]*core.Call{}, nested: map[string]Workflow{}, clock: r.header.Created, person: newPerson(engine.Ask),
+		open: map[int]openCall{}, nested: map[string]Workflow{}, clock: r.header.Created, person: newPerson(engine.Ask),
 	}
 	began.Settings = core.Settings{ScriptHash: workflow.Program.Bundle.Hash(), Concurrency: engine.Concurrency, Secrets: engine.Secrets}
 	began.Attempt = effect.Attempt{

@@ -11,6 +11,7 @@ import (
 
 	"github.com/baton/baton/runtime/effect"
 	"github.com/baton/baton/runtime/internal/core"
+	"github.com/baton/baton/runtime/internal/replay"
 	"github.com/baton/baton/runtime/internal/sched"
 )
 
@@ -56,17 +57,19 @@ func (h *callHost) ID() string {
 func (h *callHost) Read(path, hash string) {
 	h.run.locked(func(s *core.State) []core.Action {
 		h.run.attempt.inputs.AddFile(path, hash)
-		_, actions := s.Apply(time.Now(), core.Read{Call: h.work.call, Path: path, Hash: hash})
+		_, actions := s.Apply(time.Now(), core.Depends{Call: h.work.call, On: replay.Observations{Reads: map[string]string{path: hash}}})
 		return actions
 	})
 }
 
 func (h *callHost) Searched(search effect.Search) {
 	h.run.latest().inputs.AddSearch(search)
-	h.run.apply(core.Searched{Call: h.work.call, Search: search})
+	h.run.apply(core.Depends{Call: h.work.call, On: replay.Observations{Searches: []effect.Search{search}}})
 }
 
-func (h *callHost) Unchecked() { h.run.apply(core.Unchecked{Call: h.work.call}) }
+func (h *callHost) Unchecked() {
+	h.run.apply(core.Depends{Call: h.work.call, On: replay.Observations{Unchecked: true}})
+}
 
 func (h *callHost) Unsuccessful() { h.run.apply(core.Unsuccessful{Call: h.work.call}) }
 

@@ -100,7 +100,7 @@ func (a *attempt) windDown(ctx context.Context, status effect.Status) {
 	var cancelled core.CancelledAll
 	if status == effect.Done || status == effect.Incomplete {
 		for _, open := range a.open {
-			if open.Op != replay.TimerOp {
+			if open.timer == nil {
 				cancelled.Abandoned++
 			}
 		}

@@ -11,13 +11,15 @@ import (
 var _ effect.DurableHost = (*callHost)(nil)
 
 func (h *callHost) Followed() ([]effect.Entry, error) {
-	return h.readEntries((*core.State).FollowedEntries)
+	return h.readEntries(func(s *core.State) replay.EntryOffsets { return s.Ledger().LocateChain(h.work.call.Follows) })
 }
 
-func (h *callHost) Entries() ([]effect.Entry, error) { return h.readEntries((*core.State).OwnEntries) }
+func (h *callHost) Entries() ([]effect.Entry, error) {
+	return h.readEntries(func(s *core.State) replay.EntryOffsets { return s.Ledger().Locate(s.RecordOf(h.work.call).Entries) })
+}
 
-func (h *callHost) readEntries(locate func(*core.State, *core.Call) replay.EntryOffsets) (entries []effect.Entry, err error) {
-	at := query(h.run, func(s *core.State) replay.EntryOffsets { return locate(s, h.work.call) })
+func (h *callHost) readEntries(locate func(*core.State) replay.EntryOffsets) (entries []effect.Entry, err error) {
+	at := query(h.run, locate)
 	blobs := map[string][]byte{}
 	for hash, offset := range at.Blobs {
 		var content []byte

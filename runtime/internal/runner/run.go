@@ -140,6 +140,8 @@ func (r *Run) act(action core.Action) {
 	switch action := action.(type) {
 	case core.Start:
 		r.start(workOf(action.Call))
+	case core.Queue:
+		r.queue(workOf(action.Call))
 	case core.Cancel:
 		workOf(action.Call).cancel()
 	case core.Charge:

@@ -9,6 +9,7 @@ import (
 
 	"github.com/baton/baton/runtime/effect"
 	"github.com/baton/baton/runtime/internal/core"
+	"github.com/baton/baton/runtime/internal/replay"
 	"github.com/baton/baton/runtime/internal/sched"
 	"github.com/baton/baton/runtime/internal/vm"
 )
@@ -33,13 +34,17 @@ func (h scriptHost) Request(made vm.Call) error {
 	}
 	w.call.ScriptID, w.call.Site = made.ID, made.Site
 	w.share, _ = made.Budget.(*sched.Budget)
-	h.attempt.open[made.ID] = w.call
+	open := openCall{isFile: w.call.Class == effect.File}
+	if made.Op == replay.TimerOp {
+		open.timer = w.call
+	}
+	h.attempt.open[made.ID] = open
 	h.apply(core.Requested{Call: w.call})
 	return nil
 }
 
 func (h scriptHost) Cancel(id int) {
-	if c := h.attempt.open[id]; c != nil {
+	if c := h.attempt.open[id].timer; c != nil {
 		delete(h.attempt.open, id)
 		h.apply(core.Withdrawn{Call: c})
 	}

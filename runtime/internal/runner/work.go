@@ -66,12 +66,7 @@ func (r *Run) noteDenial(err error) {
 // start queues a call for a slot. File operations have one slot of their own, which keeps them in order.
 func (r *Run) start(w *work) {
 	c := w.call
-	// A share whose time is up must still be able to commit its work, or to undo a merge.
-	if deadline, failure := w.share.Deadline(); failure != nil && c.Op != replay.TimerOp && c.Class != effect.File && !c.Request.ManagesTree {
-		w.ctx, w.cancel = context.WithDeadlineCause(w.ctx, deadline, failure)
-	} else {
-		w.ctx, w.cancel = context.WithCancel(w.ctx)
-	}
+	w.makeContext()
 	job := func() { r.execute(w) }
 	switch {
 	case c.Op == replay.TimerOp:
@@ -82,6 +77,33 @@ func (r *Run) start(w *work) {
 		r.tasks.addFirst(job)
 	default:
 		r.tasks.add(job)
+	}
+}
+
+// queue is [Run.start] for a ticket.
+func (r *Run) queue(w *work) {
+	r.tasks.add(func() {
+		admitted := query(r, func(s *core.State) bool {
+			// The context must be there before the lock is free, since the call can then be cancelled.
+			proceed := r.applyLocked(s, core.Admitted{Call: w.call}).Proceed
+			if proceed {
+				w.makeContext()
+			}
+			return proceed
+		})
+		if admitted {
+			r.execute(w)
+		}
+	})
+}
+
+func (w *work) makeContext() {
+	c := w.call
+	// A share whose time is up must still be able to commit its work, or to undo a merge.
+	if deadline, failure := w.share.Deadline(); failure != nil && c.Op != replay.TimerOp && c.Class != effect.File && !c.Request.ManagesTree {
+		w.ctx, w.cancel = context.WithDeadlineCause(w.ctx, deadline, failure)
+	} else {
+		w.ctx, w.cancel = context.WithCancel(w.ctx)
 	}
 }
 

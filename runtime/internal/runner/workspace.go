@@ -42,10 +42,10 @@ func (a *attempt) recoverFromCrash(ctx context.Context) {
 	lastAlive, err := observe.ChangeTime(r.runs.AliveFile(r.ID()))
 	// The first release left no such mark. Its runs must not pay again, so every change counts as their work.
 	died, marked := lastAlive.Add(margin), err == nil
-	if ended := query(r, (*core.State).CutOffWritesEnded); ended != 0 {
+	if ended := query(r, func(s *core.State) int64 { return replay.AllWritesEnded(s.CutOffWrites()) }); ended != 0 {
 		died = time.UnixMilli(ended + 1)
 	}
-	if query(r, (*core.State).HasCutOffWrites) {
+	if len(query(r, (*core.State).CutOffWrites)) > 0 {
 		r.scan((*core.State).KnownFiles, func(changes []effect.Change) core.Input {
 			return core.Recovered{Changes: slices.DeleteFunc(changes, func(c effect.Change) bool { return marked && workspace.ChangedAfter(c.Path, died) })}
 		})

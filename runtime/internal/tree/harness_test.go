@@ -49,7 +49,7 @@ type harness struct {
 }
 
 type call struct {
-	reuse.Call
+	*reuse.Call
 	record *replay.Record
 }
 
@@ -84,7 +84,7 @@ func (h *harness) apply(verb string, names []string) {
 	case "adopt":
 		c := h.newCall(names[0], nil)
 		c.record = c.Own
-		h.set.Adopted(&c.Call)
+		h.set.Adopted(c.Call)
 	case "leave":
 		h.say(h.set.States(), h.set.Worked())
 		h.set.Left()
@@ -104,7 +104,7 @@ func (h *harness) newCall(name string, supervisor *replay.Record) *call {
 	if supervisor != nil {
 		c.Parent = supervisor.ID
 	}
-	h.set.Key(&c.Call, supervisor)
+	h.set.Key(c.Call, supervisor)
 	c.Own = h.records[c.Key]
 	h.calls[name] = c
 	return c
@@ -133,11 +133,11 @@ func (h *harness) reuse(c *call) bool {
 	if c.Own == nil || c.Own.Finished == 0 || c.Own.FailureKind != "" {
 		return false
 	}
-	if c.Why = h.set.Stale(&c.Call, c.Own); c.Why != "" {
+	if c.Why = h.set.Stale(c.Call, c.Own); c.Why != "" {
 		return false
 	}
 	c.record = c.Own
-	h.set.Delivered(&c.Call, c.Own)
+	h.set.Delivered(c.Call, c.Own)
 	h.say("reuse", c.Label)
 	return true
 }
@@ -150,7 +150,7 @@ func (h *harness) start(c *call) {
 			c.Kept = &reuse.Kept{Kept: effect.Kept{Entries: len(old.Entries), All: true}, Source: reuse.Candidate{Record: old}}
 		}
 	}
-	h.set.Enter(&c.Call)
+	h.set.Enter(c.Call)
 	switch {
 	case c.Kept != nil:
 		queued.Kept = &c.Kept.Kept
@@ -186,7 +186,7 @@ func (h *harness) step(verb string, c *call) {
 	event := effect.Event{Call: c.record.ID}
 	switch verb {
 	case "write": // A call whose name has "ignored" or "commit" changes nothing that a snapshot holds.
-		h.do(c, h.set.BeforeWrite(&c.Call, c.record))
+		h.do(c, h.set.BeforeWrite(c.Call, c.record))
 		if _, name, _ := strings.Cut(c.Label, "/"); !strings.Contains(name, "ignored") && !c.Request.ManagesTree {
 			h.disks[c.Tree] = strings.TrimSpace(h.disks[c.Tree] + " " + name)
 		}
@@ -195,12 +195,12 @@ func (h *harness) step(verb string, c *call) {
 		h.do(c, h.set.BeforeEntry(c.record))
 		event.Type = effect.EventEntry
 		event.Entry = &effect.EntryInfo{Kind: effect.EntryResult, Wrote: c.record.Wrote}
-		event.Mark = h.set.Mark(&c.Call, c.record)
+		event.Mark = h.set.Mark(c.Call, c.record)
 	case "finish", "fail", "cancel":
 		h.end(verb, c)
 		return
 	case "detach":
-		h.say(h.set.MayDetach(&c.Call, c.record))
+		h.say(h.set.MayDetach(c.Call, c.record))
 		return
 	default:
 		panic("unknown input " + verb)
@@ -217,12 +217,12 @@ func (h *harness) end(how string, c *call) {
 		h.set.Abandoned(c.record)
 		return
 	}
-	event := effect.Event{Type: effect.EventFinished, Call: c.record.ID, Mark: h.set.Finished(&c.Call, c.record, how == "fail")}
+	event := effect.Event{Type: effect.EventFinished, Call: c.record.ID, Mark: h.set.Finished(c.Call, c.record, how == "fail")}
 	if how == "fail" {
 		event.Failure = &effect.Failure{Kind: "exit"}
 	}
 	h.emit(event)
 	if !c.Delegated {
-		h.set.Delivered(&c.Call, c.record)
+		h.set.Delivered(c.Call, c.record)
 	}
 }
