@@ -176,7 +176,8 @@ async function readPlan(file) {
  */
 async function changeIn(tree) {
   const longest = 150_000
-  const diff = (await tree.diff()).replace(/^GIT binary patch\n(?:(?:literal|delta) \d+\n(?:.+\n)*\n)+/gm, 'The file is not UTF-8 text.\n')
+  const binaryHunks = /^GIT binary patch\n(?:(?:literal|delta) \d+\n(?:.+\n)*\n)+/gm
+  const diff = (await tree.diff()).replace(binaryHunks, 'The file is not UTF-8 text.\n')
   if (diff.length <= longest) return { diff: diff || 'There is no change.' }
   return { files: await tree.changes(), diff: `${diff.slice(0, longest)}\n[The rest of the diff is left out.]` }
 }

@@ -28,7 +28,8 @@ func ids(repository *checkout.Repository, run string) (all []string) {
 func (t *Trees) Leave(ctx context.Context, end effect.TreesEnd, notice func(string)) (branches []effect.Branch, err error) {
 	repository, err := t.repository()
 	if err != nil && len(end.States) == 0 {
-		return nil, nil //nolint:nilerr // The calls that wanted a tree have failed with this error.
+		// The calls that wanted a tree have failed with this error.
+		return nil, nil
 	} else if err != nil {
 		return nil, stopped(err)
 	}
