@@ -18,13 +18,7 @@ import (
 
 func (b *bench) scale() {
 	heading("Work", "Result")
-	for _, l := range []load{
-		{"15 calls of 300 ms under Promise.all", 15, 16, 300 * time.Millisecond},
-		{"10,000 calls, 64 at once", 10_000, 64, 0},
-		{"100,000 calls, 64 at once", 100_000, 64, 0},
-	} {
-		row(l.title, b.repeat(min(b.runs, 3), func() sample { return b.runBaton(b.project(l.script()), l) }))
-	}
+	b.fanningOut()
 	b.resuming()
 	b.caching()
 	b.evaluating()
@@ -32,6 +26,16 @@ func (b *bench) scale() {
 	b.journalSizes()
 	b.manyRuns()
 	b.manyFiles()
+}
+
+func (b *bench) fanningOut() {
+	for _, l := range []load{
+		{"15 calls of 300 ms under Promise.all", 15, 16, 300 * time.Millisecond},
+		{"10,000 calls, 64 at once", 10_000, 64, 0},
+		{"100,000 calls, 64 at once", 100_000, 64, 0},
+	} {
+		row(l.title, b.repeat(min(b.runs, 3), func() sample { return b.runBaton(b.project(l.script()), l) }))
+	}
 }
 
 func (b *bench) resuming() {

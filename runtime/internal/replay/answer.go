@@ -63,7 +63,8 @@ func (a *Answer) AsRun() (*Record, *Ledger, Events) {
 	events := append(slices.Clip(a.Work), effect.Event{
 		CallInfo: effect.CallInfo{Model: a.Model}, Result: effect.Result{Value: a.Value}, Usage: a.Usage, Reads: a.Reads, Searches: a.Searches,
 	})
-	record, ledger := &Record{Finished: int64(len(events)), Observations: Observations{Reads: a.Reads, Searches: a.Searches}, CopyOf: a.ID}, &Ledger{}
+	record := &Record{Finished: int64(len(events)), Work: &Work{Observations: Observations{Reads: a.Reads, Searches: a.Searches}, CopyOf: a.ID}}
+	ledger := &Ledger{}
 	if a.Usage != nil {
 		record.Usage = *a.Usage
 	}

@@ -119,7 +119,7 @@ func (l *Ledger) EntriesToKeep(record *Record, mayGoOn bool, asked Moment, now C
 		}
 	}
 	end := slices.IndexFunc(record.Entries, func(entry *Entry) bool {
-		return entry.Wrote || entry.Unchecked || l.CheckExactly(&Record{Observations: entry.Observations}, now).Stale != ""
+		return entry.Wrote || entry.Unchecked || l.CheckExactly(&Record{Work: &Work{Observations: entry.Observations}}, now).Stale != ""
 	})
 	if end < 0 {
 		end = len(record.Entries)

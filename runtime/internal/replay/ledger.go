@@ -24,73 +24,6 @@ type Reader interface {
 	At(offset int64) (effect.Event, error)
 }
 
-// A Record is what the journal says of one call. Requests and results stay on disk.
-type Record struct {
-	ID int
-	effect.CallInfo
-	// QueuedKey is the key of the request that was sent. Key is that of the latest call that the record has served.
-	QueuedKey string
-	// Origin is the first call of the unfinished ones that this one continues, or its own ID.
-	Origin int
-	// Spent is what this call and the unfinished ones that it continues have used.
-	Spent effect.Usage
-	// Queued and Finished are the offsets of those events. Finished is 0 for a call without a result.
-	Queued, Finished int64
-	// Began is Queued, or that of the first record of those that this one goes on from.
-	Began int64
-	// Order ranks results for delivery. Time, in Unix milliseconds, is when the result came, and until then when the
-	// origin was queued.
-	Order, Time int64
-	// FailureKind is empty unless the call failed.
-	FailureKind string
-	// Unsuccessful says that its value tells of a failure.
-	Unsuccessful bool
-	// AnsweredBy is the one of several models that answered.
-	AnsweredBy string
-	Usage      effect.Usage
-	Observations
-	// Wrote says that the call, or one that it delegated, began to write; UntrackedWrite, that it cannot say what.
-	Wrote, UntrackedWrite bool
-	// EverWrote is also true if a call that this one replaces began to write.
-	EverWrote bool
-	// Question is the ID of the question that the call asked.
-	Question string
-	// Retired says why the result may not be used any more.
-	Retired string
-	// From and CopyOf are those of the finished event.
-	From, CopyOf string
-	// Replaced is the call whose place this one took.
-	Replaced *Record
-	// Entries are the call's work so far. Continues is Replaced if the call started with all of that one's.
-	Entries   []*Entry
-	Continues *Record
-	// Tuning is the hash of the limits under which the call failed.
-	Tuning string
-	// CalledBackWithEffects says that a script's function, run for this agent, had effects.
-	CalledBackWithEffects bool
-	// Mark is the latest of a call in a tree, or of its delegates. MarkedAt is the offset of its event.
-	Mark     *effect.TreeMark
-	MarkedAt int64
-
-	// deed is nil unless the call is marked once, and leeway unless it is an agent.
-	deed   *Deed
-	leeway *Leeway
-	// isWriter says that the record is among the ledger's writers.
-	isWriter   bool
-	changes    []*change
-	children   []*Record
-	replacedBy *Record
-	// firstWrite is the offset at which the call, or one that it delegated, began to write, or 0.
-	firstWrite int64
-	// lastWrite is the offset by which all the call's own writing was done, or 0 if that is unknown.
-	lastWrite int64
-	// usedIn and claimedIn are attempt numbers; deliveredAt is a tick.
-	usedIn, claimedIn, deliveredAt int
-}
-
-// Usable reports whether the record has a result that is not retired.
-func (r *Record) Usable() bool { return r.Finished != 0 && r.Retired == "" }
-
 type change struct {
 	effect.Change
 	by     *Record
@@ -205,6 +138,7 @@ func (l *Ledger) Apply(offset int64, event *effect.Event) {
 	case effect.EventRetired:
 		for _, id := range event.Calls {
 			if record := l.Record(id); record != nil {
+				record.makeWork()
 				record.Retired = event.Why
 			}
 		}
@@ -215,15 +149,17 @@ func (l *Ledger) Apply(offset int64, event *effect.Event) {
 		}
 	default:
 		if record := l.Record(event.Call); record != nil {
+			record.makeWork()
 			l.applyToCall(record, offset, event)
 		}
 	}
 }
 
 func (l *Ledger) addRecord(offset int64, event *effect.Event) {
-	record := &Record{ID: l.NextID(), Origin: l.NextID(), Queued: offset, Began: offset, Time: event.Time, QueuedKey: event.Key, Replaced: l.Record(event.Replaces)}
-	if old := record.Replaced; old != nil {
-		old.replacedBy, record.EverWrote = record, old.EverWrote
+	record := &Record{ID: l.NextID(), Origin: l.NextID(), Queued: offset, Began: offset, Time: event.Time, QueuedKey: event.Key, Work: &noWork}
+	if old := l.Record(event.Replaces); old != nil {
+		record.Replaced, old.replacedBy = old, record
+		record.Work = &Work{EverWrote: old.EverWrote}
 		if old.Finished == 0 {
 			record.Origin, record.Spent, record.Time = old.Origin, old.Spent, old.Time
 		}
@@ -234,6 +170,7 @@ func (l *Ledger) addRecord(offset int64, event *effect.Event) {
 	l.records = append(l.records, record)
 	l.UsesTrees = l.UsesTrees || event.Tree != "" || event.OwnTree
 	if event.Once != "" {
+		record.makeWork()
 		record.deed = &Deed{Name: event.Once, Kind: event.Hash}
 		l.deeds = append(l.deeds, record)
 	}
@@ -251,6 +188,7 @@ func (l *Ledger) use(record *Record, info effect.CallInfo) {
 	record.CallInfo, record.usedIn, record.claimedIn = info, l.number, l.number
 	l.noteEffects(record)
 	if parent := l.Record(info.Parent); parent != nil && parent != record {
+		parent.makeWork()
 		parent.children = append(parent.children, record)
 		l.upward(parent, func(ancestor *Record) {
 			ancestor.Wrote, ancestor.firstWrite = ancestor.Wrote || record.Wrote, cmp.Or(ancestor.firstWrite, record.firstWrite)

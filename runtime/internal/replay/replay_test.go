@@ -2,6 +2,7 @@ package replay
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -199,5 +200,23 @@ func TestALiveWriteInvalidatesOnlyLaterWritesAndUncheckedResults(t *testing.T) {
 	h.Delivered(h.resume("edit:f=a"), false)
 	if got, left := h.InvalidatedByWrite(false), h.LeftOver(); !slices.Equal(got, []int{3, 4}) || !slices.Equal(left, []string{"g"}) {
 		t.Errorf("invalidated %v, and left over %v", got, left)
+	}
+}
+
+func TestCallsThatOnlyWaitShareTheirEmptyWork(t *testing.T) {
+	for _, event := range []effect.Event{
+		{Type: effect.EventRetired, Calls: []int{1}, Why: "any"},
+		{Type: effect.EventQueued, CallInfo: effect.CallInfo{Parent: 1}},
+		{Type: effect.EventQueued, Once: "deed"},
+		{Type: effect.EventWriting, Call: 1},
+		{Type: effect.EventSpent, Call: 1, Usage: &effect.Usage{Input: 1}},
+	} {
+		h := newHistory("")
+		h.add(effect.Event{Type: effect.EventQueued})
+		shared := h.Record(1).Work == &noWork
+		h.add(event)
+		if !shared || !reflect.DeepEqual(noWork, Work{}) {
+			t.Fatalf("after %+v, calls that wait have the work %+v", event, noWork)
+		}
 	}
 }
