@@ -109,3 +109,25 @@ func TestARunAtItsCapDoesNotWaitForABatchThatIsGone(t *testing.T) {
 	batches.Intercept(func(w http.ResponseWriter, r *http.Request, _ http.Handler) { http.NotFound(w, r) })
 	process.Wait().Exits(3).Says("cannot collect batch 1")
 }
+
+func TestAFailedRunDoesNotWaitForTheRoomOfItsBatch(t *testing.T) {
+	t.Parallel()
+	submitted := newLatch()
+	p, batches := batchProject(t, llmtest.Anthropic, `
+await agent('first', { maxTokens: 10 })
+const both = [agent('read a.txt', { maxTokens: 10, tools: ['read'] }), agent('large', { batch: true, maxTokens: 60000 })]
+await Promise.race([...both, ask('go on?')])
+throw new Error('bug')`, func(r modelRequest) modelReply {
+		if r.Prompt == "read a.txt" {
+			submitted.wait(r)
+		}
+		return reading(r)
+	})
+	p.Write("a.txt", "alpha\n")
+	batches.Hold(true)
+	process := p.Start("run", "w", "--max-tokens", "50000")
+	process.Expect("waiting since")
+	submitted.open()
+	p.Run("answer", "last", "q1", "yes").Exits(0)
+	process.Wait().Exits(1).Says("bug", "A batch goes on")
+}

@@ -15,6 +15,8 @@ type batching struct {
 	// wantsBatch is set from [WantsBatch] to [LeftBatch], and awaited once there is a request to wait for.
 	wantsBatch bool
 	awaited    *batch.Request
+	// wantsRoom is set from [WantsToPay] to [Reserved].
+	wantsRoom bool
 	// taken holds the requests of earlier attempts whose outcome the call has had.
 	taken []*batch.Request
 }
@@ -88,13 +90,13 @@ func (in WantsBatch) apply(s *State) Reply {
 	return Reply{}
 }
 
-// leaveBatches cancels the calls that wait for a batch, which may take a day. The batch goes on, and a later
-// attempt's calls rejoin it.
+// leaveBatches cancels the calls that wait for a batch, or for room that a batch may hold, which can take a day. The
+// batch goes on, and a later attempt's calls rejoin it.
 func (s *State) leaveBatches() {
 	s.attempt.leavesBatches = true
-	waiting := map[*liveCall]bool{}
+	waiting, anyOpen := map[*liveCall]bool{}, len(s.ledger.Batches.Open()) > 0
 	for _, l := range s.live {
-		if l.wantsBatch && (l.awaited == nil || l.awaited.State() != batch.Answered) {
+		if l.wantsRoom && anyOpen || l.wantsBatch && (l.awaited == nil || l.awaited.State() != batch.Answered) {
 			waiting[l.root()] = true
 		}
 	}
@@ -162,7 +164,11 @@ func (in BatchEvent) apply(s *State) Reply {
 		in.Event.Call = maker.Latest().ID
 		in.Event.Role = maker.Latest().Role
 	}
-	return Reply{SyncTo: s.emit(in.Event)}
+	offset := s.emit(in.Event)
+	if s.attempt.leavesBatches && len(in.Event.Calls) > 0 {
+		s.leaveBatches()
+	}
+	return Reply{SyncTo: offset}
 }
 
 // Reopened lets a run's batches be changed and collected outside any attempt.

@@ -27,6 +27,8 @@ func (h *harness) applyToBatches(verb string, c *Call, args []string) {
 	case "take":
 		h.send(LeftBatch{Call: c, WithReply: true})
 		h.say("used", c.live.usage.Input)
+	case "queue":
+		h.send(WantsToPay{c})
 	case "slot":
 		h.send(Starting{c})
 	case "kill":
@@ -89,6 +91,10 @@ func TestLeavingBatches(t *testing.T) {
 			begin; request a b c; batch a x; batch b x; submit b; reply b; pay c
 			drain -> notice waiting for 2 calls…, cancel a
 			batch c x -> cancel c, refused`},
+		{"nor for room that an open batch may hold", `
+			begin; request a b c; batch a x; submit a; pay b; queue b; pay c
+			drain -> notice waiting for 1 call…, cancel a, cancel b
+			pay c -> cancel c, refused`},
 		{"after a cap it waits for them, unless something else stops it", `
 			begin; request a b c; batch a x; submit a; pay c; stop b limit
 			drain -> notice waiting for 2 calls…

@@ -8,6 +8,10 @@ type WantsToPay struct{ Call *Call }
 
 func (in WantsToPay) apply(s *State) Reply {
 	l := in.Call.live
+	l.wantsRoom = true
+	if s.attempt.leavesBatches {
+		s.leaveBatches()
+	}
 	return Reply{Err: s.refusal(l), Proceed: !l.started && l.isNewCall() && s.countedBefore(l) == 0}
 }
 
@@ -25,6 +29,7 @@ func (l *liveCall) addUsage(used effect.Usage) {
 type Reserved struct{ Call *Call }
 
 func (in Reserved) apply(s *State) Reply {
+	in.Call.live.wantsRoom = false
 	// A cap that later calls ran into does not take back the room that this one was given.
 	if s.attempt.halted {
 		return Reply{Err: s.attempt.stop}
