@@ -121,9 +121,26 @@ return agent('whole run')`)
 	expectPrompts(t, w.Project, "item", "whole run")
 }
 
-func TestACapThatCallsReachTogetherCancelsTheLast(t *testing.T) {
+func TestLongCallsAtOncePassACapByOneRequestAtMost(t *testing.T) {
 	c := newCluster(t)
-	c.script(`await agent('small'); return Promise.all(['a', 'b'].map(prompt => agent(prompt, { maxTokens: 10 })))`)
+	c.script(`await agent('small'); return parallel([...Array(8).keys()].map(i => () => agent('item ' + i, { maxTokens: 10, maxTurns: 100 })))`)
+	w := c.worker(func(request llmtest.Request) llmtest.Reply {
+		if request.Prompt == "small" || request.Turn > 30 {
+			return billedEcho(request)
+		}
+		return llmtest.Reply{InputTokens: 100, OutputTokens: 10, ToolCalls: []llmtest.ToolCall{{Name: fmt.Sprint("nothing", request.Turn), Input: "{}"}}}
+	})
+	c.run("--max-tokens", "11000").Exits(3).Says("11000 tokens")
+	if sent := len(w.Server.Requests()); sent != 100 {
+		t.Fatalf("%d requests were sent, and the cap has room for 100", sent)
+	}
+	expectBill(t, c.Run("resume", "last", "--max-tokens", "0", "--json").Exits(0).Outcome(), 1+8*31)
+}
+
+func TestACapThatWritersReachTogetherCancelsTheLast(t *testing.T) {
+	c := newCluster(t)
+	c.script(`await agent('small'); return Promise.all(['a', 'b'].map(prompt => agent(prompt, { maxTokens: 10, tools: ['write'] })))`)
+	c.commit()
 	bothSent, cancelled := make(chan struct{}), make(chan struct{})
 	w := c.worker(func(request llmtest.Request) llmtest.Reply {
 		switch {
@@ -134,11 +151,11 @@ func TestACapThatCallsReachTogetherCancelsTheLast(t *testing.T) {
 			return billedEcho(request)
 		}
 		hold(request, bothSent)
-		reply := anotherTurn()
+		reply := billed(llmtest.Call("write", `{"path":"a.txt","content":"a"}`))
 		reply.InputTokens = 60_000
 		return reply
-	})
-	run := c.start("--max-tokens", "100000")
+	}, "--allow", "write")
+	run := c.start("--max-tokens", "100000", "--allow", "write")
 	w.awaitRequests(3)
 	close(bothSent)
 	// Neither call has used the room by itself. The first to report was still under the cap, and may finish.

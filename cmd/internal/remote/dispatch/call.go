@@ -81,6 +81,9 @@ func (c *call) rejoin(ctx context.Context, _ protocol.Task) (any, error) {
 	// What went wrong for an earlier attempt may have been put right since.
 	leftOver := found.Status != enums.ACTIVITY_EXECUTION_STATUS_RUNNING || found.RunState == enums.PENDING_ACTIVITY_STATE_CANCEL_REQUESTED
 	renewal := found.ActivityType == protocol.RenewActivity
+	// This stands in for the allowance that the earlier attempt gave it.
+	_, endAllowance := c.host.Allow()
+	defer endAllowance()
 	return (&activity{call: c, handle: handle, rejoined: true, leftOver: leftOver, renewal: renewal}).await(ctx, nil)
 }
 
@@ -98,6 +101,9 @@ func (c *call) send(ctx context.Context, task protocol.Task) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	allowance, endAllowance := c.host.Allow()
+	defer endAllowance()
+	task.Allowance = allowance
 	handle, err := c.start(ctx, task)
 	if err != nil {
 		release()

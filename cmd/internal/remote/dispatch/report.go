@@ -25,8 +25,10 @@ func (a *activity) conclude(ctx context.Context, report protocol.Report) (any, e
 	case report.Stop == nil && !report.Cancelled && !report.OutOfRoom:
 	case a.withdrawn != nil:
 		return nil, a.withdrawn
-	case a.leftOver || report.OutOfRoom:
-		// If a cap is still used up, asking it again gives its own error.
+	case report.OutOfRoom:
+		// If a cap is used up, asking it again gives its own error.
+		return nil, cmp.Or(a.keepAllEntries(ctx, report), errSendAgain)
+	case a.leftOver:
 		return nil, errSendAgain
 	case report.Cancelled:
 		return nil, a.explain(errors.New("cancelled"))
@@ -34,14 +36,7 @@ func (a *activity) conclude(ctx context.Context, report protocol.Report) (any, e
 		return nil, effect.Stopf(report.Stop.Kind, "worker %s: %s", report.Worker, report.Stop.Message)
 	}
 
-	// The worker went on from entries that have turned stale since.
-	if report.FirstEntry > a.entries {
-		return nil, errSendAgain
-	}
-	if err := a.checkObservations(context.WithoutCancel(ctx), report); err != nil {
-		return nil, err
-	}
-	if err := a.keepEntries(ctx, report.Progress, true); err != nil {
+	if err := a.keepAllEntries(ctx, report); err != nil {
 		return nil, err
 	}
 	if report.Wrote {
@@ -54,6 +49,18 @@ func (a *activity) conclude(ctx context.Context, report protocol.Report) (any, e
 		return nil, report.Failure
 	}
 	return report.Value, nil
+}
+
+// keepAllEntries also journals those that rest on a file which is different here, with a notice.
+func (a *activity) keepAllEntries(ctx context.Context, report protocol.Report) error {
+	// The worker went on from entries that have turned stale since.
+	if report.FirstEntry > a.entries {
+		return errSendAgain
+	}
+	if err := a.checkObservations(context.WithoutCancel(ctx), report); err != nil {
+		return err
+	}
+	return a.keepEntries(ctx, report.Progress, true)
 }
 
 // checkObservations makes sure that no difference between a worker's files and these passes in silence.

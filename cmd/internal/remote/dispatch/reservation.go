@@ -2,8 +2,8 @@ package dispatch
 
 import "context"
 
-// A reservation holds, under the caps, what a worker's next request can use. A worker does not wait for it, so
-// the caps are asked each time it reports more usage, and their refusal cancels the call.
+// A reservation holds, under the caps, what a worker's next request can use. A call that has written goes on
+// past its allowance, so the caps are asked each time it reports more usage, and their refusal cancels the call.
 type reservation struct {
 	// refused receives the error of a cap that is used up.
 	refused chan error

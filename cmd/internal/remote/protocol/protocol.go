@@ -50,6 +50,9 @@ type Task struct {
 	Spent effect.Usage `json:"spent"`
 	// Room is what the caps left when the task was sent. Having used it, the worker sends nothing more.
 	Room effect.Limits `json:"room"`
+	// Allowance is the part of that which the run holds for this call alone. A call that would need more goes back to
+	// the run, if it can do so without a loss.
+	Allowance effect.Limits `json:"allowance"`
 	// Followed and Entries are the conversation so far, as an [effect.DurableHost] gives it.
 	Followed []effect.Entry `json:"followed,omitempty"`
 	Entries  []effect.Entry `json:"entries,omitempty"`

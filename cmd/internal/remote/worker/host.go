@@ -24,6 +24,9 @@ type host struct {
 	report protocol.Report
 	// used leaves out the earlier tries, which the task's room allows for already.
 	used effect.Usage
+	// inFlight counts the requests that have room and have not ended.
+	inFlight           int
+	entriesAtLastReply int
 	// recorded holds the time of each step, and kept that of each entry.
 	recorded, kept []time.Time
 	// reported holds the reads that are in an entry, and searches counts those that are.
@@ -67,7 +70,7 @@ func (h *host) Knows(string, string) effect.Knowledge { return effect.Known }
 // Wrote has nothing to note, since every write is to a worktree.
 func (h *host) Wrote(effect.Change) {}
 
-func (h *host) Reserve(ctx context.Context, _ effect.Usage) (func(effect.Usage), error) {
+func (h *host) Reserve(ctx context.Context, most effect.Usage) (func(effect.Usage), error) {
 	// No new request is paid for while it is unknown whether the run still wants the call.
 	if _, err := h.lease.current(ctx); err != nil {
 		return nil, err
@@ -77,10 +80,28 @@ func (h *host) Reserve(ctx context.Context, _ effect.Usage) (func(effect.Usage),
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	if h.outOfRoom() {
+	if h.outOfRoom() || h.canGoBack() && !h.allows(most) {
 		return nil, errOutOfRoom
 	}
-	return func(used effect.Usage) { _ = h.Spend(used) }, nil // The next request meets the cap.
+	h.inFlight++
+	return func(used effect.Usage) {
+		_ = h.Spend(used) // The next request meets the cap.
+		h.note(func(r *protocol.Report) {
+			h.inFlight--
+			h.entriesAtLastReply = len(r.Entries)
+		})
+	}, nil
+}
+
+// canGoBack reports whether the call can return to the run for more room, and lose nothing by it: it has had a reply,
+// and all that it has paid for is in its entries. After a write it cannot, since its checkout would be gone.
+func (h *host) canGoBack() bool {
+	return !h.report.Wrote && h.inFlight == 0 && h.used != (effect.Usage{}) && len(h.report.Entries) > h.entriesAtLastReply
+}
+
+func (h *host) allows(most effect.Usage) bool {
+	allowance, total := h.task.Allowance, h.used.Plus(most)
+	return (allowance.Tokens == 0 || total.Tokens() <= allowance.Tokens) && (allowance.Cost == 0 || total.Cost <= allowance.Cost)
 }
 
 func (h *host) outOfRoom() bool {
