@@ -57,7 +57,7 @@ func trackedNames(ctx context.Context, root string) ([]string, error) {
 	const mostKept = 32
 	file, err := os.Stat(filepath.Join(gitDir(root), "index"))
 	if err != nil {
-		return nil, nil //nolint:nilerr // A repository has no index until something is added.
+		return nil, nil // A repository has no index until something is added.
 	}
 	indexes.Lock()
 	defer indexes.Unlock()

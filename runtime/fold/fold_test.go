@@ -19,9 +19,10 @@ func play(script string) *fold.Totals {
 		id, _ := strconv.Atoi(words[1])
 		event := effect.Event{Type: effect.EventType(words[0]), Call: id, Calls: []int{id}, Usage: &effect.Usage{Input: 10}}
 		event.Class, event.Label = effect.Agent, words[1]
-		if event.Type == effect.EventQueued || event.Type == effect.EventReused {
+		switch event.Type {
+		case effect.EventQueued, effect.EventReused:
 			event.Model = "first"
-		} else if event.Type == effect.EventAttempt {
+		case effect.EventAttempt:
 			attempts++
 			event.Attempt = &effect.Attempt{Number: attempts, Spent: totals.Spent}
 		}
