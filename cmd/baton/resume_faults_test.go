@@ -30,7 +30,9 @@ func TestAReadOfARemovedCommandsWorkIsReported(t *testing.T) {
 }
 
 func TestAReadOnlyCommandThatIsNotRepeatedIsCounted(t *testing.T) {
-	p := withModel(t, "return [await agent((await exec(['cat', 'a'], { readOnly: true })).stdout), await agent('more')]", clitest.Echo)
+	p := withModel(t, `const { stdout } = await exec(['cat', 'a'], { readOnly: true })
+await fs.write('log', '')
+return [await agent(stdout), await agent('more')]`, clitest.Echo)
 	p.Write("a", "old")
 	p.Run("run", "w", "--allow", "exec", "--max-calls", "1").Exits(3)
 	p.Write("a", "new")

@@ -260,8 +260,8 @@ func TestTestsRunAgainAfterAnEditedFix(t *testing.T) {
 	wantCalls(t, p.Run("run", "w", "--allow", "write,exec", "--reuse", "last", "--json").Outcome(), 1, 0)
 }
 
-func TestReadOnlyCommandsAreCheckedUnlessTheRunIsUnfinished(t *testing.T) {
-	p := withModel(t, "const { stdout } = await exec(['cat', 'state'], { readOnly: true }); return [await agent(stdout), await ask('ok?')]", clitest.Echo)
+func TestReadOnlyCommandsAreCheckedUnlessAnUnfinishedRunHasWritten(t *testing.T) {
+	p := withModel(t, "const { stdout } = await exec(['cat', 'state'], { readOnly: true }); await fs.write('log', ''); return [await agent(stdout), await ask('ok?')]", clitest.Echo)
 	p.Write("state", "one")
 	p.Run("run", "w", "--allow", "exec").Exits(4)
 	p.Write("state", "two")

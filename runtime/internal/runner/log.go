@@ -30,6 +30,9 @@ type eventLog struct {
 	showing sync.Mutex
 }
 
+// neverShown are the events that only a journal needs: a blob is megabytes, and the others are pieces of a request.
+var neverShown = []effect.EventType{effect.EventBlob, effect.EventSent, effect.EventReserved}
+
 const blockSize = 32
 
 type unshown struct {
@@ -42,8 +45,7 @@ func (l *eventLog) Append(event effect.Event) (int64, error) {
 	if event.Type == effect.EventChanged || event.Type == effect.EventSettled {
 		l.inputs.FollowOwnWrites(event.Changes, event.Searches)
 	}
-	// No live view shows these: a blob is megabytes, and a sent event is only a piece of a request.
-	if l.onEvent != nil && event.Type != effect.EventBlob && event.Type != effect.EventSent {
+	if l.onEvent != nil && !slices.Contains(neverShown, event.Type) {
 		l.enqueue(unshown{event, l.onEvent})
 	}
 	if l.journal == nil {
