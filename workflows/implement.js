@@ -171,13 +171,25 @@ async function readPlan(file) {
 }
 
 /**
+ * Cuts the encoded content of binary files out of a patch. A model cannot read it, and would be paid to.
+ * @param {string} patch
+ */
+function withoutBinaryContent(patch) {
+  const start = '\ndiff --git '
+  const cut = (/** @type {string} */ section) => {
+    const at = section.indexOf('\nGIT binary patch\n')
+    return at < 0 ? section : `${section.slice(0, at)}\nThe file is not UTF-8 text.`
+  }
+  return patch.split(start).map(cut).join(start)
+}
+
+/**
  * Returns a tree's change for a prompt. A long diff is cut, and the list of files says what else to read.
  * @param {Tree} tree
  */
 async function changeIn(tree) {
   const longest = 150_000
-  const binaryHunks = /^GIT binary patch\n(?:(?:literal|delta) \d+\n(?:.+\n)*\n)+/gm
-  const diff = (await tree.diff()).replace(binaryHunks, 'The file is not UTF-8 text.\n')
+  const diff = withoutBinaryContent(await tree.diff())
   if (diff.length <= longest) return { diff: diff || 'There is no change.' }
   return { files: await tree.changes(), diff: `${diff.slice(0, longest)}\n[The rest of the diff is left out.]` }
 }

@@ -401,3 +401,18 @@ func TestRefactorResumesOnlyTheExtractionThatFailed(t *testing.T) {
 		}
 	}
 }
+
+func TestImplementShowsNoModelTheContentOfABinaryFile(t *testing.T) {
+	p := withModel(t, "", implementers(planOf("logo"), func(_ []string, r modelRequest) modelReply {
+		if r.Turn == 1 {
+			return llmtest.Call("bash", `{"command":"head -c 3000000 /dev/urandom > logo.png; echo readable > notes"}`)
+		}
+		return finalLine("summary=Add a logo | outcome=CHANGED")
+	}))
+	commitAll(p)
+	outcome := p.Run("run", "implement", "task=Add a logo", "test=true", "--allow", "write,shell", "--json").Exits(0).Outcome()
+	wantEqual(t, "content in the result", strings.Contains(implementedBy(t, outcome).Diff, "literal 3000000"), true)
+	prompts := strings.Join(p.Prompts(), "\n")
+	clitest.Contains(t, prompts, "is not UTF-8 text", "+readable")
+	wantEqual(t, "content in a prompt", strings.Contains(prompts, "literal 3000000"), false)
+}
