@@ -58,7 +58,7 @@ func (c *conversation) openTools(ctx context.Context) (err error) {
 		return nil
 	}
 	if c.seenFiles = tools.NewSeen(c.seen); len(c.Tools) > 0 {
-		if c.tools, err = c.service.config.Tools.Reopen(ctx, c.Tools, c.dir, c.seenFiles); err != nil {
+		if c.tools, err = c.service.config.Tools.Open(ctx, c.Tools, c.dir, c.seenFiles); err != nil {
 			return err
 		}
 	}

@@ -161,12 +161,8 @@ func findName(names []string, typed string) (string, bool) {
 // Open returns the tools for one agent, which remember what that agent has read. It takes names as
 // [Box.Resolve] does, and starts the MCP servers among them. The file tools and bash work in dir, a
 // worktree, or in the workspace if that is empty.
-func (b *Box) Open(ctx context.Context, names []string, dir string) ([]Tool, error) {
-	return b.Reopen(ctx, names, dir, NewSeen(nil))
-}
-
-// Reopen is [Box.Open] for an agent that has seen some files already. The tools add to those.
-func (b *Box) Reopen(ctx context.Context, names []string, dir string, hashes *Seen) ([]Tool, error) {
+// They add to the files that the agent has seen.
+func (b *Box) Open(ctx context.Context, names []string, dir string, hashes *Seen) ([]Tool, error) {
 	names, err := b.Resolve(names)
 	if err != nil {
 		return nil, err

@@ -39,7 +39,7 @@ type agent struct {
 
 func newAgent(t *testing.T, box *Box, names []string, dir string) *agent {
 	t.Helper()
-	opened, err := box.Open(t.Context(), names, dir)
+	opened, err := box.Open(t.Context(), names, dir, NewSeen(nil))
 	filestest.OK(t, err)
 	a := &agent{t: t, tools: map[string]Tool{}}
 	for _, tool := range opened {
@@ -88,7 +88,7 @@ func TestResolve(t *testing.T) {
 	} {
 		_, err := box.Resolve([]string{name})
 		filestest.Fails(t, err, want)
-		_, err = box.Open(t.Context(), []string{name}, "")
+		_, err = box.Open(t.Context(), []string{name}, "", NewSeen(nil))
 		filestest.Fails(t, err, want)
 		filestest.Equal(t, box.Allowed(name), false)
 	}

@@ -37,7 +37,7 @@ func TestMCPTools(t *testing.T) {
 	filestest.Equal(t, len(newAgent(t, box, nil, "").tools), 3)
 	filestest.Equal(t, requests.Load(), 0)
 	filestest.Equal(t, len(newAgent(t, box, []string{"mcp__docs__LOOK"}, "").tools), 1)
-	_, err := box.Open(t.Context(), []string{"mcp:docs/lok"}, "")
+	_, err := box.Open(t.Context(), []string{"mcp:docs/lok"}, "", NewSeen(nil))
 	filestest.Fails(t, err, `has no tool "lok" (did you mean "look"?)`)
 
 	a := newAgent(t, box, []string{"mcp:docs", "mcp:docs/look"}, "")
