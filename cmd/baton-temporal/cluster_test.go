@@ -34,6 +34,9 @@ func newCluster(t testing.TB) *cluster {
 	return c
 }
 
+// useAddress sets the way to Temporal for the runs and workers that start from now on.
+func (c *cluster) useAddress(address string) { c.flags[1] = address }
+
 // script saves the workflow that run runs. Its agents have no file tools unless they ask.
 func (c *cluster) script(body string) {
 	c.Workflow("w", "export const meta = { tools: [] }\n"+body)

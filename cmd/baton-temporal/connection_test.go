@@ -82,9 +82,10 @@ func TestARunOverTLSOutlastsAnOutage(t *testing.T) {
 		hold(request, cutOff)
 		return billedEcho(request)
 	})
-	c.run("--temporal", g.address, "--tls").Exits(2).Says("certificate")
+	c.useAddress(g.address)
+	c.run("--tls").Exits(2).Says("certificate")
 
-	run := c.start("--temporal", g.address, "--tls-ca-path", "ca.pem", "--json")
+	run := c.start("--tls-ca-path", "ca.pem", "--json")
 	w.awaitRequests(1)
 	g.setDown(true)
 	run.Expect("does not answer")

@@ -146,7 +146,7 @@ await agent('bash {"command":"rm a.txt; head -c 9 /dev/zero > zeros"}', { isolat
 return agent('bash ' + JSON.stringify({ command: 'cat "`+w.Path(".env")+`" > leak' })).catch(error => error.message)`)
 	w.Write(".env", "MOCK_KEY="+clitest.Key+"\n")
 	c.join(w, "--allow", "write,shell")
-	c.run("--allow", "write,shell").Exits(0).Says("not in your files").Prints("holds one of the worker's keys")
+	c.run("--allow", "write,shell").Exits(0).Says("not in your files").Prints("would put a secret in git")
 
 	branches := func(p *clitest.Project) []string {
 		return strings.Fields(p.Git("branch", "--list", "--format=%(refname:short)", "baton/*"))

@@ -54,14 +54,17 @@ func newSlowLink(t *testing.T, server string) *slowLink {
 func TestALivingWorkerThatTimesOutIsNotPaidTwice(t *testing.T) {
 	c := newCluster(t)
 	c.script(`return Promise.all(['ends unheard', 'goes on'].map(prompt => agent(prompt)))`)
-	link, unheard, heard := newSlowLink(t, c.flags[1]), make(chan struct{}), make(chan struct{})
+	direct := c.flags[1]
+	link, unheard, heard := newSlowLink(t, direct), make(chan struct{}), make(chan struct{})
+	c.useAddress(link.address)
 	w := c.worker(func(request llmtest.Request) llmtest.Reply {
 		if hold(request, unheard); request.Prompt == "goes on" && request.Turn == 1 {
 			hold(request, heard)
 			return anotherTurn()
 		}
 		return billedEcho(request)
-	}, "--temporal", link.address)
+	})
+	c.useAddress(direct)
 	run := c.start("--json")
 	w.awaitRequests(2)
 
