@@ -20,6 +20,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // The values of [Request.API], which are also those of api in baton.toml.
@@ -41,6 +42,8 @@ type Server struct {
 	// script keeps each request. batches is nil until [Server.ServeBatches].
 	script  func(Request) Reply
 	batches atomic.Pointer[BatchAPI]
+	// connections counts those that are open.
+	connections atomic.Int64
 }
 
 // NewServer starts a server. It calls script for each request, from many goroutines at once.
@@ -62,9 +65,35 @@ func NewServer(script func(Request) Reply) *Server {
 		}
 	}))
 	s.http.Config.BaseContext = func(net.Listener) context.Context { return ctx }
+	s.http.Config.ConnState = s.countConnections
 	s.http.Start()
 	s.URL = s.http.URL
 	return s
+}
+
+func (s *Server) countConnections(_ net.Conn, state http.ConnState) {
+	switch state {
+	case http.StateNew:
+		s.connections.Add(1)
+	case http.StateClosed, http.StateHijacked:
+		s.connections.Add(-1)
+	default:
+	}
+}
+
+// Idle reports whether every client so far has hung up, and all that it sent has been served. A request of a process
+// that has been killed can otherwise still be on its way.
+func (s *Server) Idle() bool {
+	// Connections are accepted in order, so the earlier ones have been counted once this one has been closed.
+	last, err := net.Dial("tcp", s.http.Listener.Addr().String())
+	if err != nil {
+		return false
+	}
+	defer func() { _ = last.Close() }()
+	_ = last.(*net.TCPConn).CloseWrite()
+	_, _ = io.Copy(io.Discard, last)
+	time.Sleep(time.Millisecond) // The server counts a connection as closed just after it has closed it.
+	return s.connections.Load() == 0
 }
 
 // Requests returns those received so far, in order of arrival.

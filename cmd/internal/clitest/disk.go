@@ -5,6 +5,7 @@ package clitest
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"strconv"
 	"syscall"
 )
@@ -27,15 +28,20 @@ func init() {
 	panic(err)
 }
 
-// StartOnFullDisk starts baton so that a write fails where it would make a file longer than size.
-func (p *Project) StartOnFullDisk(size int64, args ...string) *Process {
+// OnFullDisk changes a command so that a write fails where it would make a file longer than size.
+func (p *Project) OnFullDisk(size int64, command *exec.Cmd) *exec.Cmd {
 	p.T.Helper()
 	self, err := os.Executable()
 	if err != nil {
 		p.T.Fatal(err)
 	}
-	command := p.Command(args...)
 	command.Path = self
 	command.Args = append([]string{self, fileLimit, fmt.Sprint(size)}, command.Args...)
-	return p.StartCommand(command)
+	return command
+}
+
+// StartOnFullDisk is [Project.Start] with [Project.OnFullDisk].
+func (p *Project) StartOnFullDisk(size int64, args ...string) *Process {
+	p.T.Helper()
+	return p.StartCommand(p.OnFullDisk(size, p.Command(args...)))
 }

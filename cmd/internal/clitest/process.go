@@ -113,6 +113,16 @@ func (p *Process) Signal(signal os.Signal) *Process {
 	return p
 }
 
+// Ended reports whether the process has ended.
+func (p *Process) Ended() bool {
+	select {
+	case <-p.exited:
+		return true
+	default:
+		return false
+	}
+}
+
 func (p *Process) await(what string, holds func() bool) {
 	p.t.Helper()
 	Eventually(p.t, what, func() bool {
