@@ -23,7 +23,7 @@ linters:
             - { pkg: github.com/baton/baton/bindings, desc: the runtime knows no globals }
             - { pkg: github.com/baton/baton/workflows, desc: the runtime knows no workflows }
         rules:
-          files: ["${base-path}/runtime/internal/{core,batch,reuse,tree,sched,replay}/**", "!$test"]
+          files: ["${base-path}/runtime/internal/{core,batch,reuse,tree,sched,replay}/**", "${base-path}/runtime/fold/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/baton/baton/runtime/internal/batch

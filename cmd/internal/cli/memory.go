@@ -18,13 +18,18 @@ func tuneCollector() {
 	}
 }
 
-// setGrowth says by how many percent the heap may grow before the next collection. After each, that is 32 MB and a fifth
-// of what is left. Go would let it double, which a run of 100,000 calls cannot afford.
+// setGrowth says by how many percent the heap may grow before the next collection, and renews that after each.
 func setGrowth(percent uint64) {
 	debug.SetGCPercent(int(percent))
 	runtime.AddCleanup(new([64]byte), func(struct{}) {
-		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-		metrics.Read(live)
-		setGrowth(min(mostGrowth, 20+100*(32<<20)/(live[0].Value.Uint64()+1)))
+		samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+		metrics.Read(samples)
+		live := max(samples[0].Value.Uint64(), 1)
+		setGrowth(min(mostGrowth, 100*roomFor(live)/live))
 	}, struct{}{})
+}
+
+// roomFor returns the bytes of garbage that a heap may gather. Go would let it double, which a large run cannot afford.
+func roomFor(live uint64) uint64 {
+	return max(min(32<<20+live/3, 48<<20), live/7)
 }

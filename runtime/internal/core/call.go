@@ -14,33 +14,33 @@ import (
 )
 
 // A Status is how far a call has come.
-type Status string
+type Status uint8
 
 // The statuses of a call.
 const (
 	// Made has not been sent to the state yet.
-	Made Status = ""
+	Made Status = iota
 	// Checking has a recorded result, which may or may not still be valid.
-	Checking Status = "checking"
+	Checking
 	// Pending needs a new result, and starts when no recorded result is waiting to be delivered.
-	Pending Status = "pending"
+	Pending
 	// LookingUp was about to start, and waits to hear whether the cache has an answer.
-	LookingUp Status = "looking up"
+	LookingUp
 	// Asking waits for a person.
-	Asking Status = "asking"
+	Asking
 	// Queued has its record, and waits for a slot as a ticket.
-	Queued Status = "queued"
+	Queued
 	// Running has been given to [Start], or has adopted a call that was.
-	Running Status = "running"
+	Running
 	// Detached is still running, but its attempt has been replaced, and no newer one has asked for it yet.
-	Detached Status = "detached"
+	Detached
 	// Ready has its result, and waits for its turn to be delivered.
-	Ready Status = "ready"
+	Ready
 	// Done has been delivered, withdrawn, cancelled or adopted.
-	Done Status = "done"
+	Done
 )
 
-var legalMoves = map[Status][]Status{
+var legalMoves = [Done + 1][]Status{
 	Made:      {Checking, Pending, Running},
 	Checking:  {Ready, Pending, Done},
 	Pending:   {Queued, Running, LookingUp, Asking, Ready, Done},
@@ -62,7 +62,6 @@ type Call struct {
 	// Work is for the runner's own use.
 	Work any
 
-	status Status
 	// repeating is the recorded result of a call that is being checked by a [Repeat].
 	repeating *reuse.Result
 	// answers are the cache's, once they have come and until they are checked.
@@ -71,6 +70,7 @@ type Call struct {
 	ticket  *reuse.Ticket
 	// within is that of the [effect.Call].
 	within string
+	status Status
 	// consented is set on a call marked once that may run again, and consentFor on the question whether it may.
 	consented  bool
 	consentFor *Call
@@ -95,7 +95,7 @@ func NewCall(made effect.Call, request effect.Request, delegated bool) *Call {
 // moveTo panics on a move that the rules should never make: going on could deliver a wrong result.
 func (c *Call) moveTo(next Status) {
 	if !slices.Contains(legalMoves[c.status], next) {
-		panic(fmt.Sprintf("core: the call %q cannot go from %q to %q", c.Label, c.status, next))
+		panic(fmt.Sprintf("core: the call %q cannot go from status %d to %d", c.Label, c.status, next))
 	}
 	c.status = next
 }

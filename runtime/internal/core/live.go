@@ -84,6 +84,7 @@ func (s *State) start(c *Call, supervisor *liveCall) {
 }
 
 func (s *State) goLive(c *Call, supervisor *liveCall) {
+	c.unpack()
 	c.moveTo(Running)
 	c.live = &liveCall{performer: c, owner: c, record: c.record, supervisor: supervisor, delegations: trigger{call: c.record.Origin, earlier: c.EarlierID()}}
 	s.live[c.record.ID] = c.live

@@ -54,10 +54,11 @@ func (s *State) advance() Task {
 	case a.current != nil:
 		c := a.current
 		a.current = nil
+		if c.status == Ready {
+			return s.deliverToScript(c)
+		}
 		if c.status == Pending {
 			s.awaitStart(c)
-		} else if c.status == Ready {
-			return s.deliverToScript(c)
 		}
 	case len(a.results) > 0 && (a.results[0].status != Ready || len(a.toStart) == 0):
 		a.current = heap.Pop(&a.results).(*Call)
@@ -137,7 +138,7 @@ func (s *State) startPending() Task {
 
 func (s *State) dispatch(c *Call) {
 	a := s.attempt
-	c.unpack()
+	c.peek()
 	switch borrowed := a.finder.BorrowedAround(c.Call); {
 	case c.status == Done:
 	case borrowed != nil:

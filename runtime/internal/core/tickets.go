@@ -11,17 +11,25 @@ func (c *Call) isOrdinary() bool {
 
 // pack makes a call a ticket, if the script has more calls than slots.
 func (s *State) pack(c *Call) {
-	if a := s.attempt; c.isOrdinary() && a.undelivered > a.Concurrency {
+	a := s.attempt
+	if c.ticket == nil && c.isOrdinary() && a.undelivered > a.Concurrency {
 		c.ticket = a.finder.Ticket(c.Call)
+	}
+	if c.ticket != nil {
 		c.Call = c.ticket.Like()
 	}
 }
 
-func (c *Call) unpack() {
-	if c.ticket != nil {
+// peek gives a packed call its details back until the next [State.pack]. Changes to them are lost.
+func (c *Call) peek() {
+	if c.ticket != nil && c.Call == c.ticket.Like() {
 		c.Call = c.ticket.Call()
-		c.ticket = nil
 	}
+}
+
+func (c *Call) unpack() {
+	c.peek()
+	c.ticket = nil
 }
 
 func (s *State) voidTickets() {
@@ -38,7 +46,6 @@ func (in Admitted) apply(s *State) Reply {
 		return Reply{}
 	}
 	s.queued--
-	c.unpack()
 	s.goLive(c, nil)
 	return Reply{Proceed: true}
 }

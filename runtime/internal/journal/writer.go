@@ -132,7 +132,8 @@ func (w *Writer) Append(event effect.Event) (int64, error) {
 	entry := &w.entry
 	if event.Type == effect.EventAttempt {
 		w.recent = recentRequests{}
-	} else if event.Type == effect.EventSent {
+	}
+	if event.Type == effect.EventSent {
 		w.recent.shorten(&entry.Event)
 	}
 	for name, text := range takeLarge(&entry.Event) {

@@ -14,14 +14,13 @@ import (
 // another of its fan-out.
 type Ticket struct {
 	// like is shared, and never changes.
-	like             *Call
-	key, label, why  string
-	requestLabel     string
-	after, nth, vote int
-	askedAt          replay.Moment
-	own, earlier     *replay.Record
-	fields           []field
-	cacheForms       []effect.CacheForm
+	like                     *Call
+	key, label, requestLabel string
+	after, nth, vote         int
+	askedAt                  replay.Moment
+	own, earlier             *replay.Record
+	fields                   []field
+	cacheForms               []effect.CacheForm
 }
 
 type field struct {
@@ -42,7 +41,7 @@ func (f *Finder) ShareFields(c *Call) {
 // Ticket returns the ticket of a call that keeps no entries.
 func (f *Finder) Ticket(c *Call) *Ticket {
 	t := &Ticket{
-		key: c.Key, label: c.Label, requestLabel: c.Request.Label, why: c.Why, after: c.After, nth: c.Nth, vote: c.vote,
+		key: c.Key, label: c.Label, requestLabel: c.Request.Label, after: c.After, nth: c.Nth, vote: c.vote,
 		askedAt: c.AskedAt, own: c.Own, earlier: c.Earlier, like: f.likeOf(c),
 	}
 	if f.Cache.Read {
@@ -50,7 +49,7 @@ func (f *Finder) Ticket(c *Call) *Ticket {
 	}
 	for name, value := range c.Request.Fields {
 		if !bytes.Equal(t.like.Request.Fields[name], value) {
-			t.fields = append(t.fields, field{name, value})
+			t.fields = append(t.fields, field{name, trimmed(value)})
 		}
 	}
 	return t
@@ -58,7 +57,7 @@ func (f *Finder) Ticket(c *Call) *Ticket {
 
 // likeOf returns the part of a call that it shares with the one before it from the same place in the script.
 func (f *Finder) likeOf(c *Call) *Call {
-	shared := Call{CallInfo: c.CallInfo, Request: c.Request, Delegated: c.Delegated, lookedUp: c.lookedUp}
+	shared := Call{CallInfo: c.CallInfo, Request: c.Request, Delegated: c.Delegated, Why: c.Why, lookedUp: c.lookedUp}
 	shared.Key, shared.Label, shared.After, shared.Nth = "", "", 0, 0
 	shared.Request.Label, shared.Request.Accepts, shared.Request.CacheForms = "", nil, nil
 	if like := f.likes[c.Site]; like != nil && sameNames(like.Request.Fields, c.Request.Fields) {
@@ -75,17 +74,25 @@ func (f *Finder) likeOf(c *Call) *Call {
 	return &shared
 }
 
+// trimmed drops the spare room of a short value. A long one may be shared with other calls, and stays.
+func trimmed(value json.RawMessage) json.RawMessage {
+	if len(value) < 64 {
+		return bytes.Clone(value)
+	}
+	return value
+}
+
 func sameNames(a, b effect.Fields) bool {
 	return maps.EqualFunc(a, b, func(_, _ json.RawMessage) bool { return true })
 }
 
-// Like returns what the call shares with others: all but its key, label, place, records and fields. Do not change it.
+// Like returns what the call shares with others: all but its key, labels, place, records and fields. Do not change it.
 func (t *Ticket) Like() *Call { return t.like }
 
 // Call returns the call again.
 func (t *Ticket) Call() *Call {
 	c := *t.like
-	c.Key, c.Label, c.Why = t.key, t.label, t.why
+	c.Key, c.Label = t.key, t.label
 	c.After, c.Nth, c.vote = t.after, t.nth, t.vote
 	c.AskedAt, c.Own, c.Earlier = t.askedAt, t.own, t.earlier
 	c.Request.Label, c.Request.CacheForms = t.requestLabel, t.cacheForms

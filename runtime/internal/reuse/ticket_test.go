@@ -18,10 +18,10 @@ func TestATicketGivesItsCallBack(t *testing.T) {
 	}
 	calls := []*Call{
 		call("first", func(*Call) {}),
-		call("alike", func(c *Call) { c.After, c.Nth, c.vote, c.Why, c.Own = 1, 2, 3, "new", &replay.Record{} }),
+		call("alike", func(c *Call) { c.After, c.Nth, c.vote, c.Own = 1, 2, 3, &replay.Record{} }),
 		call("tuned", func(c *Call) { c.Request.Tuning = []byte("1") }),
 		call("without a model", func(c *Call) { c.Request.Tuning = []byte("1"); delete(c.Request.Fields, "model") }),
-		call("in a phase", func(c *Call) { c.Phase = "later" }),
+		call("in a phase", func(c *Call) { c.Phase, c.Why = "later", "new" }),
 	}
 	var tickets []*Ticket
 	for _, c := range calls {
