@@ -12,13 +12,10 @@ func TestAFlagGivenTwiceIsNotDroppedInSilence(t *testing.T) {
 	for _, words := range [][]string{
 		{"eval", "w", "--input", "cases.json", "--input", "more.json"},
 		{"run", "w", "--model", "mock/a", "--model", "mock/m"},
-		{"run", "w", "--max-cost", "1", "--max-cost", "100"},
 		{"run", "w", "--args", "1", "--args", "2"},
-		{"-C", "workflows", "list", "-C", "."},
-		{"clean", "--keep", "5", "--keep", "0"},
 	} {
 		p.Run(words...).Exits(2).Says("given twice")
 	}
 	wantEqual(t, "requests", len(p.Server.Requests()), 0)
-	p.Run("run", "w", "-q", "-q", "--model", "mock/m", "--model", "mock/m", "--allow", "write", "--allow", "exec").Returns("re: a")
+	p.Run("run", "w", "--max-calls", "1", "--max-calls", "5", "--model", "mock/m", "--model", "mock/m", "--allow", "write", "--allow", "exec").Returns("re: a")
 }

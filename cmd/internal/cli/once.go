@@ -2,11 +2,11 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/baton/baton/cmd/internal/config"
 	"github.com/baton/baton/cmd/internal/plain"
 )
 
@@ -25,14 +25,15 @@ func (v *singleValue) Set(text string) error {
 	return v.Value.Set(text)
 }
 
-// refuseRepeatedFlags applies to all the flags of a command and of those below it, except lists and switches.
+// namingWork are the flags that say what to run, so that someone who gives two expects both. Of any other the last
+// counts, which lets a wrapper script override its defaults.
+var namingWork = []string{"model", "input", "args", "text", "reuse"}
+
+// refuseRepeatedFlags applies to a command and to those below it.
 func refuseRepeatedFlags(command *cobra.Command) {
 	guard := func(flag *pflag.Flag) {
-		_, guarded := flag.Value.(*singleValue)
-		_, isList := flag.Value.(pflag.SliceValue)
-		_, addsUp := flag.Annotations[config.ListFlag]
 		isSwitch := flag.NoOptDefVal != ""
-		if guarded || isList || addsUp || isSwitch {
+		if isSwitch || !slices.Contains(namingWork, flag.Name) {
 			return
 		}
 		advice := "keep one"
@@ -44,7 +45,6 @@ func refuseRepeatedFlags(command *cobra.Command) {
 		flag.Value = &singleValue{Value: flag.Value, advice: advice}
 	}
 	command.Flags().VisitAll(guard)
-	command.PersistentFlags().VisitAll(guard)
 	for _, below := range command.Commands() {
 		refuseRepeatedFlags(below)
 	}

@@ -53,9 +53,6 @@ func (f *Flags) Define(command *cobra.Command, name, usage string) {
 	declarations[at].define(f, command, usage)
 }
 
-// ListFlag is the annotation of a flag that adds to its value when it is given again.
-const ListFlag = "list"
-
 func (s setting[T]) flagName() string { return s.flag }
 
 func (s setting[T]) define(f *Flags, command *cobra.Command, usage string) {
@@ -78,10 +75,7 @@ func (s setting[T]) define(f *Flags, command *cobra.Command, usage string) {
 		}
 		return err
 	})
-	// Neither can fail for a flag that has just been defined.
-	if isList {
-		_ = flags.SetAnnotation(s.flag, ListFlag, []string{})
-	}
+	// This cannot fail for a flag that has just been defined.
 	if s.choices != nil {
 		_ = command.RegisterFlagCompletionFunc(s.flag, cobra.FixedCompletions(s.choices, cobra.ShellCompDirectiveNoFileComp))
 	}
