@@ -113,6 +113,8 @@ export interface AgentOptions {
   /** The name of a role file. */
   agentType?: string
   isolation?: 'worktree'
+  /** A git commit, such as 'main~2', that `read`, `glob`, `grep` and `attach` see in place of the workspace. The agent cannot write. */
+  revision?: string
   /** Default: 50. */
   maxTurns?: number
   timeout?: Duration

@@ -83,7 +83,7 @@ func New(config Config) (_ *Standard, err error) {
 	}()
 	workspace, err := files.New(files.Config{
 		Dir: config.Workspace, StateDir: filepath.Join(config.Root, ".baton"), Offline: config.Offline, DryRun: config.DryRun, Secrets: known.Set,
-		ProtectMCPJSON: config.MCPJSON != "", ReadOnly: confinement.Protected(),
+		ProtectMCPJSON: config.MCPJSON != "", ReadOnly: confinement.Protected(), GitEnv: gitEnv,
 	})
 	if err != nil {
 		return nil, err

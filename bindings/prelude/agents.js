@@ -46,23 +46,25 @@ function describeTeam(team) {
 }
 
 /**
- * Reports whether a role cannot work without the script: it is a session, or has the script's functions.
+ * Reports whether a role cannot work without the script: it is a session, or has the script's functions or a revision.
  * @param {any} member
  * @returns {boolean}
  */
 function needsScript(member) {
-  const { session, check, schema, tools, agents } = definitions.get(member) ?? {}
+  const { session, check, schema, tools, agents, revision } = definitions.get(member) ?? {}
   const has = (/** @type {unknown} */ list, /** @type {(item: any) => boolean} */ test) => Array.isArray(list) && list.some(test)
-  return Boolean(session || check || schema?.['~standard']) || has(tools, host.functions.isTool) || has(agents, needsScript)
+  const isSpecial = Boolean(session || check || revision || schema?.['~standard'])
+  return isSpecial || has(tools, host.functions.isTool) || has(agents, needsScript)
 }
 
 /**
  * Gives a supervisor such a role as a tool of the script.
  * @param {Function} member
+ * @param {string} [revision] The supervisor's, which holds for a role that has none.
  * @returns {ScriptTool}
  */
-function asTool(member) {
-  const { name, description = '' } = definitions.get(member) ?? {}
+function asTool(member, revision) {
+  const { name, description = '', revision: own } = definitions.get(member) ?? {}
   if (!name) throw new TypeError("agent: a session in agents needs a name, as in session({ name: 'coder' })")
   return {
     name: name.replace(/[^\w-]+/g, '_').slice(0, 64),
@@ -72,7 +74,7 @@ function asTool(member) {
       properties: { task: { type: 'string', description: 'What to do, with all that is needed to do it' } },
       required: ['task'],
     },
-    run: ({ task }) => member(task, { onError: 'throw' }),
+    run: ({ task }) => member(task, { onError: 'throw', revision: own ?? revision }),
     delegates: true,
   }
 }
@@ -89,7 +91,7 @@ function takeTools(input) {
     input.tools = input.tools.filter(item => !host.functions.isTool(item))
   }
   if (Array.isArray(input.agents)) {
-    tools.push(...input.agents.filter(needsScript).map(asTool))
+    tools.push(...input.agents.filter(needsScript).map(member => asTool(member, input.revision)))
     input.agents = input.agents.filter(member => !needsScript(member))
   }
   return tools

@@ -128,6 +128,10 @@ type Request struct {
 	CacheForms []CacheForm `json:"-"`
 	// Tree names the tree whose files the call may read or write. Such a call reports no paths to its host.
 	Tree string `json:"tree,omitempty"`
+	// ByContent marks a call in a tree that only reads. It is reused by what it has read, and not by the tree's version.
+	ByContent bool `json:"byContent,omitempty"`
+	// Revision is where the call's searches are made, if not in the workspace.
+	Revision Revision `json:"revision,omitzero"`
 	// ManagesTree marks a call, such as a commit, that depends on nothing but what a snapshot of its tree holds.
 	ManagesTree bool `json:"managesTree,omitempty"`
 	// OwnTree says that the call may make a tree for itself, which [Trees.Leave] must put away if the call does not.
@@ -214,6 +218,8 @@ type Search struct {
 	// Title names the search for people: "glob src/**/*.go".
 	Title string `json:"title"`
 	Hash  string `json:"hash"`
+	// AtRevision says that it was made at the call's [Revision], and not in the workspace.
+	AtRevision bool `json:"atRevision,omitempty"`
 }
 
 // A Change is one file before and after a write, each as a [Hash], empty where the file is missing.

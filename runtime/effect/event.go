@@ -112,9 +112,10 @@ type CallInfo struct {
 	Part    bool `json:"part,omitempty"`
 	// Within is the part for which the script was running a function when it made this call.
 	Within int `json:"within,omitempty"`
-	// Tree and OwnTree are those of the request.
-	Tree    string `json:"tree,omitempty"`
-	OwnTree bool   `json:"ownTree,omitempty"`
+	// Tree, ByContent and OwnTree are those of the request.
+	ByContent bool   `json:"byContent,omitempty"`
+	Tree      string `json:"tree,omitempty"`
+	OwnTree   bool   `json:"ownTree,omitempty"`
 	// Key is the hash of the request.
 	Key string `json:"key,omitempty"`
 	// After is the call whose result the script was handling when it made this one; 0 at the start.

@@ -22,6 +22,8 @@ const (
 	RetryRoles
 	// NamedModels: outside .claude/, a model's name with no provider or alias is an error, and not the run's model.
 	NamedModels
+	// TreeReaders: an agent that only reads in a worktree does not have the tree's version in its key.
+	TreeReaders
 
 	endOfRules
 	// LatestRules are those of a new run.

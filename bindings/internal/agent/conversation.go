@@ -122,7 +122,7 @@ func (c *conversation) run(ctx context.Context) (Part, error) {
 			return Part{}, err
 		}
 	}
-	if err := c.begin(c.dir); err != nil {
+	if err := c.begin(ctx, c.dir); err != nil {
 		return Part{}, err
 	}
 	for {

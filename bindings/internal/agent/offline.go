@@ -20,7 +20,7 @@ const guessedOutput = 1000
 
 // standIn answers without a model. It still reserves, so that it counts as a live call.
 func (c *conversation) standIn(ctx context.Context) (any, error) {
-	if err := c.begin(checkout.DirOf(ctx)); err != nil {
+	if err := c.begin(ctx, checkout.DirOf(ctx)); err != nil {
 		return nil, err
 	}
 	var used effect.Usage

@@ -18,7 +18,7 @@ import (
 var optionNames = []string{
 	"prompt", "task", "context", "system", "schema", "final", "keepText", "handoff", "model", "effort", "temperature", "maxTokens",
 	"tools", "agents", "agentType", "isolation", "maxTurns", "timeout", "stallMs", "attach", "check", "compact", "cache", "batch",
-	"label", "phase", "onError", "name", "description",
+	"label", "phase", "onError", "name", "description", "revision",
 }
 
 var efforts = []string{"none", "minimal", "low", "medium", "high", "xhigh", "max"}
@@ -30,6 +30,7 @@ type options struct {
 	spec
 	tuning
 	task, agentType string
+	revision        string
 	// foreignModel says that the model is named by a role file of Claude Code's.
 	foreignModel      bool
 	name, description string
@@ -91,6 +92,9 @@ func (o *options) set(name string, value gjson.Result) (expected string) {
 	case "isolation":
 		o.Isolation = value.Str
 		return unless(value.Str == isolationWorktree, "'worktree'")
+	case "revision":
+		o.revision = value.Str
+		return unless(strings.TrimSpace(value.Str) != "", "a git revision, such as 'main~2'")
 	case "temperature":
 		o.Temperature = new(value.Num)
 		return unless(value.Type == gjson.Number && value.Num >= 0 && value.Num <= 2, "a number from 0 to 2")

@@ -42,7 +42,7 @@ func (s *spec) followable() bool { return s.Session || s.Check || len(s.Function
 func (s *spec) isPart() bool { return len(s.Results) > 0 || s.Correction != "" }
 
 // begin adds what the request brings to the conversation, less the entries that an earlier attempt kept.
-func (c *conversation) begin(dir string) error {
+func (c *conversation) begin(ctx context.Context, dir string) error {
 	switch {
 	case c.begun:
 	case c.Correction != "" && c.kept == 0:
@@ -57,7 +57,7 @@ func (c *conversation) begin(dir string) error {
 			c.add(entry{Result: c.recordResult(call, result{Index: given.Index, Text: given.Text, Error: given.Error})})
 		}
 	case c.kept == 0:
-		m, err := c.newMessage(dir)
+		m, err := c.newMessage(ctx, dir)
 		if err != nil {
 			return err
 		}
@@ -67,10 +67,10 @@ func (c *conversation) begin(dir string) error {
 	return nil
 }
 
-func (c *conversation) newMessage(dir string) (*message, error) {
+func (c *conversation) newMessage(ctx context.Context, dir string) (*message, error) {
 	m := &message{Context: c.blanked(contextSection(c.Context)), Text: c.blanked(c.Prompt)}
 	if len(c.Attach) > 0 {
-		text, media, err := c.service.config.Tools.Attach(c.host, dir, c.Attach)
+		text, media, err := c.service.config.Tools.Attach(ctx, c.host, dir, c.Attach)
 		if err != nil {
 			return nil, err
 		}
@@ -147,7 +147,7 @@ func (s *Service) Give(ctx context.Context, host effect.Host, request effect.Req
 		}
 	}
 	if c.followable() {
-		if err := c.begin(""); err != nil {
+		if err := c.begin(ctx, ""); err != nil {
 			return nil, err
 		}
 	}

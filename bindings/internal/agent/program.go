@@ -61,6 +61,11 @@ func (c *conversation) runProgram(ctx context.Context) error {
 		task.Schema = c.format.schema.ToolInput()
 	}
 	task.System = c.systemPrompt(c.answerTool())
+	removeExport, err := c.exportRevision(ctx, &task)
+	if err != nil {
+		return err
+	}
+	defer removeExport()
 	result, err := c.runOnce(ctx, program, task)
 	if errors.Is(err, coding.ErrSchemaRefused) && task.Schema != nil {
 		c.schemaRefused = true

@@ -35,6 +35,8 @@ type spec struct {
 	MaxTokens   int64           `json:"maxTokens,omitempty"`
 	Isolation   string          `json:"isolation,omitempty"`
 	Attach      []string        `json:"attach,omitempty"`
+	// AtRevision says that the files are a commit's. Which commit is no part of the key.
+	AtRevision bool `json:"atRevision,omitempty"`
 	chain
 }
 
@@ -117,6 +119,7 @@ func (s *spec) each(visit func(name string, field any, set bool)) {
 	visit("maxTokens", &s.MaxTokens, s.MaxTokens != 0)
 	visit("isolation", &s.Isolation, s.Isolation != "")
 	visit("attach", &s.Attach, len(s.Attach) > 0)
+	visit("atRevision", &s.AtRevision, s.AtRevision)
 	visit("functions", &s.Functions, len(s.Functions) > 0)
 	visit("check", &s.Check, s.Check)
 	visit("session", &s.Session, s.Session)

@@ -28,6 +28,9 @@ type resolver struct {
 	uncached bool
 	// namedTools are those that the call and its roles list.
 	namedTools []string
+	// revision is the call's, and depth the number of calls and roles that are being resolved.
+	revision string
+	depth    int
 }
 
 func (s *Service) resolve(call effect.Call) (effect.Request, error) {
@@ -44,11 +47,8 @@ func (s *Service) resolve(call effect.Call) (effect.Request, error) {
 	}
 	request.Fields, request.Label, request.Role, request.Model = o.fields(), cmp.Or(call.Label, label(o.Prompt)), o.agentType, o.Model
 	request.Follows, request.Part, request.Followable, request.HasEffects = o.Follows, o.isPart(), o.followable(), o.hasEffects()
-	// The cache checks an answer by the paths that it read, and a call in a tree reports none.
-	if call.Tree != "" && !o.Offline && o.usesWorkspace() {
-		request.Tree = call.Tree
-	} else {
-		request.CacheForms = r.cacheForms(o)
+	if err := r.place(&request, o, call.Tree); err != nil {
+		return request, err
 	}
 	request.Accepts = leeway{s, r.namedTools}.accepts
 	request.OwnTree = o.Isolation != "" && !o.Offline
@@ -66,6 +66,12 @@ func (r *resolver) resolve(input gjson.Result) (*options, error) {
 		return nil, err
 	}
 	r.warnings, r.uncached = append(r.warnings, o.warnings...), r.uncached || o.NoCache
+	r.depth++
+	defer func() { r.depth-- }()
+	if err := r.inheritRevision(o, r.depth > 1); err != nil {
+		return nil, err
+	}
+	ownTools := slices.Clone(o.Tools)
 	askedForTools := len(o.Tools) > 0 || len(o.agents) > 0 || len(o.Functions) > 0
 	r.namedTools = append(r.namedTools, o.Tools...)
 	if o.Tools == nil {
@@ -87,6 +93,9 @@ func (r *resolver) resolve(input gjson.Result) (*options, error) {
 		r.warnings = append(r.warnings, "agent: option schema: "+shape.schema.Warning)
 	}
 	if o.Tools, err = r.toolsFor(o.Tools); err != nil {
+		return nil, err
+	}
+	if err := fitRevision(o, ownTools); err != nil {
 		return nil, err
 	}
 	chosen, err := r.chooseModels(o)

@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"os"
 	"strings"
+	"sync"
 
 	"github.com/baton/baton/bindings/internal/memo"
 	"github.com/baton/baton/bindings/internal/models"
@@ -62,6 +63,8 @@ type Service struct {
 	inputs    memo.Map[string, *schema.Input]
 	standIns  memo.Map[*schema.Schema, json.RawMessage]
 	recent    recentHistories
+	// commits has the IDs that git has confirmed, as keys.
+	commits sync.Map
 }
 
 // New checks the providers, aliases and prices. It reads no file and sends nothing.

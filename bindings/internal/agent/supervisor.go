@@ -105,6 +105,9 @@ func (j *job) delegate(ctx context.Context, index int, callID, task string) (str
 		input.Set("batch", *j.tuning.Batch)
 	}
 	input.Merge(role)
+	if commit := effect.RevisionOf(ctx).Commit; commit != "" {
+		input.Set("revision", commit)
+	}
 	input.Set("task", joinSections(role.Get("task").Str, task))
 	value, err := j.host.Delegate(ctx, effect.Call{
 		Op: Op, Input: wire.Raw(&input), Role: j.Agents[index].Name, Label: role.Get("label").Str, ToolCall: callID,

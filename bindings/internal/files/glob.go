@@ -48,6 +48,10 @@ func (w *Workspace) glob(ctx context.Context, glob string) (walk, error) {
 	if err != nil {
 		return found, err
 	}
+	if w.commit != nil {
+		found.names = w.commit.match(".", patterns, true)
+		return found, nil
+	}
 	for _, name := range w.skipped.names() {
 		if matchName(patterns, name) {
 			found.names = append(found.names, name)
@@ -76,6 +80,9 @@ func (w *Workspace) List(host effect.Host, path string) ([]string, error) {
 }
 
 func (w *Workspace) list(ctx context.Context, name string) ([]string, error) {
+	if w.commit != nil {
+		return w.commit.list(name)
+	}
 	folder := w.absolute(name)
 	entries, err := os.ReadDir(folder)
 	if err != nil {

@@ -51,6 +51,17 @@ type Page struct {
 	TooLarge []string `json:"tooLarge,omitempty"`
 }
 
+// add takes in one file's matches after skipping some, and returns how many are still to be skipped.
+func (p *Page) add(matches []Match, skip, limit int) int {
+	skipped := min(skip, len(matches))
+	p.Matches = append(p.Matches, matches[skipped:]...)
+	if len(p.Matches) > limit {
+		p.Matches = p.Matches[:limit]
+		p.More = true
+	}
+	return skip - skipped
+}
+
 // Grep searches text files. Below a folder it leaves out links, and protected and git-ignored files.
 func (w *Workspace) Grep(ctx context.Context, host effect.Host, query Query) (Page, error) {
 	host = w.observer(host)
@@ -72,6 +83,10 @@ func (w *Workspace) grep(ctx context.Context, query Query) (Page, walk, error) {
 	matcher, err := newMatcher(query, w.config.Secrets)
 	if err != nil {
 		return Page{}, walk{}, err
+	}
+	if w.commit != nil {
+		page, err := w.commit.grep(ctx, query, matcher)
+		return page, walk{}, err
 	}
 	found, err := w.filesToSearch(ctx, query)
 	if err != nil {
@@ -105,10 +120,8 @@ func (w *Workspace) grep(ctx context.Context, query Query) (Page, walk, error) {
 			} else if result.err != nil && !isMissing(result.err) {
 				found.unreadable = append(found.unreadable, round[i])
 			}
-			skipped := min(skip, len(result.matches))
-			skip -= skipped
-			if page.Matches = append(page.Matches, result.matches[skipped:]...); len(page.Matches) > query.Limit {
-				page.Matches, page.More = page.Matches[:query.Limit], true
+			skip = page.add(result.matches, skip, query.Limit)
+			if page.More {
 				return page, found, nil
 			}
 		}
@@ -130,20 +143,25 @@ func (w *Workspace) filesToSearch(ctx context.Context, query Query) (walk, error
 	case !info.IsDir():
 		return found, fmt.Errorf("%s %w", query.Path, errSpecial)
 	}
-	glob, err := w.relativeGlob(cmp.Or(query.Glob, "*"))
-	if err != nil {
-		return found, err
-	}
-	if !strings.Contains(glob, "/") {
-		glob = "**/" + glob
-	}
-	// Models often repeat the folder in the glob.
-	patterns, err := compile(strings.TrimPrefix(glob, query.Path+"/"))
+	patterns, err := w.patternsOf(query)
 	if err != nil {
 		return found, err
 	}
 	err = found.start(ctx, query.Path, patterns)
 	return found, err
+}
+
+// patternsOf returns those for the files below a query's folder.
+func (w *Workspace) patternsOf(query Query) ([]pattern, error) {
+	glob, err := w.relativeGlob(cmp.Or(query.Glob, "*"))
+	if err != nil {
+		return nil, err
+	}
+	if !strings.Contains(glob, "/") {
+		glob = "**/" + glob
+	}
+	// Models often repeat the folder in the glob.
+	return compile(strings.TrimPrefix(glob, query.Path+"/"))
 }
 
 type fileResult struct {

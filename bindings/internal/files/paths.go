@@ -87,6 +87,9 @@ func (w *Workspace) locate(host effect.Host, typed string, use access) (string, 
 // follow returns the real name behind a name, if both may be used. os.Root keeps an operation inside the
 // workspace, but cannot say which file a link leads to.
 func (w *Workspace) follow(name string, use access) (string, error) {
+	if w.commit != nil {
+		return w.commit.follow(name)
+	}
 	name, err := w.respell(name)
 	if err != nil {
 		return "", err

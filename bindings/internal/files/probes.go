@@ -19,9 +19,12 @@ const (
 // Probes returns the functions that repeat this package's searches, for [effect.Binding].
 func (w *Workspace) Probes() map[string]func(ctx context.Context, input json.RawMessage) string {
 	probes := map[string]func(context.Context, json.RawMessage) string{
-		probeLink: probe(func(_ context.Context, name string) (any, error) { return w.follow(name, reading) }),
+		probeRevision: w.probeRevision,
+		probeLink:     probe(func(_ context.Context, name string) (any, error) { return w.follow(name, reading) }),
 		probeKind: probe(func(ctx context.Context, name string) (_ any, err error) {
-			if !isNarrow(ctx) {
+			if w.commit != nil {
+				name, err = w.commit.follow(name)
+			} else if !isNarrow(ctx) {
 				name, err = w.respell(name)
 			}
 			return w.kind(name), err

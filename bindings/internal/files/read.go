@@ -88,6 +88,9 @@ func (w *Workspace) observeKind(host effect.Host, name string) string {
 }
 
 func (w *Workspace) kind(name string) string {
+	if w.commit != nil {
+		return w.commit.kind(name)
+	}
 	if kind := w.skipped.kind(name); kind != kindMissing {
 		return kind
 	}
@@ -105,6 +108,9 @@ func (w *Workspace) kind(name string) string {
 
 // load reads a file by its real name. A missing one is no error.
 func (w *Workspace) load(name string) (File, error) {
+	if w.commit != nil {
+		return w.commit.load(name)
+	}
 	if content, ok := w.skipped.get(name); ok {
 		return File{Name: name, Content: content, Hash: effect.Hash(content)}, nil
 	}

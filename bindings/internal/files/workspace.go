@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"sync/atomic"
 
+	"github.com/baton/baton/bindings/git"
 	"github.com/baton/baton/runtime/effect"
 	"github.com/baton/baton/runtime/secret"
 )
@@ -31,6 +32,8 @@ type Config struct {
 	ReadOnly []string
 	// Secrets are blanked in what a search finds, and kept when a file is written.
 	Secrets *secret.Set
+	// GitEnv is the environment of git, which reads the files of a revision.
+	GitEnv []string
 }
 
 // A Workspace is safe for concurrent use. It remembers the writes that Offline and DryRun skip, so each
@@ -46,6 +49,11 @@ type Workspace struct {
 	// inMemory marks a workspace that skips every write.
 	inMemory bool
 	skipped  skippedWrites
+	objects  *objects
+	// commit is nil unless it takes the place of the disk.
+	commit *commit
+	// report is nil unless the workspace is a checkout whose reads are checked at a revision.
+	report func(effect.Host, effect.Search)
 	// copies counts the files that have been kept before they were replaced.
 	copies atomic.Int64
 }
@@ -63,7 +71,7 @@ func New(config Config) (*Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Workspace{config: config, realDir: realDir}, nil
+	return &Workspace{config: config, realDir: realDir, objects: &objects{git: git.In(config.Dir, config.GitEnv)}}, nil
 }
 
 // Dir returns the absolute path of the workspace.
@@ -93,11 +101,16 @@ func (w *Workspace) Tree(dir string) (*Workspace, error) {
 
 // InMemory returns a workspace in the same folder that writes nothing there, and reads back what it has skipped.
 func (w *Workspace) InMemory() *Workspace {
-	return &Workspace{config: w.config, realDir: w.realDir, inMemory: true}
+	return &Workspace{config: w.config, realDir: w.realDir, objects: w.objects, inMemory: true}
 }
 
 func (w *Workspace) observer(host effect.Host) effect.Host {
-	if w.private {
+	switch {
+	case w.commit != nil:
+		return revisionHost{host, effect.Host.Searched}
+	case w.report != nil:
+		return revisionHost{host, w.report}
+	case w.private:
 		return pathlessHost{host, w.versioned}
 	}
 	return host

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"context"
 	"fmt"
 	"regexp"
 	"strings"
@@ -24,9 +25,13 @@ const (
 // Attach reads the files that a call sends with its prompt, and reports them to host as reads. It reads in dir
 // as [Box.Open] does. The text files come back as one text, and a file that is named twice counts once.
 // An error starts with "attach: " and names the file.
-func (b *Box) Attach(host effect.Host, dir string, paths []string) (text string, shown []llm.Media, err error) {
+func (b *Box) Attach(ctx context.Context, host effect.Host, dir string, paths []string) (text string, shown []llm.Media, err error) {
 	var all attachments
-	if err := all.read(b.config.Workspace, host, dir, paths); err != nil {
+	workspace, err := b.workspaceFor(ctx, dir)
+	if err == nil {
+		err = all.read(workspace, host, paths)
+	}
+	if err != nil {
 		return "", nil, fmt.Errorf("attach: %w", err)
 	}
 	return strings.Join(all.sections, "\n\n"), all.media, nil
@@ -38,14 +43,9 @@ type attachments struct {
 	bytes, textSize int
 }
 
-func (a *attachments) read(workspace *files.Workspace, host effect.Host, dir string, paths []string) (err error) {
+func (a *attachments) read(workspace *files.Workspace, host effect.Host, paths []string) error {
 	if len(paths) > maxAttachments {
 		return fmt.Errorf("there are %d files, and the limit for one call is %d: send them in several calls", len(paths), maxAttachments)
-	}
-	if dir != "" {
-		if workspace, err = workspace.Worktree(dir); err != nil {
-			return err
-		}
 	}
 	added := map[string]bool{}
 	for _, path := range paths {

@@ -167,16 +167,13 @@ func (b *Box) Open(ctx context.Context, names []string, dir string, hashes *Seen
 	if err != nil {
 		return nil, err
 	}
-	workspace, env := b.config.Workspace, b.config.Env
+	workspace, err := b.workspaceFor(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	env := b.config.Env
 	if dir != "" {
 		env = checkout.Env(env, dir)
-		open := workspace.Worktree
-		if dir == checkout.DirOf(ctx) {
-			open = workspace.Tree
-		}
-		if workspace, err = open(dir); err != nil {
-			return nil, err
-		}
 	}
 	agentKit := &kit{box: b, workspace: workspace, env: env, seen: &seenFiles{workspace: workspace, hashes: hashes}}
 	var opened []Tool
@@ -188,6 +185,25 @@ func (b *Box) Open(ctx context.Context, names []string, dir string, hashes *Seen
 		return nil, err
 	}
 	return append(opened, remote...), nil
+}
+
+// Workspace returns the run's own files.
+func (b *Box) Workspace() *files.Workspace { return b.config.Workspace }
+
+// workspaceFor returns the files that a call sees.
+func (b *Box) workspaceFor(ctx context.Context, dir string) (*files.Workspace, error) {
+	workspace, revision := b.config.Workspace, effect.RevisionOf(ctx)
+	switch {
+	case revision.Commit != "":
+		return workspace.At(revision.Commit)
+	case dir == "":
+		return workspace, nil
+	case dir != checkout.DirOf(ctx):
+		return workspace.Worktree(dir)
+	case revision.Version != "":
+		return workspace.TreeAt(dir, revision)
+	}
+	return workspace.Tree(dir)
 }
 
 // Close ends the MCP servers and the open connections.

@@ -38,9 +38,11 @@ func addOnce[T any](in *Inputs, to map[string]T, key string, value T) {
 // AddFile lists a file of the workspace. The first hash given for it stands.
 func (in *Inputs) AddFile(path, hash string) { addOnce(in, in.files, path, hash) }
 
-// AddSearch lists a search. The first hash given for it stands.
+// AddSearch lists a search of the workspace. The first hash given for it stands.
 func (in *Inputs) AddSearch(search effect.Search) {
-	addOnce(in, in.searches, replay.SearchKey(search), search)
+	if !search.AtRevision {
+		addOnce(in, in.searches, replay.SearchKey(search), search)
+	}
 }
 
 // AddSources lists files, by their absolute paths, as they are now.

@@ -23,6 +23,9 @@ func (w Workspace) File(path string) string { return filepath.Join(w.Dir, filepa
 
 // Probe repeats a search, and returns the hash of what it finds now.
 func (w Workspace) Probe(ctx context.Context, search effect.Search) string {
+	if search.Probe == effect.VersionProbe {
+		return effect.RevisionOf(ctx).Version
+	}
 	if probe, ok := w.Probes[search.Probe]; ok {
 		return probe(ctx, search.Input)
 	}
@@ -30,7 +33,7 @@ func (w Workspace) Probe(ctx context.Context, search effect.Search) string {
 }
 
 // Hash adds to cache the given files and searches that it lacks, and returns it. The zero value starts a new
-// cache. Drop a cache as soon as live work may have changed the workspace.
+// cache. Drop a cache as soon as live work may have changed the workspace. It holds for the revision of one ctx.
 func (w Workspace) Hash(ctx context.Context, cache replay.CurrentHashes, paths []string, searches []effect.Search) replay.CurrentHashes {
 	if cache.Files == nil {
 		cache = replay.CurrentHashes{Files: map[string]string{}, Searches: map[string]string{}}

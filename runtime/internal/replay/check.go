@@ -93,7 +93,7 @@ func (l *Ledger) Check(record *Record, asked Moment, now CurrentHashes) Verdict 
 		if found == search.Hash {
 			continue
 		}
-		if !l.overtaken(record, search, askedAt) || l.rehashed[SearchKey(search)] != found {
+		if search.AtRevision || !l.overtaken(record, search, askedAt) || l.rehashed[SearchKey(search)] != found {
 			return Verdict{Stale: search.Title + " changed"}
 		}
 		verdict.Unchecked = true
@@ -181,7 +181,7 @@ func (l *Ledger) SearchesToRehash() (searches []effect.Search, needed bool) {
 	listed := map[string]bool{}
 	for _, record := range l.records {
 		for _, search := range record.Searches {
-			if record.replacedBy != nil || listed[SearchKey(search)] {
+			if record.replacedBy != nil || search.AtRevision || listed[SearchKey(search)] {
 				continue
 			}
 			since := max(record.Began, l.lastRehash)

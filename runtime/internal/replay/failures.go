@@ -134,5 +134,11 @@ func (r *Record) ReusableAcrossRuns() bool {
 	// A command that a person chose to skip has not written itself, but it stands for one that has.
 	wrote := r.Wrote || r.EverWrote && r.Class == effect.Task || r.deed != nil
 	return r.Usable() && r.FailureKind == "" && !wrote && !r.Unchecked && !r.CalledBackWithEffects &&
-		r.Op != AskOp && r.Op != TimerOp && r.Tree == "" && r.FailedRoles() == nil
+		r.Op != AskOp && r.Op != TimerOp && !r.NeedsTreeVersion() && r.FailedRoles() == nil
+}
+
+// NeedsTreeVersion reports whether a result holds only for one version of a tree.
+func (r *Record) NeedsTreeVersion() bool {
+	isVersion := func(search effect.Search) bool { return search.Probe == effect.VersionProbe }
+	return r.Tree != "" && (!r.ByContent || r.Unchecked || slices.ContainsFunc(r.Searches, isVersion))
 }

@@ -81,7 +81,7 @@ func versionsBefore(record *replay.Record, run *Run) (older []Candidate) {
 // user has retired to get a fresh one.
 func (f *Finder) mayUseOlderRuns(c *Call) bool {
 	free := c.Class == effect.File || c.Request.Repeat || c.Op == replay.AskOp || c.Op == replay.TimerOp
-	if f.Reused == nil || c.Tree != "" || free || c.isRedone() {
+	if f.Reused == nil || c.Tree != "" && !c.ByContent || free || c.isRedone() {
 		return false
 	}
 	return !slices.ContainsFunc(f.Reused.Ledger.WithKey(c.Key), isUntracedCopy)

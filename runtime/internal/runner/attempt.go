@@ -144,6 +144,10 @@ func (a *attempt) check(ctx context.Context, task core.Task, cache *replay.Curre
 	var found core.Input
 	switch task := task.(type) {
 	case core.Observe:
+		if revision := task.Call.Request.Revision; revision != (effect.Revision{}) {
+			ctx = effect.WithRevision(ctx, revision)
+			cache = new(replay.CurrentHashes)
+		}
 		*cache = a.plan.Engine.Workspace.Hash(ctx, *cache, task.Paths, task.Searches)
 		a.inputs.AddObserved(task.Reads, task.Searches, *cache)
 		found = core.Observed{Call: task.Call, Hashes: *cache}

@@ -63,6 +63,7 @@ var _ effect.CachingHost = (*callHost)(nil)
 func (h *callHost) TakeCached(ctx context.Context, model string) bool {
 	a, c := h.run.latest(), h.work.call
 	keys := query(h.run, func(s *core.State) []reuse.CacheKey { return s.FallbackKeys(c, model) })
+	ctx = effect.WithRevision(ctx, c.Request.Revision)
 	found := core.FellBack{Call: c, Answers: a.cache.answers(ctx, keys)}
 	for _, answer := range found.Answers {
 		found.Hashes = a.plan.Engine.Workspace.Hash(ctx, found.Hashes, slices.Collect(maps.Keys(answer.Reads)), answer.Searches)

@@ -62,7 +62,7 @@ func (h *callHost) doInTree(task tree.Task) error {
 // treeContext returns the context in which the call's handler finds its tree, or makes its own.
 func (h *callHost) treeContext() (context.Context, error) {
 	w := h.work
-	ctx := w.ctx
+	ctx := effect.WithRevision(w.ctx, w.call.Request.Revision)
 	if w.call.OwnTree {
 		ctx = effect.WithRun(ctx, h.run.ID())
 	}

@@ -199,5 +199,9 @@ func (s *Set) MayDetach(c *reuse.Call, record *replay.Record) bool {
 		return true
 	}
 	disk := s.workingDisk(record)
-	return disk != nil && len(disk.writers) == 0 && bytes.Equal(c.Request.Fields[versionField], quoted(disk.version.hashFor(c)))
+	if disk == nil || len(disk.writers) > 0 {
+		return false
+	}
+	onDisk := disk.version.hashFor(c)
+	return c.Request.Revision.Version == onDisk || bytes.Equal(c.Request.Fields[versionField], quoted(onDisk))
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/baton/baton/runtime/effect"
 	"github.com/baton/baton/runtime/internal/replay"
 	"github.com/baton/baton/runtime/internal/reuse"
 )
@@ -61,9 +62,16 @@ func (s *Set) Key(c *reuse.Call, supervisor *replay.Record) {
 	if PlaceOf(c.CallInfo) == Workspace {
 		return
 	}
-	if supervisor == nil {
-		c.Request.Fields[versionField] = quoted(s.script(c.Tree).version.hashFor(c))
-	} else {
+	current := s.script(c.Tree).version
+	c.ByContent = c.ByContent && supervisor == nil
+	switch {
+	case c.ByContent:
+		c.Request.Revision = effect.Revision{TreeState: current.state, Version: current.hashFor(c)}
+		return
+	case supervisor == nil:
+		c.Request.Fields[versionField] = quoted(current.hashFor(c))
+	default:
+		c.Request.CacheForms = nil
 		c.Request.Fields[versionField] = quoted(fmt.Sprint(s.ledger.Attempt.Run, "-", supervisor.Began))
 	}
 	c.Key = c.KeyOf(c.Request.Fields)
@@ -71,7 +79,7 @@ func (s *Set) Key(c *reuse.Call, supervisor *replay.Record) {
 
 // Stale says why a record of a call does not fit the tree as the script has it now, or returns "".
 func (s *Set) Stale(c *reuse.Call, record *replay.Record) string {
-	if record != c.Own || c.Parent != 0 || record.Mark == nil {
+	if record != c.Own || c.Parent != 0 || record.Mark == nil || c.ByContent && !record.NeedsTreeVersion() {
 		return ""
 	}
 	tree := s.script(c.Tree)

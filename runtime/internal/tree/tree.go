@@ -4,6 +4,8 @@
 // are reused without a look at the disk, an edit changes the keys of all that follows it in that tree and in no other,
 // and the first live call sets the disk to the version that the script has reached.
 //
+// A call that only reads has the version as its revision instead, and is reused at any version whose snapshot has what it read.
+//
 // Calls that overlap in one tree see each other's work. Their marks say whose, and a result stands only if the script
 // still makes those calls.
 //

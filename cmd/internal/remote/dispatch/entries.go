@@ -33,6 +33,9 @@ func (c *call) whyLocal(task protocol.Task) string {
 		return "a supervisor's own conversation"
 	case c.request.Tree != "":
 		return "an agent that uses the files of a worktree()"
+	// A worker's repository may lack the commit.
+	case c.request.Revision.Commit != "":
+		return "an agent with a revision"
 	// A worker may have no sandbox.
 	case c.config.Globals.Confined(c.request):
 		return "under --sandbox, an agent that has bash"
