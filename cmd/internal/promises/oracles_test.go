@@ -179,14 +179,16 @@ func (r *trial) checkDoneOnce() {
 // checkDone compares an attempt that has exited 0 with a clean run. The person's markers do not count. Nor does the
 // version of an input that the attempt warns of, since only a silent stale answer breaks the promise.
 func (r *trial) checkDone(outcome effect.Outcome, stderr string) {
-	clean, cleanOutcome := r.runElsewhere()
+	if r.cleanWork[r.version] == nil {
+		r.cleanWork[r.version] = workOf(r.runElsewhere())
+	}
 	ignored := `(?m)^marker-\d+\n`
 	for _, input := range inputsWarnedOf(stderr) {
 		ignored += `|~` + input + `:\d+~`
 	}
 	pattern := regexp.MustCompile(ignored)
 	got := workOf(r.Project, outcome)
-	for _, want := range workOf(clean, cleanOutcome) {
+	for _, want := range r.cleanWork[r.version] {
 		if !slices.ContainsFunc(got, func(have work) bool {
 			return have.place == want.place && pattern.ReplaceAllString(have.content, "") == pattern.ReplaceAllString(want.content, "")
 		}) {

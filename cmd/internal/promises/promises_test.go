@@ -52,6 +52,8 @@ type trial struct {
 	given map[string]string
 	// version rises with each edit, so that no two texts are alike.
 	version int
+	// cleanWork holds, by version, what an undisturbed run leaves.
+	cleanWork map[int][]work
 	// markers are the lines that the person has added to the run's files.
 	markers []string
 	// answers holds, for each answer, the questions that the person gave it to.
@@ -79,7 +81,7 @@ func (r *trial) run() {
 }
 
 func newTrial(t *testing.T, seed int) *trial {
-	r := &trial{random: rand.New(rand.NewPCG(uint64(seed), 0)), answers: map[string][]string{}}
+	r := &trial{random: rand.New(rand.NewPCG(uint64(seed), 0)), answers: map[string][]string{}, cleanWork: map[int][]work{}}
 	r.server = newServer(t, clitest.APIs[seed%len(clitest.APIs)])
 	r.given = maps.Clone(fixtures)
 	r.given["baton.toml"] = r.server.settings()
