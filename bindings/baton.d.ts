@@ -206,6 +206,8 @@ export interface ExecOptions {
   check?: boolean
   /** Promises that the command changes nothing, so it may run offline and to check a reused result. */
   readOnly?: boolean
+  /** With `readOnly`: runs again at every resume, even after the run has written. Use it to look before a write. */
+  fresh?: boolean
   /** Never runs a second time unless a person agrees. A name tells it apart from commands like it. */
   once?: boolean | string
   label?: string

@@ -102,6 +102,8 @@ type Request struct {
 	Model string `json:"model,omitempty"`
 	// Repeat marks a free, harmless request whose result is checked by performing it again.
 	Repeat bool `json:"repeat,omitempty"`
+	// Fresh makes that check even in an unfinished run that has written since, whose own result would otherwise stand.
+	Fresh bool `json:"fresh,omitempty"`
 	// Once, if not empty, names a deed that needs a person's consent to be done a second time, even by a
 	// request whose other details have changed.
 	Once string `json:"once,omitempty"`

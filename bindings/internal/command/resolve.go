@@ -82,6 +82,7 @@ func (c Config) resolve(call effect.Call) (request effect.Request, err error) {
 		"timeout":  options.Into(&limits.Timeout, "milliseconds, or text such as '90s'"),
 		"check":    options.Into(&command.Check, "true or false"),
 		"readOnly": options.Into(&command.ReadOnly, "true or false"),
+		"fresh":    options.Into(&request.Fresh, "true or false"),
 		"once":     options.Into(&once, options.OnceForms),
 	})
 	if err != nil {
@@ -89,6 +90,9 @@ func (c Config) resolve(call effect.Call) (request effect.Request, err error) {
 	}
 	if command.ReadOnly && once.Set {
 		return request, errors.New("readOnly lets a command run again and once forbids it: keep one of them")
+	}
+	if request.Fresh && (!command.ReadOnly || call.Tree != "") {
+		return request, errors.New("fresh runs a command again at every resume, so it needs readOnly, and cannot be used in a worktree")
 	}
 	for name, value := range command.Env {
 		if name == "" || strings.ContainsAny(name, "=\x00") || strings.ContainsRune(value.String(), 0) {

@@ -79,7 +79,7 @@ func (s *State) judge(c *Call, now replay.CurrentHashes) {
 	case !c.Request.Repeat:
 		s.serve(c, result)
 		s.trackWrite(c, now)
-	case result.Run == a.finder.Own && s.keepsOutput(record):
+	case result.Run == a.finder.Own && !c.Request.Fresh && s.keepsOutput(record):
 		result.Unchecked = true
 		a.notRepeated = append(a.notRepeated, c.Label)
 		s.serve(c, result)
