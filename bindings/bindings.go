@@ -107,7 +107,7 @@ func New(config Config) (_ *Standard, err error) {
 		sibling = config.SharesProviders.agents
 	}
 	agents, err := agent.New(agent.Config{
-		Workspace: config.Workspace, Root: config.Root, Env: known.Env(secrets.Providers),
+		Workspace: config.Workspace, Root: config.Root, Base: config.Base, Env: known.Env(secrets.Providers),
 		Model: config.Model, DefaultModel: config.DefaultModel, KeyModel: config.KeyModel, Families: config.Families, ReplyTokens: config.ReplyTokens,
 		Aliases: config.Aliases, Providers: config.Providers, Prices: config.Prices, RequirePrice: config.RequirePrice,
 		Offline: config.Offline, DryRun: config.DryRun, Remote: config.Remote, Batch: config.Batch, Sibling: sibling, Tools: box, Trees: worktrees,

@@ -22,6 +22,9 @@ type Config struct {
 	Workspace string
 	// Root is the project root, where the search for role files ends. Default: Workspace.
 	Root string
+	// Base, if not empty, says that Workspace is someone else's. It is the folder of the project, Root or one below
+	// it, whose roles, instructions and skills are used in place of the workspace's.
+	Base string
 	// Env is the environment, as KEY=value, that keys and base URLs are read from and that commands
 	// inherit without those keys. Of two entries for one name the later holds. Default: the process's own.
 	Env []string

@@ -34,6 +34,9 @@ type Config struct {
 	Workspace string
 	// Root is the project root, which holds the runs in .baton. Default: [FindRoot] of Workspace.
 	Root string
+	// Base is the absolute path of the folder from which workflows are looked up. Default: Workspace. Set it, and Root,
+	// for a workspace whose own workflows must not run.
+	Base string
 	// WorkflowDirs are searched after the project's folders, and Bundled after those.
 	WorkflowDirs []string
 	Bundled      fs.FS
@@ -118,7 +121,7 @@ func New(config Config) (*Engine, error) {
 		globals.Batches = cmp.Or(binding.Batches, globals.Batches)
 	}
 	go vm.Precompile(globals.Prelude)
-	loader := script.Loader{Workspace: config.Workspace, Root: config.Root, UserDirs: config.WorkflowDirs, Bundled: config.Bundled}
+	loader := script.Loader{Workspace: cmp.Or(config.Base, config.Workspace), FilesDir: config.Workspace, Root: config.Root, UserDirs: config.WorkflowDirs, Bundled: config.Bundled}
 	return &Engine{config: config, loader: loader, forRunner: runner.Engine{
 		Workspace: observe.Workspace{Dir: config.Workspace, Probes: globals.Probes}, Globals: globals, OnDemand: onDemand, Prepare: prepare, Concurrency: config.Concurrency,
 		Secrets: secret.NewSet(config.Secrets), Offline: config.Offline, Ephemeral: config.Ephemeral, OnEvent: config.OnEvent, Ask: config.Ask,

@@ -28,7 +28,7 @@ const Op = "agent"
 
 // Config holds the settings of bindings.Config that concern agents, under the same names.
 type Config struct {
-	Workspace, Root string
+	Workspace, Root, Base string
 	// Env is the whole environment, keys included.
 	Env                 []string
 	Model, DefaultModel string
@@ -94,7 +94,7 @@ func New(config Config) (*Service, error) {
 // roles returns the role files as a run with some rules reads them.
 func (s *Service) roles(rules effect.Rules) *roles.Library {
 	library, _ := s.libraries.Get(rules, func() (*roles.Library, error) {
-		return roles.NewLibrary(s.config.Workspace, cmp.Or(s.config.Root, s.config.Workspace), s.home, rules), nil
+		return roles.NewLibrary(cmp.Or(s.config.Base, s.config.Workspace), cmp.Or(s.config.Root, s.config.Workspace), s.home, rules), nil
 	})
 	return library
 }

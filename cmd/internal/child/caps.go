@@ -2,6 +2,7 @@ package child
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"path/filepath"
 
@@ -54,7 +55,9 @@ func limitsOf(project *config.Project, path string) (limits, declared effect.Lim
 func (r *Runner) capsToResume(project *config.Project, run *view.Run, stored, asked runtime.Caps) (runtime.Caps, error) {
 	there := *project
 	there.Workspace = filepath.Join(project.Root, filepath.FromSlash(run.Attempt.Workspace))
-	limits, declared, err := limitsOf(&there, run.Attempt.Path)
+	var began config.Settings
+	_ = json.Unmarshal(run.Attempt.Settings, &began) // Another program's run has no Base.
+	limits, declared, err := limitsOf(there.With(&began), run.Attempt.Path)
 	if err != nil {
 		return stored, err
 	}

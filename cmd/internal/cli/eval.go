@@ -107,6 +107,7 @@ func (a *app) evaluate(ctx context.Context, f evalFlags) error {
 	if f.Project, err = a.project(); err != nil {
 		return err
 	}
+	f.Project = f.Project.With(&f.Settings)
 	if f.Input = f.input; f.input != "-" {
 		path, _ := filepath.Abs(f.input) // The file has been read, so the folder is known.
 		if inRoot, err := filepath.Rel(f.Project.Root, path); err == nil {

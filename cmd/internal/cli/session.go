@@ -57,6 +57,7 @@ func (s *session) execute(ctx context.Context) error {
 		s.closeEngines(0)
 	}()
 	outliveClosedPipes()
+	s.place = s.place.With(&s.settings)
 	s.display = s.newDisplay()
 	if s.eventsPath != "" {
 		file, err := s.logEvents()

@@ -16,9 +16,11 @@ import (
 	"github.com/baton/baton/workflows"
 )
 
-// A Place is where baton is at work. Both paths are absolute.
+// A Place is where baton is at work. The paths are absolute.
 type Place struct {
 	Workspace, Root string
+	// Base is empty unless the workspace is someone else's. It is then the project's folder in which baton was started.
+	Base string
 	// Remote is nil in a program that has no workers.
 	Remote Remote
 }
@@ -44,7 +46,7 @@ func (p Place) SettingsFiles() []string {
 }
 
 func (p Place) engineConfig() runtime.Config {
-	config := runtime.Config{Workspace: p.Workspace, Root: p.Root, Bundled: workflows.FS}
+	config := runtime.Config{Workspace: p.Workspace, Root: p.Root, Base: p.Base, Bundled: workflows.FS}
 	if dir, err := os.UserConfigDir(); err == nil {
 		config.WorkflowDirs = append(config.WorkflowDirs, filepath.Join(dir, "baton", "workflows"))
 	}
@@ -152,7 +154,8 @@ func (e *Engine) Close() { e.release() }
 
 // Engine builds the engine for one attempt. adjust, if not nil, has the last word on its configuration.
 func (p *Project) Engine(settings Settings, adjust func(*runtime.Config)) (*Engine, error) {
-	return p.engine(settings, nil, adjust)
+	there := p.With(&settings)
+	return there.engine(settings, nil, adjust)
 }
 
 // Traced returns a listener for one engine that also sends its runs to the project's collector, if there is one.
@@ -172,7 +175,7 @@ func (p *Project) Traced(onEvent func(effect.Event)) func(effect.Event) {
 func (p *Project) MachineConfig(flags Settings) bindings.Config {
 	s := p.InEffect(flags)
 	config := bindings.Config{
-		Workspace: p.Workspace, Root: p.Root, Env: p.Env, PassEnv: p.File.PassEnv, Cache: string(s.Cache),
+		Workspace: p.Workspace, Root: p.Root, Base: p.Base, Env: p.Env, PassEnv: p.File.PassEnv, Cache: string(s.Cache),
 		Providers: p.File.Providers, Prices: p.File.Prices, KeyModel: s.KeyModel, Families: s.Families,
 		Allow: s.Allow, FetchHosts: p.File.Fetch.AllowHosts, SearchURL: p.File.Search.URL, MCP: p.File.MCP, MCPJSON: p.MCPJSON,
 		Offline: s.Offline, DryRun: s.DryRun, Batch: s.Batch,

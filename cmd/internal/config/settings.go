@@ -26,6 +26,8 @@ type Settings struct {
 	Cache              CachePlace
 	CacheReadOnly      bool
 	NoCache            bool
+	// Workspace is the folder of --workspace, until [Place.With] has applied it. Base is then that of the place, from the root.
+	Workspace, Base string
 	// Remote holds, by name, the flags that send agents to workers. It never holds a secret.
 	Remote map[string]string
 	// Families is the [bindings.Config.Families] that the run began with, or nil for a new run.
@@ -119,6 +121,12 @@ var declarations = []anySetting{
 		field: func(s *Settings) *bool { return &s.NoCache }, key: "noCache",
 		flag: "no-cache", usage: "ignore the cache", parse: strconv.ParseBool, served: either,
 	},
+	// Each attempt records its own workspace.
+	setting[string]{
+		field: func(s *Settings) *string { return &s.Workspace },
+		flag:  "workspace", usage: "work on the files of `DIR` with this project's settings and workflows; nothing in it is trusted", parse: parseFolder,
+	},
+	setting[string]{field: func(s *Settings) *string { return &s.Base }, key: "base"},
 	setting[map[string]string]{
 		field: func(s *Settings) *map[string]string { return &s.Remote }, key: "remote",
 		// The run keeps these by itself, and a program without workers has no flags for them.

@@ -42,6 +42,9 @@ func (b *batch) copyOfLastAttempt(ctx context.Context, j job) *scratch.Copy {
 
 // moveTo fills a copy, and has the trial work there from now on.
 func (b *batch) moveTo(ctx context.Context, files *trialFiles, own *scratch.Copy) error {
+	if b.Project.Base != "" {
+		return effect.Stopf(effect.KindConfig, "the cases write files, and eval does not copy the folder of --workspace for each; run it on the project's own files")
+	}
 	b.notice("the cases write files, so each works in a copy of the project; what it wrote is in .baton/runs/RUN/files")
 	files.own = own
 	return own.Fill(ctx, !b.grants("write") && !b.grants("exec"))

@@ -1,6 +1,7 @@
 package script
 
 import (
+	"cmp"
 	_ "embed"
 	"fmt"
 	"path/filepath"
@@ -39,7 +40,7 @@ var otherNodeModules = strings.Fields(`assert async_hooks cluster console consta
 // resolvePackage resolves an import that is not relative, as a bundler for browsers does.
 func (im *importer) resolvePackage(args api.OnResolveArgs) (api.OnResolveResult, error) {
 	if slices.Contains([]string{"path", "path/posix"}, strings.TrimPrefix(args.Path, "node:")) {
-		text := "const workspace = " + strconv.Quote(filepath.ToSlash(im.loader.Workspace)) + ";" + pathModule
+		text := "const workspace = " + strconv.Quote(filepath.ToSlash(cmp.Or(im.loader.FilesDir, im.loader.Workspace))) + ";" + pathModule
 		return api.OnResolveResult{Path: "path", Namespace: generated, PluginData: text}, nil
 	}
 	file, found := im.askEsbuild(args)

@@ -22,6 +22,8 @@ const BundledPrefix = "bundled:"
 // A Loader reads scripts from disk and from the binary. A path is absolute, or starts with BundledPrefix.
 type Loader struct {
 	Workspace, Root string
+	// FilesDir is the folder of the files that scripts work on, if that is not Workspace.
+	FilesDir string
 	// UserDirs are searched after the project's folders.
 	UserDirs []string
 	Bundled  fs.FS

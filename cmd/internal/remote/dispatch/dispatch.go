@@ -78,6 +78,10 @@ func (d *Dispatcher) perform(ctx context.Context, host effect.Host, request effe
 	if batching, ok := host.(effect.BatchHost); ok && (request.Batch || batching.Batched("") != "") {
 		return d.local.Perform(ctx, host, request)
 	}
+	if d.config.Project.Base != "" {
+		host.Notice("workers have the project's files and not those of --workspace, so the agents run on this machine")
+		return d.local.Perform(ctx, host, request)
+	}
 	encoded, err := effect.JSON(request.Fields)
 	if err != nil {
 		return nil, err
