@@ -68,6 +68,13 @@ func TestGrantingAMissingPermissionKeepsFinishedAgents(t *testing.T) {
 	}
 }
 
+func TestGrantingOnlyThePermissionThatIsAdvisedKeepsFinishedAgents(t *testing.T) {
+	p := withModel(t, `await agent('one'); await exec(['true'])`, clitest.Echo)
+	p.Run("run", "w", "--allow", "write").Exits(1).Says("add --allow exec")
+	p.Run("resume", "last", "--allow", "exec").Exits(0)
+	wantEqual(t, "requests", len(p.Prompts()), 1)
+}
+
 func TestAddingAFallbackKeepsTheFirstModelsAnswers(t *testing.T) {
 	p := withModel(t, `return [await agent('one'), await agent('two')]`, func(r modelRequest) modelReply {
 		if r.Model == "m" && r.Prompt == "two" {

@@ -120,3 +120,13 @@ func TestAnAnswerThatNoLongerCountsIsNamed(t *testing.T) {
 	p.Workflow("w", `await agent('two'); return ask('Ship it?')`)
 	p.Run("resume", "last", "--quiet").Exits(4).Says("an answer to q1 no longer counts", "q2")
 }
+
+func TestARealRunDoesNotTakeAStandInFolderForWork(t *testing.T) {
+	p := withModel(t, `if (!(await fs.exists('out'))) await fs.write('out/deep/a.md', await agent('a'))
+await fs.write('mine/b.md', '')
+return fs.read('out/deep/a.md')`, clitest.Echo)
+	p.Write("mine/own.md", "mine")
+	p.Run("run", "w", "--offline").Exits(0)
+	p.Run("run", "w").Returns("re: a")
+	wantEqual(t, "a file beside a stand-in", p.Read("mine/own.md"), "mine")
+}

@@ -60,9 +60,12 @@ func (l leeway) covers(now, before *spec, denied bool) bool {
 	return true
 }
 
-// onlyGranted reports whether a list of tools has only gained some that came with a permission. One that the script
-// names is one that the agent needs, so an answer from without it will not do.
+// onlyGranted reports whether a list of tools has changed only with the permissions. One that the script names is one
+// that the agent needs, so an answer from without it will not do.
 func (l leeway) onlyGranted(now, before []string) bool {
+	if len(l.namedTools) == 0 {
+		return len(now) > 0 && len(before) > 0
+	}
 	required := slices.DeleteFunc(append([]string{}, l.namedTools...), func(name string) bool { return strings.HasSuffix(name, "?") })
 	required, err := l.config.Tools.Resolve(required)
 	lost := func(name string) bool { return !slices.Contains(now, name) }

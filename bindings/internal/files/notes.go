@@ -2,6 +2,7 @@ package files
 
 import (
 	"os"
+	"path"
 	"path/filepath"
 	"strings"
 
@@ -23,8 +24,8 @@ func (w *Workspace) notePath(kind noteKind, name string) string {
 	return filepath.Join(w.config.StateDir, string(kind), effect.Hash([]byte(w.absolute(name))))
 }
 
-func readNote(path string) (hash, file string) {
-	text, _ := os.ReadFile(path)
+func readNote(note string) (hash, file string) {
+	text, _ := os.ReadFile(note)
 	hash, file, _ = strings.Cut(string(text), "\n")
 	return hash, file
 }
@@ -44,13 +45,22 @@ func (w *Workspace) note(file File) error {
 	if w.config.StateDir == "" || w.private {
 		return nil
 	}
-	kind := realWork
-	if w.config.Offline {
-		kind = standIn
+	if !w.config.Offline {
+		return w.writeNote(realWork, file.Name, file.Hash)
 	}
-	path := w.notePath(kind, file.Name)
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+	// A script may take a folder, too, as a sign that its work is done.
+	for folder := path.Dir(file.Name); folder != "." && w.kind(folder) == kindMissing; folder = path.Dir(folder) {
+		if err := w.writeNote(standIn, folder, kindFolder); err != nil {
+			return err
+		}
+	}
+	return w.writeNote(standIn, file.Name, file.Hash)
+}
+
+func (w *Workspace) writeNote(kind noteKind, name, hash string) error {
+	note := w.notePath(kind, name)
+	if err := os.MkdirAll(filepath.Dir(note), 0o700); err != nil {
 		return err
 	}
-	return os.WriteFile(path, []byte(file.Hash+"\n"+w.absolute(file.Name)), 0o600)
+	return os.WriteFile(note, []byte(hash+"\n"+w.absolute(name)), 0o600)
 }

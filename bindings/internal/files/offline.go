@@ -3,9 +3,7 @@ package files
 import (
 	"fmt"
 	"maps"
-	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"sync"
 
@@ -36,36 +34,6 @@ func (w *Workspace) skip(host effect.Host, before, after File) {
 	case before.Hash != after.Hash:
 		host.Notice(fmt.Sprintf("offline: %s was left as it is, because an offline run replaces only what an offline run wrote", after.Name))
 	}
-}
-
-// ClearStandIns moves away the files that are still as an offline run left them. A real run would otherwise take them
-// for work that has been done, and so would its commands.
-func (w *Workspace) ClearStandIns(notice func(string)) error {
-	if w.config.Offline || w.config.DryRun {
-		return nil
-	}
-	folder := filepath.Join(w.config.StateDir, string(standIn))
-	notes, _ := os.ReadDir(folder)
-	for _, entry := range notes {
-		note := filepath.Join(folder, entry.Name())
-		hash, path := readNote(note)
-		name, err := filepath.Rel(w.realDir, path)
-		if err != nil || !filepath.IsLocal(name) {
-			continue
-		}
-		if file, _ := w.load(filepath.ToSlash(name)); file.Hash == hash {
-			copied, err := w.keep(file)
-			if err == nil {
-				err = os.Remove(path)
-			}
-			if err != nil {
-				return effect.Stopf(effect.KindStorage, "cannot move away %s, which an offline run wrote: %v; delete it and resume", file.Name, err)
-			}
-			notice(fmt.Sprintf("%s came from an offline run, so it was moved to %s", file.Name, w.shown(copied)))
-		}
-		_ = os.Remove(note) // A note that stays is only looked at again.
-	}
-	return nil
 }
 
 // skippedWrites lets a script read back what it believes that it wrote.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"path"
 	"strings"
@@ -29,7 +28,7 @@ func (t *Trees) resolvePin(call effect.Call) (effect.Request, error) {
 		return effect.Request{}, err
 	}
 	if !t.config.MayWrite {
-		return effect.Request{}, errors.New("worktree: it needs permission: add --allow write")
+		return effect.Request{}, effect.Deniedf("worktree: it needs permission: add --allow write")
 	}
 	fields, err := effect.NewFields(pin)
 	if t.config.StandIn {
@@ -93,7 +92,7 @@ func (t *Trees) resolveOpen(call effect.Call) (request effect.Request, err error
 			return request, fmt.Errorf("worktree: setup is a command, as for exec: %w", err)
 		}
 		if !t.config.MayExec && !t.config.StandIn {
-			return request, errors.New("worktree: setup needs permission: add --allow exec")
+			return request, effect.Deniedf("worktree: setup needs permission: add --allow exec")
 		}
 	}
 	// A named branch belongs to one tree in every attempt, whatever that is called.
