@@ -36,6 +36,10 @@ export interface Meta {
   model?: string
   /** The tools of agents that name none. */
   tools?: readonly string[]
+  /** Whether agents that do not say get the project's instructions. */
+  instructions?: boolean
+  /** The skills of agents that do not say. */
+  skills?: boolean | readonly string[]
   onError?: 'throw' | 'null'
 }
 
@@ -102,6 +106,13 @@ export interface AgentOptions {
   check?(answer: any): string | undefined | null | void | Promise<string | undefined | null | void>
   /** PNG, JPEG, GIF, WebP, PDF or text files in the workspace, sent with the prompt. */
   attach?: readonly string[]
+  /**
+   * Whether the agent gets AGENTS.md, CLAUDE.md and .claude/rules/. A list of files is true, and adds the instructions for those.
+   * Default: true with a file tool or bash, and under .claude/workflows/.
+   */
+  instructions?: boolean | readonly string[]
+  /** With true, the agent can load the project's skills. A list of names loads those at the start. Default: true under .claude/workflows/. */
+  skills?: boolean | readonly string[]
   /** With false, a conversation that fills the context window fails, and is not shortened. */
   compact?: boolean
   /** With false, the answer neither comes from the cache that runs share nor goes into it. */

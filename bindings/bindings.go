@@ -131,6 +131,8 @@ func New(config Config) (_ *Standard, err error) {
 	prelude, err := readPrelude()
 	binding := effect.Binding{Prelude: prelude, OnDemand: onDemand, Handlers: handlers, Functions: functions, Probes: workspace.Probes(), Batches: agents.Batches(), Trees: worktrees}
 	binding.Prepare = workspace.ClearStandIns
+	maps.Copy(binding.Probes, agents.Probes())
+	agents.FollowChanges(handlers)
 	binding.Probes[checkout.BranchProbe] = checkout.ProbeBranch(config.Workspace, gitEnv)
 	return &Standard{
 		Binding: binding, Secrets: known.Values, tools: box, agents: agents, sandbox: confinement, trees: worktrees,

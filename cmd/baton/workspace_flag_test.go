@@ -44,7 +44,7 @@ return [await fs.read('src/a.txt'), await workflow('inner')].join()`)
 		p.Run("answer", "last", "q1", "yes").Exits(0)
 		p.Run("resume", "last").Returns("their text,ours")
 		clitest.Contains(t, bodies.String(), "OUR ROLE", "their text")
-		if strings.Contains(bodies.String(), "PLANTED") || len(p.Prompts()) != 2 {
+		if strings.Contains(bodies.String(), "PLANTED") || len(p.Prompts()) != 1 {
 			t.Errorf("%s: the requests were %s", where, bodies.String())
 		}
 		if _, err := os.Stat(other.Path(".baton")); err == nil {

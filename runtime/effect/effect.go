@@ -68,6 +68,9 @@ type Defaults struct {
 	// Tools is nil when meta does not say.
 	Tools   []string `json:"tools"`
 	OnError string   `json:"onError,omitempty"`
+	// Instructions and Skills are nil when meta does not say. Skills is true, false or a list of names.
+	Instructions *bool           `json:"instructions,omitempty"`
+	Skills       json.RawMessage `json:"skills,omitempty"`
 	// Dialect says that the workflow is under .claude/workflows/, and so was written for another program.
 	Dialect bool `json:"dialect,omitempty"`
 }
@@ -145,7 +148,7 @@ type Request struct {
 }
 
 // LeewayFields are the fields of a request whose change may leave its answer as good as it was.
-var LeewayFields = [...]string{"agents", "fallbacks", "maxTokens", "tools"}
+var LeewayFields = [...]string{"agents", "fallbacks", "instructions", "maxTokens", "tools"}
 
 // A Precedent is an earlier call, as [Request.Accepts] sees it.
 type Precedent struct {
@@ -153,6 +156,8 @@ type Precedent struct {
 	// Model is the one of several that answered, and Usage what the answer used. Both are empty without a result.
 	Model string
 	Usage Usage
+	// Finished says that it has a result. Otherwise it may still be running.
+	Finished bool
 	// Denied says that its run has lacked a permission, and has not succeeded since.
 	Denied bool
 }

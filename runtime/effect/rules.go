@@ -24,6 +24,8 @@ const (
 	NamedModels
 	// TreeReaders: an agent that only reads in a worktree does not have the tree's version in its key.
 	TreeReaders
+	// ProjectGuidance: agents get the project's instructions and skills, and are told of their last turn.
+	ProjectGuidance
 
 	endOfRules
 	// LatestRules are those of a new run.

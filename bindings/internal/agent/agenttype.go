@@ -24,6 +24,7 @@ func (r *resolver) applyType(o *options) error {
 	if err != nil {
 		return err
 	}
+	o.guidance.role = role
 	o.System = joinSections(role.System, o.System)
 	o.description = cmp.Or(o.description, role.Description)
 	o.foreignModel = o.Model == "" && strings.Contains(filepath.ToSlash(role.Path), "/.claude/agents/")
@@ -65,6 +66,7 @@ func (r *resolver) available(role roles.Role) ([]string, error) {
 				return nil, err
 			}
 			kept = append(kept, all...)
+		case strings.EqualFold(tool, skillTool):
 		case tool == roles.AllServers:
 			kept = append(kept, r.config.Tools.Servers()...)
 		case r.config.Tools.Allowed(tool) && (tool != tools.Search || r.rules >= effect.RoleSearch):

@@ -50,6 +50,7 @@ func (h *history) compact(plan *compaction) {
 	if plan.ClipTo > 0 && len(h.turns) > 0 {
 		h.cutResults(len(h.turns)-1, plan.ClipTo+len(clippedNote), func(text string) string { return excerpt(text, plan.ClipTo) + clippedNote })
 	}
+	h.restateGuides()
 	h.dropReplays()
 	for i := range h.turns {
 		h.turns[i].InputTokens = 0

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/baton/baton/bindings/internal/backend/wire"
+	"github.com/baton/baton/bindings/internal/guide"
 	"github.com/baton/baton/bindings/internal/tools"
 	"github.com/baton/baton/bindings/internal/trees"
 	"github.com/baton/baton/bindings/llm"
@@ -33,6 +34,8 @@ type conversation struct {
 	// seenFiles is nil until the tools have been opened.
 	seenFiles *tools.Seen
 	tools     []tools.Tool
+	// loaded holds the skill that the tool call in progress has loaded.
+	loaded []guide.File
 	// offered describes the tools, the script's functions and the supervisor's roles to a model.
 	offered []llm.Tool
 	// members maps the name of a role's tool to its place in Agents.
@@ -48,6 +51,7 @@ func (s *Service) newConversation(ctx context.Context, host effect.Host, request
 		return nil, err
 	}
 	c.offerMembers()
+	c.noteBrief()
 	c.durable, _ = host.(effect.DurableHost)
 	c.kept, err = c.restore(ctx)
 	return c, err
@@ -62,6 +66,7 @@ func (c *conversation) openTools(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	c.tools = append(c.tools, c.skillTools()...)
 	for i, tool := range c.tools {
 		c.offered = slices.Insert(c.offered, i, llm.Tool{Name: tool.Name, Description: tool.Description, Schema: c.service.inputOf(tool.Schema).Sent})
 	}
@@ -88,15 +93,21 @@ func (c *conversation) usesGrammar() bool {
 }
 
 func (c *conversation) systemPrompt(answerTool string) string {
+	system := c.blanked(joinSections(c.briefing(), c.System))
 	if c.Session && c.latest.Format != c.first.Format {
-		return joinSections(c.blanked(c.System), c.first.Instructions)
+		return joinSections(system, c.first.Instructions)
 	}
-	return joinSections(c.blanked(c.System), c.format.instructions(answerTool))
+	return joinSections(system, c.format.instructions(answerTool))
 }
 
 // request returns what to send next.
 func (c *conversation) request() llm.Request {
-	request, answerTool := c.sent(), c.answerTool()
+	h := &c.history
+	if c.atLastTurn() {
+		h = new(c.history)
+		h.tellLastTurn()
+	}
+	request, answerTool := h.sent(), c.answerTool()
 	request.System = c.systemPrompt(answerTool)
 	switch {
 	case c.usesGrammar():
@@ -171,7 +182,7 @@ func isOverflow(err error) bool {
 
 func (c *conversation) newReply(response llm.Response, offered []llm.Tool) *reply {
 	r := &reply{
-		Text: response.Text, Replay: response.Replay, By: response.By, InputTokens: response.Usage.Input,
+		Text: response.Text, Replay: response.Replay, By: response.By, InputTokens: response.Usage.Input, ToldLast: c.atLastTurn(),
 		UsesTools: response.Ending == llm.Paused && len(response.ToolCalls) == 0,
 	}
 	for _, call := range response.ToolCalls {
@@ -228,6 +239,9 @@ func (c *conversation) respond(ctx context.Context) (Part, error) {
 	}
 	if problem != nil {
 		return Part{}, c.correct(problem, said)
+	}
+	if answer != nil && c.open.ToldLast {
+		c.host.Notice("an agent answered on the last of its maxTurns, so its work may be unfinished; for more, raise that and resume with --redo")
 	}
 	return Part{Answer: answer}, nil
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/baton/baton/bindings/internal/guide"
 	"github.com/baton/baton/bindings/internal/tools"
 	"github.com/baton/baton/bindings/internal/trees"
 	"github.com/baton/baton/bindings/llm"
@@ -22,6 +23,11 @@ type history struct {
 	summary  string
 	restated *message
 	turns    []llm.Turn
+	// guides are the skills and instructions that have come with tools' results, and restatedGuides those of them
+	// that compaction has removed from there.
+	guides, restatedGuides []guide.File
+	// toldAtOnce says that the first turn was the last.
+	toldAtOnce bool
 	// latestAt is the turn that holds latest, or -1.
 	latestAt int
 
@@ -47,6 +53,8 @@ type progress struct {
 	formOnly bool
 	// askedAgain says that an empty reply has been asked for again.
 	askedAgain bool
+	// toldLast says that the model knows that it has no further turn.
+	toldLast bool
 	// elapsed is the time that earlier parts took in this attempt. It is not journalled: a resume has the whole timeout.
 	elapsed time.Duration
 }
@@ -83,6 +91,8 @@ type reply struct {
 	Unmeant string `json:"unmeant,omitempty"`
 	// Submitted says that Text is the input of a coding agent's tool for answers.
 	Submitted bool `json:"submitted,omitempty"`
+	// ToldLast says that its request ended with the note of the last turn.
+	ToldLast bool `json:"toldLast,omitempty"`
 }
 
 type toolCall struct {
@@ -98,6 +108,8 @@ type result struct {
 	Error     bool         `json:"error,omitempty"`
 	Media     []attachment `json:"media,omitempty"`
 	Delegated bool         `json:"delegated,omitempty"`
+	// Guides follow the text.
+	Guides []guide.File `json:"guides,omitempty"`
 }
 
 // An ending is where a part stops, and another may follow.
@@ -139,6 +151,7 @@ func (h *history) apply(e entry) {
 		h.writing[*e.Writing] = e.Planned
 	case e.Result != nil:
 		h.results[e.Result.Index] = e.Result
+		h.guides = slices.Concat(h.guides, e.Result.Guides)
 	case e.Compaction != nil:
 		h.closeTurn(result{})
 		h.compact(e.Compaction)
@@ -166,6 +179,9 @@ func (h *history) addMessage(m *message) {
 
 func (h *history) addReply(r *reply) {
 	h.closeTurn(result{})
+	if r.ToldLast {
+		h.tellLastTurn()
+	}
 	turn := llm.Turn{By: r.By, InputTokens: r.InputTokens}
 	// Servers refuse a reply that is empty, or only reasoning, when it comes back.
 	if len(r.Calls) > 0 || strings.TrimSpace(r.Text) != "" {
@@ -198,7 +214,7 @@ func (h *history) closeTurn(forSubmissions result) (submitted bool) {
 			r = &forSubmissions
 			submitted = true
 		}
-		turn.Results = append(turn.Results, llm.ToolResult{ID: call.ID, Text: r.Text, Error: r.Error})
+		turn.Results = append(turn.Results, llm.ToolResult{ID: call.ID, Text: joinSections(r.Text, guide.Sections(laterHeading, r.Guides)), Error: r.Error})
 		turn.Media = append(turn.Media, shown(r.Media, call.ID)...)
 	}
 	h.open = nil
@@ -231,6 +247,10 @@ func (h *history) dropReplays() {
 // sent returns the conversation as a model gets it, without a system prompt or tools.
 func (h *history) sent() llm.Request {
 	request := llm.Request{Context: h.first.Context, Prompt: h.first.Text, Media: shown(h.first.Media, ""), Turns: h.turns}
+	if h.toldAtOnce {
+		request.Prompt = joinSections(request.Prompt, lastTurnNote)
+	}
+	request.Prompt = joinSections(request.Prompt, guide.Sections(restatedHeading, h.restatedGuides))
 	if h.summary != "" {
 		request.Prompt = joinSections(request.Prompt, summaryIntro+"\n<summary>\n"+h.summary+"\n</summary>")
 	}

@@ -27,6 +27,11 @@ func (l leeway) accepts(request effect.Request, earlier effect.Precedent) bool {
 	if earlier.Model != "" && !slices.Contains(now.models(), earlier.Model) {
 		return false
 	}
+	// The search for the instructions decides on a result, and excuses the run's own later edit of them. Nothing
+	// checks a call that is still running.
+	if !earlier.Finished && !slices.Equal(now.Instructions, before.Instructions) {
+		return false
+	}
 	// An answer that is within a lower limit would not have been cut off by it.
 	if earlier.Usage.Output <= l.outputLimit(&now) {
 		before.MaxTokens = now.MaxTokens

@@ -15,6 +15,9 @@ func (s *Service) Most(request effect.Request, entryBytes int64, largest effect.
 	const toolBytes, instructionBytes = 1500, 2000
 	call, tuned, _ := decode(request) // Resolve made the request, and found its models.
 	input := entryBytes + int64(instructionBytes+provider.ToolPreamble+toolBytes*len(call.Tools))
+	if tuned.Brief != nil {
+		input += int64(toolBytes + len(request.Tuning))
+	}
 	for _, field := range request.Fields {
 		input += int64(len(field))
 	}

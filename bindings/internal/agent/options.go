@@ -18,7 +18,7 @@ import (
 var optionNames = []string{
 	"prompt", "task", "context", "system", "schema", "final", "keepText", "handoff", "model", "effort", "temperature", "maxTokens",
 	"tools", "agents", "agentType", "isolation", "maxTurns", "timeout", "stallMs", "attach", "check", "compact", "cache", "batch",
-	"label", "phase", "onError", "name", "description", "revision",
+	"label", "phase", "onError", "name", "description", "instructions", "skills", "revision",
 }
 
 var efforts = []string{"none", "minimal", "low", "medium", "high", "xhigh", "max"}
@@ -31,6 +31,7 @@ type options struct {
 	tuning
 	task, agentType string
 	revision        string
+	guidance        guidance
 	// foreignModel says that the model is named by a role file of Claude Code's.
 	foreignModel      bool
 	name, description string
@@ -110,6 +111,8 @@ func (o *options) set(name string, value gjson.Result) (expected string) {
 		return setTexts(&o.Tools, value, "a list of names and of tools made by tool(), such as ['read', 'grep']")
 	case "attach":
 		return setTexts(&o.Attach, value, "a list of paths, such as ['invoice.pdf']")
+	case "instructions", "skills":
+		o.guidance.set(name, value)
 	case "compact":
 		o.NoCompact = !value.Bool()
 		return unless(value.IsBool(), "true or false")

@@ -60,7 +60,11 @@ func (c *conversation) runProgram(ctx context.Context) error {
 	if c.answerTool() != "" {
 		task.Schema = c.format.schema.ToolInput()
 	}
-	task.System = c.systemPrompt(c.answerTool())
+	guidance, err := c.programGuidance(ctx)
+	if err != nil {
+		return err
+	}
+	task.System = joinSections(c.systemPrompt(c.answerTool()), guidance)
 	removeExport, err := c.exportRevision(ctx, &task)
 	if err != nil {
 		return err
@@ -154,6 +158,7 @@ func (j *job) runOnce(ctx context.Context, program coding.Program, task coding.T
 	task.Record = func(step effect.Step) {
 		worked = worked || step.Kind != "retry"
 		j.host.Record(step)
+		j.noteSkillsRead(step)
 	}
 	do := func(ctx context.Context, alive func()) (_ effect.Usage, err error) {
 		meter := sessionMeter{}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/baton/baton/bindings/internal/backend/wire"
+	"github.com/baton/baton/bindings/internal/guide"
 	"github.com/baton/baton/runtime/effect"
 )
 
@@ -37,6 +38,9 @@ type spec struct {
 	Attach      []string        `json:"attach,omitempty"`
 	// AtRevision says that the files are a commit's. Which commit is no part of the key.
 	AtRevision bool `json:"atRevision,omitempty"`
+	// Guidance is what the agent wants of the project, and Instructions names what it gets, each with its hash.
+	Guidance     *guide.Wish `json:"guidance,omitempty"`
+	Instructions []string    `json:"instructions,omitempty"`
 	chain
 }
 
@@ -85,6 +89,9 @@ type tuning struct {
 	ReplyTokens int64 `json:"replyTokens,omitempty"`
 	// NoCompact makes a conversation that fills the context window fail.
 	NoCompact bool `json:"noCompact,omitempty"`
+	// Brief holds the texts that the spec's Instructions stand for. Unguided marks a call of a run from before those.
+	Brief    *brief `json:"brief,omitempty"`
+	Unguided bool   `json:"unguided,omitempty"`
 	// NoCache matters only to a supervisor, whose roles inherit it.
 	NoCache bool `json:"noCache,omitempty"`
 	// Batch is the call's own option, which a supervisor's roles inherit.
@@ -120,6 +127,8 @@ func (s *spec) each(visit func(name string, field any, set bool)) {
 	visit("isolation", &s.Isolation, s.Isolation != "")
 	visit("attach", &s.Attach, len(s.Attach) > 0)
 	visit("atRevision", &s.AtRevision, s.AtRevision)
+	visit("guidance", &s.Guidance, s.Guidance != nil)
+	visit("instructions", &s.Instructions, len(s.Instructions) > 0)
 	visit("functions", &s.Functions, len(s.Functions) > 0)
 	visit("check", &s.Check, s.Check)
 	visit("session", &s.Session, s.Session)

@@ -39,13 +39,18 @@ func (s *Service) resolve(call effect.Call) (effect.Request, error) {
 	if err == nil && strings.TrimSpace(o.Prompt) == "" && !o.isPart() {
 		err = errors.New("the prompt is empty; write agent('what to do') or agent({ task, context })")
 	}
+	var typed string
+	if err == nil {
+		typed = o.Prompt
+		err = r.expandCommand(o)
+	}
 	request := effect.Request{Class: effect.Agent, Warnings: r.warnings, Sources: r.sources}
 	if stop, ok := errors.AsType[*effect.Stop](err); ok {
 		return request, stop
 	} else if err != nil {
 		return request, fmt.Errorf("agent: %w", err)
 	}
-	request.Fields, request.Label, request.Role, request.Model = o.fields(), cmp.Or(call.Label, label(o.Prompt)), o.agentType, o.Model
+	request.Fields, request.Label, request.Role, request.Model = o.fields(), cmp.Or(call.Label, label(typed)), o.agentType, o.Model
 	request.Follows, request.Part, request.Followable, request.HasEffects = o.Follows, o.isPart(), o.followable(), o.hasEffects()
 	if err := r.place(&request, o, call.Tree); err != nil {
 		return request, err
@@ -54,7 +59,7 @@ func (s *Service) resolve(call effect.Call) (effect.Request, error) {
 	request.OwnTree = o.Isolation != "" && !o.Offline
 	request.Batch = r.inBatches(o)
 	request.Warnings = r.warnings
-	if o.ReplyTokens = s.config.ReplyTokens; o.ReplyTokens != 0 || o.MaxTurns != 0 || o.Timeout != 0 || o.Stall != 0 || o.NoCompact || o.Members != nil {
+	if o.ReplyTokens = s.config.ReplyTokens; o.ReplyTokens != 0 || o.MaxTurns != 0 || o.Timeout != 0 || o.Stall != 0 || o.NoCompact || o.Brief != nil || o.Unguided || o.Members != nil {
 		request.Tuning = wire.Raw(o.tuning)
 	}
 	return request, nil
@@ -112,6 +117,10 @@ func (r *resolver) resolve(input gjson.Result) (*options, error) {
 	}
 	if len(chosen) == 1 {
 		r.fitProvider(o, chosen[0])
+	}
+	r.noteShell(o, ownTools)
+	if err := r.applyGuidance(o, chosen); err != nil {
+		return nil, err
 	}
 	if err := r.resolveMembers(o); err != nil {
 		return nil, err

@@ -99,9 +99,9 @@ func TestAgentType(t *testing.T) {
 	r.write(".claude/agents/a.md", "---\nname: code critic\ntools: Read, Grep, Bash, TodoWrite\ndisallowedTools: Grep\nmodel: test/n\neffort: high\nmaxTurns: 7\n---\nBe harsh.\n")
 	r.write("agents/b.md", "---\nname: plain\n---\nBe plain.\n")
 
-	request := r.request(`{"prompt":"Hello","agentType":"code critic","system":"And brief."}`)
+	request := r.request(`{"prompt":"Hello","agentType":"code critic","system":"And brief.","instructions":false}`)
 	contains(t, fieldsOf(request), `"system":"Be harsh.\n\nAnd brief."`, `"tools":["read"]`, `"model":"test/n"`, `"effort":"high"`)
-	equal(t, "tuning", string(request.Tuning), `{"maxTurns":7}`)
+	contains(t, string(request.Tuning), `{"maxTurns":7,`)
 	equal(t, "role", request.Role, "code critic")
 	equal(t, "sources", fmt.Sprint(request.Sources), fmt.Sprint([]string{filepath.Join(r.config.Workspace, ".claude", "agents", "a.md")}))
 	contains(t, strings.Join(request.Warnings, ""), "bash", "TodoWrite")

@@ -10,7 +10,9 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 
+	"github.com/baton/baton/bindings/internal/guide"
 	"github.com/baton/baton/bindings/internal/memo"
 	"github.com/baton/baton/bindings/internal/models"
 	"github.com/baton/baton/bindings/internal/provider"
@@ -56,6 +58,9 @@ type Service struct {
 
 	pool *provider.Pool
 
+	project guide.Project
+	memo    atomic.Pointer[projectMemo]
+
 	choices   memo.Map[[2]string, choice]
 	usable    memo.Map[string, *provider.Model]
 	libraries memo.Map[effect.Rules, *roles.Library]
@@ -88,7 +93,10 @@ func New(config Config) (*Service, error) {
 	if config.Sibling != nil {
 		pool = config.Sibling.pool
 	}
-	return &Service{config: config, catalog: catalog, home: cmp.Or(env["HOME"], env["USERPROFILE"]), pool: pool}, nil
+	s := &Service{config: config, catalog: catalog, home: cmp.Or(env["HOME"], env["USERPROFILE"]), pool: pool}
+	s.project = guide.At(cmp.Or(config.Root, config.Workspace), config.Base, config.Workspace)
+	s.memo.Store(new(projectMemo))
+	return s, nil
 }
 
 // roles returns the role files as a run with some rules reads them.

@@ -137,7 +137,10 @@ func (c *conversation) useTool(ctx context.Context, call openCall) error {
 	e := host.writing()
 	r, fatal := c.resultOf(ctx, call, result{Index: index, Text: text, Media: attached(host.media)}, err)
 	if fatal == nil {
-		e = entry{Result: r, Seen: c.seenFiles.Changes()}
+		seen := c.seenFiles.Changes()
+		if r.Guides, fatal = c.guidanceAfter(seen); fatal == nil {
+			e = entry{Result: r, Seen: seen}
+		}
 	}
 	if host.wrote {
 		return cmp.Or(fatal, c.saveWithTree(ctx, e))

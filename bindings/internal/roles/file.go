@@ -77,6 +77,11 @@ func (r *Role) set(s setting, rules effect.Rules) (known bool, err error) {
 		r.Tools, err = s.grantedTools(rules)
 	case "disallowedtools":
 		r.DisallowedTools, err = s.disallowedTools(rules)
+	case "instructions", "skills":
+		if rules < effect.ProjectGuidance {
+			return false, nil
+		}
+		err = r.setGuidance(s)
 	default:
 		return false, nil
 	}

@@ -25,6 +25,7 @@ type Role struct {
 	Model, Effort string
 	MaxTurns      int
 	Isolation     string
+	Guidance
 	// Path is the absolute path of the role's file, or empty for a built-in role.
 	Path string
 }

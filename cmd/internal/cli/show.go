@@ -218,8 +218,13 @@ func printCall(out io.Writer, run *view.Run, call *view.Call) {
 		facts = append(facts, plain.Line(call.Site.String(), 200))
 	}
 	fmt.Fprintf(out, "== #%d %s\n%s\n", call.ID, progress.CallName(run, call), strings.Join(slices.DeleteFunc(facts, func(f string) bool { return f == "" }), ", "))
+	hidden := []string{"model", "backend", "session", "follows", "fork", "check", "guidance"}
+	// The steps name the same files, with their tokens.
+	if slices.ContainsFunc(call.Steps, func(step effect.Step) bool { return step.Kind == "instructions" }) {
+		hidden = append(hidden, "instructions")
+	}
 	for _, name := range slices.Sorted(maps.Keys(call.Request)) {
-		if !slices.Contains([]string{"model", "backend", "session", "follows", "fork", "check"}, name) || !call.IsAgent() {
+		if !slices.Contains(hidden, name) || !call.IsAgent() {
 			section(out, name, plain.Value(call.Request[name]))
 		}
 	}

@@ -25,7 +25,7 @@ func claim(ledger *replay.Ledger, c *Call, place effect.CallInfo) *replay.Record
 		if record == nil {
 			continue
 		}
-		precedent := effect.Precedent{Fields: fields, Denied: ledger.Denied}
+		precedent := effect.Precedent{Fields: fields, Finished: record.Finished != 0, Denied: ledger.Denied}
 		if record.FailureKind == "" {
 			precedent.Model, precedent.Usage = record.AnsweredBy, record.Usage
 		}

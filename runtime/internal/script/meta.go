@@ -14,7 +14,7 @@ import (
 )
 
 // MetaKeys are the keys of meta that mean something. The others are ignored.
-var MetaKeys = []string{"name", "description", "whenToUse", "phases", "args", "limits", "allow", "secrets", "model", "tools", "onError"}
+var MetaKeys = []string{"name", "description", "whenToUse", "phases", "args", "limits", "allow", "secrets", "model", "tools", "onError", "instructions", "skills"}
 
 // Meta is what a workflow declares about itself.
 type Meta struct {
@@ -30,6 +30,9 @@ type Meta struct {
 	Model   string        `json:"model,omitempty"`
 	Tools   []string      `json:"tools,omitzero"`
 	OnError string        `json:"onError,omitempty"`
+	// Instructions and Skills are as in [effect.Defaults].
+	Instructions *bool           `json:"instructions,omitempty"`
+	Skills       json.RawMessage `json:"skills,omitempty"`
 }
 
 // ParseMeta checks the JSON of a meta literal.
@@ -75,6 +78,13 @@ func (m *Meta) set(key string, value json.RawMessage) (err error) {
 		m.Secrets, err = parseNames(value)
 	case "tools":
 		m.Tools, err = parseNames(value)
+	case "instructions":
+		// Scripts also keep a text for people under this key.
+		if given := string(value); given == "true" || given == "false" {
+			m.Instructions = new(given == "true")
+		}
+	case "skills":
+		m.Skills = value
 	}
 	return err
 }

@@ -318,6 +318,8 @@ func must[T any](value T, err error) T {
 // Defaults returns what a program gives to its calls.
 func (p *Program) Defaults() effect.Defaults {
 	defaults := effect.Defaults{Model: p.Meta.Model, Tools: p.Meta.Tools, OnError: p.Meta.OnError, Dialect: script.InDialectFolder(p.Bundle.Entry.Path)}
+	defaults.Instructions = p.Meta.Instructions
+	defaults.Skills = p.Meta.Skills
 	if defaults.OnError == "" && defaults.Dialect {
 		defaults.OnError = "null"
 	}

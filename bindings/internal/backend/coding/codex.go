@@ -64,6 +64,8 @@ func codexArgs(task Task) []string {
 		"--config=features.unbounded_connection_retries=false",
 		// What a sub-agent uses is not reported, so no cap would count it.
 		"--config=features.multi_agent=false", "--config=agents.enabled=false",
+		// baton gives the instructions and skills itself, and tracks them. Those in the folder may be a stranger's.
+		"--config=project_doc_max_bytes=0", "--config=skills.include_instructions=false",
 		// Commands do not get variables whose names hold KEY, SECRET or TOKEN.
 		"--config=shell_environment_policy.ignore_default_excludes=false",
 	}
