@@ -53,20 +53,34 @@ func TestAFullDiskAtAnyLineOfTheJournal(t *testing.T) {
 			p.StartOnFullDisk(room, "run", "w").Wait().Exits(3)
 
 			// A run whose first two lines are not whole has done nothing, and does not know its workflow.
+			next := []string{"resume", "last", "--json"}
 			if number < 2 {
-				p.Run("resume", "last").Says("start a new run")
-				p.Run("run", "w").Returns(result)
-			} else {
-				p.Run("resume", "last").Returns(result)
+				p.Run(next...).Says("start a new run")
+				next = []string{"run", "w", "--json"}
 			}
+			outcome := p.Run(next...).Exits(0).Outcome()
+			wantEqual(t, "the result", string(outcome.Result), result)
 			wantEqual(t, "the files", filesOn(p, "work"), "a.txt=alpha b.txt=beta")
 			wantEqual(t, "checkouts", checkoutsOf(p), 0)
 			wantSizes(t, batches, 2)
-			if again := len(p.Server.Requests()) - requests; again > 1 {
+			again := len(p.Server.Requests()) - requests
+			if again > 1 {
 				t.Fatalf("%d requests were sent again, and only one reply can have met the full disk", again)
 			}
+			wantEqual(t, "that the run counts a request which it sent twice", outcome.Usage.InputTokens > int64(1000*requests), again == 1)
 		})
 	}
+}
+
+func TestAQuestionThatMeetsAFullDiskIsAskedByTheResume(t *testing.T) {
+	p := withModel(t, `return ask('go on?')`, clitest.Echo)
+	p.Run("run", "w").Exits(4)
+	whole, _ := os.ReadFile(journalOf(p))
+	room := int64(strings.Index(string(whole), `"type":"asked"`) + 40)
+	stopped := p.StartOnFullDisk(room, "run", "w", "--json").Wait().Exits(3).Outcome()
+	wantEqual(t, "questions", len(stopped.Questions), 0)
+	p.Run("resume", stopped.Run).Exits(4)
+	p.Run("answer", stopped.Run, "q1", "yes").Exits(0)
 }
 
 func TestAJournalThatIsDeletedDuringItsRunIsPutBack(t *testing.T) {

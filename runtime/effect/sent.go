@@ -4,7 +4,7 @@ package effect
 type SendingHost interface {
 	Host
 	// Sending comes between Reserve and the request, with an estimate of its input. That is counted as spent if the
-	// process dies before the request has been settled.
+	// process dies before the request has been settled. If the journal cannot take it, the call's context ends.
 	Sending(input Usage)
 	// Sent takes a request as text, without its credentials.
 	Sent(request string)

@@ -50,6 +50,8 @@ func (r *Run) journalOutcome(ended core.Ended) effect.Outcome {
 	outcome := query(r, (*core.State).Outcome)
 	if err != nil {
 		outcome.Status, outcome.Error = effect.Stopped, &effect.Problem{Kind: effect.KindStorage, Message: err.Error()}
+		// The journal may lack a question, which could then take no answer. A resume asks again.
+		outcome.Questions = []effect.Question{}
 	} else if r.log.journal != nil {
 		r.runs.SaveSummary(store.SummaryOf(r.header, r.Last(), outcome))
 	}
