@@ -53,8 +53,13 @@ func (w *Workflow) On(engine *Engine) *Workflow {
 	return &moved
 }
 
-// Defaults returns what the workflow gives to its calls.
-func (w *Workflow) Defaults() effect.Defaults { return w.program.Defaults() }
+// Defaults returns what the workflow gives to its calls. One that did not load gives nothing.
+func (w *Workflow) Defaults() effect.Defaults {
+	if w.program == nil {
+		return effect.Defaults{}
+	}
+	return w.program.Defaults()
+}
 
 // Hash changes when any file of the script does.
 func (w *Workflow) Hash() string { return w.program.Bundle.Hash() }
