@@ -16,6 +16,7 @@ const planner = role({
   name: 'planner',
   system: 'You plan work for someone else to do. You never do the work yourself. Write in the language of the request.',
   tools: [],
+  instructions: true,
 })
 
 const worker = role({

@@ -29,6 +29,7 @@ const writer = role({
   system: `You write a finished piece from a researcher's hand-over. Make no claim that its evidence does not support, and cite the URL or path of each.
 Present what is of low confidence as uncertain, and say what was not looked into. Give the piece alone, in the language of the topic.`,
   tools: [],
+  instructions: true,
   check: piece => (piece.trim() ? undefined : 'The piece is empty.'),
 })
 
@@ -38,6 +39,7 @@ const reviewer = role({
 Send it back only for a claim without evidence or without its source, a doubt stated as fact, or a part of the topic that is missing.
 Give each issue in one sentence that says what must change, in the language of the topic.`,
   tools: [],
+  instructions: true,
   final: { issues: 'list?', verdict: ['APPROVED', 'REWORK'] },
   check: checkReview,
 })

@@ -232,3 +232,39 @@ func TestAnAgentIsToldOfItsLastTurn(t *testing.T) {
 		p.Run("run", "w").Returns("31").Says("maxTurns")
 	}
 }
+
+func TestCheckSaysWhatAgentsGet(t *testing.T) {
+	t.Parallel()
+	p := guidedProject(t)
+	p.Write(".claude/workflows/w.js", `await agent('a')`)
+	p.Write(".claude/output-styles/terse.md", "Be terse")
+	p.Write(".claude/commands/status.md", "---\nallowed-tools: Bash\n---\n!`touch ran`")
+	p.Run("check").Exits(0).Prints("all agents but Explore and Plan get the instructions", "agents can load skills", "--allow shell",
+		"AGENTS.md, 3 tokens", "api/CLAUDE.md, 2 tokens, with api/**", "with **/*.sql", "style, ship", "/fix, /status",
+		"CLAUDE.local.md is left out", "leaves out its allowed-tools; its inline commands are not run", "output-styles")
+	p.Write("api/CLAUDE.md", "@CLAUDE.md")
+	p.Run("check").Exits(2).Says("api/CLAUDE.md:1: the import of @CLAUDE.md loops")
+}
+
+func TestCodingAgentsGetTheInstructionsOnce(t *testing.T) {
+	forEachCodingAgent(t, func(t *testing.T, a codingAgent) {
+		const skill = ".agents/skills/ship/SKILL.md"
+		read := llmtest.Call("Read", `{"file_path":"`+skill+`"}`)
+		if a.command == "codex" {
+			read = llmtest.Call("exec_command", `{"cmd":"cat `+skill+`"}`)
+		}
+		p := a.project(t, `await agent('loads', { skills: true }); await agent('lists', { skills: true }); await agent('bare', { instructions: false })`,
+			read, llmtest.Reply{Text: "done"})
+		p.Write("AGENTS.md", "SHARED-RULE")
+		p.Write("CLAUDE.md", "ROOT-RULE")
+		p.Write("api/AGENTS.md", "API-RULE")
+		p.Write(skill, "---\nname: ship\ndescription: HOW-WE-SHIP\n---\nSHIP-BODY")
+		pays(p, 3, "run", "w")
+		requests := p.Server.Requests()
+		holdsOnce(t, string(requests[0].Body), "SHARED-RULE ROOT-RULE API-RULE HOW-WE-SHIP", "SHIP-BODY")
+		clitest.Contains(t, string(requests[1].Body), "SHIP-BODY")
+		holdsOnce(t, string(requests[len(requests)-1].Body), "", "SHARED-RULE ROOT-RULE API-RULE HOW-WE-SHIP")
+		p.Write(skill, "---\nname: ship\ndescription: HOW-WE-SHIP\n---\nEdited")
+		pays(p, 1, "resume", "last")
+	})
+}

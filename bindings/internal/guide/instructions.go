@@ -47,7 +47,9 @@ func (p Project) Start() (Instructions, error) {
 			return c.result(), err
 		}
 	}
-	return c.result(), nil
+	// A fault in what a rule with paths imports would otherwise show only after a paid turn.
+	_, _, err := p.Later(nil)
+	return c.result(), err
 }
 
 // For returns the further instructions that come with a file of the workspace: its subfolders' own, and the rules

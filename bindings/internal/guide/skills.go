@@ -15,7 +15,7 @@ import (
 )
 
 // skillFolders are in the order of precedence.
-var skillFolders = []string{".agents/skills", ".claude/skills"}
+var skillFolders = []string{".claude/skills", ".agents/skills"}
 
 const commandsFolder = ".claude/commands"
 

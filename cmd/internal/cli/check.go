@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"slices"
@@ -19,6 +20,9 @@ type checked struct {
 	Name  string          `json:"name"`
 	Path  string          `json:"path"`
 	Error *effect.Problem `json:"error"`
+	// Agents says what its agents get of the project, which the survey describes.
+	Agents []string `json:"agents,omitempty"`
+	survey
 }
 
 func (a *app) checkCommand() *cobra.Command {
@@ -27,12 +31,14 @@ func (a *app) checkCommand() *cobra.Command {
 		Use:   "check [NAME...]",
 		Short: "Check the settings and workflows without running anything",
 		Long: `Check baton.toml and .env, and the syntax, imports and meta of the named workflows,
-or of all but the bundled ones. It exits 2 if anything is wrong.`,
+or of all but the bundled ones. It says which instructions and skills their agents
+get, which rules and hooks bind them, and what of .claude/ baton leaves out.
+It exits 2 if anything is wrong.`,
 		Example: "  baton check\n  baton check triage ./draft.js",
 		ValidArgsFunction: func(command *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 			return a.completeWorkflow(command, nil, typed)
 		},
-		RunE: func(_ *cobra.Command, names []string) error {
+		RunE: func(command *cobra.Command, names []string) error {
 			project, err := a.project()
 			if err != nil {
 				return err
@@ -40,7 +46,7 @@ or of all but the bundled ones. It exits 2 if anything is wrong.`,
 			for _, warning := range project.Warnings {
 				fmt.Fprintln(os.Stderr, "note: "+warning)
 			}
-			verdicts, err := checkWorkflows(project, names)
+			verdicts, found, err := checkWorkflows(command.Context(), project, names)
 			if err != nil {
 				return err
 			}
@@ -48,6 +54,7 @@ or of all but the bundled ones. It exits 2 if anything is wrong.`,
 				err = printJSON(verdicts)
 			} else {
 				printVerdicts(verdicts)
+				found.print()
 			}
 			if slices.ContainsFunc(verdicts, func(verdict checked) bool { return verdict.Error != nil }) {
 				return exitWith(effect.Invalid)
@@ -59,16 +66,20 @@ or of all but the bundled ones. It exits 2 if anything is wrong.`,
 	return command
 }
 
-func checkWorkflows(project *config.Project, names []string) ([]checked, error) {
+func checkWorkflows(ctx context.Context, project *config.Project, names []string) ([]checked, survey, error) {
 	// A dry run resolves models without their keys. Permissions are granted when a workflow is run.
 	var settings runtime.Config
 	engine, err := project.Engine(config.Settings{DryRun: true, Allow: []string{"write", "shell", "web"}}, func(c *runtime.Config) { settings = *c })
 	if err != nil {
-		return nil, err
+		return nil, survey{}, err
 	}
 	defer engine.Close()
 	if err := engine.Check(effect.Defaults{}); err != nil {
-		return nil, err
+		return nil, survey{}, err
+	}
+	found, err := surveyOf(ctx, project, engine)
+	if err != nil {
+		return nil, found, err
 	}
 
 	verdicts := []checked{}
@@ -85,13 +96,15 @@ func checkWorkflows(project *config.Project, names []string) ([]checked, error) 
 				err = fmt.Errorf("meta: %s", strings.TrimPrefix(err.Error(), "agent: "))
 			}
 		}
-		verdict := checked{Name: listing.Name, Path: listing.Path}
+		verdict := checked{Name: listing.Name, Path: listing.Path, survey: found}
 		if err != nil {
 			verdict.Error = runtime.Refused(err).Error
+		} else {
+			verdict.Agents = found.agentsOf(listing.Defaults())
 		}
 		verdicts = append(verdicts, verdict)
 	}
-	return verdicts, nil
+	return verdicts, found, nil
 }
 
 // listingsToCheck returns the named workflows, or all but the bundled ones.
@@ -127,6 +140,9 @@ func printVerdicts(verdicts []checked) {
 		path := plain.Line(verdict.Path, 200)
 		if verdict.Error == nil {
 			fmt.Println("ok    " + path)
+			for _, line := range verdict.Agents {
+				fmt.Println("        " + plain.Line(line, 400))
+			}
 			continue
 		}
 		fmt.Println("FAIL  " + path)

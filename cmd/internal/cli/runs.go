@@ -119,10 +119,17 @@ running one never goes, nor does one with a batch that has not been collected.`,
 			if err != nil {
 				return err
 			}
+			elsewhere := byOtherWorkspace(history, ids)
 			if err := flags.remove(history, ids, len(runs)); err != nil || flags.dryRun || len(ids) == 0 && !flags.all {
 				return err
 			}
-			return bindings.ForgetRuns(command.Context(), history.Root, ids, flags.all, func(text string) { fmt.Fprintln(os.Stderr, "note: "+plain.Text(text)) })
+			notice := func(text string) { fmt.Fprintln(os.Stderr, "note: "+plain.Text(text)) }
+			for workspace, ids := range elsewhere {
+				if err := bindings.ForgetRunsIn(command.Context(), history.Root, workspace, ids, flags.all, notice); err != nil {
+					return err
+				}
+			}
+			return bindings.ForgetRuns(command.Context(), history.Root, ids, flags.all, notice)
 		},
 	}
 	command.Flags().BoolVar(&flags.all, "all", false, "delete unfinished runs and the latest ones too, and the git-ignored files that worktrees left")
