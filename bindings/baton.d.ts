@@ -100,8 +100,11 @@ export interface AgentOptions {
   /**
    * From read, glob, grep, write, edit, bash, fetch, search, mcp:SERVER[/TOOL] and `tool()`. A name that ends in `?` is left out
    * if the run lacks it. Default: every built-in one allowed, but search.
+   * A rule such as `Bash(git log *)` gives only that part of a tool.
    */
   tools?: readonly (string | Tool)[]
+  /** Tools to take away, and rules such as `Bash(git push *)` for the parts to deny. */
+  disallowedTools?: readonly string[]
   /** Returns nothing to accept an answer, or text that tells the model what is wrong. It is called again on reuse. */
   check?(answer: any): string | undefined | null | void | Promise<string | undefined | null | void>
   /** PNG, JPEG, GIF, WebP, PDF or text files in the workspace, sent with the prompt. */
@@ -367,6 +370,8 @@ declare global {
     /** Is sorted, and skips git-ignored files. */
     glob(pattern: string): Promise<string[]>
     exists(path: string): Promise<boolean>
+    /** The deny or ask rule that keeps a file from models, or null. The file need not exist. Rules do not bind `fs` itself. */
+    denied(path: string): string | null
     /** Moves one file, and makes folders. It never replaces another. */
     rename(path: string, to: string): Promise<void>
     /** Deletes one file, if it is there. */

@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/baton/baton/bindings/internal/agent"
 	"github.com/baton/baton/bindings/internal/checkout"
@@ -20,7 +21,9 @@ import (
 	"github.com/baton/baton/bindings/internal/fetch"
 	"github.com/baton/baton/bindings/internal/files"
 	"github.com/baton/baton/bindings/internal/final"
+	"github.com/baton/baton/bindings/internal/hooks"
 	"github.com/baton/baton/bindings/internal/network"
+	"github.com/baton/baton/bindings/internal/policy"
 	"github.com/baton/baton/bindings/internal/repeats"
 	"github.com/baton/baton/bindings/internal/sandbox"
 	"github.com/baton/baton/bindings/internal/secrets"
@@ -48,7 +51,9 @@ type Standard struct {
 	sandbox *sandbox.Sandbox
 	trees   *trees.Trees
 
-	known *secrets.Known
+	policy *policy.Policy
+	allow  []string
+	known  *secrets.Known
 	// live is false for a run that sends no request with an effect.
 	live bool
 }
@@ -62,6 +67,14 @@ func New(config Config) (_ *Standard, err error) {
 	if config.Env == nil {
 		config.Env = os.Environ()
 	}
+	inForce, err := policy.Load(policy.Config{
+		Workspace: config.Workspace, Root: config.Root, Env: config.Env, Allow: config.Allow, Rules: config.Rules, NoHooks: config.NoHooks,
+	})
+	if err != nil {
+		return nil, err
+	}
+	allow := config.Allow
+	config.Allow = inForce.Permissions
 	known, servers, err := secretsAndServers(config)
 	if err != nil {
 		return nil, err
@@ -89,10 +102,13 @@ func New(config Config) (_ *Standard, err error) {
 		return nil, err
 	}
 	box, err := tools.NewBox(tools.Config{
-		Workspace: workspace, Root: config.Root, Allow: config.Allow, Env: commandEnv, Sandbox: confinement,
+		Workspace: workspace, Root: config.Root, Allow: config.Allow, Partly: inForce.GrantedTools(), Env: commandEnv, Sandbox: confinement,
 		FetchHosts: config.FetchHosts, SearchURL: config.SearchURL, MCP: servers, Secrets: known,
 	})
 	if err != nil {
+		return nil, err
+	}
+	if err := inForce.Check(box.Allowed); err != nil {
 		return nil, err
 	}
 	commands := command.Config{
@@ -111,6 +127,7 @@ func New(config Config) (_ *Standard, err error) {
 		Model: config.Model, DefaultModel: config.DefaultModel, KeyModel: config.KeyModel, Families: config.Families, ReplyTokens: config.ReplyTokens,
 		Aliases: config.Aliases, Providers: config.Providers, Prices: config.Prices, RequirePrice: config.RequirePrice,
 		Offline: config.Offline, DryRun: config.DryRun, Remote: config.Remote, Batch: config.Batch, Sibling: sibling, Tools: box, Trees: worktrees,
+		Worker: config.Worker, Policy: inForce, Hooks: hooks.Runner{Root: config.Root, Env: commandEnv, Sandbox: confinement, Secrets: known.Set},
 	})
 	if err != nil {
 		return nil, err
@@ -134,7 +151,10 @@ func New(config Config) (_ *Standard, err error) {
 	maps.Copy(binding.Probes, agents.Probes())
 	agents.FollowChanges(handlers)
 	binding.Probes[checkout.BranchProbe] = checkout.ProbeBranch(config.Workspace, gitEnv)
+	agents.AddProbes(binding.Probes)
+	functions["denied"] = denied(agents)
 	return &Standard{
+		policy: inForce, allow: allow,
 		Binding: binding, Secrets: known.Values, tools: box, agents: agents, sandbox: confinement, trees: worktrees,
 		known: known, live: !config.Offline && !config.DryRun,
 	}, err
@@ -151,18 +171,14 @@ func newSandbox(config Config, env []string) (*sandbox.Sandbox, error) {
 	})
 }
 
-// Missing returns the permissions of a list that are not granted. The error is for one that does not exist.
+// Missing returns the permissions and rules of a list that are not granted. The error is for one that does not exist.
 func (s *Standard) Missing(permissions []string) (missing []string, err error) {
 	for _, permission := range permissions {
-		wanted, err := tools.Permissions([]string{permission})
-		if err != nil {
+		if err := CheckAllow(permission); err != nil {
 			return nil, err
 		}
-		for name := range wanted {
-			if !s.tools.Grants(name) {
-				missing = append(missing, permission)
-				break
-			}
+		if slices.ContainsFunc(SplitAllow(permission), func(wanted string) bool { return !Grants(s.allow, wanted) }) {
+			missing = append(missing, permission)
 		}
 	}
 	return missing, nil
@@ -199,6 +215,9 @@ func (s *Standard) Close() {
 // repository. Their branches stay, and so does whatever someone else has put in a checkout. With ignored, the
 // git-ignored files that deleted runs have made in their checkouts go too.
 func ForgetRuns(ctx context.Context, root string, runs []string, ignored bool, notice func(string)) error {
+	for i := 0; i < len(runs) && ignored; i++ {
+		_ = os.RemoveAll(agent.ApprovalsDir(root, runs[i])) // It holds only empty files.
+	}
 	from := checkout.Config{Workspace: root, StateDir: filepath.Join(root, ".baton"), Env: os.Environ(), DropIgnored: ignored}
 	return trees.New(trees.Config{Config: from}).Forget(ctx, runs, notice)
 }

@@ -53,12 +53,18 @@ type Config struct {
 	Batch bool
 	// Remote says that another machine performs the agents, so that resolving one needs no key here.
 	Remote bool
+	// Worker says that this is that machine, which has no person to ask for an approval.
+	Worker bool
 	// SharesProviders, if not nil, is globals with the same providers. Both then keep one limit on each provider's
 	// concurrency, and heed what either learns of it.
 	SharesProviders *Standard
 
-	// Allow grants permissions: write, exec, shell, web.
+	// Allow grants permissions: write, exec, shell, web. A rule such as Bash(npm test) grants that part of a tool.
 	Allow []string
+	// Rules are ask and deny rules, besides those of Claude Code's settings files in Root and in the home folder.
+	Rules []Rule
+	// NoHooks keeps the hooks of those files from running.
+	NoHooks bool
 	// Sandbox, if not nil, confines bash and exec. [New] fails where that cannot be enforced.
 	Sandbox *Sandbox
 	// FetchHosts are the private hosts that fetch, the global and the tool, may reach.

@@ -1,4 +1,5 @@
 import { refuseEmpty } from './lib/args.js'
+import { withoutDenied } from './lib/denied.js'
 
 export const meta = {
   description: 'Audit each file with its own agent, have a second try to refute each finding, and merge the rest',
@@ -121,7 +122,7 @@ export default async function (args) {
   refuseEmpty(args)
   const { glob, focus, batch, encoding } = args
   if (!Number.isInteger(batch) || batch < 2) fail('batch must be a whole number, 2 or more')
-  const files = await fs.glob(glob)
+  const { files, denied } = withoutDenied(await fs.glob(glob), `glob=${glob}`)
   if (!files.length) fail(`No file matches glob=${glob}`)
 
   phase('Audit')
@@ -146,5 +147,7 @@ export default async function (args) {
   const summary = findings.length
     ? await merge(brief, batch)
     : `No finding stands in ${files.length - failed.length - skipped.length} audited files.`
-  return { ok: !failed.length && summary !== null, files: files.length, failed, skipped, summary, findings, refuted }
+  skipped.push(...denied)
+  const ok = !failed.length && summary !== null
+  return { ok, files: files.length + denied.length, failed, skipped, summary, findings, refuted }
 }

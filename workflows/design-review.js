@@ -1,5 +1,6 @@
 import { isGiven } from './lib/answers.js'
 import { refuseEmpty } from './lib/args.js'
+import { withoutDenied } from './lib/denied.js'
 
 export const meta = {
   description: "Judge a design's architecture, performance and cost independently, then merge the three reviews",
@@ -44,7 +45,7 @@ Write in the language of the reviews, headings included.`,
 export default async function (args) {
   refuseEmpty(args)
   const { design, constraints } = args
-  const files = await fs.glob(design)
+  const { files, denied } = withoutDenied(await fs.glob(design), `design=${design}`)
   if (!files.length) fail(`No file matches design=${design}`)
   const documents = await Promise.all(files.map(async file => ({ file, text: await fs.read(file) })))
   if (documents.every(({ text }) => !text.trim())) fail(`There is no text in design=${design}`)
@@ -65,5 +66,5 @@ export default async function (args) {
   const harshest = verdicts.findLast(word => reviews.some(review => review.verdict === word))
   const verdict = harshest === 'APPROVE' && failed.length ? 'UNDECIDED' : harshest
   const report = await chair({ label: 'merge', task: 'Merge the reviews.', context: { verdict, reviews, notJudged: failed } })
-  return { ok: !failed.length, verdict, report, reviews, failed }
+  return { ok: !failed.length, verdict, report, reviews, failed, ...(denied.length > 0 && { skipped: denied }) }
 }

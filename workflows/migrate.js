@@ -14,6 +14,7 @@ import {
   tryCommand,
   within,
 } from './lib/code.js'
+import { withoutDenied } from './lib/denied.js'
 
 export const meta = {
   description: 'Upgrade each matching file, with a check and bounded repair for each, then one integration check',
@@ -174,7 +175,7 @@ export default async function (args) {
 
   phase('Prepare')
   const branch = await openBranch(args)
-  const files = await within(branch, () => fs.glob(args.glob))
+  const { files, denied } = withoutDenied(await within(branch, () => fs.glob(args.glob)), `glob=${args.glob}`)
   if (!files.length) fail(`No ${branch ? 'committed ' : ''}file matches glob=${args.glob}`)
   // Either may fail for now.
   await tryCommand(branch, 'try check', checkOf(args.check, files[0]))
@@ -206,6 +207,7 @@ export default async function (args) {
     renamed,
     stuck,
     failed,
+    ...(denied.length > 0 && { skipped: denied }),
     integration: { passed: tested.passed, issues: issuesOf(tested) },
   }
   if (stuck.length) fail(`${stuck.length} of ${files.length} files are not migrated; see "stuck" in the result`, result)

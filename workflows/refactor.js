@@ -13,6 +13,7 @@ import {
   tryCommand,
   within,
 } from './lib/code.js'
+import { withoutDenied } from './lib/denied.js'
 
 export const meta = {
   description: 'Analyse modules, design service boundaries, extract each service, and run the tests',
@@ -154,7 +155,7 @@ export default async function (args) {
 
   phase('Analyse')
   const branch = await openBranch(args)
-  const files = await within(branch, () => fs.glob(glob))
+  const { files, denied } = withoutDenied(await within(branch, () => fs.glob(glob)), `glob=${glob}`)
   if (!files.length) fail(`No ${branch ? 'committed ' : ''}file matches glob=${glob}`)
   const modules = [...new Set(files.map(moduleOf))]
   const before = await tryCommand(branch, 'test before', argvOf(args.test))
@@ -189,7 +190,8 @@ export default async function (args) {
   const unfinished = ended.filter(result => result.unfinished).map(({ service }) => service.name)
   const notMerged = ended.filter(({ problem }) => problem).map(({ service, problem }) => ({ name: service.name, problem }))
   const merged = ended.length - unfinished.length - notMerged.length
-  const account = { ...(branch && { branch: merged ? branch.branch : null, notMerged }), design, services, failed, unfinished }
+  const onBranch = branch && { branch: merged ? branch.branch : null, notMerged }
+  const account = { ...onBranch, design, services, failed, unfinished, ...(denied.length > 0 && { skipped: denied }) }
   if (failed.length) return { ok: false, ...account }
 
   if (!branch) phase('Test')

@@ -160,7 +160,7 @@ function caller(role) {
   return (/** @type {unknown} */ prompt, /** @type {unknown} */ options) => {
     try {
       const call = prepare(prompt, options, role)
-      if (!call.tools.length && !call.check && !call.parse) return host.call('agent', call.input, call.naming)
+      if (!call.tools.length && !call.check && !call.parse) return host.functions.runPlain(call)
       return host.functions.run(call, {}).then(part => (part ? part.answer : null))
     } catch (error) {
       return Promise.reject(error)

@@ -2,6 +2,7 @@
 //
 // Such an agent is a chain of calls, its parts. One ends when the model asks for a function or gives an answer, and
 // the next has the function's outcome in its request. A resume runs this code again, and so the functions too.
+// A part also ends at a tool call that needs a person's approval, and the next has the answer.
 
 /** @type {WeakSet<object>} */
 const made = new WeakSet()
@@ -101,6 +102,19 @@ async function runCheck({ check, naming }, answer) {
   return problem.trim()
 }
 
+/**
+ * Asks a person about each tool call that a part waits for.
+ * @param {NonNullable<Part['approvals']>} approvals
+ */
+function askAbout(approvals) {
+  return Promise.all(
+    approvals.map(async ({ question, context, call }) => {
+      const answer = await host.call('ask', { question, options: ['run', 'refuse'], context })
+      return { call, run: answer === 'run' }
+    }),
+  )
+}
+
 /** Ends a function that would have an effect for a reply which another run paid for. */
 const reuseMiss = Symbol('reuse miss')
 
@@ -112,6 +126,10 @@ const reuseMiss = Symbol('reuse miss')
  */
 function respond(call, part) {
   const run = async () => {
+    if (part.approvals) {
+      const [verdicts, results] = await Promise.all([askAbout(part.approvals), runTools(call, part.calls ?? [])])
+      return { verdicts, results }
+    }
     if (part.calls) return { results: await runTools(call, part.calls) }
     const { value, problem } = call.parse ? await call.parse(part.answer) : { value: part.answer, problem: '' }
     if (problem && !part.standIn) return { correction: problem }
@@ -149,6 +167,29 @@ async function run(call, start, onPart) {
   }
 }
 
-host.functions = { run, isTool: value => made.has(/** @type {object} */ (value)) }
+/** @type {typeof host.functions.runPlain} */
+function runPlain({ input, naming }) {
+  const { prompt: _prompt, task: _task, context: _context, attach: _attach, ...later } = input
+  return host.call('agent', input, naming).then(value => (value?.$paused ? goOn(value.$paused, later, naming) : value))
+}
+
+/**
+ * Takes an agent that has no functions through the approvals that it meets, and gives its answer.
+ * @param {Part} paused
+ * @param {object} later The options of its later parts.
+ * @param {AgentCall['naming']} naming
+ */
+async function goOn(paused, later, naming) {
+  naming.label ??= paused.label
+  /** @type {Part | null} */
+  let part = paused
+  while (part?.approvals) {
+    const verdicts = await askAbout(part.approvals)
+    part = await host.call('agent', { ...later, $chain: { follows: part.id, verdicts } }, naming)
+  }
+  return part ? part.answer : null
+}
+
+host.functions = { run, runPlain, isTool: value => made.has(/** @type {object} */ (value)) }
 
 Object.assign(globalThis, { tool })

@@ -42,6 +42,8 @@ declare const host: {
   functions: {
     /** Gives the last part of an agent, or null for a failure that was absorbed. */
     run(call: AgentCall, start: object, onPart?: (id: string) => void): Promise<Part | null>
+    /** Gives the answer of an agent that has no functions. */
+    runPlain(call: AgentCall): Promise<unknown>
     isTool(value: unknown): boolean
   }
 }
@@ -78,6 +80,7 @@ interface Part {
   id: string
   label?: string
   calls?: { index: number; name: string; input: unknown }[]
+  approvals?: { question: string; context: unknown; call: unknown }[]
   answer?: unknown
   standIn?: boolean
 }

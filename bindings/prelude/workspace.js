@@ -16,6 +16,8 @@ Object.assign(globalThis, {
     /** @param {unknown} pattern */
     glob: pattern => host.call('fs.glob', { pattern }),
     /** @param {unknown} path */
+    denied: path => host.apply('denied', path) || null,
+    /** @param {unknown} path */
     exists: path => host.call('fs.exists', { path }),
     /**
      * @param {unknown} path

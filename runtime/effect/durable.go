@@ -47,6 +47,8 @@ const (
 	EntryCompaction EntryKind = "compaction"
 	// EntryPause ends a call that waits for the script's functions. Its next part follows it.
 	EntryPause EntryKind = "pause"
+	// EntryApproval ends a call that waits for a person to approve a tool call. Only its own run can go on from there.
+	EntryApproval EntryKind = "approval"
 	// EntryEnd ends a call that another may follow.
 	EntryEnd EntryKind = "end"
 )

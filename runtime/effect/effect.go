@@ -118,6 +118,8 @@ type Request struct {
 	ReadInParts bool `json:"readInParts,omitempty"`
 	// Accepts, if not nil, reports whether the result of a request that differs only in [LeewayFields] will do.
 	Accepts func(Request, Precedent) bool `json:"-"`
+	// Restriction, if not nil, keeps the call from a result of another run that rests on what it may not see.
+	Restriction Restriction `json:"-"`
 	// Follows is the [Entry.ID] of the call whose entries this one goes on from. Fields must hold it too.
 	Follows string `json:"follows,omitempty"`
 	// Part says that this call is the next part of the one that it follows, and is not counted apart from it.
@@ -145,6 +147,14 @@ type Request struct {
 	Warnings []string `json:"-"`
 	// Sources are the absolute paths of files, such as role files, that Resolve read. They are watched.
 	Sources []string `json:"-"`
+}
+
+// A Restriction says what a call may see. Its methods must be pure and quick.
+type Restriction interface {
+	// Forbids reports whether the call could not read a file of the workspace.
+	Forbids(path string) bool
+	// Restate returns a search as the call would make it, with the hash that it must then have.
+	Restate(Search) Search
 }
 
 // LeewayFields are the fields of a request whose change may leave its answer as good as it was.
@@ -235,6 +245,9 @@ type Change struct {
 	Before string `json:"before"`
 	After  string `json:"after"`
 }
+
+// StepRefusal is the kind of a [Step] that says why a rule, a hook or a person has kept a tool call from running.
+const StepRefusal = "refusal"
 
 // A Step is one entry of a transcript. It holds only what is new, never the conversation so far.
 type Step struct {

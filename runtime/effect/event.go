@@ -15,6 +15,7 @@ const (
 	EventQueued    EventType = "queued"
 	EventStarted   EventType = "started"
 	EventStep      EventType = "step"
+	EventRefused   EventType = "refused"
 	EventSent      EventType = "sent"
 	EventEntry     EventType = "entry"
 	EventBlob      EventType = "blob"
@@ -187,6 +188,8 @@ type Outcome struct {
 	Usage     Bill            `json:"usage"`
 	Failures  []Failure       `json:"failures"`
 	Questions []Question      `json:"questions"`
+	// Refusals counts the tool calls that a rule, a hook or a person has kept from running, in all attempts.
+	Refusals int `json:"refusals,omitempty"`
 	// Branches hold the work that was done in worktrees and not merged.
 	Branches []Branch `json:"branches,omitempty"`
 	// Batches are those that the attempt has left open.

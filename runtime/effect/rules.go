@@ -26,6 +26,8 @@ const (
 	TreeReaders
 	// ProjectGuidance: agents get the project's instructions and skills, and are told of their last turn.
 	ProjectGuidance
+	// ToolRules: a role's lists hold rules about parts of tools, and disallowedTools and permissionMode take tools away.
+	ToolRules
 
 	endOfRules
 	// LatestRules are those of a new run.

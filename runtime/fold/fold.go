@@ -27,7 +27,18 @@ type Totals struct {
 	// order has the groups of this attempt's agents, as they appeared.
 	order   []*groupCounts
 	reasons map[string]int
+	// refusals covers all attempts.
+	refusals []Refusal
 }
+
+// A Refusal is a tool call that was kept from running.
+type Refusal struct {
+	Call                int
+	Label, Tool, Reason string
+}
+
+// Refusals lists those of all attempts, in order.
+func (t *Totals) Refusals() []Refusal { return t.refusals }
 
 type counts struct {
 	effect.CallCounts
@@ -44,6 +55,8 @@ type call struct {
 
 	isAgent, isMinor, copied, cached          bool
 	started, reused, failed, unchecked, asked bool
+	// finished says that it got a new result, which a repeated command does without being started.
+	finished bool
 }
 
 var minorOps = []string{"sleep", "worktree.base", "worktree.commit", "worktree.changes", "worktree.begin", "worktree.resolved"}
@@ -109,7 +122,7 @@ func (t *Totals) begin(attempt *effect.Attempt) {
 	for _, group := range t.groups {
 		*group = groupCounts{Group: group.Group, spent: group.spent, hasSpent: group.hasSpent}
 	}
-	*t = Totals{Spent: attempt.Spent, attempt: attempt.Number, calls: t.calls, groups: t.groups, reasons: map[string]int{}}
+	*t = Totals{Spent: attempt.Spent, attempt: attempt.Number, calls: t.calls, groups: t.groups, refusals: t.refusals, reasons: map[string]int{}}
 }
 
 // place puts a call into this attempt.
@@ -158,6 +171,9 @@ func (t *Totals) advance(part *call, event *effect.Event) {
 		if event.Step.Kind == "model" {
 			t.moveToModel(part, event.Step.Text)
 		}
+		if event.Step.Kind == effect.StepRefusal {
+			t.refusals = append(t.refusals, Refusal{event.Call, part.label, event.Step.Tool, event.Step.Text})
+		}
 	case effect.EventReused:
 		c.reused = true
 		c.cached = part.cached
@@ -167,6 +183,7 @@ func (t *Totals) advance(part *call, event *effect.Event) {
 		t.moveToModel(part, event.Model)
 		// A result from another run is queued and finished first, and counts when it is reused.
 		if !part.copied {
+			c.finished = true
 			t.end(part, event)
 		}
 	default:
@@ -201,7 +218,7 @@ func (t *Totals) add(c *call, sign int) {
 	if c.unchecked {
 		t.all.Unchecked += sign
 	}
-	if c.why != "" && c.started && !c.isMinor && !c.asked {
+	if c.why != "" && (c.started || c.finished) && !c.isMinor && !c.asked {
 		t.reasons[c.why] += sign
 	}
 	if !c.isAgent {

@@ -38,11 +38,14 @@ func (r *resolver) applyType(o *options) error {
 			return err
 		}
 	}
-	if o.Tools, err = r.toolsFor(o.Tools); err != nil {
+	if err := r.resolveTools(o); err != nil {
 		return err
 	}
-	o.Tools, err = withoutDisallowed(o.Tools, role)
-	return err
+	o.takeAway(role.DisallowedTools)
+	if role.OnlyReads {
+		return r.disallow(o, planMode())
+	}
+	return nil
 }
 
 // known returns a setting of a role file if baton has it. Those files are written for other programs too.
@@ -69,10 +72,10 @@ func (r *resolver) available(role roles.Role) ([]string, error) {
 		case strings.EqualFold(tool, skillTool):
 		case tool == roles.AllServers:
 			kept = append(kept, r.config.Tools.Servers()...)
+		case strings.Contains(tool, "(") && r.rules < effect.ToolRules:
+			partial = append(partial, tool)
 		case r.config.Tools.Allowed(tool) && (tool != tools.Search || r.rules >= effect.RoleSearch):
 			kept = append(kept, tool)
-		case strings.Contains(tool, "("):
-			partial = append(partial, tool)
 		default:
 			missing = append(missing, tool)
 		}
@@ -83,22 +86,6 @@ func (r *resolver) available(role roles.Role) ([]string, error) {
 		}
 	}
 	warn(missing, "which baton lacks or this run does not allow (see --allow)")
-	warn(partial, "since baton cannot grant part of a tool; to grant all of one, list its name alone")
-	return kept, nil
-}
-
-func withoutDisallowed(names []string, role roles.Role) ([]string, error) {
-	kept := []string{}
-	for _, name := range names {
-		if slices.ContainsFunc(role.DisallowedTools, func(banned string) bool {
-			return name == banned || strings.HasPrefix(name, banned+"/") || banned == roles.AllTools || banned == roles.AllServers && strings.HasPrefix(name, "mcp:")
-		}) {
-			continue
-		}
-		if at := slices.IndexFunc(role.DisallowedTools, func(banned string) bool { return strings.HasPrefix(banned, name+"/") }); at >= 0 {
-			return nil, fmt.Errorf("agent type %q disallows %s, but has all of %s; list the tools that it may use, as %s/TOOL", role.Name, role.DisallowedTools[at], name, name)
-		}
-		kept = append(kept, name)
-	}
+	warn(partial, "since this run began before baton could grant part of a tool")
 	return kept, nil
 }

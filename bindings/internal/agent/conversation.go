@@ -31,6 +31,13 @@ type conversation struct {
 	dir string
 	own *trees.Isolated
 
+	// gate is set with the tools.
+	gate *gate
+	// askedAbout is the reply that the request's verdicts are on.
+	askedAbout *reply
+	// rolesWaiting holds the approvals for which the open reply's delegations wait, by the index of each.
+	rolesWaiting map[int][]Approval
+
 	// seenFiles is nil until the tools have been opened.
 	seenFiles *tools.Seen
 	tools     []tools.Tool
@@ -60,6 +67,9 @@ func (s *Service) newConversation(ctx context.Context, host effect.Host, request
 func (c *conversation) openTools(ctx context.Context) (err error) {
 	if c.seenFiles != nil {
 		return nil
+	}
+	if c.gate, err = c.openGate(ctx, c.dir); err != nil {
+		return err
 	}
 	if c.seenFiles = tools.NewSeen(c.seen); len(c.Tools) > 0 {
 		if c.tools, err = c.service.config.Tools.Open(ctx, c.Tools, c.dir, c.seenFiles); err != nil {
@@ -138,7 +148,7 @@ func (c *conversation) run(ctx context.Context) (Part, error) {
 	}
 	for {
 		if c.open != nil {
-			if outcome, err := c.respond(ctx); err != nil || outcome.Answer != nil || outcome.Calls != nil {
+			if outcome, err := c.respond(ctx); err != nil || outcome.Answer != nil || outcome.waits() {
 				return outcome, err
 			}
 			c.closeTurn(result{})
@@ -228,8 +238,8 @@ func (c *conversation) respond(ctx context.Context) (Part, error) {
 		if answer == nil && c.toolTurns >= c.tuning.maxTurns() {
 			return Part{}, turnsFailure(c.tuning.maxTurns())
 		}
-		if calls, err := c.useTools(ctx); err != nil || calls != nil {
-			return Part{Calls: calls}, err
+		if waiting, err := c.useTools(ctx); err != nil || waiting.waits() {
+			return waiting, err
 		}
 		for _, r := range c.results {
 			if r.Error && answer != nil {

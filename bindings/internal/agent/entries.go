@@ -76,6 +76,9 @@ func (e entry) encode(turnsLeft int64) effect.Entry {
 		stored.Kind = effect.EntryResult
 	case e.Compaction != nil:
 		stored.Kind = effect.EntryCompaction
+	case e.End != nil && e.End.Asks:
+		stored.Kind = effect.EntryApproval
+		stored.ID = e.End.ID
 	case e.End != nil && e.End.Paused:
 		stored.Kind = effect.EntryPause
 		stored.ID = e.End.ID
@@ -160,13 +163,14 @@ func (c *conversation) restore(ctx context.Context) (count int, err error) {
 		}
 	}
 	c.end = nil
+	c.askedAbout = c.open
 	if !c.isPart() {
 		c.progress = progress{}
 	}
 
 	kept, err := decodeEntries(c.durable.Entries())
 	for i := 0; i < len(kept) && err == nil; i++ {
-		if isDelegation(kept[i]) && !isDelegation(kept[i-1]) {
+		if isDelegation(kept[i]) && (i == 0 || !isDelegation(kept[i-1])) {
 			if same, err := c.delegateAgain(ctx, kept[i:]); err != nil {
 				return 0, err
 			} else if !same {

@@ -116,6 +116,8 @@ type result struct {
 type ending struct {
 	ID     string `json:"id"`
 	Paused bool   `json:"paused,omitempty"`
+	// Asks says that the pause is for a person's approval.
+	Asks bool `json:"asks,omitempty"`
 }
 
 func (h *history) clone() history {

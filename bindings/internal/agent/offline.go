@@ -37,36 +37,36 @@ func (c *conversation) standIn(ctx context.Context) (any, error) {
 	return c.give(Part{Answer: answer, StandIn: true}, used.Tokens())
 }
 
-func (j *job) standInAnswer(ctx context.Context, used effect.Usage) (any, error) {
-	settle, err := j.host.Reserve(ctx, used)
+func (c *conversation) standInAnswer(ctx context.Context, used effect.Usage) (any, error) {
+	settle, err := c.host.Reserve(ctx, used)
 	if err != nil {
 		return nil, err
 	}
 	settle(used)
 	// A dry run shows each role's model and cost. How often a supervisor uses one is up to the model.
-	for i := 0; i < len(j.Agents) && j.service.config.DryRun; i++ {
-		if _, err := j.delegate(ctx, i, "", j.Prompt); err != nil {
+	for i := 0; i < len(c.Agents) && c.service.config.DryRun; i++ {
+		if _, _, err := c.delegate(ctx, i, openCall{}, c.Prompt); err != nil {
 			return nil, unwrapHalt(err)
 		}
 	}
 
-	shape := j.format.schema
-	if contract := j.format.contract; contract != nil && !contract.IsZero() {
-		if shape, err = j.service.compile(contract.Schema()); err != nil {
+	shape := c.format.schema
+	if contract := c.format.contract; contract != nil && !contract.IsZero() {
+		if shape, err = c.service.compile(contract.Schema()); err != nil {
 			return nil, err
 		}
 	}
-	if shape == nil && j.format.keepText {
-		return j.format.parse("FINAL: " + standin.Text)
+	if shape == nil && c.format.keepText {
+		return c.format.parse("FINAL: " + standin.Text)
 	}
 	if shape == nil {
 		return standin.Text, nil
 	}
-	value, err := j.service.standIns.Get(shape, func() (json.RawMessage, error) { return standin.Value(shape) })
+	value, err := c.service.standIns.Get(shape, func() (json.RawMessage, error) { return standin.Value(shape) })
 	if err != nil {
 		return nil, effect.Failf(effect.KindFormat, "%s", err)
 	}
-	if j.format.keepText {
+	if c.format.keepText {
 		line, err := final.Format(value)
 		return valueAndText{value, standin.Text + "\n\n" + line}, err
 	}

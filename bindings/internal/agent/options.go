@@ -18,7 +18,7 @@ import (
 var optionNames = []string{
 	"prompt", "task", "context", "system", "schema", "final", "keepText", "handoff", "model", "effort", "temperature", "maxTokens",
 	"tools", "agents", "agentType", "isolation", "maxTurns", "timeout", "stallMs", "attach", "check", "compact", "cache", "batch",
-	"label", "phase", "onError", "name", "description", "instructions", "skills", "revision",
+	"label", "phase", "onError", "name", "description", "disallowedTools", "instructions", "skills", "revision",
 }
 
 var efforts = []string{"none", "minimal", "low", "medium", "high", "xhigh", "max"}
@@ -36,6 +36,7 @@ type options struct {
 	foreignModel      bool
 	name, description string
 	agents            []gjson.Result
+	disallowedTools   []string
 	warnings          []string
 }
 
@@ -109,6 +110,8 @@ func (o *options) set(name string, value gjson.Result) (expected string) {
 		return setDuration(&o.Stall, value)
 	case "tools":
 		return setTexts(&o.Tools, value, "a list of names and of tools made by tool(), such as ['read', 'grep']")
+	case "disallowedTools":
+		return setTexts(&o.disallowedTools, value, "a list of names and rules, such as ['write', 'Bash(git push *)']")
 	case "attach":
 		return setTexts(&o.Attach, value, "a list of paths, such as ['invoice.pdf']")
 	case "instructions", "skills":

@@ -25,9 +25,13 @@ type Part struct {
 	// Calls are the script's tools that the model waits for. Without any, Answer is its answer.
 	Calls  []FunctionCall `json:"calls,omitempty"`
 	Answer any            `json:"answer,omitempty"`
+	// Approvals are the questions that it waits for, beside any Calls.
+	Approvals []Approval `json:"approvals,omitempty"`
 	// StandIn says that no model gave the answer, so a check would only refuse it.
 	StandIn bool `json:"standIn,omitempty"`
 }
+
+func (p Part) waits() bool { return len(p.Calls)+len(p.Approvals) > 0 }
 
 // A FunctionCall asks the script to run one of its tools. Index goes back with the result.
 type FunctionCall struct {
@@ -36,10 +40,12 @@ type FunctionCall struct {
 	Input json.RawMessage `json:"input"`
 }
 
-func (s *spec) followable() bool { return s.Session || s.Check || len(s.Functions) > 0 }
+func (s *spec) followable() bool {
+	return s.Session || s.Check || len(s.Functions) > 0 || len(s.Verdicts) > 0
+}
 
 // isPart reports whether the call is the rest of the one that it follows.
-func (s *spec) isPart() bool { return len(s.Results) > 0 || s.Correction != "" }
+func (s *spec) isPart() bool { return len(s.Results) > 0 || s.Correction != "" || len(s.Verdicts) > 0 }
 
 // begin adds what the request brings to the conversation, less the entries that an earlier attempt kept.
 func (c *conversation) begin(ctx context.Context, dir string) error {
@@ -70,6 +76,13 @@ func (c *conversation) begin(ctx context.Context, dir string) error {
 func (c *conversation) newMessage(ctx context.Context, dir string) (*message, error) {
 	m := &message{Context: c.blanked(contextSection(c.Context)), Text: c.blanked(c.Prompt)}
 	if len(c.Attach) > 0 {
+		g, err := c.openGate(ctx, dir)
+		if err == nil {
+			err = g.checkAttachments()
+		}
+		if err != nil {
+			return nil, err
+		}
 		text, media, err := c.service.config.Tools.Attach(ctx, c.host, dir, c.Attach)
 		if err != nil {
 			return nil, err
@@ -102,12 +115,12 @@ func (c *conversation) blanked(text string) string {
 
 // finish returns the call's value. The outcome of a call that another may follow goes with the ID to follow.
 func (c *conversation) finish(outcome Part) (any, error) {
-	if !c.followable() {
+	if !c.followable() && !outcome.waits() {
 		return outcome.Answer, nil
 	}
 	// An earlier attempt's ending that still holds keeps its ID, so the calls that followed it are reused.
-	if c.end == nil || len(c.unsaved) > 0 {
-		if err := c.save(entry{End: &ending{ID: rand.Text()[:16], Paused: len(outcome.Calls) > 0}, Tree: c.tree}); err != nil {
+	if asks := len(outcome.Approvals) > 0; c.end == nil || len(c.unsaved) > 0 || c.end.Asks != asks {
+		if err := c.save(entry{End: &ending{ID: rand.Text()[:16], Paused: outcome.waits(), Asks: asks}, Tree: c.tree}); err != nil {
 			return nil, err
 		}
 	}
@@ -115,6 +128,9 @@ func (c *conversation) finish(outcome Part) (any, error) {
 		outcome.Label = label(c.Prompt)
 	}
 	c.service.recent.put(c.Follows, new(c.history))
+	if !c.followable() {
+		return map[string]any{pausedKey: &outcome}, nil
+	}
 	return &outcome, nil
 }
 

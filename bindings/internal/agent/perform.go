@@ -38,6 +38,13 @@ func (s *Service) perform(ctx context.Context, host effect.Host, request effect.
 	if c.Offline {
 		return c.standIn(ctx)
 	}
+	notices, err := s.CheckHooks(c.Tools)
+	if err != nil {
+		return nil, err
+	}
+	for _, text := range notices {
+		host.Notice(text)
+	}
 	outcome, err := c.workInTime(ctx)
 	if err != nil {
 		return nil, err

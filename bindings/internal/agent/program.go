@@ -70,6 +70,9 @@ func (c *conversation) runProgram(ctx context.Context) error {
 		return err
 	}
 	defer removeExport()
+	if err := c.applyRules(ctx, &task); err != nil {
+		return err
+	}
 	result, err := c.runOnce(ctx, program, task)
 	if errors.Is(err, coding.ErrSchemaRefused) && task.Schema != nil {
 		c.schemaRefused = true

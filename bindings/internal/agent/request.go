@@ -41,6 +41,9 @@ type spec struct {
 	// Guidance is what the agent wants of the project, and Instructions names what it gets, each with its hash.
 	Guidance     *guide.Wish `json:"guidance,omitempty"`
 	Instructions []string    `json:"instructions,omitempty"`
+	// Only are the rules among its tools, and Disallowed those of its disallowedTools that leave a tool in place.
+	Only       []string `json:"only,omitempty"`
+	Disallowed []string `json:"disallowedTools,omitempty"`
 	chain
 }
 
@@ -56,6 +59,8 @@ type chain struct {
 	// Results and Correction are what the script's functions made of that part.
 	Results    []functionResult `json:"results,omitempty"`
 	Correction string           `json:"correction,omitempty"`
+	// Verdicts are a person's answers to the approvals that ended that part.
+	Verdicts []verdict `json:"verdicts,omitempty"`
 }
 
 // A fallback is a model to try when those before it cannot serve the call.
@@ -96,6 +101,10 @@ type tuning struct {
 	NoCache bool `json:"noCache,omitempty"`
 	// Batch is the call's own option, which a supervisor's roles inherit.
 	Batch *bool `json:"batch,omitempty"`
+	// Disallowed is the disallowedTools of a run whose keys cannot hold it.
+	Disallowed []string `json:"disallowed,omitempty"`
+	// Run is set if a worker may perform the call.
+	Run *runRules `json:"run,omitempty"`
 	// Members holds the options of each of Agents as the script gave them, to delegate with.
 	Members  []json.RawMessage `json:"members,omitempty"`
 	Defaults *effect.Defaults  `json:"defaults,omitempty"`
@@ -129,6 +138,9 @@ func (s *spec) each(visit func(name string, field any, set bool)) {
 	visit("atRevision", &s.AtRevision, s.AtRevision)
 	visit("guidance", &s.Guidance, s.Guidance != nil)
 	visit("instructions", &s.Instructions, len(s.Instructions) > 0)
+	visit("only", &s.Only, len(s.Only) > 0)
+	visit("disallowedTools", &s.Disallowed, len(s.Disallowed) > 0)
+	visit("verdicts", &s.Verdicts, len(s.Verdicts) > 0)
 	visit("functions", &s.Functions, len(s.Functions) > 0)
 	visit("check", &s.Check, s.Check)
 	visit("session", &s.Session, s.Session)

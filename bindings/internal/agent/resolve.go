@@ -56,10 +56,15 @@ func (s *Service) resolve(call effect.Call) (effect.Request, error) {
 		return request, err
 	}
 	request.Accepts = leeway{s, r.namedTools}.accepts
+	request.Restriction = s.guard
+	if s.config.Remote && len(s.guard.inForce) > 0 {
+		o.Run = &runRules{s.guard.inForce, s.guard.place}
+	}
 	request.OwnTree = o.Isolation != "" && !o.Offline
 	request.Batch = r.inBatches(o)
 	request.Warnings = r.warnings
-	if o.ReplyTokens = s.config.ReplyTokens; o.ReplyTokens != 0 || o.MaxTurns != 0 || o.Timeout != 0 || o.Stall != 0 || o.NoCompact || o.Brief != nil || o.Unguided || o.Members != nil {
+	if o.ReplyTokens = s.config.ReplyTokens; o.ReplyTokens != 0 || o.MaxTurns != 0 || o.Timeout != 0 || o.Stall != 0 || o.NoCompact || o.Brief != nil || o.Unguided || o.Members != nil ||
+		o.Run != nil || o.tuning.Disallowed != nil {
 		request.Tuning = wire.Raw(o.tuning)
 	}
 	return request, nil
@@ -97,7 +102,10 @@ func (r *resolver) resolve(input gjson.Result) (*options, error) {
 	if shape.schema != nil && shape.schema.Warning != "" {
 		r.warnings = append(r.warnings, "agent: option schema: "+shape.schema.Warning)
 	}
-	if o.Tools, err = r.toolsFor(o.Tools); err != nil {
+	if err := r.resolveTools(o); err != nil {
+		return nil, err
+	}
+	if err := r.disallow(o, o.disallowedTools); err != nil {
 		return nil, err
 	}
 	if err := fitRevision(o, ownTools); err != nil {
@@ -120,6 +128,9 @@ func (r *resolver) resolve(input gjson.Result) (*options, error) {
 	}
 	r.noteShell(o, ownTools)
 	if err := r.applyGuidance(o, chosen); err != nil {
+		return nil, err
+	}
+	if err := r.checkEnforceable(o); err != nil {
 		return nil, err
 	}
 	if err := r.resolveMembers(o); err != nil {
@@ -232,6 +243,11 @@ func (r *resolver) checkProvider(o *options, model models.Model, askedForTools b
 		for _, tool := range o.Tools {
 			if strings.HasPrefix(tool, "mcp:") {
 				return fmt.Errorf("%s cannot be given %s; remove it from tools, or use a model that is reached through an API", model, tool)
+			}
+		}
+		if r.rules >= effect.ToolRules {
+			if err := r.checkProgramRules(model, o.Tools, slices.Concat(r.guard.inForce, ownRules(&o.spec, &o.tuning))); err != nil {
+				return err
 			}
 		}
 		return r.checkConfinable(model, o.Tools)

@@ -13,8 +13,10 @@ import (
 	"sync/atomic"
 
 	"github.com/baton/baton/bindings/internal/guide"
+	"github.com/baton/baton/bindings/internal/hooks"
 	"github.com/baton/baton/bindings/internal/memo"
 	"github.com/baton/baton/bindings/internal/models"
+	"github.com/baton/baton/bindings/internal/policy"
 	"github.com/baton/baton/bindings/internal/provider"
 	"github.com/baton/baton/bindings/internal/roles"
 	"github.com/baton/baton/bindings/internal/schema"
@@ -43,11 +45,15 @@ type Config struct {
 	RequirePrice        bool
 	Offline, DryRun     bool
 	Remote, Batch       bool
+	Worker              bool
 	// Sibling, if not nil, is a service whose connections to providers this one uses.
 	Sibling *Service
 	// Tools is required, and so is Trees for an isolated agent.
 	Tools *tools.Box
 	Trees *trees.Trees
+	// Policy holds the rules and hooks, and Hooks runs those. Default: none.
+	Policy *policy.Policy
+	Hooks  hooks.Runner
 }
 
 // A Service serves the agent calls of one attempt, which share what it learns of each provider.
@@ -56,7 +62,8 @@ type Service struct {
 	catalog *models.Catalog
 	home    string
 
-	pool *provider.Pool
+	pool  *provider.Pool
+	guard *guard
 
 	project guide.Project
 	memo    atomic.Pointer[projectMemo]
@@ -93,8 +100,10 @@ func New(config Config) (*Service, error) {
 	if config.Sibling != nil {
 		pool = config.Sibling.pool
 	}
-	s := &Service{config: config, catalog: catalog, home: cmp.Or(env["HOME"], env["USERPROFILE"]), pool: pool}
+	config.Policy = cmp.Or(config.Policy, &policy.Policy{})
+	s := &Service{config: config, guard: newGuard(config), catalog: catalog, home: cmp.Or(env["HOME"], env["USERPROFILE"]), pool: pool}
 	s.project = guide.At(cmp.Or(config.Root, config.Workspace), config.Base, config.Workspace)
+	s.project.Denied = s.Denied
 	s.memo.Store(new(projectMemo))
 	return s, nil
 }

@@ -72,54 +72,72 @@ func (c *conversation) offerMembers() {
 	}
 }
 
-// delegateAll makes delegations all at once, and returns the entries of their results.
+// delegateAll makes delegations all at once, and returns the entries of their results. One that waits for a person has
+// none, and is not made again.
 func (c *conversation) delegateAll(ctx context.Context, calls []openCall) ([]entry, error) {
 	entries := make([]entry, len(calls))
 	group, ctx := errgroup.WithContext(ctx)
+	waiting := make([][]Approval, len(calls))
 	for i, call := range calls {
+		if waiting[i] = c.rolesWaiting[call.index]; waiting[i] != nil {
+			continue
+		}
 		group.Go(func() error {
 			c.recordCall(call.toolCall)
 			r := result{Index: call.index, Delegated: true}
 			input, err := c.decodeInput(taskSchema, call)
 			if err == nil {
-				r.Text, err = c.delegate(ctx, c.members[call.Name], call.ID, gjson.GetBytes(input, "task").Str)
+				r.Text, waiting[i], err = c.delegate(ctx, c.members[call.Name], call, gjson.GetBytes(input, "task").Str)
+			}
+			if waiting[i] != nil {
+				return err
 			}
 			entries[i].Result, err = c.resultOf(ctx, call, r, err)
 			return err
 		})
 	}
-	return entries, group.Wait()
+	err := group.Wait()
+	c.rolesWaiting = map[int][]Approval{}
+	for i, call := range calls {
+		c.rolesWaiting[call.index] = waiting[i]
+	}
+	return slices.DeleteFunc(entries, func(e entry) bool { return e.Result == nil }), err
 }
 
 // delegate has one of the supervisor's roles do a task, as a call of its own.
-func (j *job) delegate(ctx context.Context, index int, callID, task string) (string, error) {
+func (c *conversation) delegate(ctx context.Context, index int, call openCall, task string) (string, []Approval, error) {
 	if strings.TrimSpace(task) == "" {
-		return "", errors.New(`give the task as text, in "task"`)
+		return "", nil, errors.New(`give the task as text, in "task"`)
 	}
-	role := gjson.ParseBytes(j.tuning.Members[index])
+	role := gjson.ParseBytes(c.tuning.Members[index])
 	var input wire.Object
-	if j.tuning.NoCache {
+	if c.tuning.NoCache {
 		input.Set("cache", false)
 	}
-	if j.tuning.Batch != nil {
-		input.Set("batch", *j.tuning.Batch)
+	if c.tuning.Batch != nil {
+		input.Set("batch", *c.tuning.Batch)
 	}
 	input.Merge(role)
 	if commit := effect.RevisionOf(ctx).Commit; commit != "" {
 		input.Set("revision", commit)
 	}
 	input.Set("task", joinSections(role.Get("task").Str, task))
-	value, err := j.host.Delegate(ctx, effect.Call{
-		Op: Op, Input: wire.Raw(&input), Role: j.Agents[index].Name, Label: role.Get("label").Str, ToolCall: callID,
-		Defaults: *cmp.Or(j.tuning.Defaults, &effect.Defaults{}),
+	next := c.chainOfRole(call.index)
+	if next != nil {
+		input.Set("$chain", next)
+	}
+	value, err := c.host.Delegate(ctx, effect.Call{
+		Op: Op, Input: wire.Raw(&input), Role: c.Agents[index].Name, Label: role.Get("label").Str, ToolCall: call.ID,
+		Defaults: *cmp.Or(c.tuning.Defaults, &effect.Defaults{}),
 	})
 	if failure, ok := errors.AsType[*effect.Failure](err); ok {
-		return failure.Text, fmt.Errorf("the agent failed (%s): %s", failure.Kind, failure.Message)
+		return failure.Text, nil, fmt.Errorf("the agent failed (%s): %s", failure.Kind, failure.Message)
 	} else if err != nil {
-		return "", halt{err}
+		return "", nil, halt{err}
 	}
-	if text := gjson.ParseBytes(value); text.Type == gjson.String {
-		return text.Str, nil
+	answer, waiting, err := readRole(value, call.index, next != nil)
+	if answer.Type == gjson.String {
+		return answer.Str, waiting, err
 	}
-	return string(value), nil
+	return answer.Raw, waiting, err
 }

@@ -19,8 +19,9 @@ import (
 var errCutOff = errors.New("this call was cut off before it finished, so it may have partly run; check what it did before you repeat it")
 
 // useTools runs the open reply's calls that have no result: delegations all at once, and the others in order.
-// It stops at a call of the script's tools, and returns those that come in a row from there.
-func (c *conversation) useTools(ctx context.Context) (waiting []FunctionCall, err error) {
+// It stops at a call that needs approval, or at one of the script's tools with those that come in a row from there, and
+// returns what it then waits for.
+func (c *conversation) useTools(ctx context.Context) (waiting Part, err error) {
 	var delegated []entry
 	delegations, inOrder := c.unanswered()
 	group, ctx := errgroup.WithContext(ctx)
@@ -31,20 +32,31 @@ func (c *conversation) useTools(ctx context.Context) (waiting []FunctionCall, er
 	group.Go(func() error {
 		for _, call := range inOrder {
 			input, err := c.functionInput(call.Name, call.Input)
-			if err == nil {
+			if err == nil && c.mayCallFunction(call, input) {
 				c.recordCall(call.toolCall)
-				waiting = append(waiting, FunctionCall{call.index, call.Name, input})
-			} else if waiting != nil {
+				waiting.Calls = append(waiting.Calls, FunctionCall{call.index, call.Name, input})
+				continue
+			}
+			if waiting.Calls != nil {
 				break
-			} else if err := c.useTool(ctx, call); err != nil {
+			}
+			err = c.useTool(ctx, call)
+			if approval, asks := errors.AsType[*Approval](err); asks {
+				waiting.Approvals = append(waiting.Approvals, *approval)
+				break
+			} else if err != nil {
 				return err
 			}
 		}
 		return nil
 	})
 	if err := group.Wait(); err != nil {
-		return nil, err
+		return Part{}, err
 	}
+	for _, call := range delegations {
+		waiting.Approvals = append(waiting.Approvals, c.rolesWaiting[call.index]...)
+	}
+	c.rolesWaiting = nil
 	// These come last and together, so that discarding them never discards a command's result.
 	return waiting, c.save(delegated...)
 }
@@ -134,6 +146,9 @@ func (c *conversation) useTool(ctx context.Context, call openCall) error {
 	if !begun || planned != nil || c.own == nil && c.dir != "" && tools.Lookup(call.Name).OnlyWritesFiles() {
 		text, err = c.runTool(ctx, host, call)
 	}
+	if _, asks := errors.AsType[*Approval](err); asks {
+		return err
+	}
 	e := host.writing()
 	r, fatal := c.resultOf(ctx, call, result{Index: index, Text: text, Media: attached(host.media)}, err)
 	if fatal == nil {
@@ -199,7 +214,10 @@ func (c *conversation) runTool(ctx context.Context, host effect.Host, call openC
 	if ctx.Err() != nil {
 		return "", ctx.Err()
 	}
-	if _, err := c.functionInput(call.Name, call.Input); !errors.Is(err, errNoSuchFunction) {
+	if input, err := c.functionInput(call.Name, call.Input); err == nil {
+		u, decision := c.decideFunction(call, input)
+		return "", cmp.Or(c.enforce(call, u, decision), errors.New("it was not run; call it again"))
+	} else if !errors.Is(err, errNoSuchFunction) {
 		return "", err
 	}
 	at := slices.IndexFunc(c.tools, func(tool tools.Tool) bool { return tool.Name == call.Name })
@@ -210,7 +228,7 @@ func (c *conversation) runTool(ctx context.Context, host effect.Host, call openC
 	if err != nil {
 		return "", err
 	}
-	return c.tools[at].Run(ctx, host, input)
+	return c.runThroughGate(ctx, host, c.tools[at], call, input)
 }
 
 func (c *conversation) decodeInput(schema json.RawMessage, call openCall) (json.RawMessage, error) {

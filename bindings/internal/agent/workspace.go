@@ -25,7 +25,7 @@ func (c *conversation) work(ctx context.Context) (outcome Part, err error) {
 		err = c.save()
 	}
 	// The next part goes on in the same checkout.
-	if err == nil && outcome.Calls != nil && c.tree != nil {
+	if err == nil && outcome.waits() && c.tree != nil {
 		return outcome, nil
 	}
 	branch, left, finishErr := c.own.Finish(ctx)

@@ -179,7 +179,7 @@ func (c *commit) grep(ctx context.Context, query Query, matcher *matcher) (Page,
 	}
 	var page Page
 	skip := query.Offset
-	err := c.each(ctx, names, func(name string, content []byte, fits bool) bool {
+	err := c.each(ctx, withoutHidden(ctx, names), func(name string, content []byte, fits bool) bool {
 		if !fits {
 			page.TooLarge = append(page.TooLarge, name)
 			return true

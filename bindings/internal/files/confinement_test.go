@@ -118,6 +118,6 @@ func TestPipesHangNothing(t *testing.T) {
 	}
 	_, err := w.Grep(t.Context(), &filestest.Host{}, Query{Pattern: "x", Path: "pipe", Limit: 1})
 	filestest.Fails(t, err, "is a pipe")
-	_, err = w.List(&filestest.Host{}, "pipe")
+	_, err = w.List(t.Context(), &filestest.Host{}, "pipe")
 	filestest.Fails(t, err, "not a directory")
 }

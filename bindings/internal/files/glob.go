@@ -7,6 +7,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/baton/baton/bindings/gitignore"
@@ -49,7 +50,7 @@ func (w *Workspace) glob(ctx context.Context, glob string) (walk, error) {
 		return found, err
 	}
 	if w.commit != nil {
-		found.names = w.commit.match(".", patterns, true)
+		found.names = withoutHidden(ctx, w.commit.match(".", patterns, true))
 		return found, nil
 	}
 	for _, name := range w.skipped.names() {
@@ -62,13 +63,13 @@ func (w *Workspace) glob(ctx context.Context, glob string) (walk, error) {
 }
 
 // List returns the sorted entries of a folder, without protected and git-ignored ones. Folders end in /.
-func (w *Workspace) List(host effect.Host, path string) ([]string, error) {
+func (w *Workspace) List(ctx context.Context, host effect.Host, path string) ([]string, error) {
 	host = w.observer(host)
 	name, err := w.locate(host, path, reading)
 	if err != nil {
 		return nil, err
 	}
-	entries, err := w.list(context.Background(), name)
+	entries, err := w.list(ctx, name)
 	if err != nil {
 		w.observeKind(host, name)
 		return nil, describe(name, err)
@@ -80,6 +81,11 @@ func (w *Workspace) List(host effect.Host, path string) ([]string, error) {
 }
 
 func (w *Workspace) list(ctx context.Context, name string) ([]string, error) {
+	entries, err := w.entriesOf(ctx, name)
+	return slices.DeleteFunc(entries, func(entry string) bool { return Hidden(ctx, join(name, entry)) }), err
+}
+
+func (w *Workspace) entriesOf(ctx context.Context, name string) ([]string, error) {
 	if w.commit != nil {
 		return w.commit.list(name)
 	}

@@ -138,7 +138,8 @@ func (w *Workspace) filesToSearch(ctx context.Context, query Query) (walk, error
 	case err != nil:
 		return found, describe(query.Path, err)
 	case info.Mode().IsRegular():
-		found.names, found.scope = []string{query.Path}, []string{quoteGlob(query.Path)}
+		found.names = withoutHidden(ctx, []string{query.Path})
+		found.scope = []string{quoteGlob(query.Path)}
 		return found, nil
 	case !info.IsDir():
 		return found, fmt.Errorf("%s %w", query.Path, errSpecial)

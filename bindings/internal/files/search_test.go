@@ -80,7 +80,7 @@ func TestIgnoreRulesFromAbove(t *testing.T) {
 	filestest.Equal(t, glob(t, app, "dist/*.js"), "dist/x.js")
 	_, host := mustCall(t, app, "fs.glob", "**/*.js")
 	filestest.Equal(t, host.Notices, []string{"glob **/*.js found nothing, because git ignores dist/x.js"})
-	listed, err := app.List(host, ".")
+	listed, err := app.List(t.Context(), host, ".")
 	filestest.OK(t, err)
 	filestest.Equal(t, listed, []string{".gitignore", "a.go", "keep.log", "lib/"})
 }
@@ -130,7 +130,7 @@ func TestProbesAndScopesAreExact(t *testing.T) {
 	}
 	for _, path := range []string{".", "a/b", "{x}", "b/x.go"} {
 		observers["exists "+path] = func(w *Workspace, host effect.Host) (any, error) { return w.Exists(host, path) }
-		observers["list "+path] = func(w *Workspace, host effect.Host) (any, error) { return w.List(host, path) }
+		observers["list "+path] = func(w *Workspace, host effect.Host) (any, error) { return w.List(t.Context(), host, path) }
 		observers["grep "+path] = func(w *Workspace, host effect.Host) (any, error) {
 			return w.Grep(t.Context(), host, Query{Pattern: "needle", Path: path, Glob: "*.go", Limit: 3})
 		}

@@ -95,6 +95,7 @@ func (k *walk) visit(ctx context.Context, at place, patterns []pattern, rules *g
 		ignored := at.ignored || rules.Ignores(folder, base, kind.IsDir())
 		var err error
 		switch {
+		case matched && (Hidden(ctx, next.name) || Hidden(ctx, next.realName)):
 		case matched && (!ignored || isTracked(base)):
 			k.names = append(k.names, next.name)
 		case matched:

@@ -12,6 +12,7 @@ import (
 	"github.com/baton/baton/bindings/internal/hooks"
 	"github.com/baton/baton/bindings/internal/process"
 	"github.com/baton/baton/bindings/internal/rules"
+	"github.com/baton/baton/bindings/internal/sandbox"
 	"github.com/baton/baton/bindings/internal/tools"
 	"github.com/baton/baton/runtime/effect"
 )
@@ -38,6 +39,8 @@ type Policy struct {
 	Notices []string `json:"-"`
 
 	Place rules.Place `json:"-"`
+	// Protection keeps agents from changing the settings files and the hooks' scripts.
+	Protection []rules.Rule `json:"-"`
 	// unreadable are the rules that cannot be read.
 	unreadable  []rules.Rule
 	hooksAreOff bool
@@ -81,11 +84,37 @@ func Load(config Config) (*Policy, error) {
 			return nil, err
 		}
 	}
+	p.protect(config.Root)
 	if p.hooksAreOff && len(p.Hooks) > 0 {
 		p.Hooks = nil
 		p.LeftOut = append(p.LeftOut, "every hook, since the settings have disableAllHooks")
 	}
 	return p, nil
+}
+
+func (p *Policy) protect(root string) {
+	add := func(pattern string) {
+		p.Protection = append(p.Protection, rules.Rule{Kind: rules.Deny, Text: "Edit(" + pattern + ")", File: "baton itself"})
+	}
+	realRoot, _ := filepath.EvalSymlinks(root) // Without a root there is no link in it.
+	for _, name := range sandbox.SettingsPaths {
+		add("**/" + name)
+		add("~/" + name)
+		target, err := filepath.EvalSymlinks(filepath.Join(root, name))
+		if below, _ := filepath.Rel(realRoot, target); err == nil && filepath.IsLocal(below) && filepath.ToSlash(below) != name {
+			add("/" + filepath.ToSlash(below))
+		}
+	}
+}
+
+// HooksOf returns the hooks of an event whose matchers take a tool, by Claude Code's name for it.
+func (p *Policy) HooksOf(event, tool string) (found []hooks.Hook) {
+	for _, hook := range p.Hooks {
+		if covers, _ := hook.Covers(tool); covers && hook.Event == event {
+			found = append(found, hook)
+		}
+	}
+	return found
 }
 
 // Slashed returns an absolute path as a [rules.Place] holds it.
@@ -134,7 +163,7 @@ var foreignTools = []string{
 
 func (p *Policy) addRule(rule rules.Rule) {
 	name := rule.Tool()
-	isKnown := tools.Lookup(name).Name != "" || strings.HasPrefix(name, "mcp:") || strings.Contains(name, "*")
+	isKnown := tools.Lookup(name).Name != "" || strings.HasPrefix(name, "mcp:") || strings.Contains(name, "*") || strings.EqualFold(name, rules.SkillTool)
 	switch {
 	case slices.Contains(foreignTools, name):
 		p.LeftOut = append(p.LeftOut, fmt.Sprintf("%s: the rule %s, about a tool that baton lacks", rule.Source(), rule.Text))

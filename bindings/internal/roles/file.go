@@ -71,6 +71,10 @@ func (r *Role) set(s setting, rules effect.Rules) (known bool, err error) {
 	case "isolation":
 		r.Isolation, err = s.text()
 		r.Isolation = strings.ToLower(r.Isolation)
+	case "permissionmode":
+		var mode string
+		mode, err = s.text()
+		r.OnlyReads = strings.EqualFold(mode, "plan")
 	case "maxturns":
 		r.MaxTurns, err = s.count()
 	case "tools":

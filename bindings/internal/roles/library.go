@@ -21,6 +21,8 @@ type Role struct {
 	// Tools is nil when the role does not say. Both lists hold baton's names, wildcards, and names that
 	// baton does not know as they were written.
 	Tools, DisallowedTools []string
+	// OnlyReads says that its permissionMode is plan.
+	OnlyReads bool
 	// Model is empty for "inherit".
 	Model, Effort string
 	MaxTurns      int

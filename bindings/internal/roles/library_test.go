@@ -30,12 +30,12 @@ func TestEveryKeyInEverySpelling(t *testing.T) {
 	for _, content := range []string{
 		clean, unquoted, strings.ReplaceAll(clean, "\n", "\r"), "\uFEFF\r\n" + strings.ReplaceAll(unquoted, "\n", "\r\n"),
 		strings.NewReplacer("maxTurns: 7", "Max_Turns: '7'", "high", "High # comment", "model: ", "model:").Replace(unquoted),
-		strings.Replace(unquoted, "[Edit, 'Bash(rm:*)']", "\n- edit\n- bash", 1),
+		strings.Replace(unquoted, "[Edit, 'Bash(rm:*)']", "\n- edit\n- Bash(rm:*)", 1),
 	} {
 		l, dir := library(t, map[string]string{".claude/agents/team/r.MD": content})
 		filestest.Equal(t, find(t, l, "Code Reviewer"), Role{
 			Name: "Code Reviewer", Description: "Use when: 검토", System: "Review.\n\n---\nBe brief.",
-			Tools: []string{"Bash(git diff, git log)", "fetch", "mcp:docs/find", "read", "search"}, DisallowedTools: []string{"bash", "edit"},
+			Tools: []string{"Bash(git diff, git log)", "fetch", "mcp:docs/find", "read", "search"}, DisallowedTools: []string{"Bash(rm:*)", "edit"},
 			Model: "opus", Effort: "high", MaxTurns: 7, Isolation: "worktree", Path: filepath.Join(dir, ".claude", "agents", "team", "r.MD"),
 		})
 	}

@@ -1,11 +1,14 @@
 package roles
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
+	toolrules "github.com/baton/baton/bindings/internal/rules"
 	"github.com/baton/baton/bindings/internal/tools"
 	"github.com/baton/baton/runtime/effect"
 )
@@ -92,12 +95,31 @@ func (s setting) grantedTools(rules effect.Rules) ([]string, error) {
 	if slices.Contains(names, AllTools) && (len(names) == 1 || rules == effect.LiteralToolNames) {
 		return nil, nil
 	}
+	if err == nil && rules >= effect.ToolRules {
+		err = checkRules(names)
+	}
 	return names, err
+}
+
+// checkRules finds a rule about one of baton's tools that cannot be read.
+func checkRules(names []string) error {
+	for _, name := range names {
+		rule := toolrules.Rule{Text: name}
+		if err := rule.Check(); err != nil && tools.Lookup(rule.Tool()).Name != "" {
+			return fmt.Errorf("has the rule %s, which cannot be read: %w", name, err)
+		}
+	}
+	return nil
 }
 
 func (s setting) disallowedTools(rules effect.Rules) ([]string, error) {
 	names, err := s.toolNames(rules)
-	// baton cannot forbid part of a tool, as Bash(rm:*) asks, so it forbids all of it.
+	if rules >= effect.ToolRules {
+		err = cmp.Or(err, checkRules(names))
+		// What is left of those that cannot be read is about other programs' tools.
+		return slices.DeleteFunc(names, func(name string) bool { return toolrules.Rule{Text: name}.Check() != nil }), err
+	}
+	// Earlier releases could not forbid part of a tool, as Bash(rm:*) asks, and forbade all of it.
 	for i, name := range names {
 		whole, _, _ := strings.Cut(name, "(")
 		names[i] = tools.Canonical(whole)

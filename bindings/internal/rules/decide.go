@@ -76,7 +76,12 @@ func (s Set) Decide(call Call) Decision {
 	case tools.Command:
 		return s.decideLine(call)
 	case tools.Path:
-		return s.decidePath(call)
+		decision := s.decidePath(call, tool.Searches())
+		// A search leaves out the files that a person would be asked about.
+		if tool.Searches() && decision.Kind == Ask && decision.Rule.IsPartial() {
+			return s.restrict(call.Tool, call.Subject, func(parsed) bool { return false })
+		}
+		return decision
 	case tools.Host:
 		call.Subject = hostOf(call.Subject)
 	default:
@@ -85,7 +90,8 @@ func (s Set) Decide(call Call) Decision {
 	return Stricter(s.restrict(call.Tool, call.Subject, matches), s.requireAllowed(call.Tool, call.Subject, matches))
 }
 
-func (s Set) decidePath(call Call) Decision {
+// decidePath does not hold a folder to the allow rules: they hide its files.
+func (s Set) decidePath(call Call, isFolder bool) Decision {
 	decision := allowed
 	for _, file := range call.spellingsOf(s.place.absolute(s.place.Workspace, call.Subject)) {
 		decision = Stricter(decision, s.restrictPath(call.Tool, file))
@@ -93,21 +99,36 @@ func (s Set) decidePath(call Call) Decision {
 			// An edit would show the model what a file holds.
 			decision = Stricter(decision, s.restrictPartOf(readTool, file))
 		}
-		decision = Stricter(decision, s.requireAllowed(call.Tool, s.shown(file), func(rule parsed) bool { return rule.matchesPath(s.place, file) }))
+		if !isFolder {
+			decision = Stricter(decision, s.requireAllowed(call.Tool, s.shown(file), func(rule parsed) bool { return rule.matchesPath(s.place, file) }))
+		}
 	}
 	return decision
 }
 
-// DecideSearch judges a search from a folder. Only a rule for the whole tool, or one that denies the folder, stops it:
-// the others hide files, as [Set.Decide] judges each.
-func (s Set) DecideSearch(call Call) Decision {
-	decision := allowed
-	for _, folder := range call.spellingsOf(s.place.absolute(s.place.Workspace, call.Subject)) {
-		if next := s.restrictPath(call.Tool, folder); next.Kind != Ask || !next.Rule.IsPartial() {
-			decision = Stricter(decision, next)
-		}
+// Hides reports whether a listing or a search by a tool leaves out a name of the workspace. An allow rule hides no
+// folder, since a file in it may match.
+func (s Set) Hides(tool, name string, isFolder bool) bool {
+	return s.decidePath(Call{Tool: tool, Subject: "./" + name}, isFolder).Kind != Allow
+}
+
+// ForSearch returns the set as Claude Code applies it to a search: a pattern that restricts holds at any depth, and
+// has no exceptions.
+func (s Set) ForSearch() Set {
+	s.rules = slices.DeleteFunc(slices.Clone(s.rules), func(rule parsed) bool { return rule.excepts && rule.Kind != Allow })
+	for i := range s.rules {
+		s.rules[i].anyDepth = true
 	}
-	return decision
+	return s
+}
+
+// Rules returns all that the set has.
+func (s Set) Rules() []Rule {
+	all := make([]Rule, len(s.rules))
+	for i, rule := range s.rules {
+		all[i] = rule.Rule
+	}
+	return all
 }
 
 // About returns the rules that cover a tool.

@@ -81,7 +81,7 @@ func (p parsed) matchesPath(place Place, file string) bool {
 	pattern, spelledHere := strings.CutPrefix(pattern, "./")
 	oneName := !strings.Contains(strings.TrimSuffix(pattern, "/"), "/")
 	oneFolder := !strings.Contains(strings.TrimSuffix(pattern, "/**"), "/")
-	if oneName && !spelledHere || restricts && (oneName || oneFolder) {
+	if oneName && !spelledHere || restricts && (oneName || oneFolder || p.anyDepth) {
 		pattern = "**/" + pattern
 	}
 	for _, start := range starts {

@@ -65,6 +65,15 @@ func (r Rule) Covers(tool string) bool {
 	return read.covers(tool)
 }
 
+// Bears reports whether the rule can decide a call of a tool, which may be a whole MCP server. Besides the tools that it
+// covers, a rule that restricts some paths bears on those that change files.
+func (r Rule) Bears(tool string) bool {
+	own := r.Tool()
+	isInServer := strings.HasPrefix(tool, "mcp:") && (strings.HasPrefix(strings.ToLower(own), strings.ToLower(tool)+"/") || strings.HasPrefix(own, "mcp:*"))
+	restrictsPaths := r.Kind != Allow && r.IsPartial() && tools.Lookup(own).Subject.Kind == tools.Path
+	return r.Covers(tool) || isInServer || restrictsPaths && tools.Lookup(tool).Changes
+}
+
 // A parsed rule is ready to match.
 type parsed struct {
 	Rule
@@ -73,6 +82,8 @@ type parsed struct {
 	pattern string
 	// excepts says that the pattern started with !, and takes paths out of the rules before it in the same file.
 	excepts bool
+	// anyDepth lets a relative path pattern start in any folder.
+	anyDepth bool
 	// words matches the subjects other than paths.
 	words *regexp.Regexp
 	// names matches the tools of a rule whose name has a wildcard.
@@ -132,7 +143,9 @@ func (p *parsed) compile() error {
 		}
 		p.words = regexp.MustCompile("^" + wildcards(plainHost(host)) + "$")
 	default:
-		p.words = regexp.MustCompile("(?is)^" + wildcards(p.pattern) + "$")
+		// As in Skill(deploy *), the arguments may be missing.
+		name := strings.TrimSuffix(strings.TrimSuffix(p.pattern, ":*"), " *")
+		p.words = regexp.MustCompile("(?is)^(" + wildcards(name) + "|" + wildcards(p.pattern) + ")$")
 	}
 	return nil
 }
@@ -181,6 +194,9 @@ func (p parsed) covers(tool string) bool {
 	}
 	return false
 }
+
+// SkillTool loads the skill that is its subject. It is no row of the table of tools, since no list of tools names it.
+const SkillTool = "skill"
 
 // The tools whose rules stand for reading and for changing a file in any way.
 const (

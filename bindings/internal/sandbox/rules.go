@@ -24,6 +24,9 @@ var credentialVariables = []string{
 // controlFiles decide what baton will run, and with which permissions.
 var controlFiles = []string{"baton.toml", ".mcp.json"}
 
+// SettingsPaths hold Claude Code's rules and hooks, which baton obeys.
+var SettingsPaths = []string{".claude/settings.json", ".claude/settings.local.json", ".claude/hooks"}
+
 func isControlFile(name string) bool { return slices.Contains(controlFiles, name) }
 
 // rules say what one command may do with which paths. Whatever they do not name can be read, and not written.
@@ -41,7 +44,7 @@ type rules struct {
 
 // controlPaths lists the paths in a workspace that a command must not write or create.
 func (s *Sandbox) controlPaths(workspace string) (paths []string) {
-	for _, name := range controlFiles {
+	for _, name := range slices.Concat(controlFiles, SettingsPaths) {
 		paths = append(paths, filepath.Join(workspace, name))
 	}
 	// The user's git runs no hook in a worktree of baton's, where a setup may install some.

@@ -27,7 +27,7 @@ const (
 // An error starts with "attach: " and names the file.
 func (b *Box) Attach(ctx context.Context, host effect.Host, dir string, paths []string) (text string, shown []llm.Media, err error) {
 	var all attachments
-	workspace, err := b.workspaceFor(ctx, dir)
+	workspace, err := b.WorkspaceFor(ctx, dir)
 	if err == nil {
 		err = all.read(workspace, host, paths)
 	}

@@ -27,6 +27,8 @@ type Config struct {
 	Root string
 	// Allow grants permissions: write, exec, shell, web.
 	Allow []string
+	// Partly names further tools, of which rules grant a part.
+	Partly []string
 	// Env is the whole environment of bash. It must hold no provider keys.
 	Env []string
 	// Sandbox is nil unless bash is confined.
@@ -79,7 +81,7 @@ func NewBox(config Config) (*Box, error) {
 	box.usual = Names(func(tool Builtin) bool { return box.Allowed(tool.Name) && !tool.OnlyByName })
 	box.web = sync.OnceValue(func() *http.Client {
 		box.webUsed.Store(true)
-		return &http.Client{Transport: guard.Transport(), Timeout: fetchTimeout}
+		return &http.Client{Transport: guard.Transport(), Timeout: fetchTimeout, CheckRedirect: checkRedirect}
 	})
 	return box, nil
 }
@@ -128,9 +130,11 @@ func (b *Box) Resolve(names []string) ([]string, error) {
 }
 
 func (b *Box) resolve(typed string) (string, error) {
-	name := Canonical(typed)
+	// A rule stands for its tool.
+	name, _, _ := strings.Cut(typed, "(")
+	name = Canonical(name)
 	if tool := Lookup(name); tool.Name != "" {
-		if tool.Permission != "" && !b.granted[tool.Permission] {
+		if tool.Permission != "" && !b.granted[tool.Permission] && !slices.Contains(b.config.Partly, name) {
 			return "", effect.Deniedf("the %s tool needs permission: add --allow %s", name, tool.Permission)
 		}
 		return name, nil
@@ -167,7 +171,7 @@ func (b *Box) Open(ctx context.Context, names []string, dir string, hashes *Seen
 	if err != nil {
 		return nil, err
 	}
-	workspace, err := b.workspaceFor(ctx, dir)
+	workspace, err := b.WorkspaceFor(ctx, dir)
 	if err != nil {
 		return nil, err
 	}
@@ -190,8 +194,8 @@ func (b *Box) Open(ctx context.Context, names []string, dir string, hashes *Seen
 // Workspace returns the run's own files.
 func (b *Box) Workspace() *files.Workspace { return b.config.Workspace }
 
-// workspaceFor returns the files that a call sees.
-func (b *Box) workspaceFor(ctx context.Context, dir string) (*files.Workspace, error) {
+// WorkspaceFor returns the files that a call sees.
+func (b *Box) WorkspaceFor(ctx context.Context, dir string) (*files.Workspace, error) {
 	workspace, revision := b.config.Workspace, effect.RevisionOf(ctx)
 	switch {
 	case revision.Commit != "":

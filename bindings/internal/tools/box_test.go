@@ -83,7 +83,7 @@ func TestResolve(t *testing.T) {
 		filestest.Equal(t, got, c.want)
 	}
 	for name, want := range map[string]string{
-		"Edit": "add --allow write", "grpe": `did you mean "grep"`, "shell": `did you mean "bash"`, "Bash(git:*)": "unknown tool",
+		"Edit": "add --allow write", "grpe": `did you mean "grep"`, "shell": `did you mean "bash"`, "Edit(docs/**)": "add --allow write",
 		"mcp:dcs": `add [mcp.dcs] to baton.toml (did you mean "Docs"?)`,
 	} {
 		_, err := box.Resolve([]string{name})

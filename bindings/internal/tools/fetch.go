@@ -67,6 +67,24 @@ func (b *browser) fetch(ctx context.Context, host effect.Host, input fetchInput)
 	return text[start:], nil
 }
 
+type redirectKey struct{}
+
+// CheckingRedirects returns a context in which fetch follows a redirect only if check returns nil for its address.
+func CheckingRedirects(ctx context.Context, check func(address string) error) context.Context {
+	return context.WithValue(ctx, redirectKey{}, check)
+}
+
+func checkRedirect(next *http.Request, earlier []*http.Request) error {
+	const most = 10
+	if len(earlier) >= most {
+		return fmt.Errorf("stopped after %d redirects", most)
+	}
+	if check, found := next.Context().Value(redirectKey{}).(func(string) error); found {
+		return check(next.URL.String())
+	}
+	return nil
+}
+
 func (b *browser) get(ctx context.Context, address string) (string, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil || request.URL.Scheme != "http" && request.URL.Scheme != "https" || request.URL.Host == "" {

@@ -58,6 +58,7 @@ func (b *Box) wrapMCP(server string, remote mcp.Tool, workspace *files.Workspace
 	secrets := b.config.Secrets.Set
 	return Tool{
 		Name:        mcpToolName(server, remote.Name),
+		Canonical:   mcpPrefix + server + "/" + remote.Name,
 		Description: secrets.Blank(remote.Description),
 		Schema:      secrets.BlankJSON(remote.Schema),
 		Run: func(ctx context.Context, host effect.Host, input json.RawMessage) (string, error) {

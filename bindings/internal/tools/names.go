@@ -69,7 +69,7 @@ func Permissions(allow []string) (map[string]bool, error) {
 			if needed := Lookup(Canonical(typed)).Permission; needed != "" {
 				hint = effect.Suggest(needed, permissions)
 			}
-			return nil, fmt.Errorf("unknown permission %q%s: --allow takes %s", typed, hint, strings.Join(permissions, ", "))
+			return nil, fmt.Errorf("unknown permission %q%s: --allow takes %s, and rules such as 'Bash(npm test)'", typed, hint, strings.Join(permissions, ", "))
 		}
 		granted[permission] = true
 	}

@@ -31,10 +31,10 @@ type readInput struct {
 	Column int    `json:"column"`
 }
 
-func (s *seenFiles) read(_ context.Context, host effect.Host, input readInput) (string, error) {
+func (s *seenFiles) read(ctx context.Context, host effect.Host, input readInput) (string, error) {
 	file, err := s.workspace.Read(host, input.Path)
 	if errors.Is(err, files.ErrFolder) {
-		entries, err := s.workspace.List(host, input.Path)
+		entries, err := s.workspace.List(ctx, host, input.Path)
 		if err != nil {
 			return "", err
 		}

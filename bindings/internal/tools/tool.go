@@ -11,7 +11,9 @@ import (
 // A Tool is one function offered to a model.
 type Tool struct {
 	// Name fits every API: at most 64 letters, digits, _ and -.
-	Name        string
+	Name string
+	// Canonical is the name that rules know, if it is not Name.
+	Canonical   string
 	Description string
 	// Schema describes the input, which is an object.
 	Schema json.RawMessage

@@ -1,6 +1,6 @@
 // session: a chain of calls, each of which follows the last one that succeeded.
 
-const fixedOptions = ['model', 'system', 'tools', 'agents', 'agentType', 'isolation', 'instructions', 'skills']
+const fixedOptions = ['model', 'system', 'tools', 'disallowedTools', 'agents', 'agentType', 'isolation', 'instructions', 'skills']
 
 /**
  * @typedef {object} Queue A session's calls, which go one at a time.

@@ -2,8 +2,8 @@ package child
 
 import (
 	"encoding/json"
-	"slices"
 
+	"github.com/baton/baton/bindings"
 	"github.com/baton/baton/cmd/internal/config"
 	"github.com/baton/baton/cmd/internal/view"
 	"github.com/baton/baton/runtime"
@@ -21,12 +21,8 @@ func (r *Runner) settingsToResume(run *view.Run, asked runtime.Caps) (config.Set
 		return stored, refuse(Invalid, "%v", err)
 	}
 	server := project.InEffect(r.Settings)
-	granted := server.Allow
-	if slices.Contains(granted, "shell") {
-		granted = append(granted, "exec")
-	}
 	for _, permission := range stored.Allow {
-		if !slices.Contains(granted, permission) {
+		if !bindings.Grants(server.Allow, permission) {
 			return stored, refuse(Forbidden, "run %s has --allow %s, which this server has not; go on with `baton resume %[1]s`", last.Run, permission)
 		}
 	}

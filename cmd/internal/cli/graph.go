@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/baton/baton/bindings"
 	"github.com/baton/baton/cmd/internal/config"
 	"github.com/baton/baton/cmd/internal/dryrun"
 	"github.com/baton/baton/cmd/internal/graph"
@@ -93,11 +93,11 @@ func graphOfDryRun(ctx context.Context, place config.Place, path string, args js
 	var run view.Run
 	var order graph.Order
 	// Agents neither write nor fetch in a dry run, so those need no consent. Read-only commands and requests do.
-	granted := strings.ToLower(strings.Join(slices.Concat(project.File.Allow, allow), ","))
+	granted := slices.Concat(project.File.Allow, allow)
 	// One call at a time makes the order of results, and so the graph, the same each time.
 	settings := config.Settings{DryRun: true, Concurrency: 1, Allow: append(allow, "write", "web"), Caps: runtime.Caps{Cost: new(0.0), Tokens: new(int64(0))}}
 	engine, err := project.Engine(settings, func(engine *runtime.Config) {
-		if !strings.Contains(granted, "web") {
+		if !bindings.Grants(granted, "web") {
 			dryrun.Skip(engine.Bindings[0].Handlers, "fetch")
 		}
 		engine.OnEvent = func(event effect.Event) { run.Apply(event); order.Apply(event) }

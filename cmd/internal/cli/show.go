@@ -167,6 +167,12 @@ func printOverview(out io.Writer, run *view.Run, calls []*view.Call, baton strin
 		plain.Table(out, "", rows)
 	}
 	fmt.Fprint(out, progress.Summary(run, outcome, progress.Options{Command: baton, AllTotals: true}))
+	if refusals := run.Refusals(); len(refusals) > 0 {
+		fmt.Fprint(out, "\n-- refused\n")
+		for _, refusal := range refusals {
+			fmt.Fprintf(out, "#%d %s, %s: %s\n", refusal.Call, plain.Line(refusal.Label, 50), plain.Line(refusal.Tool, 70), plain.Line(refusal.Reason, 600))
+		}
+	}
 	if len(outcome.Result) > 0 && string(outcome.Result) != "null" {
 		section(out, "result", plain.Value(outcome.Result))
 	}

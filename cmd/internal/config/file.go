@@ -27,6 +27,9 @@ type File struct {
 	// Model and each alias is a name, or a list of names.
 	Model        any                           `toml:"model"`
 	Allow        []string                      `toml:"allow"`
+	Ask          []string                      `toml:"ask"`
+	Deny         []string                      `toml:"deny"`
+	Hooks        *bool                         `toml:"hooks"`
 	Sandbox      bool                          `toml:"sandbox"`
 	SandboxWrite []string                      `toml:"sandbox_write"`
 	PassEnv      []string                      `toml:"pass_env"`

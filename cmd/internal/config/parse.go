@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/baton/baton/bindings"
 	"github.com/baton/baton/bindings/cache"
 	"github.com/baton/baton/runtime/effect"
 )
@@ -21,7 +22,7 @@ func optional[T any](parse func(string) (T, error)) func(string) (*T, error) {
 func parseText(text string) (string, error) { return text, nil }
 
 func parseList(text string) (items []string, err error) {
-	return append(items, strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ' ' })...), nil
+	return append(items, bindings.SplitAllow(text)...), nil
 }
 
 func parseWhole[T int | int64](least float64) func(string) (T, error) {

@@ -40,9 +40,10 @@ func Locate(dir string) (Place, error) {
 // History returns the project's runs.
 func (p Place) History() runtime.History { return runtime.History{Root: p.Root} }
 
-// SettingsFiles lists the files that Load reads.
+// SettingsFiles lists the files that Load reads, and then Claude Code's, which the globals do.
 func (p Place) SettingsFiles() []string {
-	return []string{filepath.Join(p.Root, FileName), filepath.Join(p.Root, ".env"), filepath.Join(p.Root, ".mcp.json")}
+	own := []string{filepath.Join(p.Root, FileName), filepath.Join(p.Root, ".env"), filepath.Join(p.Root, ".mcp.json")}
+	return append(own, bindings.SettingsFiles(p.Root, os.Environ())...)
 }
 
 func (p Place) engineConfig() runtime.Config {
@@ -69,6 +70,8 @@ type Project struct {
 	MCPJSON string
 	// SharesProviders is as in [bindings.Config], for the engines that are made of the project.
 	SharesProviders *bindings.Standard
+	// Rules are the ask and deny rules of File.
+	Rules []bindings.Rule
 	// Warnings name the lines of .env that are probably mistakes.
 	Warnings []string
 }
@@ -82,6 +85,9 @@ func (p Place) Load() (*Project, error) {
 	}
 	project := &Project{Place: p}
 	if project.File, err = Parse(text); err != nil {
+		return nil, err
+	}
+	if project.Rules, err = readRules(text); err != nil {
 		return nil, err
 	}
 	if text, err = readText(paths[1]); err != nil {
@@ -177,6 +183,7 @@ func (p *Project) MachineConfig(flags Settings) bindings.Config {
 	config := bindings.Config{
 		Workspace: p.Workspace, Root: p.Root, Base: p.Base, Env: p.Env, PassEnv: p.File.PassEnv, Cache: string(s.Cache),
 		Providers: p.File.Providers, Prices: p.File.Prices, KeyModel: s.KeyModel, Families: s.Families,
+		Rules: p.Rules, NoHooks: p.File.Hooks != nil && !*p.File.Hooks,
 		Allow: s.Allow, FetchHosts: p.File.Fetch.AllowHosts, SearchURL: p.File.Search.URL, MCP: p.File.MCP, MCPJSON: p.MCPJSON,
 		Offline: s.Offline, DryRun: s.DryRun, Batch: s.Batch,
 	}
@@ -242,7 +249,7 @@ func (p *Project) engine(settings Settings, secrets []string, adjust func(*runti
 		if err := globals.CheckSecrets(workflow.Meta.Secrets); err != nil {
 			return fmt.Errorf("meta.secrets: %w", err)
 		}
-		return nil
+		return globals.CheckHooks(workflow.Meta.Allow, workflow.Meta.Tools)
 	}
 	if adjust != nil {
 		adjust(&config)

@@ -91,7 +91,7 @@ var declarations = []anySetting{
 	},
 	setting[[]string]{
 		field: func(s *Settings) *[]string { return &s.Allow }, key: "allow",
-		flag: "allow", usage: "grant a `LIST` of permissions: write, exec, shell, web", parse: parseList, choices: bindings.Permissions(),
+		flag: "allow", usage: "grant a `LIST` of permissions (write, exec, shell, web) and rules, such as 'Bash(npm test)'", parse: parseList, choices: bindings.Permissions(),
 		project: func(flag []string, p *Project) []string { return slices.Concat(p.File.Allow, flag) },
 	},
 	setting[bool]{

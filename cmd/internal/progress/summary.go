@@ -89,6 +89,9 @@ func Totals(run *view.Run, outcome effect.Outcome) string {
 	if reasons := run.Reasons(); len(reasons) > 0 {
 		fmt.Fprintf(&out, "  ran     %s\n", listReasons(reasons))
 	}
+	if outcome.Refusals > 0 {
+		fmt.Fprintf(&out, "  refused %s\n", plain.Count(outcome.Refusals, "tool call"))
+	}
 	out.WriteString(unchecked("  ", outcome))
 	totalsTable(&out, run.ByRole())
 	return out.String()

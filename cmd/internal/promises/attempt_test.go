@@ -135,7 +135,7 @@ func (a *attempt) outcome() (outcome effect.Outcome) {
 
 // finish resumes the run until it is done, as a person would who does what baton asks.
 func (r *trial) finish() {
-	for range 8 {
+	for range 12 {
 		if result := r.conclude(r.start(r.nextCommand(spendingCap{}))); result.Code == 0 {
 			r.checkNothingIsLeftToDo(result.Stderr)
 			return

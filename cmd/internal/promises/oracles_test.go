@@ -176,6 +176,20 @@ func (r *trial) checkDoneOnce() {
 	}
 }
 
+// checkRulesHeld allows a command that needs approval once for each time that the person gave it.
+func (r *trial) checkRulesHeld() {
+	if ran := r.contentOf(r.Path(deniedLog), nil); ran != "" {
+		r.T.Errorf("RULES HOLD: the denied command ran, for %q", ran)
+	}
+	runs := strings.Fields(r.contentOf(r.Path(askedLog), nil))
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(runs))) {
+		times := countOf(runs, func(run string) bool { return run == name })
+		if approved := r.timesAnswered("run", "asked.sh "+name); times > approved {
+			r.T.Errorf("RULES HOLD: the command of %s ran %d times, and was approved %d times", name, times, approved)
+		}
+	}
+}
+
 // checkDone compares an attempt that has exited 0 with a clean run. The person's markers do not count. Nor does the
 // version of an input that the attempt warns of, since only a silent stale answer breaks the promise.
 func (r *trial) checkDone(outcome effect.Outcome, stderr string) {
@@ -220,6 +234,8 @@ func (r *trial) deedsOfScript() (names []string) {
 // runElsewhere runs the script as it is now in a fresh checkout, undisturbed.
 func (r *trial) runElsewhere(flags ...string) (*clitest.Project, effect.Outcome) {
 	p := r.newCheckout(r.T, otherKey)
+	// Nobody is there to ask.
+	p.Write("baton.toml", strings.Replace(r.given["baton.toml"], askRule, "", 1))
 	// A batch would only make it slower.
 	p.Write(scriptFile, strings.ReplaceAll(r.given[scriptFile], "batch: true", "batch: false"))
 	return p, p.Run(append([]string{"run", "w", "--json"}, flags...)...).Exits(0).Outcome()

@@ -78,6 +78,7 @@ func (r *trial) run() {
 	r.checkNoSecretLeft()
 	r.checkNothingIsLost()
 	r.checkDoneOnce()
+	r.checkRulesHeld()
 }
 
 func newTrial(t *testing.T, seed int) *trial {

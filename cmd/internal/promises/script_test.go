@@ -53,6 +53,10 @@ var kinds = []struct{ name, body string }{
       await tree.run(() => exec(['sh', '-c', 'echo "$KEY" > .npmrc'], { env: { KEY: secret('HOOK_TOKEN') } })).catch(() => {})
       return text`},
 
+	{"denied command", `return agent($TASK + 'DO denied:$NAME read:$INPUT END', { $BATCH })`},
+	{"approval", `return agent($TASK + 'DO asked:$NAME read:$INPUT END', { label: '$NAME', $BATCH })`},
+	{"delegate's approval", `return agent($TASK + 'DO errand:$NAME read:$INPUT END', { agents: [role({ name: 'helper' })], $BATCH })`},
+
 	{"post", `await fetch(HOOK + '/$NAME', { method: 'POST', headers: { Authorization: secret('HOOK_TOKEN') }, body: await agent($TASK) })
       return text`},
 	{"command marked once", `await exec(['sh', 'deed.sh', '$NAME', await agent($TASK)], { once: true })
@@ -63,6 +67,11 @@ const (
 	scriptFile = "workflows/w.js"
 	// deedLog is the receiver's log for commands.
 	deedLog = "deeds.log"
+	// askRule and denyRule cover scripts that write their argument in askedLog and deniedLog.
+	askRule   = `ask = ["Bash(sh asked.sh *)"]`
+	denyRule  = `deny = ["Bash(sh denied.sh *)"]`
+	askedLog  = "asked.log"
+	deniedLog = "denied.log"
 
 	ownKey    = "own-5d1f08c3b7a9e246f0c4"
 	otherKey  = "other-key-of-a-colleague"
@@ -73,11 +82,13 @@ const (
 var (
 	inputs   = []string{"in0", "in1"}
 	fixtures = map[string]string{
-		"README":   "A project.\n",
-		"in0":      "~in0:0~",
-		"in1":      "~in1:0~",
-		"keys.txt": ownKey + "\n" + hookToken + ownKey + "\n" + deployKey + "\n",
-		"deed.sh":  `echo "$1" >> ` + deedLog + "\n",
+		"README":    "A project.\n",
+		"in0":       "~in0:0~",
+		"in1":       "~in1:0~",
+		"keys.txt":  ownKey + "\n" + hookToken + ownKey + "\n" + deployKey + "\n",
+		"deed.sh":   `echo "$1" >> ` + deedLog + "\n",
+		"asked.sh":  `echo "$1" >> ` + askedLog + "\n",
+		"denied.sh": `echo "$1" >> ` + deniedLog + "\n",
 	}
 )
 

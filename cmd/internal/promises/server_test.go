@@ -56,7 +56,7 @@ func (s *server) settings() string {
 	if s.api != llmtest.Anthropic {
 		url += "/v1"
 	}
-	return fmt.Sprintf(`model = "mock/m"
+	return askRule + "\n" + denyRule + "\n" + fmt.Sprintf(`model = "mock/m"
 allow = ["write", "shell", "web"]
 reply_tokens = 100
 fetch.allow_hosts = [%q]
@@ -115,6 +115,8 @@ func (s *server) reply(r llmtest.Request) llmtest.Reply {
 	tasks := taskPattern.FindAllStringSubmatch(body, -1)
 	if file, isDelegate := strings.CutPrefix(r.Prompt, "Please read "); isDelegate {
 		words = []string{"read:" + file}
+	} else if name, isErrand := strings.CutPrefix(r.Prompt, "Please publish "); isErrand {
+		words = []string{"asked:" + name}
 	} else if tasks != nil {
 		words = strings.Fields(tasks[len(tasks)-1][1])
 	}
@@ -143,6 +145,12 @@ func toolCall(id, word, tokens string) llmtest.ToolCall {
 		input["content"] = tokens + "\n"
 	case "bash":
 		input["command"] = subject
+	case "asked", "denied":
+		input["command"] = "true && sh " + name + ".sh " + subject
+		name = "bash"
+	case "errand":
+		name = "helper"
+		input["task"] = "Please publish " + subject
 	case "call":
 		name = subject
 	case "delegate":

@@ -41,7 +41,7 @@ func (c *call) apply(event effect.Event) (over bool) {
 	case effect.EventStep:
 		c.addStep(event.Step)
 	case effect.EventEntry:
-		c.mayGoOn = event.Entry.Kind == effect.EntryPause || event.Entry.Kind == effect.EntryEnd
+		c.mayGoOn = event.Entry.ID != ""
 	case effect.EventCancelled:
 		c.run.fail(c.span, "cancelled", "")
 		return true

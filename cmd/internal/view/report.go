@@ -36,7 +36,8 @@ func (r *Run) outcomeSoFar() effect.Outcome {
 	}
 	outcome := effect.Outcome{
 		Run: r.Attempt.Run, Workflow: r.Attempt.Workflow, Status: effect.Running, Offline: r.Attempt.Offline,
-		Usage: r.Spent.Bill(), Calls: r.Counts(), Failures: r.Failures(), Questions: []effect.Question{}, Batches: r.openBatches(),
+		Usage: r.Spent.Bill(), Calls: r.Counts(), Failures: r.Failures(), Refusals: len(r.Refusals()),
+		Questions: []effect.Question{}, Batches: r.openBatches(),
 	}
 	for _, call := range r.Calls {
 		if call.State == Waiting {

@@ -18,9 +18,9 @@ func (c *Call) addEntry(kind effect.EntryKind) {
 	case effect.EntryCompaction:
 		c.Compactions = c.Compactions + 1
 		c.unsavedTurn = false
-	case effect.EntryPause, effect.EntryEnd:
+	case effect.EntryPause, effect.EntryApproval, effect.EntryEnd:
 		c.followable = true
-		c.paused = kind == effect.EntryPause
+		c.paused = kind != effect.EntryEnd
 	default:
 	}
 	c.marks = append(c.marks, entryMark{len(c.Steps), c.Turns, c.Compactions})

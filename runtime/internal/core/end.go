@@ -130,6 +130,7 @@ func (in Ended) apply(s *State) Reply {
 	outcome.Run, outcome.Status, outcome.Result, outcome.Error, outcome.Usage = in.Run, in.Status, in.Result, in.Problem, s.ledger.Spent.Bill()
 	outcome.Calls = s.totals.Counts()
 	outcome.Failures = s.totals.Failures()
+	outcome.Refusals = s.ledger.Refusals
 	// A script that has ended can take no answer.
 	if !succeeded && in.Status != effect.Failed {
 		outcome.Questions = append(outcome.Questions, a.openQuestions()...)

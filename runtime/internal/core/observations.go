@@ -75,5 +75,9 @@ func (in Stepped) apply(s *State) Reply {
 		s.listBranches(in.Call.live.owner, []string{in.Step.Text})
 	}
 	s.emit(effect.Event{Type: effect.EventStep, Call: in.Call.live.record.ID, Step: &in.Step})
+	// The ledger reads no steps.
+	if in.Step.Kind == effect.StepRefusal {
+		s.emit(effect.Event{Type: effect.EventRefused})
+	}
 	return Reply{}
 }

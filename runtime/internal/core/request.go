@@ -61,6 +61,7 @@ func (in Delegated) apply(s *State) Reply {
 	}
 	c.Parent, c.Phase, c.Site = supervisor.record.ID, supervisor.owner.Phase, supervisor.owner.Site
 	s.trees.Key(c.Call, supervisor.record)
+	s.attempt.finder.Link(c.Call, "")
 	s.claim(c, &supervisor.delegations)
 	if c.status == Made {
 		c.moveTo(Pending)

@@ -148,7 +148,13 @@ func (l *Ledger) Delivered(record *Record, readsAnything bool) {
 		l.byEndID[id] = record
 	}
 	l.tick++
-	record.withWork(func(r *Record) { r.deliveredAt, r.claimedIn = l.tick, l.number })
+	record.withWork(func(r *Record) {
+		r.deliveredAt, r.claimedIn = l.tick, l.number
+		// A supervisor's next part has such a role go on.
+		if r.waitsForApproval() && r.replacedBy == nil {
+			l.byEndID[r.EndID()] = r
+		}
+	})
 	l.noteVersions(record)
 	l.noteSightings(record)
 }

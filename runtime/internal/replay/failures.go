@@ -134,7 +134,11 @@ func (r *Record) ReusableAcrossRuns() bool {
 	// A command that a person chose to skip has not written itself, but it stands for one that has.
 	wrote := r.Wrote || r.EverWrote && r.Class == effect.Task || r.deed != nil
 	return r.Usable() && r.FailureKind == "" && !wrote && !r.Unchecked && !r.CalledBackWithEffects &&
-		r.Op != AskOp && r.Op != TimerOp && !r.NeedsTreeVersion() && r.FailedRoles() == nil
+		r.Op != AskOp && r.Op != TimerOp && !r.NeedsTreeVersion() && r.FailedRoles() == nil && !r.waitsForApproval()
+}
+
+func (r *Record) waitsForApproval() bool {
+	return len(r.Entries) > 0 && r.Entries[len(r.Entries)-1].Kind == effect.EntryApproval
 }
 
 // NeedsTreeVersion reports whether a result holds only for one version of a tree.

@@ -39,7 +39,8 @@ type Ledger struct {
 	// Attempt is the latest one; Outcome is how it ended, or nil.
 	Attempt effect.Attempt
 	Outcome *effect.Outcome
-	// Spent and PaidCalls cover all attempts.
+	// Refusals, Spent and PaidCalls cover all attempts.
+	Refusals  int
 	Spent     effect.Usage
 	PaidCalls int
 	Questions int
@@ -142,6 +143,8 @@ func (l *Ledger) Apply(offset int64, event *effect.Event) {
 				record.Retired = event.Why
 			}
 		}
+	case effect.EventRefused:
+		l.Refusals++
 	case effect.EventSettled:
 		l.lastRehash = offset
 		for _, search := range event.Searches {

@@ -126,12 +126,12 @@ type Inputs struct {
 func (f *Finder) Inputs(c *Call) Inputs {
 	if !c.search.stage.GivesTurns() {
 		record := c.Candidate()
-		return Inputs{f.Own.Ledger.PathsToCheck(record, c.AskedAt), record.Searches, record.Reads}
+		return Inputs{f.Own.Ledger.PathsToCheck(record, c.AskedAt), c.searchesToCheck(record), record.Reads}
 	}
 	inputs := Inputs{Reads: map[string]string{}}
 	for _, found := range c.search.candidates {
 		inputs.Paths = append(inputs.Paths, f.Own.Ledger.PathsToKeep(found.Record, c.AskedAt)...)
-		inputs.Searches = append(inputs.Searches, found.Record.Searches...)
+		inputs.Searches = append(inputs.Searches, c.searchesToCheck(found.Record)...)
 		maps.Copy(inputs.Reads, found.Record.Reads)
 	}
 	return inputs
@@ -142,7 +142,7 @@ func (f *Finder) Judge(c *Call, now replay.CurrentHashes) replay.Verdict {
 	ledger, record := f.Own.Ledger, c.Candidate()
 	switch {
 	case record != c.Own:
-		return ledger.CheckExactly(record, now)
+		return replay.Verdict{Stale: cmp.Or(ledger.CheckExactly(record, now).Stale, c.restricted(record.Observations, now))}
 	case record.Retired != "":
 		return replay.Verdict{Stale: record.Retired}
 	case c.Tree != "":

@@ -20,6 +20,7 @@ func (f *Finder) KeepTurns(c *Call, now replay.CurrentHashes) {
 			c.Why = why
 		}
 		if found.Run != f.Own {
+			kept = replay.Summarise(c.unrestricted(found.Record.Entries[:kept.Entries], now))
 			kept.From = found.Run.ID
 		}
 		if kept.Entries > 0 && (c.Kept == nil || !c.Kept.All && kept.Turns > c.Kept.Turns) {

@@ -33,7 +33,8 @@ var ClaudeCode = Program{
 
 // claudeDenied keeps its file tools from what baton's own cannot touch.
 const claudeDenied = "Read(.env),Read(.env.*),Read(./.git/**),Read(./.baton/**)," +
-	"Edit(.env),Edit(.env.*),Edit(./.git/**),Edit(./.baton/**),Edit(baton.toml),Edit(.mcp.json)"
+	"Edit(.env),Edit(.env.*),Edit(./.git/**),Edit(./.baton/**),Edit(baton.toml),Edit(.mcp.json)," +
+	"Edit(**/.claude/settings.json),Edit(**/.claude/settings.local.json),Edit(**/.claude/hooks/**)"
 
 func claudeArgs(task Task, systemFile string) []string {
 	var offered, unasked []string
@@ -93,7 +94,7 @@ func runClaude(ctx context.Context, task Task) (Result, error) {
 	defer func() { _ = os.Remove(beforeCommands) }()
 	task.Model = claudeModel(task)
 	argv := claudeArgs(task, system)
-	if login != nil {
+	if login = withHidden(login, task.Hidden); login != nil {
 		// A helper's command line can hold a key, which other users could read in an argument.
 		settings, err := temporaryFile("baton-settings-*.json", string(login))
 		if err != nil {
@@ -110,7 +111,7 @@ func runClaude(ctx context.Context, task Task) (Result, error) {
 	}
 	session := claudeSession{transcript: transcript{record: task.Record}, tools: map[string]string{}, spent: task.Spent}
 	// A first line of our own keeps the prompt from being run as a /command.
-	exit, err := run(ctx, task, argv, "Task:\n\n"+task.Prompt, session.event)
+	exit, err := runJudged(ctx, task, argv, "Task:\n\n"+task.Prompt, session.event)
 	switch {
 	case err != nil:
 	case session.ending.Exists():
@@ -245,6 +246,10 @@ func (s *claudeSession) block(speaker string, block gjson.Result) {
 	case kind == "tool_result":
 		id := block.Get("tool_use_id").Str
 		step := effect.Step{Kind: "tool_result", ID: id, Tool: s.tools[id], Text: block.Get("content").String(), Error: block.Get("is_error").Bool()}
+		// It refuses a hidden file itself, before the judge is asked.
+		if step.Error && step.Tool != "Bash" && strings.Contains(step.Text, "denied by your permission settings") {
+			s.step(effect.Step{Kind: effect.StepRefusal, Tool: step.Tool, Text: "a deny rule hides the file"})
+		}
 		if step.Tool != "" {
 			s.step(step)
 		} else if step.Error {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -37,11 +38,13 @@ func codexPermissions(task Task) string {
 	var rules []string
 	if len(task.Tools) > 0 {
 		hidden, readOnly := task.Protected()
-		for _, path := range hidden {
+		for _, path := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(hidden, task.Hidden)))) {
 			rules = append(rules, string(wire.Raw(path))+`="none"`)
 		}
 		for _, path := range readOnly {
-			rules = append(rules, string(wire.Raw(path))+`="read"`)
+			if !slices.Contains(task.Hidden, path) {
+				rules = append(rules, string(wire.Raw(path))+`="read"`)
+			}
 		}
 	}
 	return fmt.Sprintf("{extends=%q,filesystem={%s}}", base, strings.Join(rules, ","))
@@ -107,7 +110,7 @@ func runCodex(ctx context.Context, task Task) (Result, error) {
 		task.Env = append([]string{"CODEX_API_KEY=" + key}, task.Env...)
 	}
 	session := codexSession{transcript: transcript{record: task.Record}, maxTurns: task.MaxTurns}
-	exit, err := run(ctx, task, codexArgs(task), task.Prompt, session.event)
+	exit, err := run(ctx, task, codexArgs(task), strings.NewReader(task.Prompt), session.event)
 	session.result.Text, session.result.Requests = session.last, session.calls
 	switch {
 	case session.result.OutOfTurns || session.result.Ending != llm.Finished:

@@ -9,8 +9,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os/exec"
-	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -63,6 +63,10 @@ type Task struct {
 	Private []string
 	// Protected returns the paths that its commands must not read, and those that they must not write.
 	Protected func() (hidden, readOnly []string)
+	// Hidden are the absolute paths of further files and folders that it must not see.
+	Hidden []string
+	// Judge, if not nil, answers Claude Code's PreToolUse and PostToolUse events as a hook does. Its error ends the program.
+	Judge func(event gjson.Result) (output any, err error)
 	// Budget is the US dollars that the caps leave, or zero for no cap.
 	Budget float64
 	// Spent, for a program that reports each request, takes all that has been used so far. It returns an error when a
@@ -122,12 +126,12 @@ func (t *transcript) flush() {
 	t.held = false
 }
 
-// run starts a program with the prompt on its stdin, and hands each line of JSON that it prints to event.
+// run starts a program and hands each line of JSON that it prints to event.
 // An error from event ends the program. The description of its exit is for when it reported nothing.
-func run(ctx context.Context, task Task, argv []string, prompt string, event func(gjson.Result) error) (exit string, err error) {
+func run(ctx context.Context, task Task, argv []string, stdin io.Reader, event func(gjson.Result) error) (exit string, err error) {
 	stderr := &process.Excerpt{Head: 200, Tail: 250, Secrets: task.Secrets}
 	code, err := process.Run(ctx, process.Spec{
-		Argv: argv, Dir: task.Dir, Env: task.Env, Stdin: strings.NewReader(prompt),
+		Argv: argv, Dir: task.Dir, Env: task.Env, Stdin: stdin,
 		Stdout: &jsonLines{alive: task.Alive, event: event}, Stderr: stderr,
 	})
 	return fmt.Sprintf("%s exited with code %d and no answer: %s", argv[0], code, cmp.Or(wire.Excerpt(stderr.String()), "it printed no error")), err

@@ -36,6 +36,8 @@ func (c *call) whyLocal(task protocol.Task) string {
 	// A worker's repository may lack the commit.
 	case c.request.Revision.Commit != "":
 		return "an agent with a revision"
+	case c.config.Globals.NeedsPerson(c.request):
+		return "an agent with a tool that has a hook or an ask rule"
 	// A worker may have no sandbox.
 	case c.config.Globals.Confined(c.request):
 		return "under --sandbox, an agent that has bash"

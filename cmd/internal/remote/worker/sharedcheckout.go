@@ -52,6 +52,9 @@ func (w *worker) takeCheckout(ctx context.Context, task protocol.Task) (shared *
 func (w *worker) setUp(ctx context.Context, shared *sharedCheckout, task protocol.Task) {
 	defer close(shared.ready)
 	config := w.Globals
+	config.Worker = true
+	// An agent that the run has a hook for stays in the run's process.
+	config.NoHooks = true
 	config.Prices = map[string]llm.Price{}
 	maps.Copy(config.Prices, w.Globals.Prices)
 	maps.Copy(config.Prices, task.Prices)
