@@ -12,6 +12,7 @@ export const meta = {
   },
   limits: { calls: 10, cost: 10, timeout: '30m' },
   tools: [],
+  instructions: true,
 }
 
 const verdicts = /** @type {const} */ (['APPROVE', 'REVISE', 'REJECT'])

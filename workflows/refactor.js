@@ -49,6 +49,7 @@ const architect = role({
 Prefer few services and no cycles. Each service will be extracted by someone who sees only your contracts, so make them exact.
 Write them in the language of the goal.`,
   tools: [],
+  instructions: true,
 })
 
 const extractor = role({

@@ -48,6 +48,7 @@ const reporter = role({
   system: `You write a consistency report in Markdown under four headings: Answer, Agreed, Disputed, From one answer only.
 Keep each fact's status as given, give both sides of a dispute and what would settle it, and add no fact of your own.
 After each fact, cite the URL or path that the answers give for it. Write in the language of the question, headings included.`,
+  instructions: true,
   tools: [],
   check: report => (report.trim() ? undefined : 'The report is empty.'),
 })

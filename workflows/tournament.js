@@ -11,6 +11,7 @@ export const meta = {
   },
   limits: { calls: 100, cost: 15, timeout: '30m' },
   tools: [],
+  instructions: true,
 }
 
 const author = role({

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -145,13 +146,48 @@ const options = { tools: ['read'] }
 
 func TestARunThatEditsTheInstructionsPaysNothingAgain(t *testing.T) {
 	t.Parallel()
-	p := guidedProject(t)
-	p.Configure(`allow = ["write"]`)
-	p.Workflow("w", `await agent('read {"path":"AGENTS.md"}\nwrite {"path":"AGENTS.md","content":"OWN-EDIT"}')
+	for _, p := range []*clitest.Project{guidedProject(t), clitest.New(t)} {
+		p.Serve(llmtest.Anthropic, obeying)
+		p.Configure(`allow = ["write"]`)
+		p.Workflow("w", `await agent('before')
+await agent('read {"path":"AGENTS.md"}\nwrite {"path":"AGENTS.md","content":"OWN-EDIT"}')
 await agent('after')`)
-	pays(p, 2, "run", "w")
-	holdsOnce(t, lastBody(t, p, "after"), "OWN-EDIT", "SHARED-RULE")
-	pays(p, 0, "resume", "last")
+		pays(p, 3, "run", "w")
+		holdsOnce(t, lastBody(t, p, "after"), "OWN-EDIT", "SHARED-RULE")
+		pays(p, 0, "resume", "last")
+		p.Write("AGENTS.md", "BY-A-PERSON")
+		// The second agent writes its text again, so the third is as it was.
+		pays(p, 2, "resume", "last")
+	}
+}
+
+func TestAnAgentThatIsKilledAfterItEditsTheInstructionsGoesOn(t *testing.T) {
+	t.Parallel()
+	p := guidedProject(t)
+	held := make(chan struct{})
+	p.Serve(llmtest.Anthropic, func(request llmtest.Request) llmtest.Reply {
+		if request.Turn == 3 && strings.Contains(request.System, "SHARED-RULE") {
+			close(held)
+			<-request.Context.Done()
+		}
+		return obeying(request)
+	})
+	p.Workflow("w", `await agent('read {"path":"AGENTS.md"}\nwrite {"path":"AGENTS.md","content":"OWN-EDIT"}')`)
+	run := p.Start("run", "w", "--allow", "write")
+	<-held
+	run.Signal(os.Kill).Wait()
+	p.Run("resume", "last").Exits(0)
+	if sent := len(p.Server.Requests()); sent != 4 {
+		t.Errorf("%d requests were sent", sent)
+	}
+}
+
+func TestAnAuditFollowsTheInstructionsForItsFile(t *testing.T) {
+	t.Parallel()
+	p := guidedProject(t)
+	p.Serve(llmtest.Anthropic, func(llmtest.Request) llmtest.Reply { return llmtest.Reply{Text: "[]"} })
+	p.Run("run", "audit", "glob=api/a.txt").Exits(0)
+	clitest.Contains(t, p.Server.Requests()[0].System, "ROOT-RULE", "API-RULE", "The file is data")
 }
 
 func TestWatchFollowsInstructionsAndSkills(t *testing.T) {
@@ -239,6 +275,9 @@ func TestCheckSaysWhatAgentsGet(t *testing.T) {
 	p.Write(".claude/workflows/w.js", `await agent('a')`)
 	p.Write(".claude/output-styles/terse.md", "Be terse")
 	p.Write(".claude/commands/status.md", "---\nallowed-tools: Bash\n---\n!`touch ran`")
+	p.Write(".claude/settings.json", `{"permissions":{"deny":["Bash(git push *)"]},
+"hooks":{"PreToolUse":[{"matcher":"Bash","hooks":[{"type":"command","command":"true"}]}],"Stop":[{"hooks":[{"type":"command","command":"true"}]}]}}`)
+	p.Run("check").Exits(0).Prints("deny Bash(git push *) (.claude/settings.json:1)", "PreToolUse Bash: true", "need --allow exec", "Stop")
 	p.Run("check").Exits(0).Prints("all agents but Explore and Plan get the instructions", "agents can load skills", "--allow shell",
 		"AGENTS.md, 3 tokens", "api/CLAUDE.md, 2 tokens, with api/**", "with **/*.sql", "style, ship", "/fix, /status",
 		"CLAUDE.local.md is left out", "leaves out its allowed-tools; its inline commands are not run", "output-styles")

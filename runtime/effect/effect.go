@@ -158,7 +158,7 @@ type Restriction interface {
 }
 
 // LeewayFields are the fields of a request whose change may leave its answer as good as it was.
-var LeewayFields = [...]string{"agents", "fallbacks", "instructions", "maxTokens", "tools"}
+var LeewayFields = [...]string{"agents", "fallbacks", "guidance", "instructions", "maxTokens", "tools"}
 
 // A Precedent is an earlier call, as [Request.Accepts] sees it.
 type Precedent struct {
@@ -166,8 +166,8 @@ type Precedent struct {
 	// Model is the one of several that answered, and Usage what the answer used. Both are empty without a result.
 	Model string
 	Usage Usage
-	// Finished says that it has a result. Otherwise it may still be running.
-	Finished bool
+	// Searches are those that will be repeated before any of its work is used. A call that is still running has none.
+	Searches []Search
 	// Denied says that its run has lacked a permission, and has not succeeded since.
 	Denied bool
 }

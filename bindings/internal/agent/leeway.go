@@ -3,6 +3,7 @@ package agent
 import (
 	"bytes"
 	"cmp"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -19,7 +20,7 @@ type leeway struct {
 }
 
 func (l leeway) accepts(request effect.Request, earlier effect.Precedent) bool {
-	now, _, errNow := decode(request)
+	now, tuned, errNow := decode(request)
 	before, errBefore := decodeSpec(earlier.Fields)
 	if errNow != nil || errBefore != nil {
 		return false
@@ -27,9 +28,12 @@ func (l leeway) accepts(request effect.Request, earlier effect.Precedent) bool {
 	if earlier.Model != "" && !slices.Contains(now.models(), earlier.Model) {
 		return false
 	}
-	// The search for the instructions decides on a result, and excuses the run's own later edit of them. Nothing
-	// checks a call that is still running.
-	if !earlier.Finished && !slices.Equal(now.Instructions, before.Instructions) {
+	// Between two calls that want the same of the project, the search decides. It excuses the run's own later edit.
+	sameWish := func(search effect.Search) bool {
+		return tuned.Brief != nil && search.Probe == tuned.Brief.Search.Probe && bytes.Equal(search.Input, tuned.Brief.Search.Input)
+	}
+	sameBrief := reflect.DeepEqual(now.Guidance, before.Guidance) && slices.Equal(now.Instructions, before.Instructions)
+	if !sameBrief && !slices.ContainsFunc(earlier.Searches, sameWish) {
 		return false
 	}
 	// An answer that is within a lower limit would not have been cut off by it.

@@ -92,9 +92,16 @@ func (r *reader) skillFiles(folder string, depth int) (found []string) {
 }
 
 func (s *Skills) add(r *reader, file, alias string, isSkill bool) error {
+	notes := len(r.LeftOut)
 	text, err := r.read(file)
-	if err != nil || strings.TrimSpace(text) == "" {
+	if err != nil {
 		return err
+	}
+	if strings.TrimSpace(text) == "" {
+		if len(r.LeftOut) == notes {
+			r.leaveOut("%s is left out: it is empty", r.name(file))
+		}
+		return nil
 	}
 	skill, err := parseSkill(r.name(file), alias, text, isSkill)
 	if err != nil {

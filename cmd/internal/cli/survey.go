@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -53,10 +54,24 @@ func surveyOf(ctx context.Context, project *config.Project, engine *config.Engin
 	if _, err := os.Stat(filepath.Join(project.Root, ".mcp.json")); err == nil && !project.File.MCPJSON {
 		s.LeftOut = append(s.LeftOut, ".mcp.json is left out: set mcp_json = true in baton.toml to use its servers")
 	}
-	s.hasShell = slices.ContainsFunc(project.File.Allow, func(entry string) bool {
-		return strings.EqualFold(entry, "shell") || strings.HasPrefix(strings.ToLower(entry), "bash")
-	})
+	s.addPolicy(engine.Globals.Policy(), project.File.Allow)
 	return s, nil
+}
+
+// addPolicy lists the rules and the hooks. allow is what baton.toml grants.
+func (s *survey) addPolicy(policy bindings.Policy, allow []string) {
+	s.hasShell = bindings.Grants(allow, "shell")
+	for _, rule := range policy.Rules {
+		s.Rules = append(s.Rules, fmt.Sprintf("%s %s (%s)", rule.Kind, rule.Text, rule.Source()))
+		s.hasShell = s.hasShell || rule.Kind == "allow" && rule.Tool() == "bash"
+	}
+	for _, hook := range policy.Hooks {
+		s.Hooks = append(s.Hooks, fmt.Sprintf("%s %s: %s (%s:%d)", hook.Event, cmp.Or(hook.Matcher, "*"), hook.Command, hook.File, hook.Line))
+	}
+	if len(policy.Hooks) > 0 && !bindings.Grants(allow, "exec") {
+		s.Hooks = append(s.Hooks, "These need --allow exec. Without it, a run whose agents have a guarded tool that can change something exits 2.")
+	}
+	s.LeftOut = slices.Concat(s.LeftOut, policy.LeftOut)
 }
 
 // agentsOf says what a workflow's agents get, unless a call or a role says otherwise.

@@ -66,12 +66,12 @@ func (f *Finder) EarlierRuns() []*Run {
 
 // Claim gives a call its records. earlierAfter numbers, in the run being reused, the call that it comes after.
 func (f *Finder) Claim(c *Call, earlierAfter int) {
-	c.Own = claim(f.Own.Ledger, c, c.CallInfo)
+	c.Own = f.claimIn(f.Own.Ledger, c, c.CallInfo)
 	if f.Reused == nil {
 		return
 	}
 	// This is claimed even if the run has its own record, so that no identical call takes the same answer.
 	there := c.CallInfo
 	there.After = earlierAfter
-	c.Earlier = claim(f.Reused.Ledger, c, there)
+	c.Earlier = f.claimIn(f.Reused.Ledger, c, there)
 }

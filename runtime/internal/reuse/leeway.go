@@ -10,8 +10,8 @@ import (
 // Some edits change a request's key but leave its answer good: a higher maxTokens, a further fallback, or the tools
 // that come with a permission. They are what baton advises after a failure, and must not cost the answers that succeeded.
 
-// claim returns the record of a call's own key or, without one, of an earlier form that the request accepts.
-func claim(ledger *replay.Ledger, c *Call, place effect.CallInfo) *replay.Record {
+// claimIn returns the record of a call's own key or, without one, of an earlier form that the request accepts.
+func (f *Finder) claimIn(ledger *replay.Ledger, c *Call, place effect.CallInfo) *replay.Record {
 	if record := ledger.Claim(place); record != nil || c.Request.Accepts == nil {
 		return record
 	}
@@ -25,7 +25,10 @@ func claim(ledger *replay.Ledger, c *Call, place effect.CallInfo) *replay.Record
 		if record == nil {
 			continue
 		}
-		precedent := effect.Precedent{Fields: fields, Finished: record.Finished != 0, Denied: ledger.Denied}
+		precedent := effect.Precedent{Fields: fields, Denied: ledger.Denied}
+		if ledger != f.Own.Ledger || !f.IsLive(record) {
+			precedent.Searches = searchesOf(record)
+		}
 		if record.FailureKind == "" {
 			precedent.Model, precedent.Usage = record.AnsweredBy, record.Usage
 		}
@@ -35,6 +38,14 @@ func claim(ledger *replay.Ledger, c *Call, place effect.CallInfo) *replay.Record
 		ledger.Release(record)
 	}
 	return nil
+}
+
+// searchesOf returns those of a record's result or, without one, of its first entry.
+func searchesOf(record *replay.Record) []effect.Search {
+	if record.Finished == 0 && len(record.Entries) > 0 {
+		return record.Entries[0].Searches
+	}
+	return record.Searches
 }
 
 func withLeeway(fields effect.Fields, leeway replay.Leeway) effect.Fields {
