@@ -79,6 +79,11 @@ func Grants(allow []string, wanted string) bool {
 	return needed == "" || granted[needed]
 }
 
+// AgentsMayWrite reports whether a permission or a rule gives agents any way to change files.
+func (s *Standard) AgentsMayWrite() bool {
+	return slices.ContainsFunc(tools.Names(tools.Builtin.ChangesFiles), s.tools.Allowed)
+}
+
 // denied serves fs.denied.
 func denied(agents *agent.Service) func(json.RawMessage) (any, error) {
 	return func(input json.RawMessage) (any, error) {

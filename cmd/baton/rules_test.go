@@ -288,3 +288,46 @@ func TestBundledWorkflowsSkipDeniedFiles(t *testing.T) {
 	}
 	p.Run("run", "audit", "glob=secrets/*").Exits(1).Says("Read(secrets/**)")
 }
+
+func TestAReloadsRulesBindAnAdoptedAgent(t *testing.T) {
+	held := newLatch()
+	p := withModel(t, "return Promise.all([agent('held'), fs.denied('a') && agent('reloaded')])", func(r modelRequest) modelReply {
+		if r.Turn > 1 || r.Prompt != "held" {
+			return modelReply{Text: r.Last}
+		}
+		held.holding("held")(r)
+		return llmtest.Call("bash", `{"command":"touch made"}`)
+	})
+	process := p.Start("run", "w", "--watch", "--json", "--allow", "shell")
+	awaitPrompt(t, p, "held")
+	p.Write(".claude/settings.json", `{"permissions": {"deny": ["Bash(touch *)", "Read(a)"]}}`)
+	awaitPrompt(t, p, "reloaded")
+	held.open()
+	process.NextOutcome()
+	clitest.Contains(t, string(process.NextOutcome().Result), "Bash(touch *)")
+	expectMissing(t, p, "made")
+}
+
+func TestRulesHoldForMCPTools(t *testing.T) {
+	program := filepath.Join(os.Getenv("BATON_TEST_TOOLS"), "mcp-server-filesystem")
+	if _, err := os.Stat(program); err != nil {
+		t.Skip("set BATON_TEST_TOOLS to a node_modules/.bin folder that holds mcp-server-filesystem")
+	}
+	p := ruledProject(t, "ask = ['mcp__docs__write_file']\n[mcp.docs]\ncommand = ['"+program+"', '.']", `
+		const options = { tools: ['mcp:docs'], disallowedTools: ['mcp__docs__create_directory'] }
+		return Promise.all(['write_file', 'create_directory'].map(name => agent(call('mcp__docs__' + name, { path: name, content: 'x' }), options)))`)
+	p.Run("run", "w").Exits(4)
+	expectMissing(t, p, "write_file")
+	answerOpen(t, p, "run")
+	expectAnswers(t, p.Run("resume", "last", "--json").Exits(0), "write_file", "disallowedTools")
+	p.Read("write_file")
+	expectMissing(t, p, "create_directory")
+}
+
+func TestAnEvalCaseWithPartOfAToolWritesInACopy(t *testing.T) {
+	p := ruledProject(t, `allow = ["Bash(touch *)"]`, `return agent(bash('touch made'))`)
+	p.Write("cases.jsonl", `{"name": "one", "args": {}}`)
+	p.Run("eval", "w", "--input", "cases.jsonl").Exits(0)
+	clitest.Contains(t, p.Server.Requests()[len(p.Server.Requests())-1].Last, "[exit code 0]")
+	expectMissing(t, p, "made")
+}

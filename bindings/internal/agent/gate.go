@@ -28,22 +28,41 @@ type gate struct {
 	*job
 	// workspace holds the files that the agent works on.
 	workspace *files.Workspace
+	guard     *guard
 	place     rules.Place
 	// run has the rules of the run. own has those of the call and its role, and machine those of a worker.
 	run, own, machine, protected rules.Set
 }
 
 func (j *job) newGate(workspace *files.Workspace) *gate {
-	s := j.service
-	g := &gate{job: j, workspace: workspace, place: s.config.Policy.Place, run: s.guard.set, protected: s.guard.protected}
-	if sent := j.tuning.Run; sent != nil {
+	g := &gate{job: j, workspace: workspace}
+	g.follow(j.service.guard)
+	return g
+}
+
+// follow makes the gate hold to a guard's rules and hooks.
+func (g *gate) follow(latest *guard) {
+	g.guard = latest
+	g.place = latest.place
+	g.run = latest.set
+	if g.service.config.Worker {
+		// The worker's checkout stands for the run's workspace, and is no folder of its own project.
+		sent := cmp.Or(g.tuning.Run, &runRules{Place: rules.Place{Workspace: g.place.Workspace, Home: g.place.Home}})
 		g.place = sent.Place
 		g.run = rules.NewSet(g.place, sent.Rules)
-		g.machine = rules.NewSet(g.place, s.guard.inForce)
-		g.protected = rules.NewSet(g.place, s.config.Policy.Protection)
+		g.machine = rules.NewSet(g.place, latest.inForce)
 	}
-	g.own = rules.NewSet(g.place, ownRules(&j.spec, &j.tuning))
-	return g
+	g.protected = rules.NewSet(g.place, latest.policy.Protection)
+	g.own = rules.NewSet(g.place, ownRules(&g.spec, &g.tuning))
+}
+
+// refresh takes up the rules of a reload that has adopted the agent.
+func (g *gate) refresh() {
+	if host, ok := g.host.(effect.RestrictedHost); ok {
+		if latest, ok := host.Restriction().(*guard); ok && latest != g.guard {
+			g.follow(latest)
+		}
+	}
 }
 
 // ownRules returns the rules of a call's tools and disallowedTools.
@@ -90,6 +109,7 @@ func (g *gate) call(tool, subject string) rules.Call {
 
 // decide applies the rules to a use of the tool with a canonical name.
 func (g *gate) decide(tool, subject string) rules.Decision {
+	g.refresh()
 	call := g.call(tool, subject)
 	decision := rules.Decision{Kind: rules.Allow}
 	for _, set := range []rules.Set{g.run, g.machine, g.own, g.protected} {
@@ -147,7 +167,7 @@ func (g *gate) hooksFor(event string, u use) (found []hooks.Hook) {
 	if !g.service.config.Tools.Grants("exec") {
 		return nil
 	}
-	for _, hook := range g.service.config.Policy.HooksOf(event, u.name) {
+	for _, hook := range g.guard.policy.HooksOf(event, u.name) {
 		condition := rules.NewSet(g.place, []rules.Rule{{Kind: rules.Deny, Text: cmp.Or(hook.If, "*")}})
 		same := func(other hooks.Hook) bool {
 			return other.Command == hook.Command && slices.Equal(other.Args, hook.Args)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/baton/baton/bindings/internal/backend/wire"
 	"github.com/baton/baton/bindings/internal/files"
+	"github.com/baton/baton/bindings/internal/policy"
 	"github.com/baton/baton/bindings/internal/rules"
 	"github.com/baton/baton/bindings/internal/tools"
 	"github.com/baton/baton/runtime/effect"
@@ -25,15 +26,16 @@ const (
 
 // A guard is the rules of the run, ready for use. It is the [effect.Restriction] of every agent.
 type guard struct {
-	inForce        []rules.Rule
-	set, protected rules.Set
-	place          rules.Place
+	inForce []rules.Rule
+	set     rules.Set
+	policy  *policy.Policy
+	place   rules.Place
 }
 
 func newGuard(config Config) *guard {
 	place := config.Policy.Place
 	inForce := config.Policy.InForce(config.Tools.Grants)
-	return &guard{inForce: inForce, place: place, set: rules.NewSet(place, inForce), protected: rules.NewSet(place, config.Policy.Protection)}
+	return &guard{inForce: inForce, place: place, set: rules.NewSet(place, inForce), policy: config.Policy}
 }
 
 // Forbids reports whether a model may not be given a file unless a person is asked.

@@ -77,7 +77,14 @@ func Load(config Config) (*Policy, error) {
 		return nil, err
 	}
 	for _, rule := range slices.Concat(granted, config.Rules) {
-		p.addRule(rule)
+		// Beside allow, a permission's name means the tools that it grants.
+		meant := tools.Names(func(tool tools.Builtin) bool { return tool.Permission == rule.Text && rule.Text != "" })
+		if meant == nil {
+			meant = []string{rule.Text}
+		}
+		for _, rule.Text = range meant {
+			p.addRule(rule)
+		}
 	}
 	for _, file := range Files(config.Root, config.Env) {
 		if err := p.readFile(file, config.NoHooks); err != nil {

@@ -69,7 +69,7 @@ func (r Rule) Covers(tool string) bool {
 // covers, a rule that restricts some paths bears on those that change files.
 func (r Rule) Bears(tool string) bool {
 	own := r.Tool()
-	isInServer := strings.HasPrefix(tool, "mcp:") && (strings.HasPrefix(strings.ToLower(own), strings.ToLower(tool)+"/") || strings.HasPrefix(own, "mcp:*"))
+	isInServer := strings.HasPrefix(tool, "mcp:") && (strings.HasPrefix(plainMCP(own), plainMCP(tool)+"/") || strings.HasPrefix(own, "mcp:*"))
 	restrictsPaths := r.Kind != Allow && r.IsPartial() && tools.Lookup(own).Subject.Kind == tools.Path
 	return r.Covers(tool) || isInServer || restrictsPaths && tools.Lookup(tool).Changes
 }
@@ -107,7 +107,7 @@ func parse(rule Rule) (parsed, error) {
 		return read, fmt.Errorf("write one tool, with its pattern in parentheses, as in %s(…)", name)
 	case !strings.HasSuffix(rest, ")"):
 		return read, errors.New("it must end with the ) that closes its pattern")
-	case strings.HasPrefix(read.tool, "mcp:"):
+	case strings.HasPrefix(read.tool, "mcp:") && rest != "(*)":
 		return read, errors.New("a rule about an MCP tool takes no pattern: write mcp__SERVER or mcp__SERVER__TOOL")
 	}
 	read.pattern = strings.TrimSpace(rest[1 : len(rest)-1])
@@ -186,7 +186,7 @@ func (p parsed) covers(tool string) bool {
 	case p.names != nil:
 		return p.names.MatchString(tool)
 	case strings.HasPrefix(p.tool, "mcp:"):
-		return strings.HasPrefix(strings.ToLower(tool), strings.ToLower(p.tool)+"/")
+		return strings.HasPrefix(plainMCP(tool)+"/", plainMCP(p.tool)+"/")
 	case p.tool == readTool:
 		return other.OnlyReads()
 	case own.OnlyWritesFiles():
@@ -194,6 +194,11 @@ func (p parsed) covers(tool string) bool {
 	}
 	return false
 }
+
+var notInMCPName = regexp.MustCompile(`[^\w:/-]`)
+
+// plainMCP returns one spelling for an MCP name as its server has it and as Claude Code does, which puts _ for a dot or a space.
+func plainMCP(name string) string { return notInMCPName.ReplaceAllString(strings.ToLower(name), "_") }
 
 // SkillTool loads the skill that is its subject. It is no row of the table of tools, since no list of tools names it.
 const SkillTool = "skill"

@@ -85,6 +85,8 @@ func TestDecisions(t *testing.T) {
 			allow: subjects{"https://example.com.test", "https://example.org", "https://other.test/example.com"},
 		},
 		{rules: "deny mcp__tracker", tool: "mcp:tracker/close", deny: subjects{""}},
+		{rules: "deny mcp__my_docs__a_b(*)", tool: "mcp:my.docs/a.b", deny: subjects{""}},
+		{rules: "deny Skill(deploy *)", tool: "skill", deny: subjects{"deploy"}, allow: subjects{"deployed"}},
 		{rules: "deny mcp__*", tool: "mcp:tracker/close", deny: subjects{""}},
 		{rules: "ask mcp__tracker__cl* + deny mcp__track + deny mcp__tracker__open", tool: "mcp:tracker/close", ask: subjects{""}},
 	} {

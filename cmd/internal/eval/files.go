@@ -47,11 +47,11 @@ func (b *batch) moveTo(ctx context.Context, files *trialFiles, own *scratch.Copy
 	}
 	b.notice("the cases write files, so each works in a copy of the project; what it wrote is in .baton/runs/RUN/files")
 	files.own = own
-	return own.Fill(ctx, !b.grants("write") && !b.grants("exec"))
+	return own.Fill(ctx, !b.standIns.AgentsMayWrite() && !b.mayExec())
 }
 
-func (b *batch) grants(permission string) bool {
-	missing, _ := b.standIns.Missing([]string{permission}) // The name is valid.
+func (b *batch) mayExec() bool {
+	missing, _ := b.standIns.Missing([]string{"exec"}) // The name is valid.
 	return len(missing) == 0
 }
 
@@ -96,7 +96,7 @@ func (b *batch) mayWrite(op string, request effect.Request) bool {
 	case request.Tree != "" || request.Repeat:
 		return false
 	case op == agentOp:
-		return request.HasEffects && request.Fields["isolation"] == nil && (b.grants("write") || b.grants("shell"))
+		return request.HasEffects && request.Fields["isolation"] == nil && b.standIns.AgentsMayWrite()
 	}
 	return true
 }

@@ -29,8 +29,9 @@ type callHost struct {
 }
 
 var (
-	_ effect.RemoteHost  = (*callHost)(nil)
-	_ effect.SendingHost = (*callHost)(nil)
+	_ effect.RemoteHost     = (*callHost)(nil)
+	_ effect.RestrictedHost = (*callHost)(nil)
+	_ effect.SendingHost    = (*callHost)(nil)
 )
 
 // ask applies an input that begins something new, which a call whose context has ended may not do.
@@ -48,6 +49,10 @@ func (h *callHost) ask(input core.Input) core.Reply {
 // share is that of the call's owner, so an adopted call counts against the new script's withLimits.
 func (h *callHost) share() *sched.Budget {
 	return query(h.run, func(s *core.State) *sched.Budget { return workOf(s.Owner(h.work.call)).share })
+}
+
+func (h *callHost) Restriction() effect.Restriction {
+	return query(h.run, func(s *core.State) effect.Restriction { return s.Owner(h.work.call).Request.Restriction })
 }
 
 func (h *callHost) ID() string {
