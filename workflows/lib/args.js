@@ -1,6 +1,12 @@
 // Checks of a workflow's arguments.
 
 /**
+ * Returns the error for one item that cannot be worked on. It is reported without the script's lines.
+ * @param {string} message
+ */
+export const inputError = message => Object.assign(new Error(message), { kind: 'input' })
+
+/**
  * Ends the run if an argument is given and empty. That is what an unset shell variable leaves, and it would otherwise
  * pass for the default, or for a list with nothing to do.
  * @param {object} args

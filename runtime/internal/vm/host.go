@@ -159,6 +159,10 @@ func (m *Machine) apply(args goja.FunctionCall) goja.Value {
 
 // absorb is host.absorb(error, label, where).
 func (m *Machine) absorb(args goja.FunctionCall) goja.Value {
+	if message := m.inputProblem(args.Argument(0)); message != "" {
+		m.host.Absorb(0, effect.Failure{Kind: kindInput, Message: message, Label: args.Argument(1).String()})
+		return goja.Undefined()
+	}
 	problem := m.problemFromValue(args.Argument(0))
 	if problem.Callers != "" {
 		problem.Message += ", called from " + strings.ReplaceAll(problem.Callers, "\n", ", from ")
@@ -168,6 +172,21 @@ func (m *Machine) absorb(args goja.FunctionCall) goja.Value {
 	}
 	m.host.Absorb(callOf(args.Argument(0)), effect.Failure{Kind: problem.Kind, Message: problem.Error(), Label: args.Argument(1).String()})
 	return goja.Undefined()
+}
+
+// kindInput is the kind that a script gives an error of its own, to say that the fault is in an item and not in its code.
+const kindInput = "input"
+
+// inputProblem returns the message of such an error, or "".
+func (m *Machine) inputProblem(thrown goja.Value) (message string) {
+	// A value can throw when it is looked at, and is then reported as any other.
+	_ = m.js.Try(func() {
+		object, ok := thrown.(*goja.Object)
+		if ok && object.ClassName() == "Error" && isGiven(object.Get("kind")) && object.Get("kind").String() == kindInput {
+			message = object.Get("message").String()
+		}
+	})
+	return message
 }
 
 // KindFail is the kind of the problem that a script raises with fail().
