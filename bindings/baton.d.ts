@@ -372,6 +372,8 @@ declare global {
     exists(path: string): Promise<boolean>
     /** The deny or ask rule that keeps a file from models, or null. The file need not exist. Rules do not bind `fs` itself. */
     denied(path: string): string | null
+    /** False under `--workspace`, where the files are someone else's. */
+    trusted(): boolean
     /** Moves one file, and makes folders. It never replaces another. */
     rename(path: string, to: string): Promise<void>
     /** Deletes one file, if it is there. */

@@ -153,6 +153,7 @@ func New(config Config) (_ *Standard, err error) {
 	binding.Probes[checkout.BranchProbe] = checkout.ProbeBranch(config.Workspace, gitEnv)
 	agents.AddProbes(binding.Probes)
 	functions["denied"] = denied(agents)
+	functions["trusted"] = func(json.RawMessage) (any, error) { return config.Base == "", nil }
 	return &Standard{
 		policy: inForce, allow: allow,
 		Binding: binding, Secrets: known.Values, tools: box, agents: agents, sandbox: confinement, trees: worktrees,

@@ -17,6 +17,7 @@ Object.assign(globalThis, {
     glob: pattern => host.call('fs.glob', { pattern }),
     /** @param {unknown} path */
     denied: path => host.apply('denied', path) || null,
+    trusted: () => host.apply('trusted', null),
     /** @param {unknown} path */
     exists: path => host.call('fs.exists', { path }),
     /**
