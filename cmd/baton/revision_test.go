@@ -146,3 +146,43 @@ return tree.run(async () => {
 		})
 	}
 }
+
+func TestACodingAgentReadsACopyOfItsRevision(t *testing.T) {
+	forEachCodingAgent(t, func(t *testing.T, a codingAgent) {
+		search := map[string]modelReply{
+			"claude": llmtest.Call("Grep", `{"pattern":"text","output_mode":"content"}`), "codex": llmtest.Call("exec_command", `{"cmd":"grep -r text ."}`),
+		}
+		p := a.project(t, `return agent('Look', { revision: 'HEAD~1', tools: ['read', 'grep'] })`, search[a.command], modelReply{Text: "done"})
+		p.Write("a", "old text\n")
+		p.Write("b/.env", "hidden text\n")
+		commitAll(p)
+		commitFiles(p, map[string]string{"a": "new text\n"})
+		p.Run("run", "w").Exits(0)
+		found := p.Server.Requests()[1].Last
+		clitest.Contains(t, found, "old text")
+		wantEqual(t, "lines of other files", strings.Count(found, "new text")+strings.Count(found, "hidden text"), 0)
+		wantCalls(t, p.Run("resume", "last", "--json").Exits(0).Outcome(), 0, 1)
+		commitFiles(p, map[string]string{"a": "newer text\n"})
+		wantCalls(t, p.Run("resume", "last", "--json").Exits(0).Outcome(), 1, 0)
+	})
+}
+
+func TestDeniedFilesAreHiddenAtARevision(t *testing.T) {
+	p := withModel(t, `const prompts = ['read {"path":"private/key"}', 'read {"path":"link"}', 'glob {"pattern":"**/*"}', 'grep {"pattern":"text"}', 'read {"path":"private"}']
+return parallel(prompts.map(prompt => () => agent(prompt, { revision: 'HEAD' })))`, toolUser)
+	p.Write("private/key", "hidden text\n")
+	p.Write("a", "open text\n")
+	if err := os.Symlink("private/key", p.Path("link")); err != nil {
+		t.Skip(err)
+	}
+	commitAll(p)
+	// The link and its target are now only in the commit, so a check of the disk could not find them.
+	p.Git("rm", "-qr", "link", "private")
+	p.Run("run", "w").Exits(0).Prints("hidden text")
+
+	p.Configure(`deny = ["Read(private/**)"]`)
+	result := p.Run("run", "w", "--reuse", "last").Exits(0).Prints("open text")
+	wantEqual(t, "what is denied", strings.Count(result.Stdout, "hidden text")+strings.Count(result.Stdout, `private/key\n`), 0)
+	// Only the refusal of the link cannot be checked.
+	wantCalls(t, p.Run("run", "w", "--reuse", "last", "--json").Exits(0).Outcome(), 1, 4)
+}
