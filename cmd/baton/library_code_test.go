@@ -21,6 +21,11 @@ import (
 
 func finalLine(fields string) modelReply { return modelReply{Text: "FINAL: " + fields} }
 
+// coded is the answer of a coder who has done its part.
+func coded(summary string) modelReply {
+	return librarySubmit(fmt.Sprintf(`{"summary":%q,"outcome":"CHANGED"}`, summary))
+}
+
 func together(replies ...modelReply) (all modelReply) {
 	for _, reply := range replies {
 		all.ToolCalls = append(all.ToolCalls, reply.ToolCalls...)
@@ -64,7 +69,7 @@ func implementers(plan string, code func(words []string, r modelRequest) modelRe
 		case "resolve":
 			return keepBothSides(r)
 		case "review":
-			return finalLine("verdict=APPROVED")
+			return librarySubmit(`{"verdict":"APPROVED"}`)
 		case "mend":
 			return modelReply{Text: "I cannot see why."}
 		}
@@ -77,7 +82,7 @@ func writeNamedFile(words []string, r modelRequest) modelReply {
 	if r.Turn == 1 {
 		return writeCall(words[1], words[2]+"\n")
 	}
-	return finalLine("summary=Add " + words[0] + " | outcome=CHANGED")
+	return coded("Add " + words[0])
 }
 
 type implemented struct {
@@ -124,7 +129,7 @@ func TestImplementMergesFivePartsOfARealRepository(t *testing.T) {
 		case name == "Third" && r.Turn == 1:
 			code = strings.Replace(code, "return ", "return !", 1)
 		case r.Turn > 1 && !strings.Contains(r.Last, "FAIL: TestThird"):
-			return finalLine("summary=Add " + name + " | outcome=CHANGED")
+			return coded("Add " + name)
 		}
 		if file == "match.go" {
 			code = source + code
@@ -165,13 +170,13 @@ func TestImplementGivesATrueAccountAndResumesOnlyWhatFailed(t *testing.T) {
 	p, command := implementProject(t, implementers(planOf("good a 1", "lazy b 1", "red c bad", "down d 1", "mover e 1"), func(words []string, r modelRequest) modelReply {
 		switch name := words[0]; {
 		case name == "lazy":
-			return finalLine("summary=All done | outcome=CHANGED")
+			return coded("All done")
 		case name == "down" && r.Turn == 2 && !mended.Load():
 			return modelReply{Refused: true}
 		case name == "mover" && r.Turn == 2:
-			return finalLine("summary=Move it | rename=e -> README; gone -> x | delete=README | outcome=CHANGED")
+			return librarySubmit(`{"summary":"Move it","rename":["e -> README","gone -> x"],"delete":["README"],"outcome":"CHANGED"}`)
 		case name == "mover" && r.Turn == 3:
-			return finalLine("summary=Move it | rename=e -> README; README -> 새 폴더/e | delete=README | outcome=CHANGED")
+			return librarySubmit(`{"summary":"Move it","rename":["e -> README","README -> 새 폴더/e"],"delete":["README"],"outcome":"CHANGED"}`)
 		}
 		return writeNamedFile(words, r)
 	}))
@@ -247,7 +252,7 @@ func TestImplementAfterAKillOrAnEditOfOnePart(t *testing.T) {
 			}
 		}
 		slices.Sort(again)
-		wantEqual(t, "what ran again", strings.Join(again, ", "), "code four, describe, review four, review the whole, test four, test the whole, test with five, test with four")
+		wantEqual(t, "what ran again", strings.Join(again, ", "), "code four, describe, review four, test four, test the whole, test with five, test with four")
 	}
 }
 
@@ -407,7 +412,7 @@ func TestImplementShowsNoModelTheContentOfABinaryFile(t *testing.T) {
 		if r.Turn == 1 {
 			return llmtest.Call("bash", `{"command":"head -c 3000000 /dev/urandom > logo.png; echo readable > notes"}`)
 		}
-		return finalLine("summary=Add a logo | outcome=CHANGED")
+		return coded("Add a logo")
 	}))
 	commitAll(p)
 	outcome := p.Run("run", "implement", "task=Add a logo", "test=true", "--allow", "write,shell", "--json").Exits(0).Outcome()

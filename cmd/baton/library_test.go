@@ -142,7 +142,11 @@ func TestLibraryReviewsRealRangesAndPullRequests(t *testing.T) {
 	p.Run("run", "review-prs", "ranges=main...topic,nowhere", "prs=#12,12", "--allow", "exec").Exits(5).
 		Prints(`"id": "#12"`, `"id": "main...topic"`, `Review of 2 of 3`, `Not reviewed\n\n- nowhere`, "새 기능")
 	clitest.Contains(t, strings.Join(p.Prompts(), "\n"), "+diff of 12", "결제 수정", "b/새 파일.txt", "The author says:\nadd\n\n")
-	wantEqual(t, "a reviewer's tools", fmt.Sprint(p.Server.Requests()[0].Tools), "[submit_result]")
+	for _, r := range p.Server.Requests() {
+		if strings.Contains(r.Prompt, "+diff of 12") {
+			wantEqual(t, "the tools of a reviewer who has no clone", fmt.Sprint(r.Tools), "[submit_result]")
+		}
+	}
 }
 
 func TestLibraryReviewsAPullRequestThatIsTooLargeForADiff(t *testing.T) {
@@ -152,7 +156,10 @@ func TestLibraryReviewsAPullRequestThatIsTooLargeForADiff(t *testing.T) {
 		if strings.Contains(r.Prompt, "release notes") {
 			return llmtest.Reply{Text: "- Notes"}
 		}
-		return librarySubmit(`{"summary":"s","style":[],"bugs":[{"severity":"minor","where":"w","problem":"p"}],"coverage":[],"docs":[]}`)
+		if strings.Contains(r.System, "refute") {
+			return librarySubmit(`{"reason":"r","verdict":"STANDS"}`)
+		}
+		return librarySubmit(`{"summary":"s","style":[],"bugs":[{"severity":"minor","path":"small","line":1,"problem":"p"}],"coverage":[],"docs":[]}`)
 	})
 	p.Write("files", `{"filename":"small","status":"added","changes":1,"patch":"+first"}
 {"filename":"long","status":"added","changes":30000,"patch":"`+strings.Repeat(`+a line\n`, 30_000)+`+last"}
@@ -172,7 +179,7 @@ esac`)
 	prompts := strings.Join(p.Prompts(), "\n")
 	clitest.Contains(t, prompts, "+first", "+last", "b/logo.png")
 	wantEqual(t, "lines, headers of the long file and findings",
-		fmt.Sprint(strings.Count(prompts, "+a line\n"), strings.Count(prompts, "b/long\n"), strings.Count(result.Stdout, "w (bugs): p")), "30000 2 3")
+		fmt.Sprint(strings.Count(prompts, "+a line\n"), strings.Count(prompts, "a/long b/long\n"), strings.Count(result.Stdout, "small (bugs): p")), "30000 2 1")
 }
 
 func TestACopyOfABundledWorkflowGetsItsHelpers(t *testing.T) {

@@ -140,6 +140,9 @@ func (b *bench) money(rows string) {
 	if row(clean...); missed != nil {
 		log.Panic(strings.Join(missed, "\n"))
 	}
+	if strings.Contains(secondPushTitle, rows) {
+		b.secondPush()
+	}
 }
 
 // A score is what came of a scenario. paid leaves out the first run, except for what that asked for twice.
