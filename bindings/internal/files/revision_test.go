@@ -37,7 +37,7 @@ func TestACommitReadsAsItsCheckoutDoes(t *testing.T) {
 			note(file.Name+file.Hash, err)
 		}
 		for _, name := range []string{".", "a"} {
-			note(w.List(host, name))
+			note(w.List(t.Context(), host, name))
 		}
 		for _, glob := range []string{"**/*", "*.txt", "a/**", "{a,a-b}/*.{txt,go}", "a/b.txt", "none/*"} {
 			note(w.Glob(t.Context(), host, glob))
