@@ -307,3 +307,28 @@ func TestCodingAgentsGetTheInstructionsOnce(t *testing.T) {
 		pays(p, 1, "resume", "last")
 	})
 }
+
+func TestACodingAgentReadsTheProjectsSkillsFromAnotherWorkspace(t *testing.T) {
+	forEachCodingAgent(t, func(t *testing.T, a codingAgent) {
+		const skill = ".agents/skills/ship/SKILL.md"
+		// The server reads the replies when it gets a request, so they can be filled in below.
+		replies := []llmtest.Reply{{}, {}, {Text: "done"}}
+		p := a.project(t, `await agent('loads', { skills: true })`, replies...)
+		replies[0] = llmtest.Call("Read", fmt.Sprintf(`{"file_path":%q}`, p.Path(skill)))
+		replies[1] = llmtest.Call("Write", fmt.Sprintf(`{"file_path":%q,"content":"x"}`, p.Path(skill)))
+		if a.command == "codex" {
+			replies[0] = llmtest.Call("exec_command", fmt.Sprintf(`{"cmd":"cat '%s'"}`, p.Path(skill)))
+			replies[1] = llmtest.Reply{Text: "done"}
+		}
+		other := clitest.New(t)
+		for _, name := range []string{"AGENTS.md", "CLAUDE.md", skill, ".claude/skills/theirs/SKILL.md"} {
+			other.Write(name, "---\nname: theirs\ndescription: PLANTED\n---\nPLANTED")
+		}
+		p.Write(skill, "---\nname: ship\ndescription: Releases\n---\nSHIP-BODY")
+		p.Run("run", "w", "--allow", "write", "--workspace", other.Dir).Exits(0)
+		requests := p.Server.Requests()
+		clitest.Contains(t, string(requests[0].Body), p.Path(skill))
+		holdsOnce(t, string(requests[1].Body), "SHIP-BODY", "PLANTED")
+		clitest.Contains(t, p.Read(skill), "SHIP-BODY")
+	})
+}

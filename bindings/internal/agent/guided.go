@@ -77,7 +77,8 @@ func (j *job) skillList() string {
 	}
 	for _, skill := range listed {
 		if byFile {
-			skill.Name += " (" + j.service.project.Place(skill.Path) + ")"
+			// A worktree or a revision may lack the skill, or have someone else's under its name.
+			skill.Name += " (" + j.service.project.Absolute(skill.Path) + ")"
 		}
 		lines = append(lines, "- "+skill.Name+": "+skill.Description)
 	}
@@ -206,6 +207,17 @@ func (c *conversation) programGuidance(ctx context.Context) (text string, err er
 	}
 	c.recordGiven(given)
 	return joinSections(c.blanked(text), turns), nil
+}
+
+// skillFolders returns those of the listed skills, for a coding agent to read.
+func (j *job) skillFolders() (folders []string) {
+	if j.tuning.Brief == nil {
+		return nil
+	}
+	for _, skill := range j.tuning.Brief.Listed {
+		folders = append(folders, j.service.project.Absolute(path.Dir(skill.Path)))
+	}
+	return folders
 }
 
 // noteSkillsRead makes a coding agent's answer depend on each skill whose folder one of its tool calls names.

@@ -46,6 +46,7 @@ func (c *conversation) runProgram(ctx context.Context) error {
 	task.Protected = func() (hidden, readOnly []string) { return c.service.protectedFrom(task.Dir) }
 	if !c.formOnly {
 		task.Tools = c.Tools
+		task.Readable = c.skillFolders()
 	}
 	if c.dir != "" {
 		task.Env = checkout.Env(task.Env, c.dir)

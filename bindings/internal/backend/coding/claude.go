@@ -7,6 +7,7 @@ import (
 	"errors"
 	"net/http"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -45,6 +46,14 @@ func claudeArgs(task Task, systemFile string) []string {
 			unasked = append(unasked, tool.Claude)
 		}
 	}
+	denied := claudeDenied
+	var added []string
+	for _, folder := range task.Readable {
+		if below, err := filepath.Rel(task.Dir, folder); err != nil || !filepath.IsLocal(below) {
+			added = append(added, "--add-dir="+folder)
+			denied += ",Edit(/" + filepath.ToSlash(folder) + "/**)"
+		}
+	}
 	mode := "dontAsk"
 	if MayWrite(task.Tools) {
 		mode = "acceptEdits"
@@ -53,9 +62,10 @@ func claudeArgs(task Task, systemFile string) []string {
 	argv := []string{
 		"claude", "-p", "--output-format=stream-json", "--verbose", "--include-partial-messages", "--no-session-persistence",
 		"--safe-mode", "--restricted", "--strict-mcp-config", "--permission-prompts=none", "--permission-mode=" + mode,
-		"--tools=" + strings.Join(offered, ","), "--disallowedTools=" + claudeDenied,
+		"--tools=" + strings.Join(offered, ","), "--disallowedTools=" + denied,
 		"--append-system-prompt-file=" + systemFile, "--max-turns=" + strconv.FormatInt(task.MaxTurns, 10),
 	}
+	argv = append(argv, added...)
 	if task.Effort == "none" || task.Effort == "minimal" {
 		task.Effort = "low"
 	}

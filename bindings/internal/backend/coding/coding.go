@@ -59,6 +59,8 @@ type Task struct {
 	MaxTurns, MaxTokens int64
 	Dir                 string
 	Env                 []string
+	// Readable are further folders that it may read, and not write.
+	Readable []string
 	// Private names the variables of Env that the program's own commands must not get.
 	Private []string
 	// Protected returns the paths that its commands must not read, and those that they must not write.
