@@ -68,7 +68,8 @@ func New(config Config) (_ *Standard, err error) {
 		config.Env = os.Environ()
 	}
 	inForce, err := policy.Load(policy.Config{
-		Workspace: config.Workspace, Root: config.Root, Env: config.Env, Allow: config.Allow, Rules: config.Rules, NoHooks: config.NoHooks,
+		Workspace: cmp.Or(config.CopyOf, config.Workspace), Root: config.Root, Base: config.Base,
+		Env: config.Env, Allow: config.Allow, Rules: config.Rules, NoHooks: config.NoHooks,
 	})
 	if err != nil {
 		return nil, err

@@ -25,6 +25,8 @@ type Config struct {
 	// Base, if not empty, says that Workspace is someone else's. It is the folder of the project, Root or one below
 	// it, whose roles, instructions and skills are used in place of the workspace's.
 	Base string
+	// CopyOf, if not empty, is the folder of which Workspace is a copy. Rules match paths as if the files were there.
+	CopyOf string
 	// Env is the environment, as KEY=value, that keys and base URLs are read from and that commands
 	// inherit without those keys. Of two entries for one name the later holds. Default: the process's own.
 	Env []string

@@ -325,9 +325,11 @@ func TestRulesHoldForMCPTools(t *testing.T) {
 }
 
 func TestAnEvalCaseWithPartOfAToolWritesInACopy(t *testing.T) {
-	p := ruledProject(t, `allow = ["Bash(touch *)"]`, `return agent(bash('touch made'))`)
+	p := ruledProject(t, "allow = ['Bash(touch *)']\ndeny = ['Read(/secrets/**)']", `
+		return agent(steps(call('read', { path: 'secrets/key.txt' }), bash('touch made')))`)
 	p.Write("cases.jsonl", `{"name": "one", "args": {}}`)
 	p.Run("eval", "w", "--input", "cases.jsonl").Exits(0)
 	clitest.Contains(t, p.Server.Requests()[len(p.Server.Requests())-1].Last, "[exit code 0]")
+	expectNeverSent(t, p, "vault")
 	expectMissing(t, p, "made")
 }

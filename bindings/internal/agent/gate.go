@@ -213,7 +213,7 @@ func (g *gate) refuse(u use, reason string) error {
 	} else if written := g.call(call.Tool, call.Subject); g.own.Decide(written).Kind != rules.Deny && g.protected.Decide(written).Kind != rules.Deny {
 		g.host.Unchecked()
 	}
-	return fmt.Errorf("refused: %s. The call was not run. Do not try to get round this: go on without it, and say what is left undone", reason) //nolint:revive // It is prose for a model.
+	return fmt.Errorf("refused: %s. The call was not run. Do not try to get round this: go on without it, and say what is left undone", reason)
 }
 
 // checkAttachments fails a call that would send a file which the rules keep from models.

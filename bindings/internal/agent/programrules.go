@@ -51,7 +51,7 @@ func whyNotObeyed(api string, tool tools.Builtin, rule rules.Rule) string {
 		return "cannot wait for a person"
 	case aboutReading && rule.Kind == rules.Allow && (api == models.Codex || tool.Searches()):
 		return "cannot be kept from searching the other files"
-	case api == models.Codex && !(aboutReading && rule.IsPartial()):
+	case api == models.Codex && (!aboutReading || !rule.IsPartial()):
 		return "does not let baton see its calls before they run"
 	}
 	return ""

@@ -19,11 +19,11 @@ import (
 
 // Config holds the settings of bindings.Config that concern rules, under the same names.
 type Config struct {
-	Workspace, Root string
-	Env             []string
-	Allow           []string
-	Rules           []rules.Rule
-	NoHooks         bool
+	Workspace, Root, Base string
+	Env                   []string
+	Allow                 []string
+	Rules                 []rules.Rule
+	NoHooks               bool
 }
 
 // A Policy is the rules and hooks of one attempt.
@@ -71,6 +71,9 @@ func homeOf(env []string) string {
 // Load reads the settings files. An error in one is an [effect.Problem].
 func Load(config Config) (*Policy, error) {
 	p := &Policy{Place: rules.Place{Workspace: Slashed(config.Workspace), Root: Slashed(config.Root), Home: Slashed(homeOf(config.Env))}}
+	if config.Base != "" {
+		p.Place.Root = p.Place.Workspace
+	}
 	var granted []rules.Rule
 	var err error
 	if p.Permissions, granted, err = SplitAllow(config.Allow); err != nil {

@@ -175,8 +175,8 @@ func (r *settingsReader) readHookGroup(event string, group gjson.Result) {
 	r.expect(matcher.Type == gjson.String, matcher, `a matcher must be text, such as "Edit|Write"`)
 	if _, err := (hooks.Hook{Matcher: matcher.Str}).Covers(""); err != nil {
 		r.fail(matcher, "the matcher %q is not a regular expression: %v", matcher.Str, err)
-	} else if tool, _, found := strings.Cut(matcher.Str, "("); found && slices.Contains(toolNames(), tool) {
-		r.notice(`%s: the matcher %s matches no tool's name; write "matcher": %q, and the rule as the hook's "if"`, r.source(matcher), matcher.Str, tool)
+	} else if !namesATool(matcher.Str) {
+		r.notice(`%s: the matcher %q matches no tool; it takes names, as in "Edit|Write", and a rule goes in the hook's "if"`, r.source(matcher), matcher.Str)
 	}
 	for _, item := range list.ForEach {
 		if kind := member(item, "type").Str; kind != "" && !strings.EqualFold(kind, "command") {
@@ -185,6 +185,15 @@ func (r *settingsReader) readHookGroup(event string, group gjson.Result) {
 			r.readHook(hooks.Hook{Event: event, Matcher: matcher.Str, File: r.name, Line: r.lineAt(item.Index)}, item)
 		}
 	}
+}
+
+// namesATool reports whether a matcher may be about a tool of baton's, of Claude Code's or of an MCP server.
+func namesATool(matcher string) bool {
+	known := slices.Concat(toolNames(), foreignTools, []string{"MultiEdit", "Skill"})
+	return strings.Contains(matcher, "mcp") || slices.ContainsFunc(known, func(tool string) bool {
+		covers, _ := hooks.Hook{Matcher: matcher}.Covers(tool)
+		return covers
+	})
 }
 
 func (r *settingsReader) readHook(hook hooks.Hook, item gjson.Result) {

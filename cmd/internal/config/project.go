@@ -70,6 +70,8 @@ type Project struct {
 	MCPJSON string
 	// SharesProviders is as in [bindings.Config], for the engines that are made of the project.
 	SharesProviders *bindings.Standard
+	// CopyOf is as in [bindings.Config].
+	CopyOf string
 	// Rules are the ask and deny rules of File.
 	Rules []bindings.Rule
 	// Warnings name the lines of .env that are probably mistakes.
@@ -181,7 +183,7 @@ func (p *Project) Traced(onEvent func(effect.Event)) func(effect.Event) {
 func (p *Project) MachineConfig(flags Settings) bindings.Config {
 	s := p.InEffect(flags)
 	config := bindings.Config{
-		Workspace: p.Workspace, Root: p.Root, Base: p.Base, Env: p.Env, PassEnv: p.File.PassEnv, Cache: string(s.Cache),
+		Workspace: p.Workspace, Root: p.Root, Base: p.Base, CopyOf: p.CopyOf, Env: p.Env, PassEnv: p.File.PassEnv, Cache: string(s.Cache),
 		Providers: p.File.Providers, Prices: p.File.Prices, KeyModel: s.KeyModel, Families: s.Families,
 		Rules: p.Rules, NoHooks: p.File.Hooks != nil && !*p.File.Hooks,
 		Allow: s.Allow, FetchHosts: p.File.Fetch.AllowHosts, SearchURL: p.File.Search.URL, MCP: p.File.MCP, MCPJSON: p.MCPJSON,

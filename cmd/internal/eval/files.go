@@ -59,6 +59,7 @@ func (b *batch) mayExec() bool {
 func (b *batch) engineIn(own *scratch.Copy, j job) (engine *config.Engine, configured runtime.Config, err error) {
 	project := *b.Project
 	project.Workspace = own.Path(b.Project.Workspace)
+	project.CopyOf = b.Project.Workspace
 	project.SharesProviders = j.model.Globals
 	engine, err = project.Engine(j.model.Settings, func(c *runtime.Config) { configured = *c })
 	if err != nil || len(j.workflow.Meta.Secrets) == 0 {
