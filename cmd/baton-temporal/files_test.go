@@ -204,3 +204,17 @@ return pr.changes()`)
 		t.Fatalf("the prompts here and on the worker, and the file: %s", got)
 	}
 }
+
+func TestAnAgentWithARevisionRunsOnTheStartingMachine(t *testing.T) {
+	c := newCluster(t)
+	c.Workflow("w", `return agent('read {"path":"note"}', { revision: 'HEAD' })`)
+	c.Serve(llmtest.Chat, obey)
+	c.Write("note", "committed")
+	c.commit()
+	c.Write("note", "edited")
+	w := c.worker(clitest.Echo)
+	c.run().Prints("committed").Says("an agent with a revision")
+	if prompts := w.Prompts(); len(prompts) > 0 {
+		t.Fatalf("the worker got %q", prompts)
+	}
+}

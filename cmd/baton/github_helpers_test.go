@@ -147,6 +147,8 @@ type gitHub struct {
 	reviews, pulls []object
 	threads        []*reviewThread
 	queries        map[string]bool
+	// refusesComments stands for a diff that GitHub has made in another way.
+	refusesComments bool
 	// afterWrite, if not nil, runs once a write has been taken and before its reply is sent.
 	afterWrite func(*http.Request)
 }
@@ -296,7 +298,7 @@ func (g *gitHub) addReview(_ *http.Request, body gjson.Result) any {
 	for _, comment := range body.Get("comments").Array() {
 		thread := &reviewThread{path: comment.Get("path").Str, line: comment.Get("line").Int(), body: comment.Get("body").Str, author: "me"}
 		hunks := hunkHeader.FindAllStringSubmatch(g.git("diff", "main..."+body.Get("commit_id").Str, "--", thread.path), -1)
-		if !slices.ContainsFunc(hunks, func(hunk []string) bool {
+		if g.refusesComments || !slices.ContainsFunc(hunks, func(hunk []string) bool {
 			first, count := gjson.Parse(hunk[1]).Int(), gjson.Parse(hunk[2]).Int()
 			return first <= thread.line && thread.line < first+count
 		}) {

@@ -77,6 +77,8 @@ func TestImplementTakesAnIssueAndOpensOnePullRequest(t *testing.T) {
 		return team(r)
 	})
 	g := withGitHub(t, p)
+	p.Run("run", "implement", "issue=3", "test=true", "pr=true", "--allow", "write,exec", "--offline").Exits(0).Prints(`"pr": null`)
+	wantEqual(t, "pushed offline", g.git("for-each-ref", "--format=%(refname)"), "refs/heads/main")
 	g.killAtWrite(p, "run", "implement", "issue=3", "test=true", "pr=true", "branch=feature/greet", "--allow", "write,exec")
 	sent := len(p.Server.Requests())
 	p.Run("resume", "last").Exits(0).Prints(`"url": "https://example.com/pull/8"`)

@@ -160,6 +160,23 @@ func TestReviewPostsNothingOnAPullRequestThatHasMovedOn(t *testing.T) {
 	wantEqual(t, "threads, and files reviewed", g.threadStates()+", "+filesReviewed(p, sent), "a.py:2 open, b.py")
 }
 
+func TestReviewPostsNothingOfflineAndPutsRefusedCommentsInTheSummary(t *testing.T) {
+	p, _ := reviewProject(t)
+	g := withGitHub(t, p)
+	g.refusesComments = true
+	g.push(map[string]string{"a.py": "ok\nBUG one\n"})
+	command := []string{"run", "review-prs", "prs=7", "post=true", "--allow", "exec"}
+	p.Run(append(command, "--offline")...).Exits(0)
+	p.Run(append(command, "--dry-run")...).Exits(0)
+	wantEqual(t, "reviews and requests", len(g.reviews)+len(p.Server.Requests()), 0)
+
+	p.Run(command...).Exits(0).Prints(`"inSummary": 1`)
+	p.Run("resume", "last").Exits(0)
+	p.Run(command...).Exits(0)
+	wantEqual(t, "reviews", len(g.reviews), 1)
+	clitest.Contains(t, g.reviews[0]["body"].(string), "a.py:2, **major** (bugs): BUG one")
+}
+
 func TestReviewSaysWhatItLacksBeforePaying(t *testing.T) {
 	p, _ := reviewProject(t)
 	g := withGitHub(t, p)
