@@ -69,7 +69,7 @@ func (c *conversation) approve(call openCall, u use, reason string) error {
 	}
 	shown := wire.Raw(map[string]any{"tool": u.name, "input": u.input})
 	asked := askedCall{Index: call.index, Digest: effect.Hash(shown)}
-	question := fmt.Sprintf("May %q use %s? This is asked because %s.", c.label, u.name, reason)
+	question := fmt.Sprintf("May %q use %s? (%s)", c.label, u.name, reason)
 	for _, given := range c.verdictsOn(call.index) {
 		switch {
 		case !given.Run:
