@@ -130,3 +130,24 @@ return fs.read('out/deep/a.md')`, clitest.Echo)
 	p.Run("run", "w").Returns("re: a")
 	wantEqual(t, "a file beside a stand-in", p.Read("mine/own.md"), "mine")
 }
+
+func TestAnAnswerFromTheLastTurnHoldsOnlyUnderItsLimit(t *testing.T) {
+	for name, again := range map[string][]string{"a resume": {"resume", "last"}, "the cache": {"run", "w"}} {
+		t.Run(name, func(t *testing.T) {
+			const source = `return [await agent('a', { maxTurns: 2 }), await session({ maxTurns: 2 })('b')]`
+			p, _ := withCache(t, source, func(r modelRequest) modelReply {
+				if strings.Contains(r.Last, "your last turn") {
+					return modelReply{Text: "hurried"}
+				} else if r.Turn == 3 {
+					return modelReply{Text: "whole"}
+				}
+				return llmtest.Call("glob", `{"pattern":"none"}`)
+			})
+			p.Run("run", "w").Returns(`["hurried","hurried"]`)
+			p.Run(again...).Returns(`["hurried","hurried"]`)
+			wantEqual(t, "requests under the same limit", len(p.Server.Requests()), 4)
+			p.Workflow("w", strings.ReplaceAll(source, "2", "9"))
+			p.Run(again...).Returns(`["whole","whole"]`)
+		})
+	}
+}

@@ -191,7 +191,7 @@ type Host interface {
 	// Unchecked notes that the answer depends on something that cannot be observed again.
 	Unchecked()
 	// Unsuccessful notes that the call's value tells of a failure, such as an exit code of 1. If the run then fails, a
-	// resume may perform the call again.
+	// resume may perform the call again. An agent's holds only while its request has the same Tuning.
 	Unsuccessful()
 	// BeginWrite must succeed before the call changes anything; it returns once that is on disk.
 	// A blind write is one that cannot report what it changes, such as a command.

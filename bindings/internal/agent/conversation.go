@@ -251,7 +251,8 @@ func (c *conversation) respond(ctx context.Context) (Part, error) {
 		return Part{}, c.correct(problem, said)
 	}
 	if answer != nil && c.open.ToldLast {
-		c.host.Notice("an agent answered on the last of its maxTurns, so its work may be unfinished; for more, raise that and resume with --redo")
+		c.host.Notice("an agent answered on the last of its maxTurns, so its work may be unfinished; for more, raise that and resume")
+		c.host.Unsuccessful()
 	}
 	return Part{Answer: answer}, nil
 }

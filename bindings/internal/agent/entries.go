@@ -177,6 +177,10 @@ func (c *conversation) restore(ctx context.Context) (count int, err error) {
 				return i, c.durable.Discard(i)
 			}
 		}
+		// An answer that was hurried by the last turn is asked for again, now that more are allowed.
+		if reply := kept[i].Reply; reply != nil && reply.ToldLast && !reply.UsesTools && c.toolTurns < c.tuning.maxTurns()-1 {
+			return i, c.durable.Discard(i)
+		}
 		c.apply(kept[i])
 	}
 	return len(kept), err

@@ -10,8 +10,8 @@ import (
 	"github.com/baton/baton/runtime/internal/replay"
 )
 
-// tunedKinds are the failures that depend on a request's limits, which are not in its key.
-var tunedKinds = []string{effect.KindTurns, effect.KindTimeout, effect.KindTruncated, effect.KindContext}
+// tunedKinds are the setbacks that depend on a request's limits, which are not in its key.
+var tunedKinds = []string{effect.KindTurns, effect.KindTimeout, effect.KindTruncated, effect.KindContext, replay.Unsuccessful}
 
 // Finished is a started call whose handler has returned, or that was refused by [Starting]. The reply may have Retry,
 // with Tree.
@@ -50,7 +50,7 @@ func (in Finished) apply(s *State) Reply {
 		Unsuccessful: setback == replay.Unsuccessful,
 	}
 	s.noticeBlanked(c, l.record.ID, in.Value, finished.Value)
-	if failure := finished.Failure; failure != nil && slices.Contains(tunedKinds, failure.Kind) && c.Class == effect.Agent {
+	if slices.Contains(tunedKinds, setback) && c.Class == effect.Agent {
 		finished.Hash = effect.Hash(l.performer.Request.Tuning)
 	}
 	if l.usage != (effect.Usage{}) {

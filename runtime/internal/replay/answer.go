@@ -18,6 +18,8 @@ type Answer struct {
 	Usage    *effect.Usage     `json:"usage,omitempty"`
 	Reads    map[string]string `json:"reads,omitempty"`
 	Searches []effect.Search   `json:"searches,omitempty"`
+	// Tuning is set if the request's limits cut the answer short, and is their hash.
+	Tuning string `json:"tuning,omitempty"`
 	// Work holds entry and blob events: all those of a call that another may follow, and otherwise the first few,
 	// which a call can keep if a file that was read later has changed.
 	Work []effect.Event `json:"work,omitempty"`
@@ -45,9 +47,9 @@ func (a *Answer) WellFormed() bool {
 	return a.ID != ""
 }
 
-// SameInputs reports whether two answers hold for the same files.
+// SameInputs reports whether two answers hold for the same files and limits.
 func (a *Answer) SameInputs(b *Answer) bool {
-	return maps.Equal(a.Reads, b.Reads) &&
+	return a.Tuning == b.Tuning && maps.Equal(a.Reads, b.Reads) &&
 		slices.EqualFunc(a.Searches, b.Searches, func(x, y effect.Search) bool { return x.Hash == y.Hash && SearchKey(x) == SearchKey(y) })
 }
 
@@ -62,8 +64,9 @@ func (e Events) At(offset int64) (effect.Event, error) { return e[offset-1], nil
 func (a *Answer) AsRun() (*Record, *Ledger, Events) {
 	events := append(slices.Clip(a.Work), effect.Event{
 		CallInfo: effect.CallInfo{Model: a.Model}, Result: effect.Result{Value: a.Value}, Usage: a.Usage, Reads: a.Reads, Searches: a.Searches,
+		Hash: a.Tuning, Unsuccessful: a.Tuning != "",
 	})
-	record := &Record{Finished: int64(len(events)), Work: &Work{Observations: Observations{Reads: a.Reads, Searches: a.Searches}, CopyOf: a.ID}}
+	record := &Record{Finished: int64(len(events)), Work: &Work{Observations: Observations{Reads: a.Reads, Searches: a.Searches}, CopyOf: a.ID, Tuning: a.Tuning}}
 	ledger := &Ledger{}
 	if a.Usage != nil {
 		record.Usage = *a.Usage

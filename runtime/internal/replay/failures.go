@@ -72,7 +72,7 @@ func (l *Ledger) FailuresToRetry(retry Retry, rules effect.Rules) []int {
 	}
 	return l.Select(func(r *Record) bool {
 		if r.Unsuccessful {
-			return blamed && !dealtWith[r.ID]
+			return blamed && r.Class != effect.Agent && !dealtWith[r.ID]
 		}
 		return isRetried(r) || (rules >= effect.RetryRoles || retry == RetryAll) && slices.ContainsFunc(r.FailedRoles(), isRetried)
 	})
@@ -126,7 +126,7 @@ func (r *Record) FailedRoles() (failed []*Record) {
 
 // MayGoOn reports whether a call can pick up where this one ended, provided that nothing has changed.
 func (r *Record) MayGoOn() bool {
-	return r.Finished == 0 || r.Retired == FailedReason || r.FailureKind != "" && r.Retired != "" && r.Retired != WriteReason
+	return r.Finished == 0 || r.Retired == FailedReason || r.Setback() != "" && r.Retired != "" && r.Retired != WriteReason
 }
 
 // ReusableAcrossRuns reports whether a result is a success that depends only on observations that can be repeated.

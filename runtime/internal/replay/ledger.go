@@ -274,8 +274,9 @@ func (l *Ledger) finish(record *Record, offset int64, event *effect.Event) {
 	record.Observations = observationsOf(event)
 	record.Unsuccessful, record.AnsweredBy = event.Unsuccessful, event.Model
 	if event.Failure != nil {
-		record.FailureKind, record.Tuning = event.Failure.Kind, event.Hash
+		record.FailureKind = event.Failure.Kind
 	}
+	record.Tuning = event.Hash
 	// A command that only fails again is no new write: what came after it the first time still stands.
 	if record.RetriesCommand() && record.Replaced.Setback() == record.Setback() && !record.ChangedFiles() {
 		record.firstWrite = cmp.Or(record.Replaced.firstWrite, record.firstWrite)

@@ -33,7 +33,7 @@ type Work struct {
 	// Usage is what the result took. Spent is what this call and the unfinished ones that it continues have used.
 	Usage, Spent effect.Usage
 	Observations
-	// FailureKind is empty unless the call failed. Tuning is the hash of the limits under which it did.
+	// FailureKind is empty unless the call failed. Tuning is the hash of the limits that caused its setback, if any did.
 	FailureKind, Tuning string
 	// AnsweredBy is the one of several models that answered.
 	AnsweredBy string

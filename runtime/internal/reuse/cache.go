@@ -88,7 +88,7 @@ func (f *Finder) candidatesOf(c *Call, answers []replay.Answer) (candidates []Ca
 // and has fallen back on another model.
 func (f *Finder) FirstValid(c *Call, answers []replay.Answer, now replay.CurrentHashes) *Result {
 	for _, found := range f.candidatesOf(c, answers) {
-		if !f.isTaken(found) && f.Own.Ledger.CheckExactly(found.Record, now).Stale == "" && c.restricted(found.Record.Observations, now) == "" {
+		if !f.isTaken(found) && !c.hasOtherLimits(found.Record) && f.Own.Ledger.CheckExactly(found.Record, now).Stale == "" && c.restricted(found.Record.Observations, now) == "" {
 			result, _ := f.resultOf(c, found) // The events of an answer are in memory.
 			return &result
 		}

@@ -74,13 +74,18 @@ func (c *Call) EarlierID() int {
 // GoesOn reports whether the call picks up where an earlier attempt's ended.
 func (c *Call) GoesOn() bool { return c.Kept != nil && c.Kept.All }
 
-// FailedUnderOtherLimits reports whether the call's own record is a failure that its present limits may prevent.
+// FailedUnderOtherLimits reports whether the call's own record is a setback that its present limits may prevent.
 func (c *Call) FailedUnderOtherLimits() bool {
 	own := c.Own
-	if own == nil || !own.Usable() || own.FailureKind == "" {
+	if own == nil || !own.Usable() || own.Setback() == "" {
 		return false
 	}
-	return own.Key != c.Key || own.Tuning != "" && own.Tuning != effect.Hash(c.Request.Tuning)
+	return own.Key != c.Key && own.FailureKind != "" || c.hasOtherLimits(own)
+}
+
+// hasOtherLimits reports whether a record's result was shaped by limits that the call does not have.
+func (c *Call) hasOtherLimits(record *replay.Record) bool {
+	return record.Tuning != "" && record.Tuning != effect.Hash(c.Request.Tuning)
 }
 
 // isRedone reports whether one of the call's results has been retired to get a fresh one.

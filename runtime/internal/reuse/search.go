@@ -141,6 +141,8 @@ func (f *Finder) Inputs(c *Call) Inputs {
 func (f *Finder) Judge(c *Call, now replay.CurrentHashes) replay.Verdict {
 	ledger, record := f.Own.Ledger, c.Candidate()
 	switch {
+	case record != c.Own && c.hasOtherLimits(record):
+		return replay.Verdict{Stale: "its limits changed"}
 	case record != c.Own:
 		return replay.Verdict{Stale: cmp.Or(ledger.CheckExactly(record, now).Stale, c.restricted(record.Observations, now))}
 	case record.Retired != "":

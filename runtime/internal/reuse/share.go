@@ -69,7 +69,7 @@ func (s *Sharer) share(f *Finder, offer Offer) *Share {
 	s.shared[record.ID] = true
 	share := &Share{Keys: keys, Fresh: offer.Fresh, Answer: replay.Answer{
 		ID: Candidate{record, f.Own}.answerID(), Model: finished.Model, Value: finished.Value, Usage: finished.Usage,
-		Reads: finished.Reads, Searches: finished.Searches,
+		Reads: finished.Reads, Searches: finished.Searches, Tuning: finished.Hash,
 	}}
 	if c.Request.Followable {
 		share.Work = ledger.Locate(record.Entries)

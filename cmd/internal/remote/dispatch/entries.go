@@ -82,4 +82,7 @@ func (a *activity) observe(observed protocol.Observed) {
 	if observed.Unchecked {
 		a.host.Unchecked()
 	}
+	if observed.Unsuccessful {
+		a.host.Unsuccessful()
+	}
 }

@@ -63,6 +63,8 @@ type Observed struct {
 	Reads     map[string]string `json:"reads,omitempty"`
 	Searches  []effect.Search   `json:"searches,omitempty"`
 	Unchecked bool              `json:"unchecked,omitempty"`
+	// Unsuccessful is [effect.Host.Unsuccessful].
+	Unsuccessful bool `json:"unsuccessful,omitempty"`
 }
 
 // An Entry is one that a worker has made, with what it observed since the one before.

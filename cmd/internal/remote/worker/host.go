@@ -61,8 +61,7 @@ func (h *host) BeginWrite(ctx context.Context, _ bool) error {
 	return context.Cause(ctx)
 }
 
-// Unsuccessful has nothing to note, since only agents run on workers.
-func (h *host) Unsuccessful() {}
+func (h *host) Unsuccessful() { h.note(func(r *protocol.Report) { r.Unsuccessful = true }) }
 
 // Knows is true of all in a worker's checkout, which holds nobody else's work.
 func (h *host) Knows(string, string) effect.Knowledge { return effect.Known }
