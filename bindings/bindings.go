@@ -144,6 +144,7 @@ func New(config Config) (_ *Standard, err error) {
 	functions := map[string]func(json.RawMessage) (any, error){
 		"parseFinal": parseFinal, "formatFinal": formatFinal, "repeatedIssue": repeatedIssue, "toJSON": toJSON,
 		"compare": collation.Compare, "checkSecret": known.Listed.CheckListed,
+		"mayAsk": func(json.RawMessage) (any, error) { return inForce.MayAsk(), nil },
 	}
 	onDemand, _ := fs.Sub(preludeFiles, "prelude/ondemand") // The path is valid.
 	prelude, err := readPrelude()

@@ -167,8 +167,12 @@ async function run(call, start, onPart) {
   }
 }
 
+// Being ready for an approval doubles the memory of a waiting call, so a run that can meet none goes without.
+const mayMeetApprovals = host.metApproval() || host.apply('mayAsk', null)
+
 /** @type {typeof host.functions.runPlain} */
 function runPlain({ input, naming }) {
+  if (!mayMeetApprovals) return host.call('agent', input, naming)
   const { prompt: _prompt, task: _task, context: _context, attach: _attach, ...later } = input
   return host.call('agent', input, naming).then(value => (value?.$paused ? goOn(value.$paused, later, naming) : value))
 }

@@ -29,6 +29,7 @@ declare const host: {
   load(name: string): any
   random(purpose: string): string
   started(): number
+  metApproval(): boolean
   /** It is set once a script may hold a secret's placeholder. */
   secrets?: { isIn(text: string): boolean }
 

@@ -113,3 +113,16 @@ func TestAnIsolatedAgentKeepsItsFilesWhileItWaits(t *testing.T) {
 	answerOpen(t, p, "run")
 	p.Run("resume", "last").Exits(0).Prints("kept\n[exit code 0]")
 }
+
+func TestAnAgentThatWaitsGoesOnOnceItsRuleIsGone(t *testing.T) {
+	p := ruledProject(t, `ask = ["Read(notes.txt)"]`, `return agent(call('read', { path: 'notes.txt' }), { tools: ['read'] })`)
+	p.Env = append(p.Env, "BATON_CACHE="+t.TempDir())
+	p.Write("notes.txt", "the notes")
+	first := p.Run("run", "w", "--json").Exits(4).Outcome().Run
+	p.Run("run", "w", "--reuse", "last").Exits(4)
+	p.Configure("")
+	p.Run("run", "w").Exits(0).Prints("the notes")
+	p.Run("run", "w", "--reuse", first, "--no-cache").Exits(0).Prints("the notes")
+	p.Run("answer", first, "q1", "run").Exits(0)
+	p.Run("resume", first).Exits(0).Prints("the notes")
+}

@@ -117,6 +117,11 @@ func (p *Policy) protect(root string) {
 	}
 }
 
+// MayAsk reports whether a rule or a hook can put a tool call to a person.
+func (p *Policy) MayAsk() bool {
+	return len(p.Hooks) > 0 || slices.ContainsFunc(p.Rules, func(rule rules.Rule) bool { return rule.Kind == rules.Ask })
+}
+
 // HooksOf returns the hooks of an event whose matchers take a tool, by Claude Code's name for it.
 func (p *Policy) HooksOf(event, tool string) (found []hooks.Hook) {
 	for _, hook := range p.Hooks {

@@ -59,6 +59,7 @@ func Summarise(entries []*Entry) (kept effect.Kept) {
 func (l *Ledger) addEntry(record *Record, entry *Entry) {
 	record.Entries = append(record.Entries, entry)
 	record.Add(entry.Observations)
+	l.MetApproval = l.MetApproval || entry.Kind == effect.EntryApproval
 	for path, hash := range entry.Reads {
 		l.NoteHash(path, hash)
 	}

@@ -46,6 +46,8 @@ type Ledger struct {
 	Questions int
 	// Denied says that a call or a workflow has lacked a permission, and that no attempt has done without since.
 	Denied bool
+	// MetApproval says that some call has ended to wait for a person.
+	MetApproval bool
 	// InFlight holds the input of each call's request that has been sent and not settled.
 	InFlight map[int]effect.Usage
 	// Known maps each file that the run has read or written to the hash that it last saw.

@@ -67,6 +67,7 @@ func (a *attempt) execute(ctx context.Context) effect.Outcome {
 	a.machine = vm.Start(ctx, a.plan.Workflow.Program, a.args, vm.Options{
 		Host: scriptHost{a, context.WithoutCancel(ctx)}, Prelude: engine.Globals.Prelude, OnDemand: engine.OnDemand,
 		Seed: uint64(a.run.header.Seed), Guard: guard,
+		MetApproval: query(a.run, func(s *core.State) bool { return s.Ledger().MetApproval }),
 	})
 	defer a.machine.Close()
 	for more := true; more && ctx.Err() == nil && !a.machine.Failed(); {

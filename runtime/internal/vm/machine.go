@@ -58,6 +58,8 @@ type Options struct {
 	OnDemand []fs.FS
 	Seed     uint64
 	Guard    Guard
+	// MetApproval is what host.metApproval gives.
+	MetApproval bool
 }
 
 // A Machine is one execution of a script. One goroutine must own it.
