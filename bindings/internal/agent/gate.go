@@ -45,14 +45,15 @@ func (g *gate) follow(latest *guard) {
 	g.guard = latest
 	g.place = latest.place
 	g.run = latest.set
+	g.protected = latest.protected
 	if g.service.config.Worker {
 		// The worker's checkout stands for the run's workspace, and is no folder of its own project.
 		sent := cmp.Or(g.tuning.Run, &runRules{Place: rules.Place{Workspace: g.place.Workspace, Home: g.place.Home}})
 		g.place = sent.Place
 		g.run = rules.NewSet(g.place, sent.Rules)
 		g.machine = rules.NewSet(g.place, latest.inForce)
+		g.protected = rules.NewSet(g.place, latest.policy.Protection)
 	}
-	g.protected = rules.NewSet(g.place, latest.policy.Protection)
 	g.own = rules.NewSet(g.place, ownRules(&g.spec, &g.tuning))
 }
 

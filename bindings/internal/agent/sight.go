@@ -27,15 +27,19 @@ const (
 // A guard is the rules of the run, ready for use. It is the [effect.Restriction] of every agent.
 type guard struct {
 	inForce []rules.Rule
-	set     rules.Set
-	policy  *policy.Policy
-	place   rules.Place
+	// set has the rules in force, and protected those that keep agents from the policy's own files.
+	set, protected rules.Set
+	policy         *policy.Policy
+	place          rules.Place
 }
 
 func newGuard(config Config) *guard {
 	place := config.Policy.Place
 	inForce := config.Policy.InForce(config.Tools.Grants)
-	return &guard{inForce: inForce, place: place, set: rules.NewSet(place, inForce), policy: config.Policy}
+	return &guard{
+		inForce: inForce, place: place, policy: config.Policy,
+		set: rules.NewSet(place, inForce), protected: rules.NewSet(place, config.Policy.Protection),
+	}
 }
 
 // Forbids reports whether a model may not be given a file unless a person is asked.

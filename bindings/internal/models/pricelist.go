@@ -87,7 +87,10 @@ func listed(provider, id string) *listing {
 		return listedAtMaker(id)
 	}
 	list := priceList(cmp.Or(makers[provider], provider))
-	return cmp.Or(list[id], list[baseID(id)])
+	if exact := list[id]; exact != nil {
+		return exact
+	}
+	return list[baseID(id)]
 }
 
 // listedAtMaker finds a model by its id alone, after any prefix such as google/.

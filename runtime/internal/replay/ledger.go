@@ -76,6 +76,8 @@ type Ledger struct {
 	knownNews map[string]string
 	// firstSeen holds the offset at which each file became Known.
 	firstSeen map[string]int64
+	// lastSearches are those of the latest call that finished with any.
+	lastSearches []effect.Search
 	// copies holds the CopyOf of every record.
 	copies map[string]bool
 	// offset is that of the latest event.
@@ -274,6 +276,7 @@ func (l *Ledger) applyToCall(record *Record, offset int64, event *effect.Event) 
 func (l *Ledger) finish(record *Record, offset int64, event *effect.Event) {
 	record.Finished, record.Order, record.Time = offset, cmp.Or(event.Order, offset), event.Time
 	record.Observations = observationsOf(event)
+	record.Searches = l.sharedSearches(record.Searches)
 	record.Unsuccessful, record.AnsweredBy = event.Unsuccessful, event.Model
 	if event.Failure != nil {
 		record.FailureKind = event.Failure.Kind

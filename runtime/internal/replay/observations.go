@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"reflect"
 	"slices"
 
 	"github.com/baton/baton/runtime/effect"
@@ -36,4 +37,15 @@ func (o *Observations) Add(more Observations) {
 
 func observationsOf(event *effect.Event) Observations {
 	return Observations{event.Reads, event.Searches, event.Unchecked}
+}
+
+// sharedSearches returns a list equal to searches. The calls of a fan-out mostly have the same, and so hold one copy.
+func (l *Ledger) sharedSearches(searches []effect.Search) []effect.Search {
+	if len(searches) == 0 {
+		return searches
+	}
+	if !reflect.DeepEqual(searches, l.lastSearches) {
+		l.lastSearches = slices.Clip(searches)
+	}
+	return l.lastSearches
 }
