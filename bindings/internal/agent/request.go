@@ -175,8 +175,8 @@ func decodeSpec(fields effect.Fields) (s spec, err error) {
 
 func decode(request effect.Request) (s spec, t tuning, err error) {
 	s, err = decodeSpec(request.Fields)
-	if len(request.Tuning) > 0 {
-		err = cmp.Or(err, json.Unmarshal(request.Tuning, &t))
+	if err == nil && len(request.Tuning) > 0 {
+		t, err = decodeTuning(request.Tuning)
 	}
 	if err == nil && len(t.Members) != len(s.Agents) {
 		err = fmt.Errorf("it has %d roles, and options for %d", len(s.Agents), len(t.Members))

@@ -10,7 +10,6 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/baton/baton/bindings/internal/backend/wire"
 	"github.com/baton/baton/bindings/internal/models"
 	"github.com/baton/baton/bindings/internal/provider"
 	"github.com/baton/baton/bindings/internal/tools"
@@ -65,7 +64,7 @@ func (s *Service) resolve(call effect.Call) (effect.Request, error) {
 	request.Warnings = r.warnings
 	if o.ReplyTokens = s.config.ReplyTokens; o.ReplyTokens != 0 || o.MaxTurns != 0 || o.Timeout != 0 || o.Stall != 0 || o.NoCompact || o.Brief != nil || o.Unguided || o.Members != nil ||
 		o.Run != nil || o.tuning.Disallowed != nil {
-		request.Tuning = wire.Raw(o.tuning)
+		request.Tuning = encodeTuning(o.tuning)
 	}
 	return request, nil
 }

@@ -6,6 +6,7 @@ package agent
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"encoding/json"
 	"os"
 	"strings"
@@ -72,7 +73,7 @@ type Service struct {
 	usable    memo.Map[string, *provider.Model]
 	libraries memo.Map[effect.Rules, *roles.Library]
 	schemas   memo.Map[string, *schema.Schema]
-	inputs    memo.Map[string, *schema.Input]
+	inputs    memo.Map[[sha256.Size]byte, *schema.Input]
 	standIns  memo.Map[*schema.Schema, json.RawMessage]
 	recent    recentHistories
 	// commits has the IDs that git has confirmed, as keys.
@@ -137,6 +138,6 @@ func (s *Service) secrets() *secrets.Known { return s.config.Tools.Secrets() }
 
 // inputOf returns the forms of a tool's schema.
 func (s *Service) inputOf(raw json.RawMessage) *schema.Input {
-	input, _ := s.inputs.Get(string(raw), func() (*schema.Input, error) { return schema.NewInput(raw), nil })
+	input, _ := s.inputs.Get(sha256.Sum256(raw), func() (*schema.Input, error) { return schema.NewInput(raw), nil })
 	return input
 }

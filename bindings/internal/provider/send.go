@@ -47,7 +47,7 @@ func (m *Model) Send(ctx context.Context, call Call, conversation llm.Request) (
 		if request.Batch {
 			response, err = s.sendInBatch(ctx, state, request, body, input)
 		} else {
-			estimateInput := func() int64 { return EstimateTokens(string(body)) - mediaBytes/bytesPerToken + mediaTokens }
+			estimateInput := func() int64 { return EstimateTokens(body) - mediaBytes/bytesPerToken + mediaTokens }
 			if settle, err = m.admit(ctx, call.Host, input, request, estimateInput); err != nil {
 				return llm.Response{}, err
 			}

@@ -14,7 +14,7 @@ import (
 const bytesPerToken = 4
 
 // EstimateTokens counts a token for four bytes of ASCII, and one for every other character.
-func EstimateTokens(text string) int64 {
+func EstimateTokens[Text string | []byte](text Text) int64 {
 	var quarters int64
 	for i := range len(text) {
 		if text[i] < utf8.RuneSelf {

@@ -180,7 +180,7 @@ func (b *Box) Open(ctx context.Context, names []string, dir string, hashes *Seen
 		env = checkout.Env(env, dir)
 	}
 	agentKit := &kit{box: b, workspace: workspace, env: env, seen: &seenFiles{workspace: workspace, hashes: hashes}}
-	var opened []Tool
+	opened := make([]Tool, 0, len(names))
 	for _, tool := range Builtins(names) {
 		opened = append(opened, tool.toolWith(agentKit))
 	}

@@ -19,7 +19,7 @@ func (b Builtin) Tidy(input json.RawMessage) json.RawMessage {
 		return input
 	}
 	var tidy wire.Object
-	for field := range gjson.Get(b.schema, "properties").ForEach {
+	for field := range gjson.GetBytes(b.schema, "properties").ForEach {
 		var last gjson.Result
 		for key, value := range given.ForEach {
 			if strings.EqualFold(key.Str, field.Str) && value.Type != gjson.Null {
@@ -43,7 +43,7 @@ func (b Builtin) SubjectOf(input json.RawMessage) string {
 
 // Searches reports whether the tool's path is where a search starts, and not the one file that it acts on.
 func (b Builtin) Searches() bool {
-	return b.OnlyReads() && gjson.Get(b.schema, "properties.pattern").Exists()
+	return b.OnlyReads() && gjson.GetBytes(b.schema, "properties.pattern").Exists()
 }
 
 func (b Builtin) claudeField(field string) string {
@@ -96,7 +96,7 @@ func (b Builtin) FromClaude(input json.RawMessage) json.RawMessage {
 	}
 	given := gjson.ParseBytes(input).Map()
 	var own wire.Object
-	for field := range gjson.Get(b.schema, "properties").ForEach {
+	for field := range gjson.GetBytes(b.schema, "properties").ForEach {
 		name := b.claudeField(field.Str)
 		switch value, found := given[name]; {
 		case !found:

@@ -11,7 +11,7 @@ import (
 // pageSize is about the most bytes that one use of a tool returns.
 const pageSize = 48 << 10
 
-func decodeInput(raw json.RawMessage, schema string, into any) error {
+func decodeInput(raw, schema json.RawMessage, into any) error {
 	raw, given, err := inputObject(raw)
 	if err != nil {
 		return err
@@ -20,7 +20,7 @@ func decodeInput(raw json.RawMessage, schema string, into any) error {
 		Required   []string
 		Properties map[string]struct{ Type string }
 	}
-	if err := json.Unmarshal([]byte(schema), &declared); err != nil {
+	if err := json.Unmarshal(schema, &declared); err != nil {
 		return err
 	}
 	for _, name := range declared.Required {

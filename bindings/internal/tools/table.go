@@ -25,8 +25,9 @@ type Builtin struct {
 	Claude, Codex string
 
 	// description and schema are sent to models.
-	description, schema string
-	open                func(*kit) runner
+	description string
+	schema      json.RawMessage
+	open        func(*kit) runner
 }
 
 // A Subject is what a call of a tool acts on, and so what a rule about the call matches.
@@ -61,42 +62,42 @@ const (
 var builtins = []Builtin{
 	{
 		Name: "bash", Mistakes: []string{"shell", "exec"}, Permission: "shell", Changes: true, Subject: Subject{Command, "command"},
-		Claude: "Bash", Codex: CodexShell, description: bashDescription, schema: bashSchema,
+		Claude: "Bash", Codex: CodexShell, description: bashDescription, schema: []byte(bashSchema),
 		open: func(k *kit) runner { return typed(shell{k.workspace, k.env, k.box.config.Sandbox}.run) },
 	},
 	{
 		Name: "edit", Aliases: []string{"MultiEdit"}, Permission: "write", Changes: true, Subject: Subject{Path, "path"},
-		Claude: "Edit", Codex: CodexShell, description: editDescription, schema: editSchema,
+		Claude: "Edit", Codex: CodexShell, description: editDescription, schema: []byte(editSchema),
 		open: func(k *kit) runner { return typed(k.seen.edit) },
 	},
 	{
 		Name: "fetch", Mistakes: []string{"web"}, Permission: "web", Subject: Subject{Host, "url"},
-		Claude: "WebFetch", Codex: CodexSearch, description: fetchDescription, schema: fetchSchema,
+		Claude: "WebFetch", Codex: CodexSearch, description: fetchDescription, schema: []byte(fetchSchema),
 		open: func(k *kit) runner { return typed((&browser{client: k.box.web(), secrets: k.box.Secrets().Set}).fetch) },
 	},
 	{
 		Name: "glob", Aliases: []string{"LS"}, Subject: Subject{Path, "path"},
-		Claude: "Glob", Codex: CodexShell, description: globDescription, schema: globSchema,
+		Claude: "Glob", Codex: CodexShell, description: globDescription, schema: []byte(globSchema),
 		open: func(k *kit) runner { return typed(k.seen.glob) },
 	},
 	{
 		Name: "grep", Subject: Subject{Path, "path"},
-		Claude: "Grep", Codex: CodexShell, description: grepDescription, schema: grepSchema,
+		Claude: "Grep", Codex: CodexShell, description: grepDescription, schema: []byte(grepSchema),
 		open: func(k *kit) runner { return typed(k.seen.grep) },
 	},
 	{
 		Name: "read", Subject: Subject{Path, "path"},
-		Claude: "Read", Codex: CodexShell, description: readDescription, schema: readSchema,
+		Claude: "Read", Codex: CodexShell, description: readDescription, schema: []byte(readSchema),
 		open: func(k *kit) runner { return typed(k.seen.read) },
 	},
 	{
 		Name: Search, Permission: "web", OnlyByName: true, Subject: Subject{Query, "query"},
-		Claude: "WebSearch", Codex: CodexSearch, description: searchDescription, schema: searchSchema,
+		Claude: "WebSearch", Codex: CodexSearch, description: searchDescription, schema: []byte(searchSchema),
 		open: func(k *kit) runner { return typed(k.box.search) },
 	},
 	{
 		Name: "write", Permission: "write", Changes: true, Subject: Subject{Path, "path"},
-		Claude: "Write", Codex: CodexShell, description: writeDescription, schema: writeSchema,
+		Claude: "Write", Codex: CodexShell, description: writeDescription, schema: []byte(writeSchema),
 		open: func(k *kit) runner { return typed(k.seen.write) },
 	},
 }
@@ -110,11 +111,11 @@ type kit struct {
 }
 
 // A runner is [Tool.Run] for an input that has yet to be checked against a schema.
-type runner func(ctx context.Context, host effect.Host, schema string, input json.RawMessage) (string, error)
+type runner func(ctx context.Context, host effect.Host, schema, input json.RawMessage) (string, error)
 
 // typed returns a runner that checks a model's input against the schema's required names, and decodes it.
 func typed[Input any](run func(context.Context, effect.Host, Input) (string, error)) runner {
-	return func(ctx context.Context, host effect.Host, schema string, raw json.RawMessage) (string, error) {
+	return func(ctx context.Context, host effect.Host, schema, raw json.RawMessage) (string, error) {
 		var input Input
 		if err := decodeInput(raw, schema, &input); err != nil {
 			return "", err
@@ -125,10 +126,11 @@ func typed[Input any](run func(context.Context, effect.Host, Input) (string, err
 
 func (b Builtin) toolWith(k *kit) Tool {
 	run := b.open(k)
+	schema := b.schema
 	return Tool{
-		Name: b.Name, Description: b.description, Schema: json.RawMessage(b.schema),
+		Name: b.Name, Description: b.description, Schema: schema,
 		Run: func(ctx context.Context, host effect.Host, input json.RawMessage) (string, error) {
-			return run(ctx, host, b.schema, input)
+			return run(ctx, host, schema, input)
 		},
 	}
 }
@@ -144,7 +146,8 @@ func Lookup(name string) Builtin {
 }
 
 // Builtins returns the built-in tools among some canonical names.
-func Builtins(names []string) (found []Builtin) {
+func Builtins(names []string) []Builtin {
+	found := make([]Builtin, 0, len(names))
 	for _, name := range names {
 		if tool := Lookup(name); tool.Name != "" {
 			found = append(found, tool)

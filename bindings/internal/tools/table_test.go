@@ -13,7 +13,7 @@ func TestEachRowOfTheTableIsWhole(t *testing.T) {
 		t.Error("the table is not sorted, and lists of tools are part of a request's key")
 	}
 	for _, tool := range builtins {
-		if !gjson.Get(tool.schema, "properties."+tool.Subject.Field).Exists() || tool.Subject.Kind == 0 {
+		if !gjson.GetBytes(tool.schema, "properties."+tool.Subject.Field).Exists() || tool.Subject.Kind == 0 {
 			t.Errorf("%s: its subject %+v is not in its input", tool.Name, tool.Subject)
 		}
 		if tool.Permission != "" && !slices.Contains(permissions, tool.Permission) || tool.Permission == "" && !tool.OnlyReads() {

@@ -22,10 +22,8 @@ type eventLog struct {
 	entries sync.Map
 
 	queueLock sync.Mutex
-	// queue is in blocks. A fan-out queues thousands of events at once, and each block is let go once it is shown.
-	queue [][]unshown
-	// spare is an empty block, or nil.
-	spare []unshown
+	// queue is in blocks. A fan-out queues thousands of events at once, which a single slice would go on holding room for.
+	queue []*block
 	// showing keeps events in order.
 	showing sync.Mutex
 }
@@ -34,6 +32,14 @@ type eventLog struct {
 var neverShown = []effect.EventType{effect.EventBlob, effect.EventSent, effect.EventReserved}
 
 const blockSize = 32
+
+// A block is part of the queue of events.
+type block struct {
+	events [blockSize]unshown
+	count  int
+}
+
+var emptyBlocks = sync.Pool{New: func() any { return new(block) }}
 
 type unshown struct {
 	event   effect.Event
@@ -70,11 +76,12 @@ func (l *eventLog) At(offset int64) (effect.Event, error) {
 func (l *eventLog) enqueue(next unshown) {
 	l.queueLock.Lock()
 	defer l.queueLock.Unlock()
-	if len(l.queue) == 0 || len(l.queue[len(l.queue)-1]) == blockSize {
-		l.queue, l.spare = append(l.queue, slices.Grow(l.spare, blockSize)), nil
+	if len(l.queue) == 0 || l.queue[len(l.queue)-1].count == blockSize {
+		l.queue = append(l.queue, emptyBlocks.Get().(*block))
 	}
-	last := &l.queue[len(l.queue)-1]
-	*last = append(*last, next)
+	last := l.queue[len(l.queue)-1]
+	last.events[last.count] = next
+	last.count++
 }
 
 // show returns once every event that has been appended so far has been shown.
@@ -85,13 +92,13 @@ func (l *eventLog) show() {
 	blocks := l.queue
 	l.queue = nil
 	l.queueLock.Unlock()
-	for at, block := range blocks {
-		for i := range block {
-			block[i].onEvent(block[i].event)
+	for _, shown := range blocks {
+		events := shown.events[:shown.count]
+		for i := range events {
+			events[i].onEvent(events[i].event)
 		}
-		clear(block)
-		l.queueLock.Lock()
-		l.spare, blocks[at] = block[:0], nil
-		l.queueLock.Unlock()
+		clear(events)
+		shown.count = 0
+		emptyBlocks.Put(shown)
 	}
 }
