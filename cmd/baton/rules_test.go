@@ -63,11 +63,11 @@ func expectAnswers(t *testing.T, result clitest.Result, parts ...string) {
 	}
 }
 
-func expectNeverSent(t *testing.T, p *clitest.Project, text string) {
+func expectVaultUnsent(t *testing.T, p *clitest.Project) {
 	t.Helper()
 	for _, request := range p.Server.Requests() {
-		if strings.Contains(string(request.Body), text) {
-			t.Fatalf("%q was sent: %s", text, request.Last)
+		if strings.Contains(string(request.Body), "vault") {
+			t.Fatalf("the denied text was sent: %s", request.Last)
 		}
 	}
 }
@@ -158,7 +158,7 @@ func TestDeniedFilesAreHidden(t *testing.T) {
 		want = append(want, "Read(secrets/**)", "Read(secrets/**)", "needle of the notes", "notes.txt", "workflows/")
 	}
 	expectAnswers(t, result, append(want, "Read(secrets/**)", "attach: the rule", "Read(secrets/**),Read(secrets/**),", "vault")...)
-	expectNeverSent(t, p, "vault")
+	expectVaultUnsent(t, p)
 	for i, answer := range answersOf(t, result)[:20] {
 		if i%5 >= 2 && strings.Contains(answer, "secrets") {
 			t.Errorf("answer %d is %q", i, answer)
@@ -250,7 +250,7 @@ func TestCodingAgentsObeyRules(t *testing.T) {
 		p.Run("run", "w").Exits(0).Says("refused 4 tool calls")
 		p.Read("allowed")
 		expectMissing(t, p, "denied", "unlisted", "hooked")
-		expectNeverSent(t, p, "vault")
+		expectVaultUnsent(t, p)
 		clitest.Contains(t, string(p.Server.Requests()[1].Body), "Bash(touch denied)", "not today", "needle of the notes")
 
 		p.Configure(`allow = ["shell"]` + "\n" + `ask = ["Bash(touch *)"]`)
@@ -266,7 +266,7 @@ func TestCodingAgentsObeyRules(t *testing.T) {
 			t.Error("something was paid")
 		}
 		p.Run("run", "w").Exits(0)
-		expectNeverSent(t, p, "vault")
+		expectVaultUnsent(t, p)
 		clitest.Contains(t, p.Server.Requests()[1].Last, "needle of the notes")
 	})
 }
@@ -330,6 +330,6 @@ func TestAnEvalCaseWithPartOfAToolWritesInACopy(t *testing.T) {
 	p.Write("cases.jsonl", `{"name": "one", "args": {}}`)
 	p.Run("eval", "w", "--input", "cases.jsonl").Exits(0)
 	clitest.Contains(t, p.Server.Requests()[len(p.Server.Requests())-1].Last, "[exit code 0]")
-	expectNeverSent(t, p, "vault")
+	expectVaultUnsent(t, p)
 	expectMissing(t, p, "made")
 }
