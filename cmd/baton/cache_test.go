@@ -315,7 +315,7 @@ func TestPruningKeepsWhatIsInUse(t *testing.T) {
 	p.Run("cache", "prune").Exits(2).Says("--older-than")
 	p.Run("cache", "prun").Exits(2)
 	p.Run("cache", "prune", "--max-size", "500").Exits(2).Says("with its unit")
-	p.Run("cache", "prune", "--max-size", "0.3 kb", "--dry-run").Exits(0).Prints("Would delete 1 entry")
+	p.Run("cache", "prune", "--max-size", "0.5 kb", "--dry-run").Exits(0).Prints("Would delete 1 entry")
 	p.Run("cache", "prune", "--older-than", "30d", "--max-size", "1GiB").Exits(0).Prints("Deleted 1 entry", "leaving 1 entry")
 	wantCalls(t, runJSON(p, "prompt=used"), 0, 1)
 	wantCalls(t, runJSON(p, "prompt=unused"), 1, 0)

@@ -173,12 +173,27 @@ func TestExampleCommandsOfTheLibraryPage(t *testing.T) {
 		t.Fatal(err)
 	}
 	libraryBranches(p)
-	libraryProgram(p, "gh", `if [ "$2" = list ]; then echo '[{"number":3}]'; else echo +x; fi`)
+	remote := t.TempDir()
+	p.Git("init", "-q", "--bare", remote)
+	p.Git("remote", "add", "origin", remote)
+	libraryProgram(p, "gh", `case "$2" in
+		*/issues/42) echo '{"title": "Export the orders", "body": "As CSV."}' ;;
+		'repos/{owner}/{repo}') echo '{"full_name": "shop/orders", "default_branch": "main"}' ;;
+		--paginate) ;;
+		list) echo '[{"number":3}]' ;;
+		*) echo +x ;;
+	esac`)
 	libraryProgram(p, "baton", `[ "$1" = final ] || set -- "$@" --offline; exec '`+clitest.Binary()+`' "$@"`)
 	blocks := exampleBlocks(t, "library.md")["sh"]
 	wantEqual(t, "blocks", len(blocks), 14)
 	for _, block := range blocks {
-		libraryShell(p, block).Exits(0)
+		result := libraryShell(p, block)
+		// A stand-in's finding is critical, so the gate holds.
+		if strings.Contains(block, "failOn=") {
+			result.Exits(1).Says("are major or worse")
+		} else {
+			result.Exits(0)
+		}
 	}
 }
 

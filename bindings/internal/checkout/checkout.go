@@ -214,8 +214,13 @@ func (c *Checkout) nestedWork(ctx context.Context) ([]string, error) {
 // Discard deletes the checkout with all that is in it. It is for one in which no work has begun.
 func (c *Checkout) Discard(ctx context.Context) error {
 	c.unwatch()
-	// The record goes first: without it, a folder that is half deleted is never taken for a checkout.
-	err := c.repository.LockedWorktrees(ctx, func() error { return os.RemoveAll(c.gitDir) })
+	// HEAD goes first: without it, a record or a folder that is half deleted is never taken for a checkout.
+	err := c.repository.LockedWorktrees(ctx, func() error {
+		if err := os.RemoveAll(filepath.Join(c.gitDir, "HEAD")); err != nil {
+			return err
+		}
+		return os.RemoveAll(c.gitDir)
+	})
 	if err != nil {
 		return err
 	}
