@@ -159,6 +159,9 @@ func (h *harness) newCall(name string, options []string) *Call {
 	if slices.Contains(options, "tree") {
 		request.Tree = "tree"
 	}
+	if slices.Contains(options, "restricted") {
+		request.Restriction = noVault{}
+	}
 	if slices.Contains(options, "tuned") {
 		request.Tuning = []byte("higher")
 	}
