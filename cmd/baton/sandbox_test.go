@@ -240,3 +240,12 @@ func BenchmarkSandboxedCommands(b *testing.B) {
 		})
 	}
 }
+
+func TestASandboxedCommandSetsOffNoReload(t *testing.T) {
+	p := sandboxProject(t)
+	p.Workflow("w", `await exec(['sleep', '0.3']); await exec(['true']); return 'ran'`)
+	process := p.Start("run", "w", "--watch", "--json", "--sandbox", "--allow", "exec")
+	wantEqual(t, "status", string(process.NextOutcome().Status), "done")
+	p.Write(".claude/settings.json", "{}")
+	wantEqual(t, "status after a real save", string(process.NextOutcome().Status), "done")
+}

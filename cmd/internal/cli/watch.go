@@ -25,6 +25,8 @@ type reloader struct {
 	watcher *watch.Watcher
 	// scripts are the workflow's files and the project's settings: any save of one is a change.
 	scripts []string
+	// missing are those of them that the last load did without.
+	missing []string
 	// undecided holds the touched paths that could not be judged while the run was writing.
 	undecided []string
 	// written maps the files that the run has written to their hashes.
@@ -89,7 +91,7 @@ func (r *reloader) noteWrites(event effect.Event) {
 // change says what calls for a new attempt, or returns "".
 func (r *reloader) change(ctx context.Context, touched []string) string {
 	for _, file := range r.scripts {
-		if !watch.Covers(touched, file) || r.holdsOwnWrite(file) {
+		if !watch.Covers(touched, file) || r.holdsOwnWrite(file) || slices.Contains(r.missing, file) && !isFile(file) {
 			continue
 		}
 		if isImportedData(file) && r.isEcho(r.nameOf(file)) {
@@ -123,6 +125,12 @@ func (r *reloader) change(ctx context.Context, touched []string) string {
 		return ""
 	}
 	return name + " changed"
+}
+
+// isFile is false for the folder that the sandbox puts in the place of a missing settings file during each command.
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.IsDir()
 }
 
 // isImportedData reports whether one of a workflow's files is of a kind that programs write, and not only people.
@@ -241,6 +249,7 @@ func isInSettings(err error) bool {
 func (r *reloader) loadAndWatch() (*runtime.Workflow, error) {
 	for {
 		loadedAt := time.Now()
+		r.missing = slices.DeleteFunc(r.place.SettingsFiles(), isFile)
 		workflow, err := r.load()
 		if workflow != nil && err == nil {
 			r.scripts = r.place.SettingsFiles()
