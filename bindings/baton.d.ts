@@ -333,7 +333,21 @@ declare global {
   }>
 
   /** A person's answer. With nobody at a terminal, the run exits 4 and waits for `baton answer`. */
-  function ask(question: string, details?: { options?: readonly string[]; context?: unknown; label?: string }): Promise<string>
+  function ask<Default = never>(
+    question: string,
+    details?: {
+      options?: readonly string[]
+      context?: unknown
+      label?: string
+      /** How long the question stays open, from when it was first asked: milliseconds, or text such as '8h' or '2d'. */
+      timeout?: number | string
+      /** The answer once the time is up. Without one, the call rejects with kind 'timeout'. */
+      default?: Default
+    },
+  ): Promise<string | NoInfer<Default>>
+
+  /** The run that this script is in. It is the same in every attempt. `url` is its page, if it was started with `--url`. */
+  const currentRun: { readonly id: string; readonly workflow: string; readonly url: string | null }
 
   /** Gives the calls made under `run` a budget of their own. Past it they fail with kind 'limit'. */
   function withLimits<T>(limits: Limits, run: () => T | Promise<T>): Promise<T>

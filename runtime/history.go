@@ -71,12 +71,30 @@ func (h History) Remove(id string) error { return h.store().Remove(id) }
 func (h History) Questions(id string) ([]effect.Question, error) { return h.store().Questions(id) }
 
 // Answer leaves a person's answer for a run: a running one takes it at once, any other when it is resumed.
-// Until then it can be replaced.
-func (h History) Answer(id, question, text string) error { return h.store().Answer(id, question, text) }
+// A question takes one answer, and none after its deadline: the error is then a [ClosedQuestion].
+func (h History) Answer(id, question, text string) error { return h.AnswerAs(id, question, text, "") }
+
+// AnswerAs is [History.Answer], and records who answered.
+func (h History) AnswerAs(id, question, text, by string) error {
+	return h.store().Answer(id, question, text, by)
+}
+
+// A ClosedQuestion is the error of an answer that comes after another, or after the deadline.
+type ClosedQuestion = store.ClosedQuestion
 
 // Answered returns the answer that has been left for a question.
-func (h History) Answered(id, question string) (string, bool) {
+func (h History) Answered(id, question string) (effect.Answer, bool) {
 	return h.store().Answered(id, question)
+}
+
+// Decided reports whether a resume would get past one of some questions, which has an answer or has run out of time.
+func (h History) Decided(id string, questions []effect.Question) (question string, decided bool) {
+	for _, question := range questions {
+		if _, answered := h.Answered(id, question.ID); answered || question.Expired(time.Now()) {
+			return question.ID, true
+		}
+	}
+	return "", false
 }
 
 // CheckAnswer returns an answer as the script will get it. An option may be given in another letter case.

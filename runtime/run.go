@@ -41,6 +41,8 @@ type Options struct {
 	Reload bool
 	// CallsPerAttempt makes the call cap count this attempt alone.
 	CallsPerAttempt bool
+	// URL is the page that shows the run, which scripts see as currentRun.url. Only the first attempt's counts.
+	URL string
 	// Settings are stored with the attempt for the caller's own use.
 	Settings json.RawMessage
 }
@@ -131,7 +133,7 @@ func (r *Run) attempt(ctx context.Context, workflow *Workflow, options Options) 
 		},
 		Args: options.Args, Settings: options.Settings, Reuse: options.Reuse, AlsoReuse: options.AlsoReuse, Redo: options.Redo,
 		RetryFailed: options.RetryFailed, KeepFailures: options.KeepFailures, Reload: options.Reload,
-		CallsPerAttempt: options.CallsPerAttempt, CacheVariant: options.CacheVariant,
+		CallsPerAttempt: options.CallsPerAttempt, CacheVariant: options.CacheVariant, URL: options.URL,
 	})
 }
 

@@ -100,11 +100,12 @@ Object.assign(globalThis, {
   withLimits: async (limits, run) => host.withLimits(limits, run),
   /**
    * @param {unknown} question
-   * @param {{ options?: unknown, context?: unknown, label?: string }} [details]
+   * @param {{ options?: unknown, context?: unknown, label?: string, timeout?: unknown, default?: unknown }} [details]
    */
   ask: async (question, details) => {
     if (Array.isArray(details)) throw new TypeError("ask: write the choices as { options: ['yes', 'no'] }")
-    return host.call('ask', { question, options: details?.options, context: details?.context }, { label: details?.label })
+    const { options, context, timeout, label } = details ?? {}
+    return host.call('ask', { question, options, context, timeout, default: details?.default }, { label })
   },
   /**
    * @param {unknown} message

@@ -30,6 +30,7 @@ declare const host: {
   random(purpose: string): string
   started(): number
   metApproval(): boolean
+  currentRun(): [id: string, workflow: string, url: string]
   /** It is set once a script may hold a secret's placeholder. */
   secrets?: { isIn(text: string): boolean }
 

@@ -1,6 +1,9 @@
 package effect
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"time"
+)
 
 // EventType says what happened. docs/journal.md lists the fields of each type.
 type EventType string
@@ -88,6 +91,7 @@ type Event struct {
 	Entry    *EntryInfo   `json:"entry,omitempty"`
 	Kept     *Kept        `json:"kept,omitempty"`
 	Question *Question    `json:"question,omitempty"`
+	Answer   *Answer      `json:"answer,omitempty"`
 	Batch    *Batch       `json:"batch,omitempty"`
 	Member   *BatchMember `json:"member,omitempty"`
 	Attempt  *Attempt     `json:"attempt,omitempty"`
@@ -139,6 +143,8 @@ type Attempt struct {
 	Phases    []string        `json:"phases,omitempty"`
 	Limits    Limits          `json:"limits"`
 	Offline   bool            `json:"offline,omitempty"`
+	// URL is the page that shows the run. It is that of the first attempt, since a script may put it in a request.
+	URL string `json:"url,omitempty"`
 	// Spent is what the earlier attempts used.
 	Spent Usage `json:"spent"`
 	// Reuse is the earlier run that answers may be taken from.
@@ -159,13 +165,31 @@ type Question struct {
 	Question string          `json:"question"`
 	Options  []string        `json:"options"`
 	Context  json.RawMessage `json:"context"`
+	// Timeout, if not zero, is how long the question stays open, and Deadline when that ends. The answer is then
+	// Default. Without one, the call fails.
+	Timeout  Duration        `json:"timeout,omitempty"`
+	Deadline time.Time       `json:"deadline,omitzero"`
+	Default  json.RawMessage `json:"default,omitempty"`
+}
+
+// Expired reports whether the question's deadline has passed.
+func (q Question) Expired(now time.Time) bool { return !q.Deadline.IsZero() && !now.Before(q.Deadline) }
+
+// An Answer closes a question. In an event it has no Text, which is the event's value.
+type Answer struct {
+	Text string `json:"text,omitempty"`
+	// By is the name that the person gave, if any.
+	By string `json:"by,omitempty"`
+	// Expired says that the deadline came first.
+	Expired bool `json:"expired,omitempty"`
 }
 
 // Status is the state of a run.
 type Status string
 
-// The states of a run. Every one but Running is the outcome of an attempt.
+// The states of a run. Every one but Queued and Running is the outcome of an attempt.
 const (
+	Queued      Status = "queued"
 	Running     Status = "running"
 	Done        Status = "done"
 	Failed      Status = "failed"

@@ -86,12 +86,17 @@ func Suggest(typed string, known []string) string {
 // A Duration is written as milliseconds or as text such as "90s".
 type Duration time.Duration
 
-// UnmarshalText reads "1500" or "1.5s".
+// UnmarshalText reads "1500", "1.5s" or "2d".
 func (d *Duration) UnmarshalText(text []byte) error {
 	written := strings.ToLower(strings.ReplaceAll(string(text), " ", ""))
 	if ms, err := strconv.ParseFloat(written, 64); err == nil && ms >= 0 {
 		*d = Duration(min(ms*float64(time.Millisecond), math.MaxInt64/2))
 		return nil
+	}
+	if days, rest, found := strings.Cut(written, "d"); found {
+		if count, err := strconv.ParseFloat(days, 64); err == nil {
+			written = fmt.Sprintf("%fh%s", count*24, rest)
+		}
 	}
 	parsed, err := time.ParseDuration(written)
 	if err != nil || parsed < 0 {

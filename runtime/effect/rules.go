@@ -28,6 +28,8 @@ const (
 	ProjectGuidance
 	// ToolRules: a role's lists hold rules about parts of tools, and disallowedTools and permissionMode take tools away.
 	ToolRules
+	// QuestionDeadlines: ask heeds timeout and default.
+	QuestionDeadlines
 
 	endOfRules
 	// LatestRules are those of a new run.

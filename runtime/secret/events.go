@@ -91,6 +91,7 @@ func (s *Set) BlankEvent(event *effect.Event) {
 	event.Value = s.BlankJSON(event.Value)
 	event.Failure = BlankStruct(s, event.Failure)
 	event.Question = BlankStruct(s, event.Question)
+	event.Answer = BlankStruct(s, event.Answer)
 	event.Batch = BlankStruct(s, event.Batch)
 	event.Attempt = BlankStruct(s, event.Attempt)
 	event.Outcome = BlankStruct(s, event.Outcome)

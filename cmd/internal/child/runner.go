@@ -83,7 +83,7 @@ func (r *Runner) Resume(ctx context.Context, id string, caps runtime.Caps) (*Run
 
 // Answer leaves an answer for a run. If a new attempt has yet to come back to the question, it waits for that:
 // the answer to one question resumes the run, and a person may give the next one at once.
-func (r *Runner) Answer(ctx context.Context, id, question, text string) (err error) {
+func (r *Runner) Answer(ctx context.Context, id, question, text, by string) (err error) {
 	follower, asked := r.Follow(id), 0
 	follower.OnEvent = func(event effect.Event) {
 		if event.Type == effect.EventAsked && strings.EqualFold(event.Question.ID, question) {
@@ -95,7 +95,11 @@ func (r *Runner) Answer(ctx context.Context, id, question, text string) (err err
 		if call != nil && call.State == view.Waiting && call.Attempt < attempt && follower.Outcome == nil {
 			return false
 		}
-		if err = follower.History.Answer(id, question, text); err == nil {
+		if err = follower.History.AnswerAs(id, question, text, by); err == nil {
+			return true
+		}
+		if _, closed := errors.AsType[*runtime.ClosedQuestion](err); closed {
+			err = refuse(Conflict, "%v", err)
 			return true
 		}
 		err = refuse(Invalid, "%.1000v", err)

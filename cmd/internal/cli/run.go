@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -105,7 +106,8 @@ func storedSettings(place config.Place, attempt effect.Attempt) (_ config.Place,
 }
 
 func (a *app) answerCommand() *cobra.Command {
-	return &cobra.Command{
+	var by string
+	command := &cobra.Command{
 		Use:               "answer RUN QUESTION_ID TEXT",
 		Short:             "Answer a question that a run is waiting on",
 		Example:           "  baton answer last q1 yes\n  baton resume last",
@@ -116,7 +118,7 @@ func (a *app) answerCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := history.Answer(id, words[1], strings.Join(words[2:], " ")); err != nil {
+			if err := history.AnswerAs(id, words[1], strings.Join(words[2:], " "), cmp.Or(by, os.Getenv("USER"), os.Getenv("USERNAME"))); err != nil {
 				return err
 			}
 			if history.Running(id) {
@@ -127,6 +129,8 @@ func (a *app) answerCommand() *cobra.Command {
 			return nil
 		},
 	}
+	command.Flags().StringVar(&by, "by", "", "record that `NAME` answered (default: your login name)")
+	return command
 }
 
 func (a *app) findRun(reference string) (runtime.History, string, error) {

@@ -181,6 +181,11 @@ func printOverview(out io.Writer, run *view.Run, calls []*view.Call, baton strin
 // notes says where a call's result came from, and how its conversation went.
 func notes(run *view.Run, call *view.Call) []string {
 	all := []string{reuseNote(call)}
+	if answer := call.Answer; answer != nil && answer.Expired {
+		all = append(all, "not answered in time")
+	} else if answer != nil && answer.By != "" {
+		all = append(all, "answered by "+plain.Line(answer.By, 100))
+	}
 	if call.Turns > 1 || call.KeptTurns > 0 {
 		all = append(all, plain.Count(call.Turns, "turn"))
 	}

@@ -106,6 +106,9 @@ func (r *reloader) change(ctx context.Context, touched []string) string {
 	}
 	if id := r.answered(); id != "" {
 		r.echoes.reset()
+		if _, answered := r.place.History().Answered(r.run.ID(), id); !answered {
+			return "the time to answer " + id + " is up"
+		}
 		return id + " was answered"
 	}
 	touched = slices.DeleteFunc(touched, r.isOwnOutput)
@@ -229,14 +232,13 @@ func (r *reloader) reload(ctx context.Context, why string) error {
 	return nil
 }
 
-// answered returns the ID of a question of the last attempt's that now has an answer, or "".
+// answered returns the ID of a question of the last attempt's that now has an answer or is past its deadline, or "".
 func (r *reloader) answered() string {
-	for _, question := range r.questions {
-		if _, answered := r.place.History().Answered(r.run.ID(), question.ID); answered {
-			return question.ID
-		}
+	if len(r.questions) == 0 {
+		return ""
 	}
-	return ""
+	id, _ := r.place.History().Decided(r.run.ID(), r.questions)
+	return id
 }
 
 // isInSettings reports whether an error has a place in a file, so that a save can mend it.

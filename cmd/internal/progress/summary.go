@@ -198,7 +198,19 @@ func Question(question effect.Question) string {
 	if len(question.Options) > 0 {
 		text += plain.Indent("    ", "options: "+strings.Join(question.Options, ", "))
 	}
+	if !question.Deadline.IsZero() {
+		text += plain.Indent("    ", Deadline(question))
+	}
 	return text
+}
+
+// Deadline says until when a question is open, and what happens then.
+func Deadline(question effect.Question) string {
+	then := "the question fails"
+	if question.Default != nil {
+		then = "the answer is " + plain.Line(string(question.Default), 200)
+	}
+	return fmt.Sprintf("open until %s; then %s", question.Deadline.Format("2006-01-02 15:04:05 MST"), then)
 }
 
 // reviewHistory lays out the context that reviewLoop hands over, or returns "" for any other.

@@ -46,6 +46,8 @@ type Call struct {
 	Usage      effect.Usage     `json:"usage"`
 	Failure    *effect.Failure  `json:"failure,omitempty"`
 	Question   *effect.Question `json:"question,omitempty"`
+	// Answer says who answered the question, or that its time was up.
+	Answer *effect.Answer `json:"answer,omitempty"`
 	// Tool is the one that a running agent is using.
 	Tool string `json:"tool,omitempty"`
 	// Batch numbers the batch of the call's latest request, if that went in one. BatchedAt is set while a running
@@ -342,6 +344,7 @@ func (r *Run) advance(call *Call, event effect.Event) {
 		call.Tool = ""
 	case effect.EventFinished:
 		call.Failure = event.Failure
+		call.Answer = event.Answer
 		call.copyOf = event.CopyOf
 		call.State = call.endState()
 		if call.State != Running {

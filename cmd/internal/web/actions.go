@@ -49,12 +49,13 @@ func (s *server) answer(w http.ResponseWriter, r *http.Request, id string) error
 	var body struct {
 		Question string `json:"question"`
 		Answer   string `json:"answer"`
+		By       string `json:"by"`
 		Wait     bool   `json:"wait"`
 	}
-	if err := readBody(w, r, &body, `{"question": "q1", "answer": "TEXT", "wait": true}`); err != nil {
+	if err := readBody(w, r, &body, `{"question": "q1", "answer": "TEXT", "by": "NAME", "wait": true}`); err != nil {
 		return err
 	}
-	if err := s.Runner.Answer(r.Context(), id, body.Question, body.Answer); err != nil {
+	if err := s.Runner.Answer(r.Context(), id, body.Question, body.Answer, body.By); err != nil {
 		return err
 	}
 	run, err := s.Runner.Deliver(r.Context(), id, strings.ToLower(body.Question))

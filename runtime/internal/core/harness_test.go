@@ -301,7 +301,7 @@ func (h *harness) apply(words []string) {
 	case "file":
 		h.set(args[0])
 	case "answer":
-		h.send(Answered{args[0], args[1]})
+		h.send(Answered{args[0], effect.Answer{Text: args[1]}})
 		h.drain(nil, nil)
 	case "full":
 		h.log.full = true

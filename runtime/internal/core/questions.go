@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/internal/replay"
 	"github.com/baton/baton/runtime/secret"
 )
 
@@ -35,6 +36,7 @@ func (s *State) ask(c *Call) {
 	}
 	c.moveTo(Asking)
 	c.record = s.enqueue(c, "")
+	question.Deadline = c.record.Deadline(question.Timeout)
 	s.emit(effect.Event{Type: effect.EventAsked, Call: c.record.ID, Question: &question})
 	s.attempt.questions = append(s.attempt.questions, &openQuestion{question, c})
 }
@@ -55,8 +57,11 @@ func (a *attempt) openQuestions() (questions []effect.Question) {
 	return questions
 }
 
-// Answered is a person's answer. It is ignored if the question is not open.
-type Answered struct{ Question, Text string }
+// Answered is a person's answer, or the lack of one by the deadline. It is ignored if the question is not open.
+type Answered struct {
+	Question string
+	effect.Answer
+}
 
 func (in Answered) apply(s *State) Reply {
 	a := s.attempt
@@ -65,11 +70,11 @@ func (in Answered) apply(s *State) Reply {
 		return Reply{}
 	}
 	c := a.questions[i].call
+	value, err := replay.ValueOfAnswer(a.questions[i].Question, in.Answer)
 	a.questions = slices.Delete(a.questions, i, i+1)
-	value, err := effect.JSON(in.Text)
 	result := s.resultOf(c, value, err)
 	s.noticeBlanked(c, c.record.ID, value, result.Value)
-	s.emit(effect.Event{Type: effect.EventFinished, Call: c.record.ID, Result: result})
+	s.emit(effect.Event{Type: effect.EventFinished, Call: c.record.ID, Result: result, Answer: &effect.Answer{By: in.By, Expired: in.Expired}})
 	c.becomeReady(c.record, result)
 	heap.Push(&a.results, c)
 	return Reply{}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/baton/baton/runtime/effect"
 )
@@ -16,6 +17,25 @@ func QuestionRequest(question effect.Question) (effect.Request, error) {
 	delete(fields, "id")
 	title, _, _ := strings.Cut(strings.TrimSpace(question.Question), "\n")
 	return effect.Request{Fields: fields, Label: fmt.Sprintf("%.60s", title)}, err
+}
+
+// Deadline returns when a question's time is up, or zero if it has no timeout. A resume does not move it.
+func (r *Record) Deadline(timeout effect.Duration) time.Time {
+	if timeout == 0 {
+		return time.Time{}
+	}
+	return time.UnixMilli(r.Time).UTC().Add(time.Duration(timeout))
+}
+
+// ValueOfAnswer returns what the script gets for an answer.
+func ValueOfAnswer(question effect.Question, answer effect.Answer) ([]byte, error) {
+	switch {
+	case !answer.Expired:
+		return effect.JSON(answer.Text)
+	case question.Default != nil:
+		return question.Default, nil
+	}
+	return nil, effect.Failf(effect.KindTimeout, "nobody answered %s within %s", question.ID, question.Timeout)
 }
 
 // A ResultSum sums what the script has been given, in any order. An answer is reused only under the same sum, or an

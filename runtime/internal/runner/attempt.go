@@ -66,7 +66,7 @@ func (a *attempt) execute(ctx context.Context) effect.Outcome {
 	}
 	a.machine = vm.Start(ctx, a.plan.Workflow.Program, a.args, vm.Options{
 		Host: scriptHost{a, context.WithoutCancel(ctx)}, Prelude: engine.Globals.Prelude, OnDemand: engine.OnDemand,
-		Seed: uint64(a.run.header.Seed), Guard: guard,
+		Seed: uint64(a.run.header.Seed), Guard: guard, Attempt: a.run.Last(),
 		MetApproval: query(a.run, func(s *core.State) bool { return s.Ledger().MetApproval }),
 	})
 	defer a.machine.Close()
@@ -200,7 +200,7 @@ func (a *attempt) wait(ctx context.Context, task core.Wait, woken <-chan struct{
 	case <-poll:
 	case reply := <-a.person.replies:
 		if answer, ok := a.person.take(reply); ok {
-			a.run.apply(answer)
+			a.run.closeQuestion(answer)
 		}
 	}
 	return true

@@ -57,7 +57,7 @@ type Plan struct {
 	Notice string
 
 	Args, Settings                                     json.RawMessage
-	Reuse, CacheVariant                                string
+	Reuse, CacheVariant, URL                           string
 	AlsoReuse                                          []string
 	Redo                                               []string
 	RetryFailed, KeepFailures, Reload, CallsPerAttempt bool
@@ -124,6 +124,10 @@ func (r *Run) begin(plan Plan) (*attempt, error) {
 	a.rules = last.NextRules()
 	began.Attempt.Rules = a.rules
 	began.Attempt.CacheVariant = cmp.Or(plan.CacheVariant, last.CacheVariant)
+	began.Attempt.URL = last.URL
+	if last.Number == 0 {
+		began.Attempt.URL = plan.URL
+	}
 	a.cache = r.newCacheTraffic(engine.Cache)
 	if engine.Cache != nil {
 		began.Cache = reuse.CacheUse{Read: true, Write: !engine.CacheReadOnly && !engine.Offline, Variant: began.Attempt.CacheVariant}

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -63,7 +64,7 @@ func (p *person) take(reply reply) (answer core.Answered, ok bool) {
 		p.ask = nil
 		return answer, false
 	}
-	return core.Answered{Question: question.ID, Text: text}, true
+	return core.Answered{Question: question.ID, Answer: effect.Answer{Text: text}}, true
 }
 
 func (p *person) dismiss() {
@@ -74,20 +75,35 @@ func (p *person) dismiss() {
 	}
 }
 
-// collectAnswers takes the answers that other processes have left, and reports whether there were any. It always
-// looks before it puts a question to the person or lets the attempt end, and otherwise once in a while.
+// collectAnswers takes the answers that other processes have left, closes the questions whose time is up, and reports
+// whether there were any. It always looks before it puts a question to the person or lets the attempt end, and
+// otherwise once in a while.
 func (a *attempt) collectAnswers(task core.Wait) (found bool) {
 	r, p := a.run, a.person
 	due := task.OnlyQuestions || p.ask != nil && p.asking == nil || time.Since(p.collected) >= pollInterval
-	if r.log.journal == nil || len(task.Questions) == 0 || !due {
+	if len(task.Questions) == 0 || !due {
 		return false
 	}
 	p.collected = time.Now()
 	for _, question := range task.Questions {
-		if text, ok := r.runs.Answered(r.ID(), question.ID); ok {
-			r.apply(core.Answered{Question: question.ID, Text: text})
+		if answer, ok := r.runs.Answered(r.ID(), question.ID); ok {
+			r.apply(core.Answered{Question: question.ID, Answer: answer})
+			found = true
+		} else if question.Expired(p.collected) {
+			r.closeQuestion(core.Answered{Question: question.ID, Answer: effect.Answer{Expired: true}})
 			found = true
 		}
 	}
 	return found
+}
+
+// closeQuestion applies an answer from this process, unless another process has just left one.
+func (r *Run) closeQuestion(answered core.Answered) {
+	if r.log.journal != nil {
+		err := r.runs.LeaveAnswer(r.ID(), answered.Question, answered.Answer)
+		if closed, ok := errors.AsType[*store.ClosedQuestion](err); ok {
+			answered.Answer = closed.Answer
+		}
+	}
+	r.apply(answered)
 }

@@ -60,6 +60,8 @@ type Options struct {
 	Guard    Guard
 	// MetApproval is what host.metApproval gives.
 	MetApproval bool
+	// Attempt is what host.currentRun describes.
+	Attempt effect.Attempt
 }
 
 // A Machine is one execution of a script. One goroutine must own it.

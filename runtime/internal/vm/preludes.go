@@ -42,6 +42,9 @@ func (m *Machine) offerPreludes(host *goja.Object, options Options) {
 	started := options.Host.Now().UnixMilli()
 	loaded := map[string]*goja.Object{}
 	_ = host.Set("metApproval", func() bool { return options.MetApproval })
+	_ = host.Set("currentRun", func() goja.Value {
+		return m.js.NewArray(options.Attempt.Run, options.Attempt.Workflow, options.Attempt.URL)
+	})
 	_ = host.Set("started", func() int64 { return started })
 	_ = host.Set("random", func(purpose string) string {
 		return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendln(nil, options.Seed, started, purpose)))
