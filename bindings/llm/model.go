@@ -4,7 +4,6 @@ package llm
 import (
 	"context"
 	"encoding/json"
-	"time"
 )
 
 // A Model is one model behind one API. It makes no retries of its own.
@@ -98,6 +97,10 @@ type Response struct {
 	Thinking  string
 	ToolCalls []ToolCall
 	Ending    Ending
+	// Reasoned says that the reply holds reasoning, even if the server hides its text.
+	Reasoned bool
+	// Unreplayed says that the server refused the reasoning of the earlier turns, which must not be sent again.
+	Unreplayed bool
 	// Replay is the reply in the API's own form, reasoning included, to be sent back unchanged.
 	Replay []json.RawMessage
 	Usage  Usage
@@ -127,97 +130,3 @@ const (
 	// Unstated is a reply whose stream was closed in order, but with no word on why.
 	Unstated Ending = "unstated"
 )
-
-// Usage is what a server reported for one request. It is zero if the server did not say.
-type Usage struct {
-	// Input counts every prompt token, CacheRead and CacheWrite among them.
-	Input, Output         int64
-	CacheRead, CacheWrite int64
-	// Searches counts the web searches that the server made, which are charged besides the tokens.
-	Searches int64
-	// Cost is the charge in US dollars, where the server states it.
-	Cost *float64
-	// Itemised says that the server broke the input down, even if into nothing.
-	Itemised bool
-}
-
-// A Parameter is a part of a request that some servers refuse.
-type Parameter string
-
-// The parameters that a request can do without, or with less of.
-const (
-	Temperature Parameter = "temperature"
-	Effort      Parameter = "effort"
-	CacheMarks  Parameter = "cache marks"
-	StreamUsage Parameter = "stream_options"
-	// MaxTokensName is the older of the two names that Chat Completions has for the output limit.
-	MaxTokensName Parameter = "max_tokens"
-	// MaxTokensValue is an output limit above what the model can give.
-	MaxTokensValue Parameter = "maxTokens"
-	// Streaming is a reply in pieces.
-	Streaming Parameter = "stream"
-	// ChatAPI is Chat Completions, for a model that needs the Responses API.
-	ChatAPI Parameter = "chat/completions"
-	// ToolCalling is any tool at all.
-	ToolCalling Parameter = "tools"
-	// FullSchemas are the keywords of JSON Schema beyond types, properties and lists of words.
-	FullSchemas Parameter = "schema keywords"
-	// Grammar is [Request.Format].
-	Grammar Parameter = "response_format"
-	// Replays are the model's earlier replies as it sent them, with their ids and reasoning.
-	Replays Parameter = "replays"
-	// CallsWithoutReasoning and CallsWithoutSignature are earlier tool calls that lack the field
-	// reasoning_content, or a thought signature.
-	CallsWithoutReasoning Parameter = "calls without reasoning"
-	CallsWithoutSignature Parameter = "calls without a signature"
-	// Images is any image at all. PDFs is any PDF or, in a request without one, any part that is not text.
-	Images Parameter = "images"
-	PDFs   Parameter = "PDFs"
-	// OneFile is an image or PDF that the server cannot use, or one too many.
-	OneFile Parameter = "a file"
-	// UserAfterTool is a user's message straight after a tool's, which Chat Completions needs for media.
-	UserAfterTool Parameter = "user after tool"
-)
-
-// Cause says what can be done about an [Error].
-type Cause int
-
-// The causes of an error.
-const (
-	// BadRequest will fail again as it is.
-	BadRequest Cause = iota
-	// Transient may succeed if sent again.
-	Transient
-	// Throttled may succeed once fewer requests are being sent.
-	Throttled
-	// Overflow is a conversation too long for the model.
-	Overflow
-	// Blocked is a prompt that the provider's moderation rejects.
-	Blocked
-	BadKey
-	NoCredit
-	// UnknownModel is a model that the server lacks, or does not give to this account.
-	UnknownModel
-	// Misconfigured will fail for every request until a person changes a setting.
-	Misconfigured
-)
-
-// An Error is a request that got no complete reply.
-type Error struct {
-	Cause   Cause
-	Message string
-	// Parameter is the part of the request that the server objects to, if it names one.
-	Parameter Parameter
-	// RetryAfter is the wait that the server asked for, if it did.
-	RetryAfter *time.Duration
-	// Unbilled says that the model never started work.
-	Unbilled bool
-	// Hint says what a person can do about it.
-	Hint string
-	// OutputLimit and Window are the most output, and the context window, that the server states, in tokens.
-	OutputLimit, Window int64
-	// Excess is the number of tokens by which this one request passes a rate limit.
-	Excess int64
-}
-
-func (e *Error) Error() string { return e.Message }

@@ -193,7 +193,7 @@ func isOverflow(err error) bool {
 func (c *conversation) newReply(response llm.Response, offered []llm.Tool) *reply {
 	r := &reply{
 		Text: response.Text, Replay: response.Replay, By: response.By, InputTokens: response.Usage.Input, ToldLast: c.atLastTurn(),
-		UsesTools: response.Ending == llm.Paused && len(response.ToolCalls) == 0,
+		UsesTools: response.Ending == llm.Paused && len(response.ToolCalls) == 0, Unreplayed: response.Unreplayed,
 	}
 	for _, call := range response.ToolCalls {
 		r.Calls, r.UsesTools = append(r.Calls, toolCall(call)), r.UsesTools || !c.submits(toolCall(call))

@@ -91,10 +91,11 @@ func (c *conversation) checkMeant(response llm.Response, offered []llm.Tool) err
 	const emptyTokens = 8
 	names := toolNames(offered)
 	blank := strings.TrimSpace(response.Text) == ""
+	reasoned := response.Reasoned || response.Thinking != ""
 	switch {
 	case len(names) > 0 && (final.WrittenToolCall(response.Text, names) || blank && final.WrittenToolCall(response.Thinking, names)):
 		return errWrittenCall
-	case blank && c.format.isText() && (response.Thinking != "" && !c.askedAgain || response.Thinking == "" && response.Usage.Output > emptyTokens && c.model.SwallowsCalls()):
+	case blank && c.format.isText() && (reasoned && !c.askedAgain || !reasoned && response.Usage.Output > emptyTokens && c.model.SwallowsCalls()):
 		return errEmpty
 	}
 	return nil

@@ -93,6 +93,8 @@ type reply struct {
 	Submitted bool `json:"submitted,omitempty"`
 	// ToldLast says that its request ended with the note of the last turn.
 	ToldLast bool `json:"toldLast,omitempty"`
+	// Unreplayed says that its request went without the reasoning of the earlier replies, which the server had refused.
+	Unreplayed bool `json:"unreplayed,omitempty"`
 }
 
 type toolCall struct {
@@ -183,6 +185,9 @@ func (h *history) addReply(r *reply) {
 	h.closeTurn(result{})
 	if r.ToldLast {
 		h.tellLastTurn()
+	}
+	if r.Unreplayed {
+		h.dropReplays()
 	}
 	turn := llm.Turn{By: r.By, InputTokens: r.InputTokens}
 	// Servers refuse a reply that is empty, or only reasoning, when it comes back.

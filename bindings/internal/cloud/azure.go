@@ -16,7 +16,7 @@ import (
 	"github.com/baton/baton/bindings/internal/models"
 )
 
-func azure(_ context.Context, s settings) (Route, error) {
+func azure(_ context.Context, s settings) ([]Route, error) {
 	route := Route{API: models.Responses, ID: s.ID, KeyHint: "check AZURE_OPENAI_API_KEY, or run az login"}
 	address, path, missing := s.first("AZURE_OPENAI_ENDPOINT"), "/openai/v1", "set AZURE_OPENAI_ENDPOINT, such as https://NAME.openai.azure.com"
 	header, key, scope := "Api-Key", s.first("AZURE_OPENAI_API_KEY"), "https://cognitiveservices.azure.com/.default"
@@ -29,24 +29,30 @@ func azure(_ context.Context, s settings) (Route, error) {
 		}
 	}
 	if address = cmp.Or(s.BaseURL, address); address == "" {
-		return route, errors.New(missing + ", in the environment or in .env")
+		return nil, errors.New(missing + ", in the environment or in .env")
 	}
 	route.BaseURL = root(address) + path
 
-	if key = cmp.Or(s.Key, key); key != "" {
+	key = cmp.Or(s.Key, key)
+	switch token := s.first("AZURE_OPENAI_AD_TOKEN"); {
+	case key != "":
 		route.Sign = withHeader(header, key)
-		return route, nil
-	}
-	if token := s.first("AZURE_OPENAI_AD_TOKEN"); token != "" {
+	case token != "":
 		route.Sign = withHeader("Authorization", "Bearer "+token)
-		return route, nil
+	default:
+		identity, err := azureIdentity(s)
+		if err != nil {
+			return nil, fmt.Errorf("no Azure credentials (%w); %s", err, route.KeyHint)
+		}
+		route.Sign = withToken(keepToken(identity, scope))
 	}
-	identity, err := azureIdentity(s)
-	if err != nil {
-		return route, fmt.Errorf("no Azure credentials (%w); %s", err, route.KeyHint)
+	if s.isClaude() {
+		return []Route{route}, nil
 	}
-	route.Sign = withToken(keepToken(identity, scope))
-	return route, nil
+	// Many models of other makers have only Chat Completions there.
+	chat := route
+	chat.API = models.Chat
+	return []Route{route, chat}, nil
 }
 
 func azureIdentity(s settings) (azcore.TokenCredential, error) {

@@ -11,10 +11,10 @@ import (
 
 const bedrockService = "bedrock-mantle"
 
-func bedrock(ctx context.Context, s settings) (Route, error) {
+func bedrock(ctx context.Context, s settings) ([]Route, error) {
 	account, err := AWS(ctx, s.env)
 	if err != nil {
-		return Route{}, err
+		return nil, err
 	}
 
 	route := Route{API: models.Chat, ID: s.ID, KeyHint: "check AWS_BEARER_TOKEN_BEDROCK or your AWS credentials (aws sso login)"}
@@ -26,11 +26,11 @@ func bedrock(ctx context.Context, s settings) (Route, error) {
 	}
 	address, key := cmp.Or(s.BaseURL, address), cmp.Or(s.Key, s.first("AWS_BEARER_TOKEN_BEDROCK"))
 	if account.Region == "" && (address == "" || key == "") {
-		return route, errors.New("set AWS_REGION, such as us-east-1, in the environment or in .env")
+		return nil, errors.New("set AWS_REGION, such as us-east-1, in the environment or in .env")
 	}
 	route.BaseURL = root(cmp.Or(address, "https://"+bedrockService+"."+account.Region+".api.aws")) + path
 	if route.Sign = SignV4(account, bedrockService); key != "" {
 		route.Sign = withHeader("Authorization", "Bearer "+key)
 	}
-	return route, nil
+	return []Route{route}, nil
 }

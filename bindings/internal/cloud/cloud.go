@@ -3,18 +3,17 @@
 package cloud
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"strings"
 
 	"github.com/baton/baton/bindings/internal/backend/anthropic"
-	"github.com/baton/baton/bindings/internal/backend/wire"
 	"github.com/baton/baton/bindings/internal/models"
 	"github.com/baton/baton/bindings/internal/process"
-	"github.com/baton/baton/bindings/llm"
 )
 
-// A Route is the way to one model.
+// A Route is a way to one model.
 type Route struct {
 	API, BaseURL, ID string
 	// Version is that of Anthropic's API.
@@ -23,6 +22,8 @@ type Route struct {
 	Sign func(request *http.Request, body []byte) error
 	// KeyHint says what to do if they are refused.
 	KeyHint string
+	// Notice, if any, says how the route differs from what the model's name promises.
+	Notice string
 }
 
 // settings are what a route is found from. The libraries read only the process's own variables, so those
@@ -33,15 +34,15 @@ type settings struct {
 	client *http.Client
 }
 
-var routes = map[string]func(context.Context, settings) (Route, error){"bedrock": bedrock, "vertex": vertex, "azure": azure}
+var routes = map[string]func(context.Context, settings) ([]Route, error){"bedrock": bedrock, "vertex": vertex, "azure": azure}
 
-// Find returns the route to a model of a cloud. The error says which setting is missing.
-func Find(ctx context.Context, model models.Model, env []string, client *http.Client) (Route, error) {
-	route, err := routes[model.Name](ctx, settings{model, env, client})
-	if route.Version == "" {
-		route.Version = anthropic.First
+// Find returns the routes that may lead to a model of a cloud, the likeliest first. The error says which setting is missing.
+func Find(ctx context.Context, model models.Model, env []string, client *http.Client) ([]Route, error) {
+	found, err := routes[model.Name](ctx, settings{model, env, client})
+	for i := range found {
+		found[i].Version = cmp.Or(found[i].Version, anthropic.First)
 	}
-	return route, err
+	return found, err
 }
 
 // first returns the first of the variables that is set.
@@ -80,8 +81,4 @@ func withToken(token func(context.Context) (string, error)) func(*http.Request, 
 		request.Header.Set("Authorization", "Bearer "+value)
 		return nil
 	}
-}
-
-func credentialError(err error) error {
-	return &llm.Error{Cause: llm.BadKey, Unbilled: true, Message: "no credentials: " + wire.Excerpt(err.Error())}
 }

@@ -19,11 +19,11 @@ import (
 
 const googleScope = "https://www.googleapis.com/auth/cloud-platform"
 
-func vertex(ctx context.Context, s settings) (Route, error) {
+func vertex(ctx context.Context, s settings) ([]Route, error) {
 	route := Route{KeyHint: "run gcloud auth application-default login, or check GOOGLE_APPLICATION_CREDENTIALS"}
 	account, err := googleAccount(context.WithValue(ctx, oauth2.HTTPClient, s.client), s)
 	if err != nil {
-		return route, fmt.Errorf("no Google credentials (%w); %s", err, route.KeyHint)
+		return nil, fmt.Errorf("no Google credentials (%w); %s", err, route.KeyHint)
 	}
 	route.Sign = withToken(func(context.Context) (string, error) {
 		token, err := account.TokenSource.Token()
@@ -41,18 +41,18 @@ func vertex(ctx context.Context, s settings) (Route, error) {
 	project = cmp.Or(project, claudeProject, account.ProjectID, gjson.GetBytes(account.JSON, "quota_project_id").Str)
 	location = cmp.Or(location, claudeLocation, "global")
 	if project == "" {
-		return route, errors.New("set GOOGLE_CLOUD_PROJECT in the environment or in .env")
+		return nil, errors.New("set GOOGLE_CLOUD_PROJECT in the environment or in .env")
 	}
 	route.BaseURL = root(cmp.Or(s.BaseURL, address, vertexHost(location))) + "/v1/projects/" + url.PathEscape(project) + "/locations/" + url.PathEscape(location)
 	if s.isClaude() {
 		route.API, route.ID, route.Version = models.Anthropic, s.ID, anthropic.Vertex
-		return route, nil
+		return []Route{route}, nil
 	}
 	route.API, route.ID, route.BaseURL = models.Chat, s.ID, route.BaseURL+"/endpoints/openapi"
 	if !strings.Contains(s.ID, "/") {
 		route.ID = "google/" + s.ID
 	}
-	return route, nil
+	return []Route{route}, nil
 }
 
 func googleAccount(ctx context.Context, s settings) (*google.Credentials, error) {

@@ -115,13 +115,14 @@ func listedAtBedrock(id string) *listing {
 	if maker == nil || scope == "global." {
 		return maker
 	}
-	return &listing{window: maker.window, price: *maker.price.regional()}
+	return &listing{window: maker.window, price: *maker.price.times(regionalPremium)}
 }
 
-func (p *Price) regional() *Price {
+// times returns the price with each rate for tokens multiplied.
+func (p *Price) times(multiple float64) *Price {
 	return p.changed(func(p *Price) {
 		for _, rate := range []*float64{&p.Input, &p.Output, &p.CacheRead, &p.CacheWrite} {
-			*rate *= regionalPremium
+			*rate *= multiple
 		}
 	})
 }

@@ -77,7 +77,7 @@ func (c *Catalog) builtInPrice(model Model) *Price {
 	case found == nil:
 		return nil
 	case c.paysVertexRegion(model):
-		return found.price.current().regional()
+		return found.price.current().times(regionalPremium)
 	case makers[model.Name] != "":
 		// A coding agent reports the sum of many requests, which says nothing of the length of any.
 		return found.price.current().changed(func(p *Price) { p.LongAbove = 0 })
@@ -125,13 +125,10 @@ func (c *Catalog) checkPrice(name string) error {
 
 // InBatch returns the price of a request in a batch, which is nil if p is.
 func (p *Price) InBatch() *Price {
-	return p.changed(func(p *Price) {
-		share := *cmp.Or(p.batchShare, new(0.5))
-		p.Input = share * p.Input
-		p.Output = share * p.Output
-		p.CacheRead = share * p.CacheRead
-		p.CacheWrite = share * p.CacheWrite
-	})
+	if p == nil {
+		return nil
+	}
+	return p.times(*cmp.Or(p.batchShare, new(0.5)))
 }
 
 // Charge returns the usage with its cost. With a nil price it marks the cost as unknown, and gives that of the

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/baton/baton/bindings/llm"
 )
 
 // A Server is what is known of one kind of server. The zero value is one that baton does not know.
@@ -35,6 +37,8 @@ type Server struct {
 	StatesCost bool
 	// PassesCacheMarks says that it hands cache_control in Chat Completions on to Claude.
 	PassesCacheMarks bool
+	// Lacks are the parts of Chat Completions that it is known to refuse.
+	Lacks []llm.Parameter
 	// Grammar says that it holds a reply to the schema in response_format.
 	Grammar bool
 	// SwallowsCalls says that a tool call which it cannot parse becomes an empty reply.
@@ -72,9 +76,12 @@ var servers = []Server{
 		Name: "openrouter", api: Chat, baseURL: "https://openrouter.ai/api/v1", keyEnv: "OPENROUTER_API_KEY",
 		Hosted: true, StatesCost: true, PassesCacheMarks: true,
 	},
-	{Name: "gemini", api: Chat, baseURL: "https://generativelanguage.googleapis.com/v1beta/openai", keyEnv: "GEMINI_API_KEY", Hosted: true},
+	{
+		Name: "gemini", api: Chat, baseURL: "https://generativelanguage.googleapis.com/v1beta/openai", keyEnv: "GEMINI_API_KEY",
+		Hosted: true, Lacks: []llm.Parameter{llm.FileParts},
+	},
 	{Name: "bedrock", Cloud: true, Hosted: true},
-	{Name: "vertex", Cloud: true, Hosted: true},
+	{Name: "vertex", Cloud: true, Hosted: true, Lacks: []llm.Parameter{llm.FileParts}},
 	{Name: "azure", Cloud: true, Hosted: true},
 	{
 		Name: "ollama", api: Chat, baseURL: "http://localhost:11434/v1", signature: "fp_ollama",

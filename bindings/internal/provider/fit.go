@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/baton/baton/bindings/internal/backend/openai"
 	"github.com/baton/baton/bindings/internal/backend/wire"
 	"github.com/baton/baton/bindings/internal/models"
 	"github.com/baton/baton/bindings/internal/schema"
@@ -20,23 +19,33 @@ const leastOutput = 256
 // nearerEffort gives the level to try when one is refused. After the middle levels there is none.
 var nearerEffort = map[string]string{"max": "xhigh", "xhigh": "high", "none": "minimal", "minimal": "low"}
 
-// fit returns the request that is nearest to the call's, among those that the server has not refused.
+// fit returns the request that is nearest to the call's, among those that the model is not known to refuse.
 func (s *sending) fit(request llm.Request, state modelState) llm.Request {
 	m, call := s.model, s.call
-	request.Without, request.Temperature, request.Effort = state.without, call.Temperature, call.Effort
-	if call.Temperature != nil && state.temperatures[*call.Temperature] {
-		request.Temperature = nil
+	// Elsewhere the server has the last word, which costs nothing: a gateway may take what its model does not.
+	var known models.Traits
+	if request.Batch || m.hosted() || m.Server.Cloud {
+		known = m.traits()
 	}
-	for state.efforts[request.Effort] {
+	request.Without = state.without
+	request.Effort = call.Effort
+	for state.efforts[request.Effort] || slices.Contains(known.LacksEfforts, request.Effort) {
 		request.Effort = nearerEffort[request.Effort]
 	}
+	if call.Temperature != nil && !state.temperatures[*call.Temperature] && !known.RefusesTemperature(request.Effort) {
+		request.Temperature = call.Temperature
+	}
 	if request.MaxTokens = call.MaxTokens; call.MaxTokens == 0 {
-		usual := lowest(cmp.Or(call.DefaultTokens, DefaultMaxTokens), state.outputLimit)
+		usual := lowest(cmp.Or(call.DefaultTokens, DefaultMaxTokens), state.outputLimit, known.MostOutput)
 		request.MaxTokens = lowest(usual, s.room, m.roomInWindow(request))
 		s.limitedByWindow = request.MaxTokens < usual
 	}
 	if state.apiName == models.Chat && (!state.server.PassesCacheMarks || !strings.Contains(m.ID, "claude")) {
 		request.Without = with(request.Without, llm.CacheMarks)
+	}
+	if state.without[llm.SystemPrompt] {
+		request.Context = strings.TrimSpace(request.System + "\n\n" + request.Context)
+		request.System = ""
 	}
 	if state.without[llm.Grammar] {
 		request.Format = nil
@@ -49,7 +58,7 @@ func (s *sending) fit(request llm.Request, state modelState) llm.Request {
 	}
 	request.Turns = slices.Clone(request.Turns)
 	for i, turn := range request.Turns {
-		if turn.By != m.replayable(state) || state.without[llm.Replays] {
+		if turn.By != m.replayable(state) || state.without[llm.Replays] || s.unreplayed {
 			request.Turns[i] = plainTurn(i, turn)
 		}
 	}
@@ -91,91 +100,6 @@ func plainTurn(index int, turn llm.Turn) llm.Turn {
 	return turn
 }
 
-// dropRejectedParam notes the part of a request that the server objects to. It reports whether the next
-// request will differ, so that it is worth sending.
-func (s *sending) dropRejectedParam(request llm.Request, sentIn modelState, refusal *llm.Error) (differs bool) {
-	m := s.model
-	m.update(func(state *modelState) {
-		state.window = cmp.Or(refusal.Window, state.window)
-		if differs = s.lowerOutput(state, request.MaxTokens, refusal); differs {
-			return
-		}
-		parameter := refusal.Parameter
-		// Servers name no parameter when they cannot compile a grammar.
-		if request.Format != nil && parameter == "" && refusal.Cause == llm.BadRequest {
-			parameter = llm.Grammar
-		}
-		switch parameter {
-		case llm.Temperature:
-			if differs = request.Temperature != nil; differs {
-				state.temperatures = with(state.temperatures, *request.Temperature)
-			}
-		case llm.Effort:
-			if differs = request.Effort != ""; differs {
-				state.efforts = with(state.efforts, request.Effort)
-			}
-		case llm.Images, llm.PDFs, llm.OneFile:
-			differs = s.dropRejectedMedia(state, request, parameter)
-		case llm.ChatAPI:
-			if differs = sentIn.apiName == models.Chat; differs {
-				state.api, state.apiName = openai.NewResponses(m.endpoint, m.wireID), models.Responses
-			}
-		default:
-			if differs = canDoWithout(request, parameter) && !request.Without[parameter]; differs {
-				state.without = with(state.without, parameter)
-			}
-		}
-	})
-	return differs
-}
-
-func canDoWithout(request llm.Request, parameter llm.Parameter) bool {
-	switch parameter {
-	case llm.CacheMarks, llm.StreamUsage, llm.MaxTokensName:
-		return true
-	case llm.Grammar:
-		return request.Format != nil
-	case llm.UserAfterTool:
-		return slices.ContainsFunc(allMedia(request), func(file llm.Media) bool { return !isAttachment(file) })
-	case llm.FullSchemas:
-		return len(request.Tools) > 0
-	case llm.Replays, llm.CallsWithoutReasoning, llm.CallsWithoutSignature:
-		return len(request.Turns) > 0
-	}
-	return false
-}
-
-// lowerOutput lowers an output limit that baton chose itself, if the refusal is about that.
-func (s *sending) lowerOutput(state *modelState, sent int64, refusal *llm.Error) bool {
-	// An account that can pay for less than this is as good as empty.
-	const leastAffordable = 1024
-	// lower is for this request, and usual for later ones too.
-	var lower, usual int64
-	switch {
-	case s.call.MaxTokens != 0 || refusal.Cause == llm.NoCredit && refusal.OutputLimit < leastAffordable:
-	case refusal.Excess > 0:
-		lower, usual = min(sent-refusal.Excess, refusal.OutputLimit), refusal.OutputLimit
-	case refusal.OutputLimit > 0 && refusal.OutputLimit < sent:
-		lower, usual = refusal.OutputLimit, refusal.OutputLimit
-	case refusal.Parameter == llm.MaxTokensValue:
-		// Models' limits are powers of two.
-		for lower = 1; 2*lower < sent; {
-			lower *= 2
-		}
-		// Room left in the context window says nothing of the next request.
-		if refusal.Cause != llm.Overflow {
-			usual = lower
-		}
-	}
-	if lower < leastOutput {
-		return false
-	}
-	if s.room = lower; usual > 0 {
-		state.outputLimit = lowest(usual, state.outputLimit)
-	}
-	return true
-}
-
 // reportChanges tells the user how the request that was answered differs from the call.
 func (s *sending) reportChanges(request llm.Request) {
 	m, call, state := s.model, s.call, s.model.known()
@@ -189,6 +113,15 @@ func (s *sending) reportChanges(request llm.Request) {
 	}
 	if state.apiName != m.API && !m.Server.Cloud {
 		call.Host.Notice(fmt.Sprintf(`%s needs the Responses API, so that is used`, m.name))
+	}
+	if notice := m.routes[state.at].notice; notice != "" {
+		call.Host.Notice(notice)
+	}
+	if s.unreplayed {
+		call.Host.Notice(fmt.Sprintf("%s refused its own earlier reasoning in a conversation, so that one goes on without it", m.name))
+	}
+	if request.Without[llm.Replays] && len(request.Turns) > 0 {
+		call.Host.Notice(fmt.Sprintf("%s does not take its replies back as it gave them, so conversations go on without their reasoning", m.name))
 	}
 	if state.ignoresTools && len(request.Tools) > 0 {
 		call.Host.Notice(fmt.Sprintf("the chat template of %s has no place for tools, so its agents cannot use theirs; %s", m.name, m.noToolsHint()))

@@ -5,9 +5,6 @@ package provider
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"net/http"
-	"net/url"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -16,13 +13,8 @@ import (
 	"github.com/tidwall/gjson"
 	"golang.org/x/sync/semaphore"
 
-	"github.com/baton/baton/bindings/internal/backend/anthropic"
-	"github.com/baton/baton/bindings/internal/backend/openai"
-	"github.com/baton/baton/bindings/internal/backend/wire"
-	"github.com/baton/baton/bindings/internal/cloud"
 	"github.com/baton/baton/bindings/internal/memo"
 	"github.com/baton/baton/bindings/internal/models"
-	"github.com/baton/baton/bindings/internal/network"
 	"github.com/baton/baton/bindings/internal/retry"
 	"github.com/baton/baton/bindings/llm"
 	"github.com/baton/baton/runtime/effect"
@@ -61,11 +53,12 @@ type Model struct {
 	gate    retry.Gate
 	keyHint string
 
-	// endpoint and wireID, the id that it knows the model by, are unset for a coding agent.
-	endpoint wire.Endpoint
-	wireID   string
-	// version is that of Anthropic's API.
-	version string
+	// routes are the ways to the model, in the order in which they are tried. A coding agent has none.
+	routes []route
+	// route is the first of them, and the only one except in a cloud.
+	route
+	// traits gives what is known of the model before any request.
+	traits func() models.Traits
 
 	// measured ends once the model has completed a request.
 	measured             context.Context //nolint:containedctx // It is a signal that context.AfterFunc can wait on.
@@ -81,6 +74,9 @@ type modelState struct {
 	server  models.Server
 	api     llm.Model
 	apiName string
+	// at is the index of the route in use, and firstRefusal says why that is not the first.
+	at           int
+	firstRefusal *llm.Error
 	// largest holds the most input, output and cost that any one request has used.
 	largest effect.Usage
 	// inputRatio is the server's count of the latest request's input, over the estimate of it.
@@ -120,6 +116,7 @@ type Call struct {
 func (p *Pool) Model(ctx context.Context, model models.Model) (*Model, error) {
 	return p.models.Get(model.String(), func() (*Model, error) {
 		m := &Model{Model: model, name: model.String(), pool: p, keyHint: model.KeyHint(), state: modelState{server: model.Server}}
+		m.traits = sync.OnceValue(model.Traits)
 		m.measured, m.markMeasured = context.WithCancel(context.Background())
 		m.shared, _ = p.providers.Get(model.Name, func() (*shared, error) {
 			if model.Concurrency == 0 {
@@ -136,43 +133,6 @@ func (p *Pool) Model(ctx context.Context, model models.Model) (*Model, error) {
 		}
 		return m, nil
 	})
-}
-
-func (m *Model) connect(ctx context.Context) (err error) {
-	m.endpoint.Client = network.Client(m.pool.Env)
-	route := cloud.Route{API: m.API, BaseURL: m.BaseURL, ID: m.ID, Version: anthropic.First, KeyHint: m.keyHint}
-	m.endpoint.Header = http.Header{}
-	switch {
-	case m.Server.Cloud:
-		route, err = cloud.Find(ctx, m.Model, m.pool.Env, m.endpoint.Client)
-	case m.Official:
-		route.Version = anthropic.Current
-	case m.API == models.Anthropic && m.Key != "":
-		// Many gateways read only this header.
-		m.endpoint.Header.Set("X-Api-Key", m.Key)
-	}
-	if err != nil {
-		return err
-	}
-	if m.Key != "" && route.Sign == nil {
-		m.endpoint.Header.Set("Authorization", "Bearer "+m.Key)
-	}
-	for name, values := range m.Header {
-		m.endpoint.Header[name] = values
-	}
-	if m.endpoint.Base, err = url.Parse(route.BaseURL); err != nil || m.endpoint.Base.Host == "" {
-		return fmt.Errorf("its address must be a URL that starts with https://; %s", route.KeyHint)
-	}
-	m.endpoint.Sign, m.wireID, m.version, m.keyHint, m.state.apiName = route.Sign, route.ID, route.Version, route.KeyHint, route.API
-	switch route.API {
-	case models.Anthropic:
-		m.state.api = anthropic.New(m.endpoint, route.ID, route.Version)
-	case models.Responses:
-		m.state.api = openai.NewResponses(m.endpoint, route.ID)
-	default:
-		m.state.api = openai.NewChat(m.endpoint, route.ID)
-	}
-	return nil
 }
 
 func (m *Model) known() modelState {

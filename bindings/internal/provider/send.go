@@ -30,8 +30,8 @@ func (m *Model) Send(ctx context.Context, call Call, conversation llm.Request) (
 		if err != nil {
 			return llm.Response{}, err
 		}
+		shown.Batch = s.chooseBatch(conversation)
 		request := s.fit(shown, state)
-		request.Batch = s.chooseBatch(conversation)
 		body, err := state.api.Encode(request)
 		if err != nil {
 			return llm.Response{}, err
@@ -48,7 +48,7 @@ func (m *Model) Send(ctx context.Context, call Call, conversation llm.Request) (
 			response, err = s.sendInBatch(ctx, state, request, body, input)
 		} else {
 			estimateInput := func() int64 { return EstimateTokens(body) - mediaBytes/bytesPerToken + mediaTokens }
-			if settle, err = m.admit(ctx, call.Host, input, request, estimateInput); err != nil {
+			if settle, err = m.admit(ctx, call.Host, m.routes[state.at].price, input, request, estimateInput); err != nil {
 				return llm.Response{}, err
 			}
 			response, err = s.sendWatched(recording(ctx, call.Host, request, body), state.api, body, warmed)
@@ -65,6 +65,7 @@ func (m *Model) Send(ctx context.Context, call Call, conversation llm.Request) (
 				continue
 			}
 			s.reportChanges(request)
+			response.Unreplayed = s.unreplayed
 			return response, m.checkWindow(call.Host, shown, &response, s.limitedByWindow)
 		}
 		// The gate hears first, so that nothing which settling lets through is sent to an empty account.
@@ -89,6 +90,8 @@ type sending struct {
 	room int64
 	// limitedByWindow says that the last try had less room for output than the call allows.
 	limitedByWindow bool
+	// unreplayed says that the server has refused the reasoning of this conversation's turns.
+	unreplayed bool
 	// mostFromTools, if set, is the number of images and PDFs from tools that are still worth trying.
 	mostFromTools *int
 }
@@ -157,6 +160,9 @@ func (m *Model) withHint(refusal *llm.Error) *llm.Error {
 		hinted.Hint = "check that each attachment opens, or send fewer or smaller ones"
 	} else if refusal.Cause == llm.Overflow && refusal.Hint == "" {
 		hinted.Hint = m.windowHint()
+	}
+	if first := m.known().firstRefusal; first != nil && m.measured.Err() == nil && first.Message != refusal.Message {
+		hinted.Message = first.Message + "; and by its last route, " + refusal.Message
 	}
 	return &hinted
 }

@@ -76,7 +76,7 @@ func (m *Model) reserve(ctx context.Context, host effect.Host, input int64, requ
 }
 
 // admit is [Model.reserve] for a request that is settled by its response.
-func (m *Model) admit(ctx context.Context, host effect.Host, input int64, request llm.Request, estimateInput func() int64) (settle func(llm.Response, error), err error) {
+func (m *Model) admit(ctx context.Context, host effect.Host, price *models.Price, input int64, request llm.Request, estimateInput func() int64) (settle func(llm.Response, error), err error) {
 	settleUsage, err := m.reserve(ctx, host, input, request)
 	if err != nil {
 		return nil, err
@@ -84,7 +84,7 @@ func (m *Model) admit(ctx context.Context, host effect.Host, input int64, reques
 	estimate := estimateInput()
 	m.announce(host, estimate)
 	return func(response llm.Response, err error) {
-		used := m.used(m.Price, func() int64 { return estimate }, response, err)
+		used := m.used(price, func() int64 { return estimate }, response, err)
 		if err == nil {
 			m.noteUsage(used)
 		}
@@ -161,17 +161,23 @@ func (m *Model) used(price *models.Price, estimateInput func() int64, response l
 		used.Output, used.Estimated = written, true
 	}
 	// Another server's cost may be in any currency.
-	if !m.Server.StatesCost {
+	if !m.Server.StatesCost && !reported.InDollars {
 		reported.Cost = nil
 	}
-	used = Charge(price, used, reported.Cost)
-	used.Cost += price.OfSearches(reported.Searches)
+	used = Charge(m.AsStated(price, reported), used, reported.Cost)
+	if !statedCostHolds(price, reported.Cost) {
+		used.Cost += price.OfSearches(reported.Searches) + reported.Fees
+	}
 	return used
+}
+
+func statedCostHolds(price *models.Price, stated *float64) bool {
+	return stated != nil && (price == nil || !price.Configured)
 }
 
 // Charge prices usage by the user's price, else by the cost that was stated, else by the built-in price.
 func Charge(price *models.Price, used effect.Usage, stated *float64) effect.Usage {
-	if stated != nil && (price == nil || !price.Configured) {
+	if statedCostHolds(price, stated) {
 		used.Cost = *stated
 		return used
 	}

@@ -79,7 +79,7 @@ func (c *Call) Failed(err *llm.Error) (time.Duration, error) {
 		}
 		return 0, effect.Failf(effect.KindUnavailable, "%s is unavailable, after retries: %s", c.Model, err)
 	}
-	if err.RetryAfter != nil {
+	if asked > 0 {
 		return asked, nil
 	}
 	tries := c.faults

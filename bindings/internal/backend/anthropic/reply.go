@@ -31,7 +31,7 @@ type block struct {
 func (r *reader) Event(event gjson.Result) (bool, error) {
 	switch event.Get("type").Str {
 	case "message_start":
-		r.readUsage(event.Get("message.usage"))
+		r.start(event.Get("message"))
 	case "content_block_start":
 		r.open(event.Get("index").Int(), event.Get("content_block"))
 	case "content_block_delta":
@@ -42,9 +42,22 @@ func (r *reader) Event(event gjson.Result) (bool, error) {
 	case "message_stop":
 		return true, nil
 	default:
-		return false, wire.EventError(event)
+		if !wire.IsCutShort(r.stopReason) {
+			return false, wire.EventError(event)
+		}
 	}
 	return false, nil
+}
+
+// start forgets any earlier message. A gateway that tries again in mid-stream sends the new one after half of the old.
+func (r *reader) start(message gjson.Result) {
+	r.blocks = nil
+	r.stopReason = ""
+	if message.Get("content.0").Exists() {
+		r.Whole(message)
+		return
+	}
+	r.readUsage(message.Get("usage"))
 }
 
 func (r *reader) Whole(message gjson.Result) bool {
@@ -101,11 +114,20 @@ func (r *reader) readEnding(message gjson.Result) {
 
 // readUsage overwrites, because each report is a total so far.
 func (r *reader) readUsage(usage gjson.Result) {
-	r.uncached = cmp.Or(usage.Get("input_tokens").Int(), r.uncached)
-	r.usage.CacheRead = cmp.Or(usage.Get("cache_read_input_tokens").Int(), r.usage.CacheRead)
-	r.usage.CacheWrite = cmp.Or(usage.Get("cache_creation_input_tokens").Int(), r.usage.CacheWrite)
-	r.usage.Output = cmp.Or(usage.Get("output_tokens").Int(), r.usage.Output)
-	r.usage.Searches = cmp.Or(usage.Get("server_tool_use.web_search_requests").Int(), r.usage.Searches)
+	for key, value := range usage.ForEach {
+		switch key.Str {
+		case "input_tokens":
+			r.uncached = cmp.Or(value.Int(), r.uncached)
+		case "cache_read_input_tokens":
+			r.usage.CacheRead = cmp.Or(value.Int(), r.usage.CacheRead)
+		case "cache_creation_input_tokens":
+			r.usage.CacheWrite = cmp.Or(value.Int(), r.usage.CacheWrite)
+		case "output_tokens":
+			r.usage.Output = cmp.Or(value.Int(), r.usage.Output)
+		default:
+			wire.ReadCharge(&r.usage, key.Str, value, usage)
+		}
+	}
 	r.usage.Input = r.uncached + r.usage.CacheRead + r.usage.CacheWrite
 }
 
@@ -127,7 +149,8 @@ func (r *reader) Response(ids *wire.CallIDs) (llm.Response, error) {
 			if strings.TrimSpace(b.Text("text")) == "" {
 				continue
 			}
-		case "thinking":
+		case "thinking", "redacted_thinking":
+			response.Reasoned = true
 			thinking.WriteString(b.Text("thinking"))
 		case "web_search_tool_result":
 			response.Sources = wire.AppendSources(response.Sources, gjson.GetBytes(b.Raw(), "content"))

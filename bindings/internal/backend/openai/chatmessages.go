@@ -40,6 +40,8 @@ type transcript struct {
 	marks bool
 	// alternates says that the server refuses a user's message straight after a tool's.
 	alternates bool
+	// pdfAsImage says that the server has no part of type file, and takes a PDF in the place of an image.
+	pdfAsImage bool
 	// size is the number of bytes of text so far, or their equal in media.
 	size int
 	// last is the newest message, unless that is the model's.
@@ -47,7 +49,7 @@ type transcript struct {
 }
 
 func chatMessages(request llm.Request) []any {
-	t := transcript{marks: !request.Without[llm.CacheMarks], alternates: request.Without[llm.UserAfterTool]}
+	t := transcript{marks: !request.Without[llm.CacheMarks], alternates: request.Without[llm.UserAfterTool], pdfAsImage: request.Without[llm.FileParts]}
 	if request.System != "" {
 		t.add("system", "", request.System)
 		t.mark()
@@ -105,7 +107,7 @@ func (t *transcript) addMedia(shown []llm.Media) {
 		}
 		t.add("user", "", wire.Label(media))
 		part := mediaPart{Type: "image_url", ImageURL: imageURL{wire.DataURL(media), imageDetail}}
-		if !wire.IsImage(media) {
+		if !wire.IsImage(media) && !t.pdfAsImage {
 			part = mediaPart{Type: "file", File: file{wire.PDFName(media), part.ImageURL.URL}}
 		}
 		t.last.Content = append(t.parts(), part)

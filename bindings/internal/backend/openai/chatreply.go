@@ -20,12 +20,19 @@ type chatReader struct {
 	message wire.Object
 	calls   []*chatCall
 	details []*wire.Object
+	// parts and blocks are the reasoning in the content, and in LiteLLM's thinking_blocks.
+	parts, blocks thoughts
+	// whole is the latest message. Beside deltas, it only repeats them.
+	whole gjson.Result
 	// native is the finish reason of the server behind a gateway.
 	finish, native string
 	fingerprint    string
+	tier           string
 	refused        bool
 	size           int
 	usage          llm.Usage
+	// cached is llama.cpp's count of the tokens that it did not have to read again.
+	cached int64
 }
 
 type chatCall struct {
@@ -35,25 +42,43 @@ type chatCall struct {
 }
 
 func (r *chatReader) Event(chunk gjson.Result) (bool, error) {
+	// The chunk with an error may also hold the usage, so all of it is read.
+	var failure error
 	for key, value := range chunk.ForEach {
 		switch {
 		case key.Str == "type" && value.Str == wire.Done:
 			return true, nil
-		case key.Str == "usage" && value.IsObject():
-			r.usage = readUsage(value, "prompt_tokens", "completion_tokens")
+		case key.Str == "usage":
+			r.readUsage(value)
+		case key.Str == "x_groq" && !chunk.Get("usage").IsObject():
+			r.readUsage(value.Get("usage"))
+		case key.Str == "timings":
+			r.cached = value.Get("cache_n").Int()
 		case key.Str == "choices":
-			if err := r.readChoice(value.Get("0")); err != nil {
-				return true, err
-			}
+			choice := value.Get("0")
+			failure = cmp.Or(r.readChoice(choice), failure)
 		case key.Str == "system_fingerprint":
 			r.fingerprint = value.Str
-		case key.Str == "error" || key.Str == "object" && value.Str == "error":
-			if err := wire.EventError(chunk); err != nil {
-				return true, err
-			}
+		case key.Str == "service_tier":
+			r.tier = cmp.Or(value.Str, r.tier)
+		case key.Str == "error" || key.Str == "base_resp" || key.Str == "object" && value.Str == "error":
+			failure = cmp.Or(failure, wire.EventError(chunk))
 		}
 	}
-	return false, nil
+	if failure == nil || wire.IsCutShort(r.finish) {
+		return false, nil
+	}
+	return true, failure
+}
+
+// readUsage keeps an earlier count if a later chunk has an empty one.
+func (r *chatReader) readUsage(usage gjson.Result) {
+	if !usage.IsObject() {
+		return
+	}
+	if read := wire.ReadUsage(usage); read.Input+read.Output > 0 || r.usage.Input == 0 {
+		r.usage = read
+	}
 }
 
 func (r *chatReader) Whole(completion gjson.Result) bool {
@@ -65,14 +90,16 @@ func (r *chatReader) Complete() bool { return r.finish != "" }
 
 func (r *chatReader) Size() int { return r.size }
 
-func (r *chatReader) readChoice(choice gjson.Result) error {
+func (r *chatReader) readChoice(choice gjson.Result) (failure error) {
 	for key, value := range choice.ForEach {
 		switch {
 		case key.Str == "delta":
 			r.readDelta(value)
-		// Beside deltas, a message repeats them.
-		case key.Str == "message" && r.size == 0 && !choice.Get("delta.content").Exists():
-			r.readDelta(value)
+		case key.Str == "message" && value.IsObject():
+			r.whole = value
+		// Moonshot puts it here.
+		case key.Str == "usage":
+			r.readUsage(value)
 		case key.Str == "finish_reason" && value.Str != "":
 			// A gateway may add a "stop" of its own after the server's word for a reply that is not whole.
 			if earlier, err := wire.Ending(r.finish, "", 1); err == nil && (earlier == llm.Unstated || earlier == llm.Finished) {
@@ -83,34 +110,54 @@ func (r *chatReader) readChoice(choice gjson.Result) error {
 		case key.Str == "provider_specific_fields":
 			r.native = cmp.Or(value.Get("native_finish_reason").Str, r.native)
 		case key.Str == "error" && value.IsObject():
-			return wire.EventError(choice)
+			failure = wire.EventError(choice)
 		}
 	}
-	return nil
+	return failure
+}
+
+// readWhole takes the message, unless deltas have brought an answer.
+func (r *chatReader) readWhole() {
+	if r.message.Len("content") > 0 || len(r.calls) > 0 {
+		return
+	}
+	for key, value := range r.whole.ForEach {
+		if r.message.Len(key.Str) == 0 {
+			r.readField(key.Str, value)
+		}
+	}
 }
 
 func (r *chatReader) readDelta(delta gjson.Result) {
 	for key, value := range delta.ForEach {
-		switch key.Str {
-		case "content", "reasoning", "reasoning_content":
-			r.appendText(key.Str, value)
-		case "refusal":
-			r.refused = r.refused || value.Str != ""
-			r.appendText("content", value)
-		case "extra_content":
-			r.message.Set(key.Str, json.RawMessage(value.Raw))
-		case "tool_calls":
-			for _, piece := range value.Array() {
-				r.readCall(piece)
-			}
-		case "function_call":
-			if value.IsObject() {
-				r.readCall(gjson.Parse(`{"function":` + value.Raw + `}`))
-			}
-		case "reasoning_details":
-			for _, piece := range value.Array() {
-				r.readDetail(piece)
-			}
+		r.readField(key.Str, value)
+	}
+}
+
+func (r *chatReader) readField(name string, value gjson.Result) {
+	switch name {
+	case "content", "reasoning", "reasoning_content", "reasoning_text":
+		r.appendText(name, value)
+	case "refusal":
+		r.refused = r.refused || value.Str != ""
+		r.appendText("content", value)
+	case "extra_content", "reasoning_opaque":
+		r.message.Set(name, json.RawMessage(value.Raw))
+	case "tool_calls":
+		for _, piece := range value.Array() {
+			r.readCall(piece)
+		}
+	case "function_call":
+		if value.IsObject() {
+			r.readCall(gjson.Parse(`{"function":` + value.Raw + `}`))
+		}
+	case "reasoning_details":
+		for _, piece := range value.Array() {
+			r.readDetail(piece)
+		}
+	case "thinking_blocks":
+		for _, piece := range value.Array() {
+			r.size += r.blocks.add(piece)
 		}
 	}
 }
@@ -118,7 +165,14 @@ func (r *chatReader) readDelta(delta gjson.Result) {
 func (r *chatReader) appendText(field string, value gjson.Result) {
 	if value.IsArray() {
 		for _, part := range value.Array() {
-			r.appendText(field, part.Get("text"))
+			switch {
+			case field == "content" && isThought(part):
+				r.size += r.parts.add(part)
+			case part.Get("type").Str == "refusal":
+				r.readField("refusal", part.Get("refusal"))
+			default:
+				r.appendText(field, part.Get("text"))
+			}
 		}
 	}
 	// DeepSeek and Kimi want even an empty reasoning_content back.
@@ -197,12 +251,16 @@ func (r *chatReader) readDetail(piece gjson.Result) {
 }
 
 func (r *chatReader) Response(ids *wire.CallIDs) (llm.Response, error) {
+	r.readWhole()
 	content := r.message.Text("content")
-	response := llm.Response{Usage: r.usage, Server: r.fingerprint, Text: content}
+	response := llm.Response{Usage: r.usage, Server: r.fingerprint, Text: content, Thinking: r.thinking()}
+	response.Usage.Tier = cmp.Or(r.tier, r.usage.Tier)
+	response.Usage.CacheRead = cmp.Or(r.usage.CacheRead, min(r.cached, r.usage.Input))
 	// A server that sends the reasoning apart has taken it out of the content.
-	if response.Thinking = cmp.Or(r.message.Text("reasoning_content"), r.message.Text("reasoning")); response.Thinking == "" {
+	if response.Thinking == "" {
 		response.Thinking, response.Text = final.SplitThinking(content)
 	}
+	response.Reasoned = len(r.details)+len(r.parts)+len(r.blocks) > 0
 
 	var calls []*wire.Object
 	for _, call := range r.calls {
@@ -213,7 +271,10 @@ func (r *chatReader) Response(ids *wire.CallIDs) (llm.Response, error) {
 		}
 	}
 	r.message.Set("role", "assistant")
-	r.message.Set("content", assistantContent(content))
+	r.message.Set("content", r.parts.before(content))
+	if len(r.blocks) > 0 {
+		r.message.Set("thinking_blocks", r.blocks)
+	}
 	if len(calls) > 0 {
 		r.message.Set("tool_calls", calls)
 	}
@@ -227,6 +288,15 @@ func (r *chatReader) Response(ids *wire.CallIDs) (llm.Response, error) {
 		response.Ending, err = llm.Refused, nil
 	}
 	return response, err
+}
+
+// thinking returns the reasoning that came apart from the answer, which a gateway may give in several forms at once.
+func (r *chatReader) thinking() string {
+	var details string
+	for _, detail := range r.details {
+		details += detail.Text("text") + detail.Text("summary")
+	}
+	return cmp.Or(r.message.Text("reasoning_content"), r.message.Text("reasoning"), r.message.Text("reasoning_text"), r.parts.text(), r.blocks.text(), details)
 }
 
 func (c *chatCall) finish(ids *wire.CallIDs) llm.ToolCall {

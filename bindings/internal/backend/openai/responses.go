@@ -81,7 +81,7 @@ func (m responses) Encode(request llm.Request) ([]byte, error) {
 	// fewestTokens is the lowest output limit that the API takes.
 	const fewestTokens = 16
 	out := responsesBody{
-		Model: m.id, MaxOutputTokens: max(request.MaxTokens, fewestTokens), Stream: !request.Batch,
+		Model: m.id, MaxOutputTokens: max(request.MaxTokens, fewestTokens), Stream: !request.Batch && !request.Without[llm.Streaming],
 		Temperature: request.Temperature, Reasoning: reasoning{request.Effort},
 	}
 	for _, t := range request.Tools {

@@ -33,6 +33,9 @@ func (r *responsesReader) Event(event gjson.Result) (bool, error) {
 	case "response.completed", "response.incomplete", "response.failed":
 		response := event.Get("response")
 		r.finish(response, strings.TrimPrefix(kind, "response."))
+		if wire.IsCutShort(r.ending) {
+			return true, nil
+		}
 		return true, wire.EventError(response)
 	default:
 		return false, wire.EventError(event)
@@ -45,7 +48,7 @@ func (r *responsesReader) Whole(response gjson.Result) bool {
 	return response.Get("status").Exists() && response.Get("output").Exists()
 }
 
-func (r *responsesReader) Complete() bool { return false }
+func (r *responsesReader) Complete() bool { return wire.IsCutShort(r.ending) }
 
 func (r *responsesReader) Size() int { return r.size + r.pending.Len() + r.arguments.Len() }
 
@@ -72,7 +75,11 @@ func (r *responsesReader) finish(response gjson.Result, event string) {
 			r.add(item)
 		}
 	}
-	r.usage = readUsage(response.Get("usage"), "input_tokens", "output_tokens")
+	r.usage = wire.ReadUsage(response.Get("usage"))
+	r.usage.Tier = cmp.Or(response.Get("service_tier").Str, r.usage.Tier)
+	if searches := response.Get("tool_usage.web_search.num_requests"); searches.Int() > 0 {
+		r.usage.Searches = searches.Int()
+	}
 	// Compatible servers send response.completed whatever the status is.
 	r.ending = cmp.Or(response.Get("incomplete_details.reason").Str, response.Get("status").Str, event)
 	if r.ending == "incomplete" {
@@ -98,10 +105,14 @@ func (r *responsesReader) Response(ids *wire.CallIDs) (llm.Response, error) {
 			}
 			whole = whole && item.Get("status").Str != "incomplete"
 		case "web_search_call":
-			response.Usage.Searches++
+			// Opening a page that a search has found, or looking in one, is free.
+			if action := item.Get("action.type").Str; r.usage.Searches == 0 && (action == "search" || action == "") && item.Get("status").Str != "failed" {
+				response.Usage.Searches++
+			}
 			response.Sources = wire.AppendSources(response.Sources, item.Get("action.sources"))
 		case "reasoning":
-			for _, part := range item.Get("summary").Array() {
+			response.Reasoned = true
+			for _, part := range append(item.Get("summary").Array(), item.Get("content").Array()...) {
 				response.Thinking += part.Get("text").Str
 			}
 		case "function_call":

@@ -5,8 +5,6 @@ package openai
 import (
 	"encoding/json"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/baton/baton/bindings/llm"
 )
 
@@ -31,24 +29,4 @@ func resultText(result llm.ToolResult) string {
 		return "Error: " + result.Text
 	}
 	return result.Text
-}
-
-// readUsage reads a usage object, whose fields the two APIs name differently.
-func readUsage(usage gjson.Result, input, output string) llm.Usage {
-	details := usage.Get(input + "_details")
-	read := llm.Usage{
-		Input:      usage.Get(input).Int(),
-		Output:     usage.Get(output).Int(),
-		CacheRead:  details.Get("cached_tokens").Int(),
-		CacheWrite: details.Get("cache_write_tokens").Int(),
-		Itemised:   details.IsObject(),
-	}
-	// DeepSeek's name.
-	read.CacheRead = max(read.CacheRead, usage.Get("prompt_cache_hit_tokens").Int())
-	// Gemini bills thinking as output, but counts it only in the total.
-	read.Output = max(read.Output, usage.Get("total_tokens").Int()-read.Input)
-	if cost := usage.Get("cost"); cost.Type == gjson.Number {
-		read.Cost = new(cost.Num)
-	}
-	return read
 }

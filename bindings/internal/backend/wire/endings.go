@@ -23,9 +23,10 @@ var endings = map[llm.Ending][]string{
 	llm.Paused:     {"pause_turn"},
 	llm.Refused: {
 		"refusal", "content_filter",
-		"safety", "recitation", "prohibited_content", "blocklist", "spii", // Gemini
+		"safety", "recitation", "prohibited_content", "blocklist", "spii", "image_safety", "language", // Gemini
 		"content_filtered", "guardrail_intervened", // Bedrock
-		"sensitive", // Z.ai
+		"sensitive",   // Z.ai
+		"error_toxic", // Cohere
 	},
 	llm.Unstated: {""},
 }
@@ -49,6 +50,12 @@ func Ending(word, native string, toolCalls int) (llm.Ending, error) {
 		return ending, &llm.Error{Cause: llm.Transient, Message: "the reply ends in order to call a tool, but holds no call"}
 	}
 	return ending, &llm.Error{Cause: llm.Transient, Message: fmt.Sprintf("the server ended the reply with %q, so it is not whole", Excerpt(word))}
+}
+
+// IsCutShort reports whether a word says why a reply is not whole. An error that follows it only says so again.
+func IsCutShort(word string) bool {
+	ending, _ := lookUpEnding(word)
+	return ending == llm.Truncated || ending == llm.Overflowed || ending == llm.Refused
 }
 
 func lookUpEnding(word string) (llm.Ending, bool) {

@@ -46,7 +46,7 @@ func statusError(response *http.Response) *llm.Error {
 	}
 	err := Classify(response.StatusCode, codes+response.Header.Get("X-Amzn-Errortype"), cmp.Or(strings.TrimSpace(message), http.StatusText(response.StatusCode)))
 	err.Message = fmt.Sprintf("HTTP %d: %s", response.StatusCode, err.Message)
-	err.RetryAfter = cmp.Or(retryAfter(response.Header), err.RetryAfter)
+	err.RetryAfter = longer(retryAfter(response.Header), err.RetryAfter)
 	if limit := count(cmp.Or(response.Header.Get("X-Ratelimit-Limit-Tokens-Minute"), response.Header.Get("X-Ratelimit-Limit-Tokens"))); err.Cause == llm.Throttled {
 		err.OutputLimit = cmp.Or(err.OutputLimit, limit/2)
 	}
@@ -65,6 +65,8 @@ func statusError(response *http.Response) *llm.Error {
 func EventError(event gjson.Result) error {
 	reported := event.Get("error")
 	isError := reported.IsObject() && reported.Raw != "{}" || reported.Str != "" || event.Get("type").Str == "error" || event.Get("object").Str == "error"
+	// MiniMax answers every request with 200.
+	isError = isError || event.Get("base_resp.status_code").Int() != 0
 	if !isError {
 		return nil
 	}
@@ -81,7 +83,7 @@ func EventError(event gjson.Result) error {
 // describe finds the message and the codes in the many shapes that an error body takes. A gateway's own
 // message comes first, and then that of the server behind it.
 func describe(body gjson.Result) (message, codes string) {
-	for _, path := range []string{"0", "error", "errors.0"} {
+	for _, path := range []string{"0", "error", "errors.0", "base_resp"} {
 		if inner := body.Get(path); inner.IsObject() {
 			body = inner
 		}
@@ -92,7 +94,7 @@ func describe(body gjson.Result) (message, codes string) {
 	for _, delay := range body.Get("details.#.retryDelay").Array() {
 		codes += "retryDelay=" + delay.Str + " "
 	}
-	message = cmp.Or(body.Get("message").String(), body.Get("Message").Str, body.Get("error").Str, body.Get("detail").String(), body.Raw)
+	message = cmp.Or(body.Get("message").String(), body.Get("Message").Str, body.Get("error").Str, body.Get("detail").String(), body.Get("status_msg").Str, body.Raw)
 	if behind := body.Get("metadata.raw").String(); behind != "" {
 		if gjson.Valid(behind) && gjson.Parse(behind).Type == gjson.JSON {
 			var more string
@@ -121,6 +123,14 @@ func pageText(body string) string {
 	return strings.Join(words, " ")
 }
 
+// longer returns the longer of two waits, or nil if that is none. A server that asks for no wait has rounded one down.
+func longer(a, b *time.Duration) *time.Duration {
+	if wait := max(*cmp.Or(a, new(time.Duration)), *cmp.Or(b, new(time.Duration))); wait > 0 {
+		return &wait
+	}
+	return nil
+}
+
 func retryAfter(header http.Header) *time.Duration {
 	const longest = 1000 * time.Hour
 	read := func(name string, unit time.Duration) *time.Duration {
@@ -132,5 +142,7 @@ func retryAfter(header http.Header) *time.Duration {
 	if date, err := http.ParseTime(header.Get("Retry-After")); err == nil {
 		return new(max(0, time.Until(date)))
 	}
-	return cmp.Or(read("Retry-After-Ms", time.Millisecond), read("Retry-After", time.Second))
+	// Where both are given, the seconds are the milliseconds rounded up.
+	exact := longer(read("Retry-After-Ms", time.Millisecond), read("X-Ms-Retry-After-Ms", time.Millisecond))
+	return cmp.Or(exact, read("Retry-After", time.Second))
 }

@@ -23,9 +23,11 @@ type Object struct {
 // appended to what came before.
 func (o *Object) Merge(piece gjson.Result, joined ...string) {
 	for key, value := range piece.ForEach {
-		if slices.Contains(joined, key.Str) {
+		switch {
+		case value.Type == gjson.Null:
+		case slices.Contains(joined, key.Str):
 			o.Append(key.Str, value)
-		} else if value.Type != gjson.Null {
+		default:
 			o.Set(key.Str, json.RawMessage(value.Raw))
 		}
 	}

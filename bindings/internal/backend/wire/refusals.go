@@ -3,10 +3,8 @@ package wire
 import (
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/baton/baton/bindings/llm"
 )
@@ -30,29 +28,41 @@ var refusals = []refusal{
 		`|reached your specified .*usage limits|organization_on_hold|budget_exceeded|budget has been exceeded|exceeded_current_quota` +
 		`|used all available credits|key limit exceeded|spending cap|arrearage` +
 		// A quota for the day is empty until tomorrow, although Gemini suggests a wait of seconds.
-		`|perday|models-per-day`},
+		`|perday|models-per-day|too many tokens per day`},
+	{cause: llm.UnknownModel, says: `supported on this route|on-demand throughput isn.t supported|does not support the .\S*/(responses|completions|messages). api` +
+		`|not supported (with|by|for) (the )?responses api|operationnotsupported|unknownoperation|is not enabled for this account`},
+	{cause: llm.BadKey, parameter: llm.Route, says: `not authorized to perform: bedrock`},
+	{parameter: llm.Streaming, says: `verified to stream|tool use in streaming mode|(does not|doesn.t) support streaming|unsupported for streaming|.stream. does not support`},
+	{parameter: llm.CacheMarks, says: `did not allow prompt caching|cachepoint`},
+	{cause: llm.Misconfigured, says: `use case details (have not been|must be) submitted|aws-marketplace:`,
+		hint: "have the account's administrator enable this model in Bedrock's console"},
+	{cause: llm.Misconfigured, says: `service_disabled|api has not been used in project`, hint: "enable that API for the project in Google Cloud's console"},
 	{cause: llm.Misconfigured, says: `anthropic-workspace-id`,
 		hint: "set ANTHROPIC_WORKSPACE_ID, or give the header anthropic-workspace-id under the provider's headers in baton.toml"},
 	{cause: llm.Misconfigured, says: `unsupported_country|location is not supported`, hint: "use a provider that serves your region"},
 	{cause: llm.UnknownModel, says: `data retention|organization must be verified|(don't|not) have access to (the )?model|allowed to access model`},
-	{cause: llm.BadKey, statuses: []int{401}, says: `authentication_error|invalid_api_key|api key (not valid|expired)|(valid|incorrect) api key|expiredtoken`},
+	{cause: llm.BadKey, statuses: []int{401}, says: `authentication_error|invalid_api_key|api key (not valid|expired)|(valid|incorrect) api key|expiredtoken|api_key_invalid`},
 	{cause: llm.Blocked, says: `policy_?violation|(cyber|bio)_policy|content management policy|data_inspection_failed|content exists risk|content filtering policy`},
 	{cause: llm.Transient, billed: true, says: `tool_use_failed|output_parse_failed|json_validate_failed|failed to call a function` +
 		`|tool call validation failed|error parsing tool call|malformed_function_call`},
 
 	{parameter: llm.OneFile, says: `(process|decode|load) (the |input )?image|invalid[ _](base64[ _])?image|unsupported image|not represent a valid image|image_parse_error` +
 		`|image (exceeds|dimensions|is too large|does not match)|too many images|too much media|(at most|up to|maximum of) [1-9]\d* (image|pdf page)|pdf specified|badly formatted or corrupted`},
-	{parameter: llm.PDFs, says: `unknown variant .(file|document).|(input_file.|file inputs?|pdf inputs?) (is|are) not (currently )?supported|support (pdf|file|document) (input|content)` +
+	{parameter: llm.FileParts, says: `invalid content part type: .?file|unrecognized .type. field in an object element`},
+	{parameter: llm.PDFs, says: `support (the )?document|invalid value: .?file\b|either text or image_url|unknown variant .(file|document).|(input_file.|file inputs?|pdf inputs?) (is|are) not (currently )?supported|support (pdf|file|document) (input|content)` +
 		`|(unknown|invalid) (part|content) type: .?file|unsupported content\[\]\.type|invalid message format|content.? must be a string`},
-	{parameter: llm.Images, says: `image inputs? (is|are) not (supported|enabled)|support (image|vision|multi-?modal)|image_url is only supported|unknown variant .image` +
+	{parameter: llm.Images, says: `support the image (content|field)|image inputs? (is|are) not (supported|enabled)|support (image|vision|multi-?modal)|image_url is only supported|unknown variant .image` +
 		`|not a multi-?modal model|at most 0 image|missing data required for image`},
-	{parameter: llm.UserAfterTool, says: `role .user. after role .tool.|roles must alternate`},
+	{parameter: llm.UserAfterTool, says: `role .user. after role .tool.|roles must alternate|tool result blocks cannot be provided in the same turn`},
+	{parameter: llm.SystemPrompt, says: `support (.system. with|system (messages|prompts?|role))|system role (is )?not supported|developer instruction is not enabled`},
 	{parameter: llm.ChatAPI, says: `(use|in|via) (the )?(/?v1/responses|responses api)|not accessible via the /chat/completions`},
 	{parameter: llm.ToolCalling, says: `support (tool|function call)|tool choice|--jinja|(tools|tool use|tool calling|function calling).{0,8} not (supported|enabled)`},
 	{parameter: llm.Grammar, says: `response_format|json schema in format|schema conversion failed|parse grammar`},
 	{parameter: llm.CallsWithoutReasoning, says: `reasoning_content.*(missing|passed back)|missing .?reasoning_content`},
 	{parameter: llm.CallsWithoutSignature, says: `missing a .?thought_signature`},
-	{parameter: llm.Replays, says: `items are not persisted|encrypted.content|invalid .?signature|corrupted thought|without its required` +
+	{parameter: llm.SignedReasoning, says: `encrypted.content .*(verified|decrypted)|invalid_encrypted_content|invalid .?(thought.)?signature|corrupted thought|without its required` +
+		`|thought.signature is not valid|invalid .data. in .redacted_thinking|thinking.? blocks? .*(cannot be modified|bound to)`},
+	{parameter: llm.Replays, says: `items are not persisted|encrypted.content|thinking_blocks` +
 		`|tool.call.id|tool_calls\[\d+\]\.id|tool_use\.id|tool_use. ids|\]\.call_id` +
 		`|messages\S*[. '"]+(reasoning|extra_content)|reasoning_(content|details)|property .reasoning.|unknown parameter: .input\[`},
 	{parameter: llm.FullSchemas, says: `function_?declarations?|json schema|input_schema|schema for function|function\.parameters|invalid_function_parameters|tools\[\d+\]\.parameters`},
@@ -61,7 +71,9 @@ var refusals = []refusal{
 		`|model \S* ?(is )?(not found|not exist|does not exist)|model identifier is invalid|model_decommissioned|no such model`},
 	{cause: llm.Throttled, statuses: []int{429, 498, 503, 529}},
 	{cause: llm.Overflow, statuses: []int{413}, says: `(prompt|input) is too long|context.?(length|window|limit|size)|maximum (prompt|model) length` +
-		`|exceeds the maximum number of tokens|reduce the length of the messages|exceeded model token limit|prompt token count|range of input length|max_new_tokens. must be <=`},
+		`|exceeds the maximum number of tokens|reduce the length of the messages|exceeded model token limit|prompt token count|range of input length|max_new_tokens. must be <=` +
+		`|(prompt|input|messages?|conversation) (is |are )?too (long|large)|too_many_(prompt_|input_)?tokens|too many (input|prompt|total text) (tokens|bytes)` +
+		`|input tokens? (count )?exceed|prompt exceeds max|maximum allowed input length|input length \S+ (tokens )?exceeds|tokens_limit_reached|max_prompt_tokens_exceeded`},
 	{cause: llm.Throttled, says: `rate.?limit|overloaded|slow_down|throttling|resource_exhausted`},
 	{cause: llm.Transient, statuses: []int{408, 409, anyServerError}},
 	{cause: llm.Blocked, says: `moderation|content_filter|content_policy|flagged`},
@@ -75,7 +87,7 @@ var refusals = []refusal{
 // applies holds.
 var parameters = []refusal{
 	{parameter: llm.Temperature, says: `temperature`},
-	{parameter: llm.Effort, says: `effort|output_config|does not support thinking|'reasoning'|think value`},
+	{parameter: llm.Effort, says: `effort|output_config|does not support thinking|'reasoning'|think value|reasoningconfig|thinking.(level|budget)|only works in thinking mode`},
 	{parameter: llm.CacheMarks, says: `cache_control|prompt_cache`},
 	{parameter: llm.StreamUsage, says: `stream_options`},
 	{parameter: llm.MaxTokensName, says: `max_completion_tokens.*instead|instead.*max_completion_tokens`},
@@ -83,14 +95,6 @@ var parameters = []refusal{
 }
 
 const anyServerError, anyStatus = -5, -1
-
-// The numbers that refusals state.
-const (
-	overRateLimit = `limit:? ([\d,]+),(?: used:? [\d,]+,)? requested:? ~?([\d,]+)`
-	outputLimit   = `(?:can only afford ([\d,]+)|([\d,]+) output tokens per minute)`
-	window        = `(?:maximum (?:context|prompt|model) length (?:is|of) (?:only )?(\d+)|> (\d+) maximum|context size \((\d+)|tokens allowed \((\d+))`
-	statedWait    = `(?:try again|retry) (?:in|after) ((?:[\d.]+ ?(?:ms|milliseconds?|h|hours?|m|minutes?|s|seconds?) ?)+)\b|retrydelay=([\d.]+s)`
-)
 
 // patterns holds each expression once it has been needed, which spares every start of the program.
 var patterns sync.Map
@@ -129,27 +133,6 @@ func Classify(status int, codes, message string) *llm.Error {
 	if err.Parameter == "" && (err.Cause == llm.BadRequest || err.Cause == llm.Overflow) {
 		err.Parameter = firstRefusal(parameters, status, said).parameter
 	}
-	if stated := match(window, said); stated != nil && err.Cause == llm.Overflow {
-		err.Window = count(stated[0])
-	}
-	if stated := match(outputLimit, said); stated != nil {
-		err.OutputLimit = count(stated[0])
-	}
-	if stated := match(overRateLimit, said); stated != nil && count(stated[1]) > count(stated[0]) && match(`token|tpm`, said) != nil {
-		// No wait helps a request that is larger than the limit. Half of the limit leaves room for the next.
-		err.Cause, err.Excess, err.OutputLimit = llm.Overflow, count(stated[1])-count(stated[0]), count(stated[0])/2
-		err.Hint = "the request is larger than the account's limit on tokens a minute; send less context, lower maxTokens, or have the limit raised"
-	}
-	if stated := match(statedWait, said); stated != nil {
-		units := strings.NewReplacer(" ", "", "milliseconds", "ms", "millisecond", "ms", "seconds", "s", "second", "s", "minutes", "m", "minute", "m", "hours", "h", "hour", "h")
-		if wait, parseErr := time.ParseDuration(units.Replace(stated[0])); parseErr == nil {
-			err.RetryAfter = &wait
-		}
-	}
+	readFigures(err, said)
 	return err
-}
-
-func count(digits string) int64 {
-	n, _ := strconv.ParseInt(strings.ReplaceAll(digits, ",", ""), 10, 64) // What is no number states no limit.
-	return n
 }

@@ -80,7 +80,7 @@ func TestRefusals(t *testing.T) {
 		{400, says("Tool call id was call_1 but must be a-z, A-Z, 0-9, with a length of 9."), llm.BadRequest, llm.Replays},
 		{400, says("Invalid 'messages[2].tool_calls[0].id': string too long."), llm.BadRequest, llm.Replays},
 		{400, says("'messages.2' : property 'reasoning_content' is unsupported"), llm.BadRequest, llm.Replays},
-		{400, says("messages.1.content.0: Invalid `signature` in `thinking` block"), llm.BadRequest, llm.Replays},
+		{400, says("messages.1.content.0: Invalid `signature` in `thinking` block"), llm.BadRequest, llm.SignedReasoning},
 		{404, says("Item with id 'rs_1' not found. Items are not persisted when `store` is set to false."), llm.BadRequest, llm.Replays},
 		{400, says("thinking is enabled but reasoning_content is missing in assistant tool call message"), llm.BadRequest, llm.CallsWithoutReasoning},
 		{400, says("Function call is missing a thought_signature in functionCall parts."), llm.BadRequest, llm.CallsWithoutSignature},
@@ -108,8 +108,28 @@ func TestStatedWaits(t *testing.T) {
 			t.Errorf("%s: got %+v, want a wait of %s", body, got, want)
 		}
 	}
-	if got := refuse(429, says("try again in 45s"), "Retry-After", "2"); *got.RetryAfter != 2*time.Second {
-		t.Errorf("the header gave %s", got.RetryAfter)
+}
+
+func TestTheLongerWaitHoldsAndNeverNone(t *testing.T) {
+	for got, want := range map[*llm.Error]time.Duration{
+		refuse(429, `{"error":{"message":"Please retry in 0.85s.","details":[{"retryDelay":"0s"}]}}`): 850 * time.Millisecond,
+		refuse(429, `{"error":{"message":"Please retry in 1.5s.","details":[{"retryDelay":"7s"}]}}`):  7 * time.Second,
+		refuse(429, says("try again in 45s"), "Retry-After", "2"):                                     45 * time.Second,
+		refuse(429, says("try again in 2s"), "Retry-After", "45"):                                     45 * time.Second,
+		refuse(429, says("Please wait 20 seconds before retrying."), "Retry-After", "0"):              20 * time.Second,
+		refuse(429, says("Please try again in 6ms.")):                                                 shortestWait,
+		refuse(429, says("slow"), "Retry-After", "3", "Retry-After-Ms", "0"):                          3 * time.Second,
+	} {
+		if got.RetryAfter == nil || *got.RetryAfter != want {
+			t.Errorf("%s: got a wait of %v, want %s", got, got.RetryAfter, want)
+		}
+	}
+	for _, got := range []*llm.Error{
+		refuse(429, says("slow"), "Retry-After", "0"), refuse(429, says("retry in 0s")), refuse(503, says("busy"), "Retry-After", "Wed, 21 Oct 2015 07:28:00 GMT"),
+	} {
+		if got.RetryAfter != nil {
+			t.Errorf("%s: a wait of %s takes the place of the growing ones", got, got.RetryAfter)
+		}
 	}
 }
 

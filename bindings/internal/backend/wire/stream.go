@@ -3,6 +3,7 @@ package wire
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -108,18 +109,22 @@ func endOfBody(reader Reader, other []byte, readErr error) error {
 		return &llm.Error{Cause: llm.Transient, Message: "the reply broke off before its end"}
 	}
 	if body := gjson.ParseBytes(other); gjson.ValidBytes(other) {
-		if err := EventError(body); err != nil {
-			return err
-		}
-		if reader.Whole(body) {
+		isReply := reader.Whole(body)
+		if isReply && reader.Complete() {
 			return nil
+		}
+		if err := cmp.Or(EventError(body), EventError(body.Get("choices.0"))); err != nil || isReply {
+			return err
 		}
 		// A gateway whose upstream failed sends a completion with no choices.
 		if body.Get("choices").Exists() {
 			return &llm.Error{Cause: llm.Transient, Message: "the reply holds no message"}
 		}
 	}
-	return &llm.Error{Unbilled: true, Message: "the server did not answer in this API's format; check the provider's base_url and api. It sent: " + Excerpt(pageText(string(other)))}
+	return &llm.Error{
+		Unbilled: true, Parameter: llm.Route,
+		Message: "the server did not answer in this API's format; check the provider's base_url and api. It sent: " + Excerpt(pageText(string(other))),
+	}
 }
 
 // drain reads a finished stream to its end, so that the connection can be used again.
