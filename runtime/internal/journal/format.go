@@ -4,12 +4,10 @@ package journal
 import (
 	"bytes"
 	"encoding/hex"
-	"encoding/json"
 	"fmt"
 	"hash/crc32"
-	"slices"
 
-	"github.com/tidwall/gjson"
+	"github.com/segmentio/encoding/json"
 
 	"github.com/baton/baton/runtime/effect"
 )
@@ -67,48 +65,39 @@ const (
 	bodyStart     = len(`{"crc":"00000000",`)
 )
 
-// A value is most of a journal, and encoding/json would go through each byte of it once to write and twice to
-// read, for nothing. So it is put into its line, and taken out, as it is.
-const valueStart = `,"value":`
-
-// appendLine adds an object as a line. value, if not empty, is valid JSON on one line, and becomes its last member.
-func appendLine(out *bytes.Buffer, object any, value []byte) error {
-	start := out.Len()
-	out.WriteString(`{"crc":"00000000"`)
-	encoder := json.NewEncoder(out)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(object); err != nil {
+// appendLine adds an object as a line. Here and in [Entry.decode], encoding/json would take three times as long, under the run's lock.
+func appendLine(out *bytes.Buffer, object any) error {
+	line := append(out.AvailableBuffer(), `{"crc":"00000000"`...)
+	line, err := json.Append(line, object, json.SortMapKeys)
+	if err != nil {
 		return err
 	}
-	if len(value) > 0 {
-		out.Truncate(out.Len() - len("}\n"))
-		out.WriteString(valueStart)
-		out.Write(value)
-		out.WriteString("}\n")
+	// A raw value may have line ends between its tokens.
+	if bytes.IndexByte(line, '\n') >= 0 {
+		line = bytes.ReplaceAll(line, []byte("\n"), nil)
 	}
-	line := out.Bytes()[start:]
+	line = append(line, '\n')
 	line[bodyStart-1] = ',' // in place of the object's own opening brace
 	copy(line[checksumStart:], checksum(line))
+	out.Write(line)
 	return nil
 }
 
-// appendTo adds an entry as a line, and may change the entry.
-func (e *Entry) appendTo(out *bytes.Buffer) error {
-	var value []byte
-	if gjson.ValidBytes(e.Value) && bytes.IndexByte(e.Value, '\n') < 0 {
-		value, e.Value = e.Value, nil
+// A storedEntry is an entry as it is encoded. The encoder knows no omitzero, and would give every line a site.
+type storedEntry struct {
+	Entry
+	Site *effect.Position `json:"site,omitempty"`
+}
+
+func (e *storedEntry) appendTo(out *bytes.Buffer) error {
+	if e.Entry.Site != (effect.Position{}) {
+		e.Site = &e.Entry.Site
 	}
-	return appendLine(out, e, value)
+	return appendLine(out, e)
 }
 
 // decode reads an intact line.
-func (e *Entry) decode(line []byte) error {
-	value := gjson.GetBytes(line, "value")
-	if before := value.Index - len(valueStart); before > 0 && string(line[before:value.Index]) == valueStart && gjson.Valid(value.Raw) {
-		line, e.Value = slices.Concat(line[:before], line[value.Index+len(value.Raw):]), []byte(value.Raw)
-	}
-	return json.Unmarshal(line, e)
-}
+func (e *Entry) decode(line []byte) error { return json.Unmarshal(line, e) }
 
 func checksum(line []byte) []byte {
 	sum := crc32.ChecksumIEEE(line[bodyStart : len(line)-1])

@@ -155,7 +155,7 @@ func TestAfterAFailedWriteNothingIsAdded(t *testing.T) {
 func signed(journal, lines string) string {
 	out := bytes.NewBufferString(journal)
 	for line := range strings.SplitSeq(lines, "\n") {
-		_ = appendLine(out, json.RawMessage(line), nil)
+		_ = appendLine(out, json.RawMessage(line))
 	}
 	return out.String()
 }

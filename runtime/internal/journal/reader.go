@@ -3,6 +3,7 @@ package journal
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
@@ -64,12 +65,26 @@ func (r *Reader) damaged(offset int64) error {
 	return storageError("%s is damaged at byte %d; restore it from a copy, or cut it there to keep what came before", r.path, offset)
 }
 
-func (r *Reader) linesFrom(offset int64, buffer int) *bufio.Reader {
-	return bufio.NewReaderSize(io.NewSectionReader(r.file.Load(), offset, math.MaxInt64-offset), buffer)
+// linesFrom scans the whole lines from an offset on, with their ends. Each is valid until the next.
+func (r *Reader) linesFrom(offset int64, buffer int) *bufio.Scanner {
+	lines := bufio.NewScanner(io.NewSectionReader(r.file.Load(), offset, math.MaxInt64-offset))
+	lines.Buffer(make([]byte, buffer), math.MaxInt)
+	lines.Split(func(data []byte, _ bool) (int, []byte, error) {
+		length := bytes.IndexByte(data, '\n') + 1
+		if length == 0 {
+			return 0, nil, nil
+		}
+		return length, data[:length], nil
+	})
+	return lines
 }
 
 func (r *Reader) lineAt(offset int64) ([]byte, error) {
-	return r.linesFrom(offset, 2048).ReadBytes('\n')
+	lines := r.linesFrom(offset, 2048)
+	if !lines.Scan() {
+		return nil, cmp.Or(lines.Err(), io.ErrUnexpectedEOF)
+	}
+	return lines.Bytes(), nil
 }
 
 // Scan visits the entries from an offset on, 0 being the start, whose type is wanted. It returns the offset
@@ -90,14 +105,9 @@ func (r *Reader) Scan(from int64, want func(effect.EventType) bool, visit func(o
 func (r *Reader) scanLines(from int64, visit func(offset int64, line []byte) error) (int64, error) {
 	offset := max(from, r.first)
 	lines := r.linesFrom(offset, 64<<10)
-	for {
-		line, err := lines.ReadBytes('\n')
-		switch {
-		case errors.Is(err, io.EOF):
-			return offset, nil
-		case err != nil:
-			return offset, storageError("cannot read the journal: %v", err)
-		case !intact(line):
+	for lines.Scan() {
+		line := lines.Bytes()
+		if !intact(line) {
 			return offset, r.damaged(offset)
 		}
 		if err := visit(offset, line); err != nil {
@@ -105,6 +115,10 @@ func (r *Reader) scanLines(from int64, visit func(offset int64, line []byte) err
 		}
 		offset += int64(len(line))
 	}
+	if err := lines.Err(); err != nil {
+		return offset, storageError("cannot read the journal: %v", err)
+	}
+	return offset, nil
 }
 
 func (r *Reader) decodeAt(offset int64, decode func(line []byte) error) error {

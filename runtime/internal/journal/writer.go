@@ -27,7 +27,7 @@ type Writer struct {
 	buffer bytes.Buffer
 	recent recentRequests
 	// entry is the one being written. A new one for each event would be a tenth of a run's garbage.
-	entry Entry
+	entry storedEntry
 	err   error
 	// deleted holds the files that [Writer.PutBack] has replaced, which a read may still be using.
 	deleted []*os.File
@@ -72,7 +72,7 @@ func Create(dir string, header Header) (*Writer, error) {
 	header.Type, header.Format = "journal", Format
 	w := &Writer{Reader: newReader(file), lock: lock, parts: map[string]int64{}}
 	w.Header = header
-	if err = appendLine(&w.buffer, header, nil); err == nil {
+	if err = appendLine(&w.buffer, header); err == nil {
 		err = w.flush()
 	}
 	if err != nil {
@@ -128,7 +128,7 @@ func (w *Writer) Append(event effect.Event) (int64, error) {
 	if w.err != nil {
 		return 0, w.err
 	}
-	w.entry = Entry{Event: event}
+	w.entry = storedEntry{Entry: Entry{Event: event}}
 	entry := &w.entry
 	if event.Type == effect.EventAttempt {
 		w.recent = recentRequests{}
@@ -169,7 +169,7 @@ func (w *Writer) appendParts(text string) (offsets []int64) {
 		hash := effect.Hash([]byte(piece))
 		if _, stored := w.parts[hash]; !stored {
 			w.parts[hash] = w.size + int64(w.buffer.Len())
-			_ = appendLine(&w.buffer, part{partType, hash, piece}, nil) // Strings always encode.
+			_ = appendLine(&w.buffer, part{partType, hash, piece}) // Strings always encode.
 		}
 		offsets = append(offsets, w.parts[hash])
 	}
