@@ -32,7 +32,6 @@ func setGrowth(percent uint64) {
 // roomFor returns the bytes of garbage that a heap may gather. Go would let it double, which a large run cannot afford.
 func roomFor(live uint64) uint64 {
 	const megabyte = 1 << 20
-	// A small heap gets more than Go gives. The room then shrinks to 48 MB, or a seventh of the heap if that is more.
-	shrinking := 96*megabyte - min(live/2, 48*megabyte)
-	return max(min(32*megabyte+live, shrinking), live/7)
+	// A small heap gets more than Go gives.
+	return max(min(32*megabyte+live, 80*megabyte), live/4)
 }

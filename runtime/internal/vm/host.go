@@ -93,7 +93,6 @@ func (m *Machine) call(args goja.FunctionCall) goja.Value {
 	}
 	call.Site = m.siteOr(fallbackSite)
 
-	promise, resolve, reject := m.js.NewPromise()
 	input, err := m.encode(args.Argument(1))
 	if thrown, ok := errors.AsType[*goja.Exception](err); ok {
 		err = errors.New(call.Op + ": " + m.problemFromValue(thrown.Value()).Message)
@@ -102,15 +101,14 @@ func (m *Machine) call(args goja.FunctionCall) goja.Value {
 		err = m.host.Request(call)
 	}
 	if err != nil {
-		_ = reject(m.locatedAt(m.js.NewTypeError("%s", err.Error()), call.Site))
-	} else {
-		m.pending[call.ID] = &pendingCall{resolve: resolve, recover: recoverer, site: call.Site, callback: m.scope.callback}
+		return m.rejectedWith(m.locatedAt(m.js.NewTypeError("%s", err.Error()), call.Site))
 	}
-	value := m.js.ToValue(promise).(*goja.Object)
+	promise, resolve := m.promises.create()
+	m.pending[call.ID] = &pendingCall{resolve: resolve, recover: recoverer, site: call.Site, callback: m.scope.callback}
 	if call.Op == timerOp {
-		_ = value.SetSymbol(callSymbol, call.ID)
+		_ = promise.SetSymbol(callSymbol, call.ID)
 	}
-	return value
+	return promise
 }
 
 // siteOr returns the place in the user's script that is running. After an await in a prelude there is none, and

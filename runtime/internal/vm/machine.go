@@ -73,6 +73,7 @@ type Machine struct {
 	scope    *scope
 	sites    map[goja.StackFrame]site
 	helpers  helpers
+	promises *promises
 
 	lastID    int
 	pending   map[int]*pendingCall
@@ -88,8 +89,8 @@ type Machine struct {
 }
 
 type pendingCall struct {
-	// resolve also rejects, by way of a rejected promise: a function of the engine's takes a kilobyte.
-	resolve func(any) error
+	// resolve also rejects, by way of a rejected promise.
+	resolve resolver
 	// recover, if it is a function, turns a failure into a value, or throws.
 	recover  goja.Value
 	site     effect.Position
@@ -112,6 +113,7 @@ func Start(ctx context.Context, program *Program, args json.RawMessage, options 
 		pending:   map[int]*pendingCall{},
 		unhandled: map[*goja.Promise]int{},
 	}
+	m.promises = newPromises(m.js)
 	m.js.SetMaxCallStackSize(maxCallDepth)
 	m.js.SetRandSource(rand.New(rand.NewPCG(options.Seed, 0)).Float64)
 	m.js.SetTimeSource(options.Host.Now)
@@ -162,7 +164,7 @@ func (m *Machine) Deliver(id int, result effect.Result) {
 			}
 			return m.deliverFailure(call, m.failureError(id, result.Failure, call.site))
 		}
-		return call.resolve(m.decode(result.Value))
+		return m.promises.resolve(call.resolve, m.decode(result.Value))
 	})
 }
 
@@ -171,12 +173,17 @@ func (m *Machine) deliverFailure(call *pendingCall, thrown goja.Value) error {
 		value, err := recoverer(goja.Undefined(), thrown)
 		exception, threw := errors.AsType[*goja.Exception](err)
 		if !threw {
-			return errors.Join(err, call.resolve(value))
+			return errors.Join(err, m.promises.resolve(call.resolve, value))
 		}
 		thrown = exception.Value()
 	}
-	rejected, _, reject := m.js.NewPromise()
-	return errors.Join(reject(thrown), call.resolve(rejected))
+	return m.promises.resolve(call.resolve, m.rejectedWith(thrown))
+}
+
+func (m *Machine) rejectedWith(thrown goja.Value) *goja.Object {
+	promise, _, reject := m.js.NewPromise()
+	_ = reject(thrown) // A new promise has no reactions that could fail.
+	return m.js.ToValue(promise).(*goja.Object)
 }
 
 func (m *Machine) step(run func() error) {
