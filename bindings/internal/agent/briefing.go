@@ -61,13 +61,21 @@ type brief struct {
 
 // A preparedBrief is a brief with all that each call would otherwise compute again.
 type preparedBrief struct {
-	brief
-	given []string
+	*brief
+	// withLater is the same with Later set. Calls share both, so neither may change.
+	withLater *brief
+	given     []string
+}
+
+// A wishKey is a [guide.Wish] that can be compared.
+type wishKey struct {
+	instructions, list bool
+	files, skills      string
 }
 
 // projectMemo holds what has been read of the project since the run last changed anything.
 type projectMemo struct {
-	briefs   memo.Map[string, preparedBrief]
+	briefs   memo.Map[wishKey, preparedBrief]
 	skills   memo.Map[struct{}, guide.Skills]
 	commands memo.Map[struct{}, guide.Skills]
 	found    memo.Map[struct{}, []string]
@@ -112,9 +120,10 @@ func (unobserved) Searched(effect.Search) {}
 func (unobserved) Notice(string)          {}
 
 func (s *Service) briefFor(wish guide.Wish) (preparedBrief, error) {
-	return s.memo.Load().briefs.Get(string(wire.Raw(wish)), func() (prepared preparedBrief, err error) {
-		prepared.Search = new(effect.Search)
-		prepared.Briefing, *prepared.Search, err = s.project.ObserveBriefing(wish)
+	key := wishKey{wish.Instructions, wish.List, strings.Join(wish.For, "\x00"), strings.Join(wish.Skills, "\x00")}
+	return s.memo.Load().briefs.Get(key, func() (preparedBrief, error) {
+		briefing, search, err := s.project.ObserveBriefing(wish)
+		prepared := preparedBrief{brief: &brief{briefing, &search, false}, withLater: &brief{briefing, &search, true}}
 		for _, file := range slices.Concat(prepared.Instructions, prepared.Skills) {
 			prepared.given = append(prepared.given, file.Path+" "+file.Hash())
 		}
@@ -152,14 +161,16 @@ func (r *resolver) applyGuidance(o *options, chosen []models.Model) error {
 		return projectFault(err)
 	}
 	r.warnings = append(r.warnings, prepared.LeftOut...)
-	prepared.Later = wish.Instructions && tools.Any(o.Tools, tools.Builtin.SeesFiles)
+	if wish.Instructions && tools.Any(o.Tools, tools.Builtin.SeesFiles) {
+		prepared.brief = prepared.withLater
+	}
 	// Without anything to give, the key stays what it is in a project that has no instructions.
 	if len(prepared.given) > 0 || prepared.Later != usual {
 		o.Guidance = &wish
 		o.Instructions = prepared.given
 	}
 	if len(prepared.given) > 0 || !o.Offline {
-		o.Brief = &prepared.brief
+		o.Brief = prepared.brief
 	}
 	return nil
 }

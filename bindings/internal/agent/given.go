@@ -4,7 +4,7 @@ import "github.com/baton/baton/runtime/effect"
 
 // ReadAnswer returns what a request resolves to if the model's last reply is the text.
 func ReadAnswer(request effect.Request, text string) (any, error) {
-	call, _, err := decode(request)
+	call, err := decodeSpec(request.Fields)
 	if err != nil {
 		return nil, err
 	}

@@ -20,7 +20,7 @@ type leeway struct {
 }
 
 func (l leeway) accepts(request effect.Request, earlier effect.Precedent) bool {
-	now, tuned, errNow := decode(request)
+	now, tuned, errNow := l.decode(request)
 	before, errBefore := decodeSpec(earlier.Fields)
 	if errNow != nil || errBefore != nil {
 		return false

@@ -13,7 +13,7 @@ import (
 func (s *Service) Most(request effect.Request, entryBytes int64, largest effect.Usage) (most effect.Usage) {
 	// These cover the description of one tool, and the instructions for a format.
 	const toolBytes, instructionBytes = 1500, 2000
-	call, tuned, _ := decode(request) // Resolve made the request, and found its models.
+	call, tuned, _ := s.decode(request) // Resolve made the request, and found its models.
 	input := entryBytes + int64(instructionBytes+provider.ToolPreamble+toolBytes*len(call.Tools))
 	if tuned.Brief != nil {
 		input += int64(toolBytes + len(request.Tuning))
@@ -35,7 +35,7 @@ func (s *Service) Most(request effect.Request, entryBytes int64, largest effect.
 
 // Providers returns the names of the providers that may answer a request.
 func Providers(request effect.Request) (names []string) {
-	call, _, _ := decode(request) // Resolve made the request.
+	call, _ := decodeSpec(request.Fields) // Resolve made the request.
 	for _, model := range call.models() {
 		name, _, _ := strings.Cut(model, "/")
 		names = append(names, name)

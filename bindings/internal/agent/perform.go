@@ -73,7 +73,7 @@ func (c *conversation) workInTime(ctx context.Context) (Part, error) {
 
 func (s *Service) newJob(host effect.Host, request effect.Request) (j *job, err error) {
 	j = &job{service: s, host: host, batch: request.Batch}
-	if j.spec, j.tuning, err = decode(request); err != nil {
+	if j.spec, j.tuning, err = s.decode(request); err != nil {
 		return nil, err
 	}
 	j.label = cmp.Or(request.Label, label(j.Prompt))

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	quickjson "github.com/segmentio/encoding/json"
+
 	"github.com/baton/baton/bindings/internal/backend/wire"
 	"github.com/baton/baton/bindings/internal/guide"
 	"github.com/baton/baton/runtime/effect"
@@ -167,22 +169,22 @@ func decodeSpec(fields effect.Fields) (s spec, err error) {
 		if raw, ok := field.(*json.RawMessage); ok {
 			*raw = fields[name]
 		} else if value, given := fields[name]; given {
-			err = cmp.Or(err, json.Unmarshal(value, field))
+			err = cmp.Or(err, quickjson.Unmarshal(value, field))
 		}
 	})
 	return s, err
 }
 
-func decode(request effect.Request) (s spec, t tuning, err error) {
-	s, err = decodeSpec(request.Fields)
+func (s *Service) decode(request effect.Request) (call spec, t tuning, err error) {
+	call, err = decodeSpec(request.Fields)
 	if err == nil && len(request.Tuning) > 0 {
-		t, err = decodeTuning(request.Tuning)
+		t, err = s.tunings.decode(request.Tuning)
 	}
-	if err == nil && len(t.Members) != len(s.Agents) {
-		err = fmt.Errorf("it has %d roles, and options for %d", len(s.Agents), len(t.Members))
+	if err == nil && len(t.Members) != len(call.Agents) {
+		err = fmt.Errorf("it has %d roles, and options for %d", len(call.Agents), len(t.Members))
 	}
 	if err != nil {
 		err = fmt.Errorf("this agent request was not made by this version of baton: %w", err)
 	}
-	return s, t, err
+	return call, t, err
 }

@@ -64,7 +64,7 @@ func (s *Service) resolve(call effect.Call) (effect.Request, error) {
 	request.Warnings = r.warnings
 	if o.ReplyTokens = s.config.ReplyTokens; o.ReplyTokens != 0 || o.MaxTurns != 0 || o.Timeout != 0 || o.Stall != 0 || o.NoCompact || o.Brief != nil || o.Unguided || o.Members != nil ||
 		o.Run != nil || o.tuning.Disallowed != nil {
-		request.Tuning = encodeTuning(o.tuning)
+		request.Tuning = s.tunings.encode(o.tuning)
 	}
 	return request, nil
 }

@@ -14,7 +14,7 @@ func runsCommands(api string, names []string) bool {
 
 // RunsCommands reports whether a request's agent has the bash tool.
 func RunsCommands(request effect.Request) bool {
-	s, _, err := decode(request)
+	s, err := decodeSpec(request.Fields)
 	return err != nil || runsCommands("", s.Tools)
 }
 

@@ -76,6 +76,7 @@ type Service struct {
 	inputs    memo.Map[[sha256.Size]byte, *schema.Input]
 	standIns  memo.Map[*schema.Schema, json.RawMessage]
 	recent    recentHistories
+	tunings   tuningCodec
 	// commits has the IDs that git has confirmed, as keys.
 	commits sync.Map
 }

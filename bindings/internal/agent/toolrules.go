@@ -149,7 +149,7 @@ func (r *resolver) checkEnforceable(o *options) error {
 
 // NeedsPerson reports whether a request's agent may meet a hook or a question, which only the run's process can serve.
 func (s *Service) NeedsPerson(request effect.Request) bool {
-	call, _, _ := decode(request) // Resolve made the request.
+	call, _ := decodeSpec(request.Fields) // Resolve made the request.
 	names := slices.Clone(call.Tools)
 	for _, f := range call.Functions {
 		names = append(names, f.Name)

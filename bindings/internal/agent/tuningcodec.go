@@ -15,26 +15,26 @@ type codedTuning struct {
 	json   json.RawMessage
 }
 
-// The calls of a fan-out have one tuning, with the project's instructions in it. These spare each from coding it again.
-var lastEncoded, lastDecoded atomic.Pointer[codedTuning]
+// A tuningCodec spares the calls of a fan-out from coding their one tuning again, with the project's instructions in it.
+type tuningCodec struct{ lastEncoded, lastDecoded atomic.Pointer[codedTuning] }
 
-func encodeTuning(t tuning) json.RawMessage {
-	if last := lastEncoded.Load(); last != nil && reflect.DeepEqual(last.tuning, t) {
+func (c *tuningCodec) encode(t tuning) json.RawMessage {
+	if last := c.lastEncoded.Load(); last != nil && reflect.DeepEqual(last.tuning, t) {
 		return last.json
 	}
 	coded := &codedTuning{t, wire.Raw(t)}
-	lastEncoded.Store(coded)
+	c.lastEncoded.Store(coded)
 	return coded.json
 }
 
-func decodeTuning(raw json.RawMessage) (tuning, error) {
-	if last := lastDecoded.Load(); last != nil && bytes.Equal(last.json, raw) {
+func (c *tuningCodec) decode(raw json.RawMessage) (tuning, error) {
+	if last := c.lastDecoded.Load(); last != nil && bytes.Equal(last.json, raw) {
 		return last.tuning, nil
 	}
 	coded := &codedTuning{json: raw}
 	if err := json.Unmarshal(raw, &coded.tuning); err != nil {
 		return tuning{}, err
 	}
-	lastDecoded.Store(coded)
+	c.lastDecoded.Store(coded)
 	return coded.tuning, nil
 }

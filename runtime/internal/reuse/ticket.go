@@ -57,12 +57,12 @@ func (f *Finder) Ticket(c *Call) *Ticket {
 
 // likeOf returns the part of a call that it shares with the one before it from the same place in the script.
 func (f *Finder) likeOf(c *Call) *Call {
-	shared := Call{CallInfo: c.CallInfo, Request: c.Request, Delegated: c.Delegated, Why: c.Why, lookedUp: c.lookedUp}
+	shared := &Call{CallInfo: c.CallInfo, Request: c.Request, Delegated: c.Delegated, Why: c.Why, lookedUp: c.lookedUp}
 	shared.Key, shared.Label, shared.After, shared.Nth = "", "", 0, 0
 	shared.Request.Label, shared.Request.Accepts, shared.Request.CacheForms = "", nil, nil
 	if like := f.likes[c.Site]; like != nil && sameNames(like.Request.Fields, c.Request.Fields) {
 		shared.Request.Fields = like.Request.Fields
-		if reflect.DeepEqual(like, &shared) {
+		if areAlike(like, shared) {
 			return like
 		}
 	}
@@ -70,8 +70,14 @@ func (f *Finder) likeOf(c *Call) *Call {
 		f.likes = map[effect.Position]*Call{}
 	}
 	shared.Request.Fields = c.Request.Fields
-	f.likes[c.Site] = &shared
-	return &shared
+	f.likes[c.Site] = shared
+	return shared
+}
+
+// areAlike compares the fields that [Finder.likeOf] sets.
+func areAlike(a, b *Call) bool {
+	sameSearch := a.Delegated == b.Delegated && a.Why == b.Why && a.lookedUp == b.lookedUp
+	return sameSearch && a.CallInfo == b.CallInfo && reflect.DeepEqual(&a.Request, &b.Request)
 }
 
 // trimmed drops the spare room of a short value. A long one may be shared with other calls, and stays.
