@@ -56,6 +56,9 @@ type Event struct {
 	Why string `json:"why,omitempty"`
 	// Replaces is the earlier call whose place this one takes or, at its start, whose remote work it rejoins.
 	Replaces int `json:"replaces,omitempty"`
+	// EditOf is the call of an earlier attempt that Why takes this one for an edit of. If this attempt then makes that
+	// call too, this one is new.
+	EditOf int `json:"editOf,omitempty"`
 	// Order ranks a result for delivery, when that is not by the event's own offset in the journal.
 	Order int64 `json:"order,omitempty"`
 	// Once is the hash of the request's Once.

@@ -27,6 +27,8 @@ type Totals struct {
 	// order has the groups of this attempt's agents, as they appeared.
 	order   []*groupCounts
 	reasons map[string]int
+	// edits holds this attempt's calls by their [effect.Event.EditOf].
+	edits map[int]*call
 	// refusals covers all attempts.
 	refusals []Refusal
 }
@@ -85,7 +87,9 @@ func (t *Totals) Apply(event *effect.Event) {
 	case effect.EventRetired:
 		t.retire(event)
 	case effect.EventQueued, effect.EventReused, effect.EventAdopted:
-		t.advance(t.place(event), event)
+		placed := t.place(event)
+		t.advance(placed, event)
+		t.checkEdits(placed, event)
 	default:
 		// A write of the attempt before may finish in this one, which has not made that call.
 		if c := t.calls[event.Call]; c != nil && c.attempt == t.attempt && !t.ended {
@@ -150,6 +154,26 @@ func (t *Totals) place(event *effect.Event) *call {
 	}
 	t.calls[event.Call] = c
 	return c
+}
+
+// checkEdits counts a call as new once the one that it was taken for an edit of has come back.
+func (t *Totals) checkEdits(placed *call, event *effect.Event) {
+	if len(t.edits) == 0 && event.EditOf == 0 {
+		return
+	}
+	for _, id := range []int{event.Call, event.Replaces} {
+		if added := t.edits[id]; added != nil {
+			t.add(added, -1)
+			added.why = effect.WhyNew
+			t.add(added, 1)
+		}
+	}
+	if t.edits == nil {
+		t.edits = map[int]*call{}
+	}
+	if event.EditOf != 0 {
+		t.edits[event.EditOf] = placed.first
+	}
 }
 
 // advance takes an agent out of the counts, changes it, and puts it back.

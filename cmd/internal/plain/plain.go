@@ -95,6 +95,14 @@ func Cost(dollars *float64) string {
 	return fmt.Sprintf("$%.2f", *dollars)
 }
 
+// Bill writes what some usage cost, marked with ~ if that rests on estimated tokens.
+func Bill(usage effect.Bill) string {
+	if usage.Estimated && usage.CostUSD != nil {
+		return "~" + Cost(usage.CostUSD)
+	}
+	return Cost(usage.CostUSD)
+}
+
 // Duration writes a time to the precision that a person cares about.
 func Duration(d time.Duration) string {
 	switch {

@@ -17,6 +17,9 @@ type Follower struct {
 	Run
 	History runtime.History
 	ID      string
+	// Last, if set, is the attempt to go no further than. Passed says that a later one has begun.
+	Last   int
+	Passed bool
 	// Whole, if set, picks further events whose large fields OnEvent needs.
 	Whole func(effect.Event) bool
 	// OnEvent, if set, gets each event once it has been folded in.
@@ -25,19 +28,31 @@ type Follower struct {
 	cursor int64
 }
 
+var errPassed = errors.New("a later attempt has begun")
+
 // Poll folds in the events since the last one, and reports whether the view has changed.
 func (f *Follower) Poll() (changed bool, err error) {
+	if f.Passed {
+		return false, nil
+	}
 	running := f.History.Running(f.ID)
 	whole := func(event effect.Event) bool { return f.Wants(event) || f.Whole != nil && f.Whole(event) }
 	f.cursor, err = f.History.Events(f.ID, f.cursor, whole, func(event effect.Event) error {
 		changed = true
+		if f.Last > 0 && event.Type == effect.EventAttempt && event.Attempt.Number > f.Last {
+			f.Passed = true
+			return errPassed
+		}
 		f.Apply(event)
 		if f.OnEvent != nil {
 			f.OnEvent(event)
 		}
 		return nil
 	})
-	if f.Outcome == nil && !running && !f.History.Running(f.ID) {
+	if errors.Is(err, errPassed) {
+		err = nil
+	}
+	if f.Outcome == nil && (f.Passed || !running && !f.History.Running(f.ID)) {
 		f.Abandon()
 		changed = true
 	}

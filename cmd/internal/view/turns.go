@@ -3,7 +3,6 @@ package view
 import (
 	"slices"
 
-	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/runtime/effect"
 )
 
@@ -62,18 +61,4 @@ func (r *Run) discard(call *Call, left effect.Kept) {
 	if len(call.marks) > 0 {
 		call.KeptSteps = call.marks[len(call.marks)-1].steps
 	}
-}
-
-// ReadCalls folds a stored run again, with the detail of some of its calls: that of their parts too, and of the
-// calls whose turns they kept.
-func ReadCalls(history runtime.History, id string, calls []*Call) (*Run, error) {
-	chosen := map[int]bool{}
-	for _, call := range calls {
-		for _, part := range call.Parts() {
-			for ; part != nil; part = part.keptFrom {
-				chosen[part.ID] = true
-			}
-		}
-	}
-	return Read(history, id, func(id int) bool { return chosen[id] })
 }

@@ -86,6 +86,10 @@ type Call struct {
 	// followable says that the call's value is wrapped, and paused that it waits for the script's tools.
 	followable, paused bool
 
+	// successor is the call that has taken this one's place. editOf is that of the call's first event.
+	successor *Call
+	editOf    int
+
 	marks []entryMark
 	// kept are the entries that the call started with, which keptFrom made unless another run did.
 	kept     effect.Kept
@@ -154,7 +158,7 @@ func Read(history runtime.History, id string, detail func(id int) bool) (*Run, e
 
 // Wants reports whether the view keeps an event's large fields.
 func (r *Run) Wants(event effect.Event) bool {
-	if event.Type == effect.EventSent || event.Type == effect.EventEntry && len(event.Entry.Blobs) == 0 {
+	if event.Type == effect.EventSent || event.Type == effect.EventEntry && !r.mayHaveAttachments(event) {
 		return false
 	}
 	return event.Type == effect.EventEnd || r.listsConflicts(event) || event.Call != 0 && r.Detail != nil && r.Detail(event.Call)
@@ -241,6 +245,7 @@ func (r *Run) place(event effect.Event) {
 	isNew := call.Attempt != r.Attempt.Number
 	if isNew {
 		call.separate()
+		r.succeed(call, event)
 	}
 	// A reused call keeps the model of its list that answered.
 	if event.Type == effect.EventReused {

@@ -2,15 +2,9 @@ package view
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
-	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 
-	"github.com/baton/baton/bindings/git"
-	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/runtime/effect"
 )
 
@@ -26,13 +20,18 @@ type Worktree struct {
 	// Base and Head are commits, and are empty for an isolated agent.
 	Base string `json:"base,omitempty"`
 	Head string `json:"head,omitempty"`
-	// Kept says that the attempt has left the branch in the repository.
-	Kept bool `json:"kept"`
+	// Kept says that the attempt has left the branch in the repository. [Run.CheckBranches] takes that back if it has
+	// been Deleted since, and sets MergedInto if the branch that is checked out has its work.
+	Kept       bool   `json:"kept"`
+	Deleted    bool   `json:"deleted,omitempty"`
+	MergedInto string `json:"mergedInto,omitempty"`
 	// Merges are those into this worktree, in order.
 	Merges []Merge `json:"merges"`
 
 	// files is a git tree or commit with the work so far, less any merge that has not been verified.
 	files string
+	// commit is the one that an isolated agent left.
+	commit string
 }
 
 // A Merge is one of a worktree into another.
@@ -50,6 +49,8 @@ type Merge struct {
 
 // treeFacts are what a call's events say about its tree. A reused call keeps those of the attempt that made it.
 type treeFacts struct {
+	// branch and commit are what an isolated agent left.
+	branch, commit string
 	// fields are those of the request and result that begin a merge.
 	fields struct {
 		From, Commit string
@@ -76,14 +77,7 @@ func (r *Run) foldTree(call *Call, event effect.Event) {
 	if call == nil {
 		return
 	}
-	if event.Type == effect.EventStep && event.Step.Kind == "branch" {
-		event.Branches = []string{event.Step.Text}
-	}
-	for _, branch := range event.Branches {
-		if r.Worktree(branch) == nil {
-			r.addWorktree(&Worktree{ID: branch, Label: call.Label, Branch: branch, Call: call.whole().ID, Kept: true})
-		}
-	}
+	r.foldIsolated(call, event)
 	if call.Tree == "" {
 		return
 	}
@@ -115,6 +109,26 @@ func (r *Run) foldTree(call *Call, event effect.Event) {
 		tree.files = cmp.Or(state.Before, state.Files)
 	}
 	tree.foldMerge(call)
+}
+
+func (r *Run) foldIsolated(call *Call, event effect.Event) {
+	if event.Type == effect.EventStep && event.Step.Kind == "branch" {
+		event.Branches = []string{event.Step.Text}
+	}
+	for _, branch := range event.Branches {
+		if r.Worktree(branch) == nil {
+			r.addWorktree(&Worktree{ID: branch, Label: call.Label, Branch: branch, Call: call.whole().ID, Kept: true})
+		}
+		call.tree = cmp.Or(call.tree, &treeFacts{})
+		call.tree.branch = cmp.Or(call.tree.branch, branch)
+	}
+	if call.tree == nil {
+		return
+	}
+	call.tree.commit = cmp.Or(isolatedCommit(event), call.tree.commit)
+	if tree := r.Worktree(call.tree.branch); tree != nil {
+		tree.commit = cmp.Or(call.tree.commit, tree.commit)
+	}
 }
 
 func (w *Worktree) foldMerge(call *Call) {
@@ -160,21 +174,3 @@ func (r *Run) endWorktrees(left []effect.Branch) {
 
 // Worktree returns the one of [Run.Worktrees] that has an ID, or nil.
 func (r *Run) Worktree(id string) *Worktree { return r.worktreesByID[id] }
-
-// Diff returns a worktree's changes since its base as a patch, those not yet committed included. It works while the
-// run is going, and after a merged branch has been deleted. For an isolated agent it is what the branch would add
-// to HEAD. The patch is a model's text.
-func (r *Run) Diff(ctx context.Context, history runtime.History, tree *Worktree) (string, error) {
-	g := git.In(filepath.Join(history.Root, filepath.FromSlash(r.Attempt.Workspace)), os.Environ())
-	from, to := tree.Base, tree.files
-	if from == "" {
-		to = "refs/heads/" + tree.Branch
-		from, _ = g.Run(ctx, "merge-base", "HEAD", to) // The check below explains a failure.
-	}
-	from = g.Resolve(ctx, from+"^{tree}")
-	to = g.Resolve(ctx, to+"^{tree}")
-	if from == "" || to == "" {
-		return "", cmp.Or(ctx.Err(), fmt.Errorf("the repository no longer has the work on %s", tree.Branch))
-	}
-	return g.Patch(ctx, from, to)
-}

@@ -121,7 +121,7 @@ func (s *State) enqueue(c *Call, from string) *replay.Record {
 	event.From = from
 	// The later parts of a live agent are no news.
 	if c.Own == nil && c.Why == "" && from == "" && (!c.Part || !s.totals.IsLive(c.Follows)) {
-		event.Why = s.attempt.finder.Explain(c.Call)
+		event.Why, event.EditOf = s.attempt.finder.Explain(c.Call)
 	}
 	s.emit(event)
 	return s.ledger.Record(event.Call)

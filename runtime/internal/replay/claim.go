@@ -3,7 +3,6 @@ package replay
 import (
 	"maps"
 	"slices"
-	"strconv"
 
 	"github.com/baton/baton/runtime/effect"
 )
@@ -189,36 +188,4 @@ func (l *Ledger) LeftOver() (paths []string) {
 		}
 	}
 	return paths
-}
-
-// Predecessor guesses which earlier call a new request is an edit of, so that a person can be told what
-// changed. It never decides what is served.
-func (l *Ledger) Predecessor(info effect.CallInfo) *Record {
-	if l.similar == nil {
-		l.similar = map[string][]*Record{}
-		unclaimed := slices.DeleteFunc(slices.Clone(l.records), func(r *Record) bool { return !l.claimable(r) || r.Part })
-		slices.SortStableFunc(unclaimed, func(a, b *Record) int { return b.usedIn - a.usedIn })
-		for _, record := range unclaimed {
-			for _, trait := range traits(record.CallInfo) {
-				l.similar[trait] = append(l.similar[trait], record)
-			}
-		}
-	}
-	for _, trait := range traits(info) {
-		if records, ok := l.similar[trait]; ok {
-			var record *Record
-			if record, l.similar[trait] = l.firstClaimable(records); record != nil {
-				return record
-			}
-		}
-	}
-	return nil
-}
-
-func traits(info effect.CallInfo) []string {
-	return []string{
-		info.Op + " labelled " + info.Label,
-		info.Op + " at " + info.Site.String(),
-		info.Op + " after " + strconv.Itoa(info.After),
-	}
 }

@@ -4,6 +4,7 @@ package replay
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/baton/baton/runtime/effect"
@@ -56,6 +57,8 @@ type Ledger struct {
 	// SourceHashes maps each such file's path to its latest hash.
 	Sources      map[string]int64
 	SourceHashes map[string]string
+	// EarlierSourceHashes is SourceHashes as it was when the latest attempt began.
+	EarlierSourceHashes map[string]string
 	// Blobs maps the hash of each blob to the offset of its event.
 	Blobs map[string]int64
 	// UsesTrees says that some call has been made in a tree, or has asked for its own.
@@ -125,6 +128,7 @@ func (l *Ledger) Apply(offset int64, event *effect.Event) {
 	switch event.Type {
 	case effect.EventAttempt:
 		l.Attempt, l.Outcome = *event.Attempt, nil
+		l.EarlierSourceHashes = maps.Clone(l.SourceHashes)
 		l.session = session{number: l.Attempt.Number, tick: l.tick, firstTick: l.tick}
 		l.versions, l.rewritten, l.sightings = map[string]version{}, map[string]bool{}, map[string]sighting{}
 		l.byEndID, l.laterWork = map[string]*Record{}, map[string]bool{}

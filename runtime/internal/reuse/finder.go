@@ -46,6 +46,8 @@ type Finder struct {
 	missed []*replay.Record
 	// lastFields are those of the latest request.
 	lastFields effect.Fields
+	// edits holds what [Finder.editOf] has found, by file.
+	edits map[string]*scriptEdit
 	// likes holds what the latest tickets from each place in the script share.
 	likes map[effect.Position]*Call
 }

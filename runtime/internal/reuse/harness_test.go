@@ -204,7 +204,7 @@ func (h *harness) request(name string, options []string) {
 		}
 	}
 	if c.Own == nil && c.Why == "" {
-		c.Why = f.Explain(c)
+		c.Why, _ = f.Explain(c)
 	}
 	h.queue()
 	said := strings.TrimSuffix("live: "+c.Why, ": ")
