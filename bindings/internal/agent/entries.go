@@ -169,6 +169,10 @@ func (c *conversation) restore(ctx context.Context) (count int, err error) {
 	}
 
 	kept, err := decodeEntries(c.durable.Entries())
+	// Attachments that have had no reply are read again, under the rules and secrets of today.
+	if len(kept) == 1 && len(c.Attach) > 0 {
+		return 0, c.durable.Discard(0)
+	}
 	for i := 0; i < len(kept) && err == nil; i++ {
 		if isDelegation(kept[i]) && (i == 0 || !isDelegation(kept[i-1])) {
 			if same, err := c.delegateAgain(ctx, kept[i:]); err != nil {

@@ -68,6 +68,11 @@ func (c *conversation) begin(ctx context.Context, dir string) error {
 			return err
 		}
 		c.add(entry{Message: m})
+		// Only the journal can show what was attached, and a plain answer saves nothing.
+		if len(c.Attach) > 0 {
+			c.begun = true
+			return c.save()
+		}
 	}
 	c.begun = true
 	return nil
