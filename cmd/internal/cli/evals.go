@@ -60,7 +60,7 @@ func listEvals(store eval.Store, asJSON bool) error {
 	for _, e := range all {
 		rows = append(rows, []string{
 			plain.Line(e.Eval, 40), plain.Line(e.Workflow, 40), plain.Line(e.Input, 40), string(e.Status), e.Started.Local().Format("2006-01-02 15:04"),
-			fmt.Sprint(e.PassCount, "/", e.Count), plain.Cost(e.Usage.CostUSD), plain.Line(strings.Join(e.Models, ", "), 100),
+			e.Tally().String(), plain.Bill(e.Usage), plain.Line(strings.Join(e.Models, ", "), 100),
 		})
 	}
 	plain.Table(os.Stdout, "", rows)

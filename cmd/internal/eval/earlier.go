@@ -18,17 +18,19 @@ func (b *batch) lookBack(trials []trial) error {
 	all = slices.DeleteFunc(all, func(e Summary) bool {
 		return e.Workflow != b.workflow.Name || e.Input != b.Input || e.Status == effect.Running
 	})
+	b.baselines = all
 	if i := slices.IndexFunc(all, func(e Summary) bool { return e.Finished }); i >= 0 {
-		b.baseline = all[i]
+		b.baselines = all[:i+1]
 	}
 	if b.Baseline != "" {
-		b.baseline, err = b.store.Find(b.Baseline)
+		named, err := b.store.Find(b.Baseline)
 		if err == nil {
-			_, err = b.store.Report(b.baseline)
+			_, err = b.store.Report(named)
 		}
 		if err != nil {
 			return fmt.Errorf("--baseline: %w", err)
 		}
+		b.baselines = []Summary{named}
 	}
 	if len(all) == 0 || b.Fresh {
 		return nil

@@ -76,6 +76,7 @@ func (b *batch) judgeTrial(ctx context.Context, t trial, runs *link, result *Res
 	}
 	done := b.perform(ctx, j)
 	result.Judge = &done.outcome
+	result.JudgeAttempt = done.attempt
 	result.judging = done.spending
 
 	var err error

@@ -45,8 +45,9 @@ type Result struct {
 	Attempt int `json:"attempt,omitempty"`
 	// Seconds is how long the run took. It is 0 if reused answers make that unknown.
 	Seconds float64 `json:"seconds,omitempty"`
-	// Judge is the outcome of the judge's run.
-	Judge *effect.Outcome `json:"judge,omitempty"`
+	// Judge is the outcome of the judge's run, in the attempt JudgeAttempt.
+	Judge        *effect.Outcome `json:"judge,omitempty"`
+	JudgeAttempt int             `json:"judge_attempt,omitempty"`
 
 	work, judging spending
 }

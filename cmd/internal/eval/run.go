@@ -39,7 +39,7 @@ type Evaluation struct {
 	Repeat  int
 	// Judge is the workflow that judges every result. Without it, only cases with a rubric are judged.
 	Judge, JudgeModel string
-	// Baseline is the evaluation to compare with. Default: the last that finished.
+	// Baseline is the evaluation to compare with. Default: the last that has a verdict on one of the cases.
 	Baseline string
 
 	// OnStart gets the number of trials, OnCase each as it ends, and OnNotice each different notice of the runs that
@@ -76,7 +76,8 @@ type batch struct {
 	// earlier holds the links of the last evaluation. If continues is set, their runs get another attempt.
 	earlier   map[string]link
 	continues bool
-	baseline  Summary
+	// baselines are the evaluations to compare with, the latest first.
+	baselines []Summary
 
 	mu      sync.Mutex
 	noticed map[string]bool
@@ -108,13 +109,7 @@ func (e Evaluation) Run(ctx context.Context) (Report, error) {
 	if len(e.Compare) > 0 || e.Repeat > 1 {
 		report.compareModels()
 	}
-	if b.baseline.Eval != "" {
-		if earlier, err := b.store.Report(b.baseline); err != nil {
-			report.Warnings = append(report.Warnings, err.Error())
-		} else {
-			report.Baseline = report.compareWith(earlier, b.baseline, e.Project.History())
-		}
-	}
+	b.compareWithEarlier(&report)
 	if err := b.record.end(&report); err != nil {
 		report.Warnings = append(report.Warnings, err.Error())
 	}

@@ -45,11 +45,16 @@ type Summary struct {
 	Started time.Time     `json:"started"`
 	Status  effect.Status `json:"status"`
 	// Finished is as [Report.Finished].
-	Finished  bool        `json:"finished"`
-	Count     int         `json:"count"`
-	PassCount int         `json:"pass_count"`
-	Usage     effect.Bill `json:"usage"`
+	Finished  bool `json:"finished"`
+	Count     int  `json:"count"`
+	PassCount int  `json:"pass_count"`
+	// ErrorCount is nil in the summary of an early release, until [Store.List] has read it from the report.
+	ErrorCount *int        `json:"error_count"`
+	Usage      effect.Bill `json:"usage"`
 }
+
+// Tally counts the trials as [Report.LastLine] does: without those on which the judge gave no verdict.
+func (s Summary) Tally() Tally { return Tally{s.PassCount, s.Count - *s.ErrorCount} }
 
 // A link names the runs of one trial. A later link with the same key replaces it.
 type link struct {
@@ -79,6 +84,13 @@ func (s Store) List() ([]Summary, error) {
 		}
 		if summary.Eval = entry.Name(); summary.Status == effect.Running && !s.isLocked(summary.Eval) {
 			summary.Status = effect.Interrupted
+		}
+		if summary.ErrorCount == nil {
+			summary.ErrorCount = new(0)
+			if !summary.Finished {
+				report, _ := s.Report(summary) // Without one, it has no errors.
+				summary.ErrorCount = &report.ErrorCount
+			}
 		}
 		summaries = append(summaries, summary)
 	}
@@ -231,7 +243,12 @@ func (r *record) end(report *Report) error {
 		return storageError(errors.Join(r.links.Close(), r.lock.Close(), s.Remove(summary)))
 	}
 	report.Eval = summary.Eval
-	summary.Status, summary.Finished, summary.Count, summary.PassCount, summary.Usage = report.Status, report.Finished(), report.Count, report.PassCount, report.Usage
+	summary.Status = report.Status
+	summary.Finished = report.Finished()
+	summary.Count = report.Count
+	summary.PassCount = report.PassCount
+	summary.ErrorCount = &report.ErrorCount
+	summary.Usage = report.Usage
 	err := writeJSON(s.path(summary.Eval, reportFile), report)
 	return storageError(cmp.Or(err, writeJSON(s.path(summary.Eval, summaryFile), summary), r.links.Close(), r.lock.Close()))
 }

@@ -39,7 +39,7 @@ func (r Report) Text(baton string) string {
 }
 
 func used(usage effect.Bill) string {
-	return plain.Count(usage.InputTokens+usage.OutputTokens, "token") + ", cost " + plain.Cost(usage.CostUSD)
+	return plain.Count(usage.InputTokens+usage.OutputTokens, "token") + ", cost " + plain.Bill(usage)
 }
 
 // LastLine gives the verdict on the whole evaluation.
@@ -164,7 +164,7 @@ func (r Report) writeComparisons(out *strings.Builder) {
 	for _, c := range r.Comparisons {
 		row := []string{
 			plain.Line(c.Model, 60), Tally{c.PassCount, c.Count}.String(), fmt.Sprintf("%.0f%%", 100*c.PassRate),
-			fmt.Sprintf("%.0f%% to %.0f%%", 100*c.Interval[0], 100*c.Interval[1]), "", fmt.Sprintf("%.2f", c.MeanScore), plain.Cost(c.Usage.CostUSD), "-",
+			fmt.Sprintf("%.0f%% to %.0f%%", 100*c.Interval[0], 100*c.Interval[1]), "", fmt.Sprintf("%.2f", c.MeanScore), plain.Bill(c.Usage), "-",
 		}
 		if r.Cases[0].Repeat > 0 {
 			row[4] = plain.Count(c.Flaky, "case")
