@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/baton/baton/cmd/internal/plain"
-	"github.com/baton/baton/cmd/internal/view"
 	"github.com/baton/baton/runtime/effect"
 )
 
@@ -62,22 +61,28 @@ type Pair struct {
 	// Inputs are the fields of the request, and the files read, that differ. Answer has one change or none.
 	Inputs []Change `json:"inputs"`
 	Answer []Change `json:"answer"`
-	// Follows says that earlier answers account for the difference.
+	// Follows says that earlier differences account for this one.
 	Follows bool `json:"follows"`
 
-	class effect.Class
+	cause cause
+	// edit is the one that the pair shows, if any.
+	edit *edit
 }
 
 // Compare says how b differs from a.
 func Compare(a, b Side) Diff {
-	d := Diff{A: totalsOf(a), B: totalsOf(b), Script: changes(a.sources, b.sources), Calls: []Pair{}}
+	d := Diff{A: totalsOf(a), B: totalsOf(b), Script: changes(a.sources, b.sources)}
 	d.Args = changes(map[string]string{"arguments": show(a.Attempt.Args)}, map[string]string{"arguments": show(b.Attempt.Args)})
 	d.Outcome = changes(outcomeOf(a), outcomeOf(b))
-	d.compareCalls(a, b)
-	slices.SortStableFunc(d.Calls, func(x, y Pair) int { return x.rank() - y.rank() })
+	calls := newComparison(a, b)
+	d.Calls, d.SameCalls = calls.pairs()
+	for i, p := range d.Calls {
+		d.Calls[i].Follows = p.cause == followed
+	}
+	slices.SortStableFunc(d.Calls, byCause)
 	switch {
 	case len(d.Calls) > 0:
-		d.First = d.Calls[0].title() + ": " + d.Calls[0].Summary
+		d.First = d.Calls[0].headline(calls.edits)
 	case len(d.Args) > 0:
 		d.First = "the arguments differ, though no call does"
 	case len(d.Script) > 0:
@@ -99,9 +104,9 @@ func totalsOf(s Side) Totals {
 
 func outcomeOf(s Side) map[string]string {
 	outcome := s.Report(nil).Outcome
-	parts := map[string]string{"status": string(outcome.Status), "result": show(outcome.Result)}
+	parts := map[string]string{"status": string(outcome.Status), "result": s.rename(show(outcome.Result))}
 	if outcome.Error != nil {
-		parts["error"] = outcome.Error.Message
+		parts["error"] = s.rename(outcome.Error.Message)
 	}
 	return parts
 }
@@ -129,131 +134,52 @@ func changes(a, b map[string]string) []Change {
 	return found
 }
 
-// compareCalls goes through B's calls in order, so that each is compared after the answers that it can depend on.
-func (d *Diff) compareCalls(a, b Side) {
-	partner := pair(a.calls(), b.calls())
-	// answered holds the words of the answers that have differed so far, on either side.
-	answered := map[string]bool{}
-	for _, call := range a.calls() {
-		if partner[call] == nil {
-			maps.Copy(answered, wordsOf(call.Result))
-		}
-	}
-	diverged := false
-	for _, call := range b.calls() {
-		old := partner[call]
-		if old == nil {
-			d.Calls = append(d.Calls, alone(call, false, diverged))
-			maps.Copy(answered, wordsOf(call.Result))
-			continue
-		}
-		p := Pair{A: old.ID, B: call.ID, Label: call.Label, class: call.Class, Inputs: changes(inputsOf(old), inputsOf(call)), Answer: changes(answerOf(old), answerOf(call))}
-		if call.Class != effect.File {
-			p.Inputs = append(p.Inputs, changedFiles(a.readsOf(old), b.readsOf(call))...)
-		}
-		if len(p.Inputs)+len(p.Answer) == 0 {
-			d.SameCalls++
-			continue
-		}
-		p.Follows = len(p.Inputs) > 0 && len(answered) > 0 && differOnlyIn(answered, old, call)
-		p.Summary = p.summarise()
-		if d.Calls = append(d.Calls, p); len(p.Answer) > 0 {
-			diverged = true
-			maps.Copy(answered, wordsOf(old.Result, call.Result))
-		}
-	}
-	for _, call := range a.calls() {
-		if partner[call] == nil {
-			d.Calls = append(d.Calls, alone(call, true, diverged))
-		}
+// blame keeps the lowest cause, and the edit that goes with it.
+func (p *Pair) blame(found cause, shown *edit) {
+	if found < p.cause {
+		p.cause = found
+		p.edit = shown
 	}
 }
 
-func alone(call *view.Call, inA, follows bool) Pair {
-	if inA {
-		return Pair{A: call.ID, Label: call.Label, Summary: "only in A", Inputs: changes(inputsOf(call), nil), Answer: changes(answerOf(call), nil), Follows: follows}
-	}
-	return Pair{B: call.ID, Label: call.Label, Summary: "only in B", Inputs: changes(nil, inputsOf(call)), Answer: changes(nil, answerOf(call)), Follows: follows}
-}
-
-func inputsOf(call *view.Call) map[string]string {
-	inputs := map[string]string{}
-	for name, value := range call.Request {
-		if !slices.Contains(chainFields, name) {
-			inputs[name] = show(value)
-		}
-	}
-	// The back end is part of the model's name.
-	delete(inputs, "backend")
-	return inputs
-}
-
-func answerOf(call *view.Call) map[string]string {
-	switch {
-	case call.Failure != nil:
-		return map[string]string{"answer": fmt.Sprintf("(failed, %s: %s)", call.Failure.Kind, call.Failure.Message)}
-	case call.State != view.Done:
-		return map[string]string{"answer": "(" + string(call.State) + ")"}
-	}
-	return map[string]string{"answer": show(call.Result)}
-}
-
-// changedFiles lists the files that both calls read, and found different.
-func changedFiles(a, b map[string]string) (files []Change) {
-	for _, change := range changes(a, b) {
-		if change.A != "" && change.B != "" {
-			files = append(files, Change{"file " + change.Name, fmt.Sprintf("hash %.12s", change.A), fmt.Sprintf("hash %.12s", change.B)})
-		}
-	}
-	return files
-}
-
-// differOnlyIn reports whether two calls asked the same model, and every word that only one request has is among some words.
-func differOnlyIn(words map[string]bool, a, b *view.Call) bool {
-	inA, inB := wordsOf(slices.Collect(maps.Values(a.Request))...), wordsOf(slices.Collect(maps.Values(b.Request))...)
-	for _, sets := range [][2]map[string]bool{{inA, inB}, {inB, inA}} {
-		for word := range sets[0] {
-			if !sets[1][word] && !words[word] && strings.Trim(word, "0123456789") != "" {
-				return false
-			}
-		}
-	}
-	return bytes.Equal(a.Request["model"], b.Request["model"]) && requestOf(a) != requestOf(b)
-}
-
-func (p Pair) summarise() string {
+func (p Pair) summariseInputs() string {
 	var names []string
 	for _, change := range p.Inputs[:min(len(p.Inputs), 4)] {
 		names = append(names, change.Name)
 	}
-	inputs := strings.Join(names, ", ") + " changed"
-	if p.Follows {
-		inputs += " with earlier answers"
+	summary := strings.Join(names, ", ") + " changed"
+	if p.cause == followed {
+		summary += " with earlier answers"
 	}
-	switch {
-	case len(p.Inputs) == 0 && p.class == effect.Agent:
-		return "the same request got another answer"
-	case len(p.Inputs) == 0 && p.class == effect.File:
-		return "the files changed"
-	case len(p.Inputs) == 0:
-		return "the same request had another result"
-	case len(p.Answer) == 0:
-		return inputs + ", but not the answer"
-	}
-	return inputs + ", and so did the answer"
+	return summary + p.consequence()
 }
 
-// rank puts an edit that changed an answer first, then a chance difference, and what follows from either last.
-func (p Pair) rank() int {
-	switch {
-	case p.Follows:
-		return 3
-	case len(p.Answer) == 0:
-		return 2
-	case len(p.Inputs) == 0 && p.class != effect.File:
-		return 1
+func (p Pair) consequence() string {
+	if len(p.Answer) == 0 {
+		return ", but not the answer"
 	}
-	return 0
+	return ", and so did the answer"
+}
+
+// byCause orders pairs by their causes. Of two edits, one that changed an answer comes first.
+func byCause(x, y Pair) int {
+	if x.cause == edited && y.cause == edited {
+		return len(y.Answer) - len(x.Answer)
+	}
+	return int(x.cause - y.cause)
+}
+
+// headline names a pair as the first difference. An edit that no request shows may still have decided which calls
+// were made, or what became of their answers, so it is named before a difference that may be chance.
+func (p Pair) headline(edits []edit) string {
+	line := p.title() + ": " + p.Summary
+	switch {
+	case p.cause >= chance && len(edits) > 0:
+		return edits[0].name + " changed; the first call to differ is " + line
+	case p.edit != nil && p.edit.isArgument:
+		return line + " (" + p.edit.name + " changed)"
+	}
+	return line
 }
 
 func (p Pair) title() string { return fmt.Sprintf("#%d %s", cmp.Or(p.B, p.A), plain.Line(p.Label, 60)) }

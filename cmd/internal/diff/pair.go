@@ -2,13 +2,10 @@ package diff
 
 import (
 	"cmp"
-	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
-	"unicode"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/baton/baton/cmd/internal/view"
 	"github.com/baton/baton/runtime/effect"
@@ -23,25 +20,34 @@ type pairing struct {
 }
 
 // pair returns the partner of each call that has one, both ways.
-func pair(a, b []*view.Call) map[*view.Call]*view.Call {
+func pair(a, b []*view.Call, places map[*view.Call]place) map[*view.Call]*view.Call {
 	p := pairing{unpaired: [2][]*view.Call{slices.Clone(a), slices.Clone(b)}, partner: map[*view.Call]*view.Call{}}
 	labelOf := func(call *view.Call) string { return kindOf(call) + call.Label }
 	p.byKey(func(call *view.Call) string { return labelOf(call) + requestOf(call) }, false)
 	p.byKey(func(call *view.Call) string { return call.Op + requestOf(call) }, false)
 	p.byKey(labelOf, true)
+	placeOf := func(call *view.Call) string { return fmt.Sprint(kindOf(call), places[call]) }
+	p.byUnusedKey(placeOf, true)
 	p.byRareWords(a, b)
 	p.byKey(labelOf, false)
-
-	// Where the rest of a fan-out has been paired, what is left was added or removed.
-	started := map[string]bool{}
-	for call := range p.partner {
-		started[kindOf(call)] = true
-	}
-	for side := range p.unpaired {
-		p.unpaired[side] = slices.DeleteFunc(p.unpaired[side], func(call *view.Call) bool { return started[kindOf(call)] })
-	}
-	p.byKey(kindOf, false)
+	p.byUnusedKey(placeOf, false)
+	p.byUnusedKey(kindOf, false)
 	return p.partner
+}
+
+// byUnusedKey is byKey for the keys that no pair has. Where the rest of a fan-out has been paired, what is left was
+// added or removed.
+func (p *pairing) byUnusedKey(key func(*view.Call) string, onlyUnique bool) {
+	used := map[string]bool{}
+	for call := range p.partner {
+		used[key(call)] = true
+	}
+	p.byKey(func(call *view.Call) string {
+		if used[key(call)] {
+			return ""
+		}
+		return key(call)
+	}, onlyUnique)
 }
 
 func kindOf(call *view.Call) string {
@@ -49,21 +55,22 @@ func kindOf(call *view.Call) string {
 }
 
 // modelFields say who is asked. chainFields tie a call to others by names that differ between runs.
-var modelFields, chainFields = []string{"model", "backend"}, []string{"follows"}
+var modelFields, chainFields = []string{"model", "backend"}, []string{"follows", "worktree"}
 
 // requestOf is what a call asks, whichever model it asks.
 func requestOf(call *view.Call) string {
 	var text strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(call.Request)) {
 		if !slices.Contains(modelFields, name) && !slices.Contains(chainFields, name) {
-			text.WriteString("\x00" + name)
+			text.WriteString("\n" + name + "\n")
 			text.Write(call.Request[name])
 		}
 	}
 	return text.String()
 }
 
-// byKey pairs the calls with equal keys, in order. With onlyUnique, it leaves a key that several calls of one side have.
+// byKey pairs the calls with equal keys, in order. It leaves the empty key and, with onlyUnique, one that several calls
+// of one side have.
 func (p *pairing) byKey(key func(*view.Call) string, onlyUnique bool) {
 	groups := map[string][2][]*view.Call{}
 	for side, calls := range p.unpaired {
@@ -74,6 +81,7 @@ func (p *pairing) byKey(key func(*view.Call) string, onlyUnique bool) {
 			groups[name] = group
 		}
 	}
+	delete(groups, "")
 	for _, group := range groups {
 		for i := 0; i < min(len(group[0]), len(group[1])) && (!onlyUnique || len(group[0])+len(group[1]) == 2); i++ {
 			p.join(group[0][i], group[1][i])
@@ -91,7 +99,7 @@ func (p *pairing) rareWords(calls []*view.Call) map[string][]*view.Call {
 	// A word that several calls have maps to nil.
 	holders := map[placed]*view.Call{}
 	for _, call := range calls {
-		for word := range wordsOf(slices.Collect(maps.Values(call.Request))...) {
+		for word := range wordsOf(requestOf(call)) {
 			key := placed{call.Site, call.Op + "\x00" + call.Role + "\x00" + word}
 			if _, seen := holders[key]; seen || p.partner[call] != nil {
 				holders[key] = nil
@@ -138,27 +146,12 @@ func (p *pairing) dropPaired() {
 	}
 }
 
-// wordsOf returns the words and numbers in some JSON values, their members' names included.
-func wordsOf(values ...json.RawMessage) map[string]bool {
+func wordsOf(text string) map[string]bool {
 	words := map[string]bool{}
-	var add func(gjson.Result)
-	add = func(value gjson.Result) {
-		if value.Type == gjson.JSON {
-			for name, member := range value.ForEach {
-				if add(member); value.IsObject() {
-					add(name)
-				}
-			}
-			return
+	for _, t := range tokensOf(text) {
+		if t.isWord {
+			words[t.text] = true
 		}
-		// The n of an escaped line end, in JSON that is itself within a text, is no part of the next word.
-		text := strings.ReplaceAll(value.String(), `\n`, " ")
-		for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsNumber(r) }) {
-			words[word] = true
-		}
-	}
-	for _, value := range values {
-		add(gjson.ParseBytes(value))
 	}
 	return words
 }

@@ -3,12 +3,11 @@ package diff
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"strconv"
 	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/baton/baton/cmd/internal/view"
 	"github.com/baton/baton/runtime"
@@ -20,49 +19,34 @@ type Side struct {
 	*view.Run
 	// sources holds the text of each file of the script, by path.
 	sources map[string]string
-	// reads holds the hashes of the files that each call read, by the call's ID and the file's path.
-	reads map[int]map[string]string
+	facts   *facts
+	// rename replaces, in a text, the names that only this run has. That has been done to the calls.
+	rename  func(string) string
+	history runtime.History
 }
 
 // Read reads the attempt that a reference names: RUN@N, or RUN for its latest.
 func Read(history runtime.History, reference string) (Side, error) {
-	name, suffix, numbered := strings.Cut(reference, "@")
-	id, err := history.Find(name)
+	id, number, err := view.FindAttempt(history, reference)
 	if err != nil {
 		return Side{}, err
 	}
-	attempts := history.Summary(id).Attempts
-	number, err := strconv.Atoi(suffix)
-	if !numbered {
-		number = attempts
-	} else if err != nil || number < 1 || number > attempts {
-		return Side{}, fmt.Errorf("run %s has no attempt %q; its attempts are %[1]s@1 to %[1]s@%[3]d", id, suffix, attempts)
-	}
-
-	side := Side{Run: &view.Run{Detail: func(int) bool { return true }}, reads: map[int]map[string]string{}}
-	texts, passed := map[string]string{}, errors.New("passed")
-	whole := func(event effect.Event) bool { return event.Type == effect.EventSource || side.Wants(event) }
-	_, err = history.Events(id, 0, whole, func(event effect.Event) error {
-		switch {
-		case event.Type == effect.EventAttempt && event.Attempt.Number > number:
-			return passed
-		case event.Type == effect.EventAttempt:
+	follower := &view.Follower{History: history, ID: id, Last: number}
+	side, texts := Side{Run: &follower.Run, facts: newFacts(id), history: history}, map[string]string{}
+	follower.Detail = func(int) bool { return true }
+	follower.Whole = func(event effect.Event) bool { return event.Type == effect.EventSource }
+	follower.OnEvent = func(event effect.Event) {
+		side.facts.apply(event)
+		if event.Type == effect.EventAttempt {
 			side.sources = map[string]string{}
-		case event.Type == effect.EventSource:
+		}
+		if event.Type == effect.EventSource {
 			texts[event.Hash] = cmp.Or(event.Text, texts[event.Hash])
 			side.sources[event.Path] = texts[event.Hash]
-		case event.Type == effect.EventFinished:
-			side.reads[event.Call] = event.Reads
 		}
-		side.Apply(event)
-		return nil
-	})
-	if side.Outcome == nil && (number < attempts || !history.Running(id)) {
-		side.Abandon()
 	}
-	if errors.Is(err, passed) {
-		err = nil
-	}
+	_, err = follower.Poll()
+	side.rename = side.facts.rename(side.Calls)
 	return side, err
 }
 
@@ -102,11 +86,14 @@ func (s Side) calls() []*view.Call {
 	return slices.DeleteFunc(slices.Clone(s.Calls), func(call *view.Call) bool { return call.Op == "sleep" })
 }
 
-// readsOf returns the hashes of a call's files, by path.
-func (s Side) readsOf(call *view.Call) map[string]string {
-	reads := map[string]string{}
+// toolResultsOf returns what the script's own tools and check told an agent.
+func (s Side) toolResultsOf(call *view.Call) string {
+	var told strings.Builder
 	for _, part := range call.Parts() {
-		maps.Copy(reads, s.reads[part.ID])
+		for _, text := range gjson.GetBytes(part.Request["results"], "#.text").Array() {
+			fmt.Fprintln(&told, text.Str)
+		}
+		told.Write(part.Request["correction"])
 	}
-	return reads
+	return s.rename(told.String())
 }

@@ -45,7 +45,7 @@ func (p Printer) Print(d Diff) {
 	for i, t := range []Totals{d.A, d.B} {
 		rows = append(rows, []string{
 			"AB"[i : i+1], fmt.Sprint(t.Run, "@", t.Attempt), plain.Line(t.Workflow, 40), string(t.Status), plain.Number(t.Calls.Live), plain.Number(t.Calls.Reused),
-			plain.Number(t.Usage.InputTokens + t.Usage.OutputTokens), plain.Cost(t.Usage.CostUSD), plain.Cost(t.Saved.CostUSD),
+			plain.Number(t.Usage.InputTokens + t.Usage.OutputTokens), plain.Bill(t.Usage), plain.Bill(t.Saved),
 			plain.Duration(time.Duration(t.Seconds * float64(time.Second))),
 		})
 	}
