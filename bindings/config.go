@@ -75,6 +75,8 @@ type Config struct {
 	Secrets []string
 	// Credentials are further values to blank, such as that of a flag.
 	Credentials []string
+	// CredentialSettings are more of them, in which $NAME stands for a variable of Env. Commands do not get those.
+	CredentialSettings []string
 	// Cache is the place of the run's cache, whose credentials are kept from commands and blanked.
 	Cache string
 	// PassEnv names the variables that commands get even under the sandbox, or if baton uses them as credentials.

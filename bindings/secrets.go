@@ -35,7 +35,7 @@ func secretsAndServers(config Config) (known *secrets.Known, servers map[string]
 	from := secrets.Sources{
 		Env: config.Env, Root: config.Root, Listed: config.Secrets, ModelKeys: append(models.KeyNames(config.Providers), cache.TokenName),
 		Addresses: []string{config.SearchURL, config.Cache}, Clouds: cloudsOf(config), Values: config.Credentials, Pass: config.PassEnv,
-		References: mcp.References(config.MCPJSON),
+		References: mcp.References(config.MCPJSON), Settings: config.CredentialSettings,
 	}
 	servers = map[string]mcp.Server{}
 	if config.MCPJSON != "" {

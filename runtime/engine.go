@@ -48,6 +48,8 @@ type Config struct {
 	// Limits cap every run. Of these and a workflow's meta.limits, the lower holds.
 	// Default: DefaultMaxCalls, and no other cap.
 	Limits effect.Limits
+	// Budget caps the sum of all runs under Root, in every process that has one. Offline runs do not count.
+	Budget effect.Budget
 	// Admit can refuse a workflow, nested ones too, before it starts. Default: all are admitted.
 	Admit func(*Workflow) error
 	// Secrets are blanked in every result, event and journal.
@@ -125,7 +127,7 @@ func New(config Config) (*Engine, error) {
 	return &Engine{config: config, loader: loader, forRunner: runner.Engine{
 		Workspace: observe.Workspace{Dir: config.Workspace, Probes: globals.Probes}, Globals: globals, OnDemand: onDemand, Prepare: prepare, Concurrency: config.Concurrency,
 		Secrets: secret.NewSet(config.Secrets), Offline: config.Offline, Ephemeral: config.Ephemeral, OnEvent: config.OnEvent, Ask: config.Ask,
-		Cache: config.Cache, CacheReadOnly: config.CacheReadOnly,
+		Cache: config.Cache, CacheReadOnly: config.CacheReadOnly, Budget: config.Budget,
 		Guard: vm.Guard{Step: config.MaxStep, Memory: config.MaxMemory, Stuck: config.OnStuck},
 	}}, nil
 }

@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"path/filepath"
 	"time"
 
 	"github.com/baton/baton/runtime/effect"
@@ -64,8 +65,22 @@ func (h History) Running(id string) bool { return h.store().Running(id) }
 // Stop asks a run's attempt to end as interrupted, whichever process is making it. It does not wait.
 func (h History) Stop(id string) error { return h.store().Stop(id) }
 
-// Remove deletes a run, unless it is running or has an open batch.
-func (h History) Remove(id string) error { return h.store().Remove(id) }
+// Remove deletes a run, unless it is running or has an open batch. What it spent stays in [History.Spending].
+func (h History) Remove(id string) error { return h.RemoveAll([]string{id}, func(string) {}) }
+
+// RemoveAll is [History.Remove] for several runs. It calls removed after each, and stops at the first error.
+func (h History) RemoveAll(ids []string, removed func(id string)) error {
+	return h.record().Remove(ids, removed)
+}
+
+// Dir returns a run's folder. Files that other programs put there are deleted with it.
+func (h History) Dir(id string) string { return h.store().Dir(id) }
+
+// MakeFolder makes a folder in the project's [StateFolder], and returns its path.
+func (h History) MakeFolder(name string) (string, error) {
+	dir := filepath.Join(h.Root, StateFolder, name)
+	return dir, h.store().MakeFolder(dir)
+}
 
 // Questions returns the latest attempt's questions that the run has not taken an answer to.
 func (h History) Questions(id string) ([]effect.Question, error) { return h.store().Questions(id) }

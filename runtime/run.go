@@ -4,12 +4,14 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"sync/atomic"
 
 	"github.com/baton/baton/runtime/effect"
 	"github.com/baton/baton/runtime/internal/runner"
 	"github.com/baton/baton/runtime/internal/script"
+	"github.com/baton/baton/runtime/internal/store"
 )
 
 // ErrReload is the cause to end an attempt's context with so that its calls stay in flight for the next
@@ -77,7 +79,21 @@ type Run struct {
 }
 
 // NewRun returns a run that is stored from its first valid attempt on.
-func (e *Engine) NewRun() *Run { return &Run{runner: runner.New(e.History().store())} }
+func (e *Engine) NewRun() *Run { return &Run{runner: runner.New(e.History().store(), "")} }
+
+// NewID returns an ID for [Engine.NewRunAs].
+func NewID() string { return store.NewID() }
+
+// IsID reports whether a text has the form of a run's ID.
+func IsID(text string) bool { return store.IsID(text) }
+
+// NewRunAs is [Engine.NewRun] with an ID that was given out beforehand. Of several runs with one ID, only one begins.
+func (e *Engine) NewRunAs(id string) (*Run, error) {
+	if !IsID(id) {
+		return nil, fmt.Errorf("%q is not the id of a run", id)
+	}
+	return &Run{runner: runner.New(e.History().store(), id)}, nil
+}
 
 // Open locks a stored run to continue it. reference is as for [History.Find].
 func (h History) Open(reference string) (*Run, error) {

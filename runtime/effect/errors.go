@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"time"
 )
 
 // The kinds of [Failure].
@@ -68,9 +69,16 @@ const (
 type Stop struct {
 	Kind    string `json:"kind"`
 	Message string `json:"message"`
+	// RetryAt, if not zero, is when a provider has said that it takes requests again.
+	RetryAt time.Time `json:"retryAt,omitzero"`
 }
 
 func (s *Stop) Error() string { return s.Message }
+
+// Problem returns the stop as an outcome reports it.
+func (s *Stop) Problem() *Problem {
+	return &Problem{Kind: s.Kind, Message: s.Message, RetryAt: s.RetryAt}
+}
 
 // Stopf returns a stop of the given kind.
 func Stopf(kind, format string, args ...any) *Stop {
@@ -104,6 +112,8 @@ type Problem struct {
 	Source string `json:"source,omitempty"`
 	// Callers are the places in the script that led to Position, the nearest first, one on each line.
 	Callers string `json:"callers,omitempty"`
+	// RetryAt is that of a [Stop].
+	RetryAt time.Time `json:"retryAt,omitzero"`
 }
 
 func (p *Problem) Error() string {

@@ -68,3 +68,6 @@ func (u Usage) Bill() Bill {
 	}
 	return bill
 }
+
+// A Budget caps what all the runs of a project spend in a UTC day and month, in US dollars. A zero is no cap.
+type Budget struct{ Day, Month float64 }

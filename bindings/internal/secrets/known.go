@@ -31,6 +31,8 @@ type Sources struct {
 	Clouds []string
 	// Values are credentials that come from elsewhere, such as a flag.
 	Values []string
+	// Settings are credentials in which $NAME stands for a variable, whose value is then one too.
+	Settings []string
 	// Pass names the variables that the project wants commands to have. A final * stands for any ending.
 	Pass []string
 }
@@ -160,6 +162,14 @@ func (k *Known) addSettings(from Sources) (references []string) {
 		k.Values = append(k.Values, inAddress(address, canBeBlanked)...)
 	}
 	k.Values = append(k.Values, inArguments(from.Arguments)...)
+	firstNamed := len(references)
+	for _, setting := range from.Settings {
+		k.Values = append(k.Values, inCredential(expand(setting))...)
+	}
+	for _, name := range references[firstNamed:] {
+		k.Values = append(k.Values, inCredential(getenv(from.Env, name))...)
+		k.withheld[strings.ToUpper(name)] = true
+	}
 	for _, value := range from.Values {
 		k.Values = append(k.Values, inCredential(value)...)
 	}

@@ -156,7 +156,7 @@ func (t *cacheTool) pruneCommand() *cobra.Command {
 		},
 	}
 	command.Flags().Func("older-than", "delete the entries unused for `TIME`, such as 12h or 30d", func(text string) error {
-		age, err := parseAge(text)
+		age, err := config.ParseAge(text)
 		olderThan = &age
 		return err
 	})

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton/bindings"
+	"github.com/baton/baton/cmd/internal/config"
 	"github.com/baton/baton/cmd/internal/plain"
 	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/runtime/effect"
@@ -136,7 +137,7 @@ running one never goes, nor does one with a batch that has not been collected.`,
 	command.Flags().BoolVar(&flags.dryRun, "dry-run", false, "only list what would be deleted")
 	command.Flags().IntVar(&flags.keep, "keep", 1, "keep the latest `N` runs of each workflow")
 	command.Flags().Func("older-than", "delete only runs untouched for `TIME`, such as 12h or 30d", func(text string) (err error) {
-		flags.olderThan, err = parseAge(text)
+		flags.olderThan, err = config.ParseAge(text)
 		return err
 	})
 	return command
@@ -189,17 +190,14 @@ func (f cleanFlags) choose(history runtime.History, runs []runtime.Summary, name
 }
 
 func (f cleanFlags) remove(history runtime.History, ids []string, total int) error {
-	verb := "Would delete"
-	for _, id := range ids {
-		if !f.dryRun {
-			if err := history.Remove(id); err != nil {
-				return err
-			}
+	verb, list := "Deleted", func(id string) { fmt.Println(plain.Line(id, 100)) }
+	if f.dryRun {
+		verb = "Would delete"
+		for _, id := range ids {
+			list(id)
 		}
-		fmt.Println(plain.Line(id, 100))
-	}
-	if !f.dryRun {
-		verb = "Deleted"
+	} else if err := history.RemoveAll(ids, list); err != nil {
+		return err
 	}
 	fmt.Fprintf(os.Stderr, "%s %s, leaving %s.\n", verb, plain.Count(len(ids), "run"), plain.Number(total-len(ids)))
 	if f.dryRun {

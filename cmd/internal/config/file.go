@@ -42,6 +42,11 @@ type File struct {
 	Prices       map[string]llm.Price          `toml:"prices"`
 	MCP          map[string]bindings.MCPServer `toml:"mcp"`
 	MCPJSON      bool                          `toml:"mcp_json"`
+	Keep         string                        `toml:"keep"`
+	Budget       Budget                        `toml:"budget"`
+	Notify       Notify                        `toml:"notify"`
+	Schedules    []Schedule                    `toml:"schedule"`
+	Webhooks     []Webhook                     `toml:"webhook"`
 	Search       struct {
 		URL string `toml:"url"`
 	} `toml:"search"`
@@ -144,6 +149,9 @@ func Parse(text string) (File, error) {
 	if err == nil {
 		_, _, err = file.models()
 	}
+	if err == nil {
+		err = file.checkUnattended()
+	}
 	if err == nil && file.Concurrency < 0 {
 		err = errors.New("concurrency must be 1 or more")
 	}
@@ -167,6 +175,7 @@ func explain(err *toml.DecodeError) string {
 	wanted := map[string]string{
 		"string": `text in quotes`, "[]string": `a list such as ["a", "b"]`, "int": "a whole number", "int64": "a whole number",
 		"float64": "a number", "*float64": "a number", "bool": "true or false", "*bool": "true or false",
+		"*[]string": `a list such as ["a", "b"]`,
 	}[goType]
 	if wanted == "" {
 		wanted = "a [table]"
@@ -180,6 +189,9 @@ func unknownKey(key toml.Key) string {
 		if table.Kind() == reflect.Map {
 			table = table.Elem()
 			continue
+		}
+		if table.Kind() == reflect.Slice {
+			table = table.Elem()
 		}
 		if table.Kind() != reflect.Struct {
 			break

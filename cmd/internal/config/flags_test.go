@@ -22,7 +22,7 @@ func parsed(t *testing.T, base Settings, words ...string) Settings {
 // stored has every key, as the releases so far have written them.
 const stored = `{"model":"a/b","envModel":"c/d","keyModel":"e/f","offline":true,"concurrency":3,
 	"caps":{"calls":0,"tokens":20000000,"cost":1.5,"timeout":"1m30s"},"allow":["write","web"],"sandbox":true,"batch":true,
-	"cache":"https://cache.test/a","cacheReadOnly":true,"noCache":true,"base":".","remote":{"temporal":"host:1"},"roleRules":2,"families":{"opus":"g"}}`
+	"cache":"https://cache.test/a","cacheReadOnly":true,"noCache":true,"base":".","url":"https://baton.test","remote":{"temporal":"host:1"},"roleRules":2,"families":{"opus":"g"}}`
 
 func TestARunKeepsEverySetting(t *testing.T) {
 	var loaded, again Settings

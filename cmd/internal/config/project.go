@@ -187,7 +187,7 @@ func (p *Project) MachineConfig(flags Settings) bindings.Config {
 		Providers: p.File.Providers, Prices: p.File.Prices, KeyModel: s.KeyModel, Families: s.Families,
 		Rules: p.Rules, NoHooks: p.File.Hooks != nil && !*p.File.Hooks,
 		Allow: s.Allow, FetchHosts: p.File.Fetch.AllowHosts, SearchURL: p.File.Search.URL, MCP: p.File.MCP, MCPJSON: p.MCPJSON,
-		Offline: s.Offline, DryRun: s.DryRun, Batch: s.Batch,
+		Offline: s.Offline, DryRun: s.DryRun, Batch: s.Batch, CredentialSettings: p.File.credentials(),
 	}
 	if s.Sandbox {
 		config.Sandbox = &bindings.Sandbox{Write: p.File.SandboxWrite}
@@ -221,7 +221,7 @@ func (p *Project) engine(settings Settings, secrets []string, adjust func(*runti
 	forGlobals.DefaultModel = model
 	forGlobals.Aliases = aliases
 	forGlobals.ReplyTokens = p.File.ReplyTokens
-	forGlobals.RequirePrice = costCap > 0
+	forGlobals.RequirePrice = costCap > 0 || p.File.Budget != Budget{}
 	forGlobals.Secrets = secrets
 	forGlobals.SharesProviders = p.SharesProviders
 	globals, release, err := p.globals(&settings, forGlobals)
@@ -235,6 +235,7 @@ func (p *Project) engine(settings Settings, secrets []string, adjust func(*runti
 	config.Secrets = globals.Secrets
 	config.Concurrency = p.InEffect(settings).Concurrency
 	config.Limits = limits
+	config.Budget = p.File.Budget.Amounts()
 	config.Offline = settings.Offline || settings.DryRun
 	config.Ephemeral = settings.DryRun
 	if !settings.Offline {

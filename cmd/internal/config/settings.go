@@ -28,6 +28,8 @@ type Settings struct {
 	NoCache            bool
 	// Workspace is the folder of --workspace, until [Place.With] has applied it. Base is then that of the place, from the root.
 	Workspace, Base string
+	// URL is where people reach the project's server, with no slash at its end.
+	URL string
 	// Remote holds, by name, the flags that send agents to workers. It never holds a secret.
 	Remote map[string]string
 	// Families is the [bindings.Config.Families] that the run began with, or nil for a new run.
@@ -120,6 +122,11 @@ var declarations = []anySetting{
 	setting[bool]{
 		field: func(s *Settings) *bool { return &s.NoCache }, key: "noCache",
 		flag: "no-cache", usage: "ignore the cache", parse: strconv.ParseBool, served: either,
+	},
+	setting[string]{
+		field: func(s *Settings) *string { return &s.URL }, key: "url",
+		flag: "url", usage: "link notices to the page of baton serve at `URL`", parse: parseServerURL,
+		served: func(stored, server string) string { return cmp.Or(server, stored) },
 	},
 	// Each attempt records its own workspace.
 	setting[string]{

@@ -159,3 +159,15 @@ func (l *Ledger) All() (all []effect.Batch) {
 func (l *Ledger) Open() []effect.Batch {
 	return slices.DeleteFunc(l.All(), func(batch effect.Batch) bool { return !batch.Open() })
 }
+
+// Reserved returns the most that the requests of the open batches can use.
+func (l *Ledger) Reserved() (most effect.Usage) {
+	for _, batch := range l.batches {
+		for _, request := range batch.Members {
+			if request.State() == Submitted {
+				most = most.Plus(request.Reserved)
+			}
+		}
+	}
+	return most
+}

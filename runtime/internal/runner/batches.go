@@ -216,6 +216,9 @@ func (r *Run) CancelBatches(ctx context.Context, engine *Engine) error {
 	if engine.Globals.Batches == nil {
 		return errors.New("this engine cannot reach a batch API")
 	}
+	if err := r.joinBudget(engine); err != nil {
+		return err
+	}
 	r.apply(core.Reopened{Secrets: engine.Secrets})
 	r.batches.use(func(*core.State) { r.log.onEvent = engine.OnEvent })
 	return r.batches.cancelAll(ctx, engine.Globals.Batches)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/baton/baton/runtime/effect"
 	"github.com/baton/baton/runtime/internal/core"
+	"github.com/baton/baton/runtime/internal/journal"
 	"github.com/baton/baton/runtime/internal/observe"
 	"github.com/baton/baton/runtime/internal/replay"
 	"github.com/baton/baton/runtime/internal/reuse"
@@ -27,6 +28,7 @@ type Engine struct {
 	OnDemand           []fs.FS
 	Prepare            []func(notice func(string)) error
 	Concurrency        int
+	Budget             effect.Budget
 	Secrets            *secret.Set
 	Offline, Ephemeral bool
 	Cache              effect.Cache
@@ -138,11 +140,9 @@ func (r *Run) begin(plan Plan) (*attempt, error) {
 		}
 		began.Attempt.AlsoReuse = a.earlier.chooseOlder(r.ID(), began.Reuse, plan.AlsoReuse)
 	}
-	if r.log.journal == nil && !engine.Ephemeral {
-		if r.log.journal, err = r.runs.Create(r.header); err != nil {
-			a.earlier.close()
-			return nil, err
-		}
+	if err := r.prepareStorage(engine); err != nil {
+		a.earlier.close()
+		return nil, err
 	}
 	r.tasks.setLimit(engine.Concurrency)
 	r.locked(func(s *core.State) []core.Action {
@@ -160,6 +160,24 @@ func (r *Run) begin(plan Plan) (*attempt, error) {
 		r.apply(core.Noticed{Text: plan.Notice})
 	}
 	return a, nil
+}
+
+// prepareStorage joins the project's budget, and makes the journal of a new run.
+func (r *Run) prepareStorage(engine *Engine) (err error) {
+	isNew := r.log.journal == nil && !engine.Ephemeral
+	if isNew && r.named {
+		if err := journal.RemoveUnbegun(r.runs.Dir(r.ID())); err != nil {
+			return err
+		}
+	}
+	if err := r.joinBudget(engine); err != nil || !isNew {
+		return err
+	}
+	r.log.journal, err = r.runs.Create(r.header)
+	if err == nil && r.named {
+		_ = r.record().Reopen(r.ID()) // Closing the run records it in any case.
+	}
+	return err
 }
 
 func (a *attempt) journalSources(workflow Workflow) {

@@ -165,6 +165,9 @@ func (h *callHost) Checkpoint() (effect.Usage, effect.Limits, error) {
 	if r.poolMeter != nil {
 		room = room.Lower(r.poolMeter.room(nil))
 	}
+	if budget := r.meter.budget.Load(); budget != nil {
+		room = room.Lower(effect.Limits{Cost: budget.Room()})
+	}
 	return query(r, func(s *core.State) effect.Usage { return s.RecordOf(h.work.call).Spent }), room, r.sync(math.MaxInt64)
 }
 
@@ -188,6 +191,9 @@ func (h *callHost) Account(total effect.Usage) {
 		r.meter.spend(workOf(s.Owner(c)).share, used)
 		if r.poolMeter != nil {
 			r.poolMeter.spend(nil, used)
+		}
+		if budget := r.meter.budget.Load(); budget != nil {
+			budget.Spend(used.Cost)
 		}
 		_, actions := s.Apply(time.Now(), core.Spent{Call: c, Usage: used})
 		return actions

@@ -34,7 +34,7 @@ func (e *earlierRuns) open(id string) (*reuse.Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	ledger, err := readLedger(reader)
+	ledger, err := readLedger(reader, nil)
 	if err != nil {
 		return nil, errors.Join(err, reader.Close())
 	}

@@ -33,7 +33,7 @@ func (a *attempt) end(ctx context.Context) effect.Outcome {
 // another reason to stop, it gives that instead.
 func (a *attempt) explainCap(problem *effect.Problem) {
 	if stop := query(a.run, (*core.State).Progress).Stop; stop != nil && stop.Kind != effect.KindLimit {
-		*problem = effect.Problem{Kind: stop.Kind, Message: stop.Message}
+		*problem = *stop.Problem()
 		return
 	}
 	var left sched.Remaining
@@ -71,7 +71,7 @@ func (a *attempt) ending(ctx context.Context) core.Ended {
 		}
 	}
 	if stop != nil {
-		problem := &effect.Problem{Kind: stop.Kind, Message: stop.Message}
+		problem := stop.Problem()
 		if a.machine.Failed() {
 			// Show where a time limit caught the script computing.
 			at := a.machine.Finish().Problem

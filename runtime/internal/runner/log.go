@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/fold"
 	"github.com/baton/baton/runtime/internal/journal"
 	"github.com/baton/baton/runtime/internal/observe"
 )
@@ -13,7 +14,8 @@ import (
 type eventLog struct {
 	// journal is nil before the first attempt, and for a run that is not stored, whose offsets count events.
 	journal *journal.Writer
-	// The run's lock guards these three. onEvent and inputs are the latest attempt's.
+	// The run's lock guards these four. onEvent and inputs are the latest attempt's.
+	days     fold.Days
 	appended int64
 	onEvent  func(effect.Event)
 	inputs   *observe.Inputs
@@ -48,6 +50,7 @@ type unshown struct {
 
 func (l *eventLog) Append(event effect.Event) (int64, error) {
 	l.appended++
+	l.days.Apply(&event)
 	if event.Type == effect.EventChanged || event.Type == effect.EventSettled {
 		l.inputs.FollowOwnWrites(event.Changes, event.Searches)
 	}

@@ -17,6 +17,8 @@ type meter struct {
 	changed chan struct{}
 	// waiting counts those requests.
 	waiting atomic.Int64
+	// budget is nil for a pool, and for a run of a project that has none.
+	budget atomic.Pointer[sharedBudget]
 }
 
 // use calls f with the lock held, and then wakes the waiting requests.
@@ -65,8 +67,8 @@ func (m *meter) await(ctx context.Context, ticket *sched.Ticket, maxUsage func()
 	return context.Cause(ctx)
 }
 
-// reserve waits for room under the run's caps and then under those of its pool, which may be nil. In that order,
-// no run holds the pool's room while it waits for its own.
+// reserve waits for room under the run's caps, under those of its pool, which may be nil, and in the project's
+// budget. In that order, no run holds shared room while it waits for its own.
 func (m *meter) reserve(ctx context.Context, pool *meter, ticket sched.Ticket, maxUsage func() effect.Usage) (release func(used effect.Usage), err error) {
 	own, shared := &ticket, &sched.Ticket{NewCall: ticket.NewCall}
 	if err := m.await(ctx, own, maxUsage); err != nil {
@@ -81,7 +83,15 @@ func (m *meter) reserve(ctx context.Context, pool *meter, ticket sched.Ticket, m
 			return nil, err
 		}
 	}
-	return m.releaser(own, pool, shared), nil
+	inBudget, err := m.reserveInBudget(ctx, maxUsage)
+	if err != nil {
+		m.use(func(rules *sched.Meter) { rules.Refund(own) })
+		if pool != nil {
+			pool.use(func(rules *sched.Meter) { rules.Refund(shared) })
+		}
+		return nil, err
+	}
+	return m.releaser(own, pool, shared, inBudget), nil
 }
 
 // hold is [meter.reserve] for a request that has been sent already, which no cap can hold back.
@@ -90,21 +100,33 @@ func (m *meter) hold(pool *meter, share *sched.Budget, maxUsage effect.Usage) (r
 	if m.use(func(rules *sched.Meter) { rules.Hold(own) }); pool != nil {
 		pool.use(func(rules *sched.Meter) { rules.Hold(shared) })
 	}
-	return m.releaser(own, pool, shared)
+	var inBudget func(cost float64)
+	if budget := m.budget.Load(); budget != nil {
+		inBudget = budget.Hold(maxUsage.Cost)
+	}
+	return m.releaser(own, pool, shared, inBudget)
 }
 
-// allow holds one of some equal parts of the room that is free, under the run's caps and those of its pool. Both locks
-// are held meanwhile, so that no request is granted the same room.
+// allow holds one of some equal parts of the room that is free, under the run's caps, those of its pool and the project's
+// budget. All their locks are held meanwhile, so that no request is granted the same room.
 func (m *meter) allow(pool *meter, share *sched.Budget, parts int) (allowance effect.Limits, release func(used effect.Usage)) {
 	own, shared := &sched.Ticket{Share: share}, &sched.Ticket{}
+	var inBudget func(cost float64)
 	divide := func(free effect.Limits) effect.Usage {
 		allowance = effect.Limits{Tokens: (free.Tokens + int64(parts) - 1) / int64(parts), Cost: free.Cost / float64(parts)}
+		if budget := m.budget.Load(); budget != nil {
+			inBudget = budget.Allow(func(dollars float64) float64 {
+				allowance = allowance.Lower(effect.Limits{Cost: dollars / float64(parts)})
+				return allowance.Cost
+			})
+		}
 		return effect.Usage{Input: allowance.Tokens, Cost: allowance.Cost}
 	}
 	m.use(func(rules *sched.Meter) {
 		free := rules.Free(share)
-		own.MaxUsage = divide(free)
-		if pool != nil {
+		if pool == nil {
+			own.MaxUsage = divide(free)
+		} else {
 			pool.use(func(poolRules *sched.Meter) {
 				own.MaxUsage = divide(free.Lower(poolRules.Free(nil)))
 				shared.MaxUsage = own.MaxUsage
@@ -113,11 +135,15 @@ func (m *meter) allow(pool *meter, share *sched.Budget, parts int) (allowance ef
 		}
 		rules.Hold(own)
 	})
-	return allowance, m.releaser(own, pool, shared)
+	return allowance, m.releaser(own, pool, shared, inBudget)
 }
 
-func (m *meter) releaser(own *sched.Ticket, pool *meter, shared *sched.Ticket) func(used effect.Usage) {
+// releaser takes a nil pool and a nil inBudget for a run that has neither.
+func (m *meter) releaser(own *sched.Ticket, pool *meter, shared *sched.Ticket, inBudget func(cost float64)) func(used effect.Usage) {
 	return func(used effect.Usage) {
+		if inBudget != nil {
+			inBudget(used.Cost)
+		}
 		m.use(func(rules *sched.Meter) { rules.Release(own, used) })
 		if pool != nil {
 			pool.use(func(rules *sched.Meter) { rules.Release(shared, used) })

@@ -3,6 +3,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math/rand/v2"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/fold"
 	"github.com/baton/baton/runtime/internal/core"
 	"github.com/baton/baton/runtime/internal/journal"
 	"github.com/baton/baton/runtime/internal/observe"
@@ -21,6 +23,8 @@ import (
 type Run struct {
 	runs   store.Runs
 	header journal.Header
+	// named says that the ID was given out beforehand, so that a killed process may have used it.
+	named bool
 
 	tasks *workers
 	files workers
@@ -54,9 +58,11 @@ func newRun(runs store.Runs, header journal.Header, ledger *replay.Ledger) *Run 
 	return r
 }
 
-// New returns a run that is stored from its first valid attempt on.
-func New(runs store.Runs) *Run {
-	return newRun(runs, journal.Header{Run: store.NewID(), Created: time.Now().UnixMilli(), Seed: rand.Uint32()}, replay.NewLedger())
+// New returns a run that is stored from its first valid attempt on. An empty id stands for a new one.
+func New(runs store.Runs, id string) *Run {
+	r := newRun(runs, journal.Header{Run: cmp.Or(id, store.NewID()), Created: time.Now().UnixMilli(), Seed: rand.Uint32()}, replay.NewLedger())
+	r.named = id != ""
+	return r
 }
 
 // Open locks a stored run to continue it.
@@ -65,7 +71,8 @@ func Open(runs store.Runs, id string) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	ledger, err := readLedger(writer.Reader)
+	var days fold.Days
+	ledger, err := readLedger(writer.Reader, &days)
 	if err == nil && ledger.Attempt.Number == 0 {
 		err = effect.Stopf(effect.KindConfig, "run %s ended before it recorded its workflow; start a new run", id)
 	}
@@ -73,14 +80,24 @@ func Open(runs store.Runs, id string) (*Run, error) {
 		return nil, errors.Join(err, writer.Close())
 	}
 	r := newRun(runs, writer.Header, ledger)
-	r.header.Run, r.log.journal = id, writer
+	r.header.Run = id
+	r.log.journal = writer
+	r.log.days = days
+	_ = r.record().Reopen(id) // Closing the run records it in any case.
 	return r, nil
 }
 
-func readLedger(reader *journal.Reader) (*replay.Ledger, error) {
+// readLedger also folds the journal into days, unless that is nil.
+func readLedger(reader *journal.Reader, days *fold.Days) (*replay.Ledger, error) {
 	ledger := replay.NewLedger()
-	_, err := reader.Scan(0, replay.Wants, func(offset int64, entry *journal.Entry) error {
-		ledger.Apply(offset, &entry.Event)
+	wanted := func(kind effect.EventType) bool { return replay.Wants(kind) || days != nil && days.Wants(kind) }
+	_, err := reader.Scan(0, wanted, func(offset int64, entry *journal.Entry) error {
+		if days != nil {
+			days.Apply(&entry.Event)
+		}
+		if replay.Wants(entry.Type) {
+			ledger.Apply(offset, &entry.Event)
+		}
 		return nil
 	})
 	return ledger, err
@@ -109,6 +126,7 @@ func (r *Run) Cancel() { r.apply(core.CancelledAll{}) }
 func (r *Run) Close() error {
 	r.Cancel()
 	r.awaitState(nil, (*core.State).Idle)
+	r.recordSpending()
 	r.batches.close()
 	r.log.show()
 	r.scanner.Close()

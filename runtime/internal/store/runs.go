@@ -35,6 +35,9 @@ func NewID() string {
 	return hex.EncodeToString(id[:])
 }
 
+// IsID reports whether a text has the form that [NewID] gives.
+func IsID(text string) bool { return len(text) == 10 && strings.Trim(text, "0123456789abcdef") == "" }
+
 // Dir returns a run's folder.
 func (s Runs) Dir(id string) string { return filepath.Join(s.Root, Folder, "runs", id) }
 
@@ -48,7 +51,7 @@ func (s Runs) Relative(dir string) string {
 
 // Create makes a run's folder and journal.
 func (s Runs) Create(header journal.Header) (*journal.Writer, error) {
-	if err := s.makeFolder(s.Dir(header.Run)); err != nil {
+	if err := s.MakeFolder(s.Dir(header.Run)); err != nil {
 		return nil, err
 	}
 	return journal.Create(s.Dir(header.Run), header)
@@ -67,7 +70,7 @@ func (s Runs) PutBack(writer *journal.Writer) (wasDeleted bool, err error) {
 	const tries = 5
 	for range tries {
 		time.Sleep(20 * time.Millisecond)
-		if err = s.makeFolder(writer.Dir()); err != nil {
+		if err = s.MakeFolder(writer.Dir()); err != nil {
 			continue
 		}
 		if err = writer.PutBack(); err == nil {
@@ -77,7 +80,8 @@ func (s Runs) PutBack(writer *journal.Writer) (wasDeleted bool, err error) {
 	return true, err
 }
 
-func (s Runs) makeFolder(dir string) error {
+// MakeFolder makes a folder under [Folder], and keeps that out of git.
+func (s Runs) MakeFolder(dir string) error {
 	err := os.MkdirAll(dir, 0o700)
 	ignore := filepath.Join(s.Root, Folder, ".gitignore")
 	if _, missing := os.Stat(ignore); err == nil && missing != nil {
@@ -89,7 +93,8 @@ func (s Runs) makeFolder(dir string) error {
 	return nil
 }
 
-func (s Runs) ids() ([]string, error) {
+// IDs lists the stored runs.
+func (s Runs) IDs() ([]string, error) {
 	entries, err := os.ReadDir(s.Dir(""))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -113,7 +118,10 @@ func (s Runs) Find(reference string) (string, error) {
 		}
 		return runs[0].Run, nil
 	}
-	ids, err := s.ids()
+	if IsID(reference) && journal.Size(s.Dir(reference)) > 0 {
+		return reference, nil
+	}
+	ids, err := s.IDs()
 	if err != nil {
 		return "", err
 	}
@@ -148,8 +156,8 @@ func (s Runs) Events(id string, cursor int64, whole func(effect.Event) bool, vis
 // Running reports whether a process has the run open.
 func (s Runs) Running(id string) bool { return journal.InUse(s.Dir(id)) }
 
-// Remove deletes a run, unless it is running or has an open batch.
-func (s Runs) Remove(id string) error {
+// Remove deletes a run, unless it is running, it has an open batch, or last fails. That is called with the run's lock held.
+func (s Runs) Remove(id string, last func() error) error {
 	if !filepath.IsLocal(id) || filepath.Base(id) != id || id == "." {
 		return fmt.Errorf("%q is not the id of a run", id)
 	}
@@ -160,6 +168,9 @@ func (s Runs) Remove(id string) error {
 	// Nothing else knows of the batch, which would be paid for and never collected. A damaged run can collect none.
 	if summary := s.Summary(id); summary.OpenBatches > 0 && summary.Damage == "" {
 		return errors.Join(fmt.Errorf("run %s has a batch that is not collected; first run `baton resume %[1]s`, or `baton batch cancel %[1]s`", id), lock.Close())
+	}
+	if err := last(); err != nil {
+		return errors.Join(err, lock.Close())
 	}
 	// Some systems cannot remove a file that is open.
 	return errors.Join(lock.Close(), os.RemoveAll(s.Dir(id)))

@@ -55,7 +55,7 @@ func (s Runs) SaveSummary(summary Summary) {
 
 // List returns the runs, the most recently active first.
 func (s Runs) List() ([]Summary, error) {
-	ids, err := s.ids()
+	ids, err := s.IDs()
 	summaries := make([]Summary, len(ids))
 	for i, id := range ids {
 		summaries[i] = s.Summary(id)

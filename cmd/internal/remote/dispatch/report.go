@@ -33,7 +33,9 @@ func (a *activity) conclude(ctx context.Context, report protocol.Report) (any, e
 	case report.Cancelled:
 		return nil, a.explain(errors.New("cancelled"))
 	default:
-		return nil, effect.Stopf(report.Stop.Kind, "worker %s: %s", report.Worker, report.Stop.Message)
+		stop := *report.Stop
+		stop.Message = fmt.Sprintf("worker %s: %s", report.Worker, stop.Message)
+		return nil, &stop
 	}
 
 	if err := a.keepAllEntries(ctx, report); err != nil {
