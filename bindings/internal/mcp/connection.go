@@ -6,14 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
-
-	"github.com/baton/baton/runtime/effect"
 )
 
 // startTimeout leaves room for a launcher such as npx to install the server.
@@ -134,38 +130,10 @@ func (c *connection) handshake(open context.Context) (err error) {
 	defer cancel()
 	client := sdk.NewClient(&sdk.Implementation{Name: "baton", Version: "1"}, &sdk.ClientOptions{Capabilities: &sdk.ClientCapabilities{}})
 	if c.session, err = client.Connect(ctx, c.link, nil); err == nil {
-		err = c.listTools(ctx)
+		c.tools, err = c.listTools(ctx)
 	}
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return errStartTimeout
 	}
 	return err
-}
-
-func (c *connection) listTools(ctx context.Context) error {
-	c.tools = nil
-	for listed, err := range c.session.Tools(ctx, nil) {
-		if err != nil {
-			return err
-		}
-		schema, _ := listed.InputSchema.(map[string]any)
-		if schema == nil {
-			schema = map[string]any{}
-		}
-		// Model APIs want an object with properties, and some refuse $schema.
-		delete(schema, "$schema")
-		if schema["type"] = "object"; schema["properties"] == nil {
-			schema["properties"] = map[string]any{}
-		}
-		tool := Tool{Name: listed.Name, Description: listed.Description, server: c.name}
-		if hints := listed.Annotations; hints != nil {
-			tool.ReadOnly, tool.idempotent = hints.ReadOnlyHint, hints.IdempotentHint
-		}
-		if tool.Schema, err = effect.JSON(schema); err != nil {
-			return err
-		}
-		c.tools = append(c.tools, tool)
-	}
-	slices.SortFunc(c.tools, func(a, b Tool) int { return strings.Compare(a.Name, b.Name) })
-	return nil
 }

@@ -49,6 +49,7 @@ func (l *httpLink) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := l.transport.RoundTrip(request)
 	if err == nil {
 		l.lastStatus.Store(int32(response.StatusCode))
+		response.Body = markingNumbers(response.Body, response.Header.Get("Content-Type"))
 	}
 	if undelivered, ok := request.Context().Value(undeliveredKey{}).(*atomic.Bool); ok && request.Method == http.MethodPost {
 		failed, _ := errors.AsType[*net.OpError](err)

@@ -47,7 +47,7 @@ func (f *messageFilter) endLine() error {
 		return err
 	}
 	f.object = nil
-	_, err := f.messages.Write(append(message, '\n'))
+	_, err := f.messages.Write(append(markLongNumbers(message), '\n'))
 	return err
 }
 

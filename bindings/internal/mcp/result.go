@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -44,8 +45,8 @@ func resultText(result *sdk.CallToolResult, file FileFunc) string {
 		}
 		parts = append(parts, part)
 	}
-	if value := result.StructuredContent; value != nil && !repeats(value, parts) {
-		structured, _ := effect.JSON(value) // It was decoded from JSON.
+	structured, _ := effect.JSON(withExactNumbers(result.StructuredContent)) // It was decoded from JSON.
+	if result.StructuredContent != nil && !repeats(structured, parts) {
 		// Servers repeat a file there in base64, which a model cannot read but would be charged for.
 		for _, binary := range files {
 			structured = bytes.ReplaceAll(structured, []byte(`"`+base64.StdEncoding.EncodeToString(binary)+`"`), []byte(`"(the file above)"`))
@@ -56,7 +57,17 @@ func resultText(result *sdk.CallToolResult, file FileFunc) string {
 }
 
 // repeats reports whether a part spells the value, or its only member, which is how SDKs wrap what is not an object.
-func repeats(value any, parts []string) bool {
+func repeats(structured []byte, parts []string) bool {
+	// A text in which a long number has been rounded is no stand-in for it.
+	spelt := map[string]bool{}
+	for _, number := range longNumber().FindAllString(strings.Join(parts, " "), -1) {
+		spelt[number] = true
+	}
+	if slices.ContainsFunc(longNumber().FindAll(structured, -1), func(number []byte) bool { return !spelt[string(number)] }) {
+		return false
+	}
+	var value any
+	_ = json.Unmarshal(structured, &value) // It has just been encoded.
 	member := value
 	if object, _ := value.(map[string]any); len(object) == 1 {
 		for _, only := range object {

@@ -94,9 +94,26 @@ func (b *Box) askEngine(ctx context.Context, query string) (string, error) {
 		return "", err
 	}
 	if response.StatusCode != http.StatusOK || !gjson.GetBytes(body, "results").IsArray() {
-		return "", fmt.Errorf("it answered %s, without results in JSON; SearXNG needs json among search.formats in its settings.yml", response.Status)
+		return "", fmt.Errorf("it answered %s, without results in JSON; %s", response.Status, engineRemedy(response))
 	}
 	return listResults(gjson.ParseBytes(b.config.Secrets.BlankJSON(body)))
+}
+
+// engineRemedy says what an answer without results means from SearXNG.
+func engineRemedy(response *http.Response) string {
+	switch status := response.StatusCode; {
+	case status == http.StatusTooManyRequests:
+		return "SearXNG's limiter takes baton for a bot: add this machine to pass_ip in its limiter.toml, or set server.limiter to false"
+	case status == http.StatusForbidden:
+		return "SearXNG needs json among search.formats in its settings.yml"
+	case status == http.StatusUnauthorized:
+		return "it wants a login, which can go in url under [search], as in http://NAME:PASSWORD@HOST"
+	case status >= http.StatusInternalServerError:
+		return "the server, or a proxy before it, is failing: see its log"
+	case response.Header.Get("Location") != "":
+		return "baton follows no redirect, so give the address that it leads to as url under [search]"
+	}
+	return "check that url under [search] is the address of a SearXNG server"
 }
 
 func listResults(answer gjson.Result) (string, error) {
