@@ -3,14 +3,12 @@ package otlp
 import (
 	"bytes"
 	"cmp"
+	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
-	"net/url"
-	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -26,17 +24,11 @@ const (
 	requestTimeout, defaultCloseTimeout = 10 * time.Second, time.Second
 )
 
-// busy holds the statuses after which OTLP lets a request be sent again.
-var busy = []int{http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout}
-
 // An Exporter sends spans in the background, and never makes its caller wait, except in Close.
 type Exporter struct {
-	client       *http.Client
-	url          string
-	header       http.Header
-	encoding     encoding
-	resource     Attributes
-	closeTimeout time.Duration
+	settings
+	client  *http.Client
+	console io.Writer
 
 	waiting       chan Span
 	closing, done chan struct{}
@@ -49,57 +41,28 @@ type Exporter struct {
 	lost error
 }
 
-// Endpoint returns the URL that OpenTelemetry's variables name for traces, or "".
-func Endpoint(getenv func(string) string) string {
-	if strings.EqualFold(getenv("OTEL_SDK_DISABLED"), "true") || strings.EqualFold(getenv("OTEL_TRACES_EXPORTER"), "none") {
-		return ""
-	}
-	base := strings.TrimRight(strings.TrimSpace(getenv("OTEL_EXPORTER_OTLP_ENDPOINT")), "/")
-	if base != "" {
-		base += "/v1/traces"
-	}
-	return cmp.Or(strings.TrimSpace(getenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")), base)
-}
-
-// New starts an exporter to the [Endpoint], as OpenTelemetry's variables set it up.
-func New(getenv func(string) string, client *http.Client) *Exporter {
-	setting := func(name string) string {
-		return cmp.Or(getenv("OTEL_EXPORTER_OTLP_TRACES_"+name), getenv("OTEL_EXPORTER_OTLP_"+name))
-	}
+// New starts an exporter, as OpenTelemetry's variables set it up. console is where the exporter of that name writes.
+func New(getenv func(string) string, client *http.Client, console io.Writer) *Exporter {
 	e := &Exporter{
-		client: client, url: Endpoint(getenv), header: http.Header{}, encoding: asJSON, closeTimeout: defaultCloseTimeout,
-		resource: Attributes{"service.name": "baton"}, waiting: make(chan Span, mostWaiting), closing: make(chan struct{}), done: make(chan struct{}),
+		settings: readSettings(getenv), client: client, console: console,
+		waiting: make(chan Span, mostWaiting), closing: make(chan struct{}), done: make(chan struct{}),
 	}
-	if strings.EqualFold(strings.TrimSpace(setting("PROTOCOL")), "http/protobuf") {
-		e.encoding = asProtobuf
-	}
-	e.header.Set("Content-Type", e.encoding.contentType)
-	eachPair(setting("HEADERS"), e.header.Set)
-	eachPair(getenv("OTEL_RESOURCE_ATTRIBUTES"), func(key, value string) { e.resource[key] = value })
-	if name := getenv("OTEL_SERVICE_NAME"); name != "" {
-		e.resource["service.name"] = name
-	}
-	if milliseconds, _ := strconv.Atoi(setting("TIMEOUT")); milliseconds > 0 {
-		e.closeTimeout = time.Duration(milliseconds) * time.Millisecond
-	}
+	e.lost = e.unusable
 	ctx, abort := context.WithCancel(context.Background())
 	e.abort = abort
 	go e.run(ctx)
 	return e
 }
 
-// eachPair reads a list such as a=1,b=two%20words.
-func eachPair(list string, visit func(key, value string)) {
-	for pair := range strings.SplitSeq(list, ",") {
-		if key, value, ok := strings.Cut(pair, "="); ok {
-			decoded, _ := url.PathUnescape(value)
-			visit(strings.TrimSpace(key), strings.TrimSpace(cmp.Or(decoded, value)))
-		}
-	}
-}
-
 // Add queues a span, which must not change afterwards.
 func (e *Exporter) Add(span Span) {
+	span.Attributes = span.Attributes.cut(e.longestValue)
+	if e.prints {
+		_, _ = fmt.Fprintf(e.console, "%s\n", jsonRequest(e.resource, [][]byte{jsonSpan(span)}))
+	}
+	if e.url == "" {
+		return
+	}
 	select {
 	case e.waiting <- span:
 	default:
@@ -117,25 +80,43 @@ func (e *Exporter) run(ctx context.Context) {
 	defer close(e.done)
 	// body outlasts a failed request, so that a collector's restart loses nothing.
 	var body []byte
-	for last := false; !last; {
+	// notBefore is the end of the wait that the collector has asked for.
+	var notBefore time.Time
+	for last := false; !last || body != nil; {
+		if !last {
+			last = e.pause()
+		}
 		select {
-		case <-e.closing:
-			last = true
-		case <-time.After(sendEvery):
+		case <-time.After(time.Until(notBefore)):
+		case <-ctx.Done():
+			return
 		}
 		for body != nil || len(e.waiting) > 0 {
 			if body == nil {
 				body = e.take()
 			}
-			again, err := e.send(ctx, body)
-			if again && !last {
+			result := e.send(ctx, body)
+			notBefore = time.Now().Add(result.wait)
+			// At the end, only a wait that the collector has named, and that Close can afford, is worth another try.
+			if result.again && (!last || result.wait > 0 && result.wait < e.closeTimeout) {
 				break
 			}
-			if e.lose(err); again {
+			e.lose(result.err)
+			if result.again {
 				return
 			}
 			body = nil
 		}
+	}
+}
+
+// pause waits until the next spans are due, and reports whether they are the last.
+func (e *Exporter) pause() (last bool) {
+	select {
+	case <-e.closing:
+		return true
+	case <-time.After(sendEvery):
+		return false
 	}
 }
 
@@ -146,31 +127,33 @@ func (e *Exporter) take() []byte {
 		encoded := e.encoding.span(<-e.waiting)
 		spans, size = append(spans, encoded), size+len(encoded)
 	}
-	return e.encoding.request(e.resource, spans)
+	body := e.encoding.request(e.resource, spans)
+	if e.header.Get("Content-Encoding") != "gzip" {
+		return body
+	}
+	// Writing to a buffer cannot fail.
+	var packed bytes.Buffer
+	packer := gzip.NewWriter(&packed)
+	_, _ = packer.Write(body)
+	_ = packer.Close()
+	return packed.Bytes()
 }
 
-// send reports whether a request that failed may be sent again.
-func (e *Exporter) send(ctx context.Context, body []byte) (again bool, err error) {
+func (e *Exporter) send(ctx context.Context, body []byte) outcome {
 	ctx, cancel := context.WithTimeout(ctx, max(requestTimeout, e.closeTimeout))
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, e.url, bytes.NewReader(body))
 	if err != nil || request.URL.Host == "" {
-		return false, errors.New("OTEL_EXPORTER_OTLP_ENDPOINT must be a URL such as http://localhost:4318")
+		return outcome{err: errors.New("OTEL_EXPORTER_OTLP_ENDPOINT must be a URL such as http://localhost:4318")}
 	}
 	request.Header = e.header
 	response, err := e.client.Do(request)
-	if e.silent.Store(errors.Is(err, context.DeadlineExceeded)); err != nil {
-		return true, fmt.Errorf("%w; baton sends OTLP over HTTP, usually to port 4318", err)
+	e.silent.Store(errors.Is(err, context.DeadlineExceeded))
+	if err != nil {
+		return outcome{again: true, err: fmt.Errorf("%w; baton sends OTLP over HTTP, usually to port 4318", err)}
 	}
-	_ = response.Body.Close()
-	if response.StatusCode < http.StatusMultipleChoices {
-		return false, nil
-	}
-	err = fmt.Errorf("%s answered %s", request.URL.Host, response.Status)
-	if response.StatusCode == http.StatusUnsupportedMediaType && e.encoding.contentType == asJSON.contentType {
-		err = fmt.Errorf("%w; set OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf", err)
-	}
-	return slices.Contains(busy, response.StatusCode), err
+	defer func() { _ = response.Body.Close() }()
+	return readReply(response)
 }
 
 // Close sends what is left, for no longer than the timeout, and does not wait at all for a collector that has

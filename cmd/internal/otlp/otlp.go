@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"time"
+	"unicode/utf8"
 )
 
 // A Span is finished work. Its IDs are in hex.
@@ -50,6 +51,20 @@ func (a Attributes) all() iter.Seq2[string, any] {
 			}
 		}
 	}
+}
+
+// cut returns the attributes with no text longer than some characters, unless that is 0.
+func (a Attributes) cut(longest int) Attributes {
+	if longest <= 0 {
+		return a
+	}
+	shorter := maps.Clone(a)
+	for key, value := range a {
+		if text, ok := value.(string); ok && utf8.RuneCountInString(text) > longest {
+			shorter[key] = string([]rune(text)[:longest])
+		}
+	}
+	return shorter
 }
 
 // An encoding is one of the two forms of OTLP's messages.

@@ -56,6 +56,28 @@ func (m message) attributes(field uint64, attributes Attributes) message {
 	return m
 }
 
+// field returns the first field of a number, as a varint or as bytes. It stops at a field of any other kind.
+func (m message) field(wanted uint64) (uint64, message) {
+	for len(m) > 0 {
+		tag, tagSize := binary.Uvarint(m)
+		value, valueSize := binary.Uvarint(m[max(tagSize, 0):])
+		if tagSize <= 0 || valueSize <= 0 {
+			break
+		}
+		m = m[tagSize+valueSize:]
+		var held message
+		if wireType := tag & 7; wireType == 2 && value <= uint64(len(m)) {
+			held, m = m[:value], m[value:]
+		} else if wireType != 0 {
+			break
+		}
+		if tag>>3 == wanted {
+			return value, held
+		}
+	}
+	return 0, nil
+}
+
 func protobufSpan(s Span) []byte {
 	span := message{}.id(1, s.TraceID).id(2, s.ID).id(4, s.ParentID).text(5, s.Name).varint(6, s.kind()).
 		fixed64(7, nanoseconds(s.Start)).fixed64(8, nanoseconds(s.End)).attributes(9, s.Attributes)

@@ -98,10 +98,23 @@ func (c *call) addRefusal(kind, message string) {
 	c.run.end(span)
 }
 
+// providerNames are the conventions' own names for providers. Any other keeps the name that it has in baton.
+var providerNames = map[string]string{
+	"bedrock": "aws.bedrock", "vertex": "gcp.vertex_ai", "gemini": "gcp.gemini", "azure": "azure.ai.openai",
+	"claude-code": "anthropic", "codex": "openai", "mistral": "mistral_ai", "xai": "x_ai", "watsonx": "ibm.watsonx.ai",
+}
+
+func providerName(provider, model string) string {
+	if provider == "azure" && strings.Contains(model, "claude") {
+		return "azure.ai.inference"
+	}
+	return cmp.Or(providerNames[provider], provider)
+}
+
 func (c *call) describe(span *otlp.Span, usage effect.Usage) {
 	provider, model, _ := strings.Cut(c.model, "/")
 	maps.Copy(span.Attributes, otlp.Attributes{
-		"gen_ai.provider.name": provider, "gen_ai.request.model": model,
+		"gen_ai.provider.name": providerName(provider, model), "gen_ai.request.model": model,
 		"gen_ai.usage.input_tokens": usage.Input, "gen_ai.usage.output_tokens": usage.Output,
 		"gen_ai.usage.cache_read.input_tokens": usage.CacheRead, "gen_ai.usage.cache_creation.input_tokens": usage.CacheWrite,
 	})

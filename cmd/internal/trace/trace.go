@@ -2,7 +2,8 @@
 package trace
 
 import (
-	"regexp"
+	"os"
+	"slices"
 	"strings"
 	"sync"
 
@@ -18,9 +19,9 @@ var process struct {
 	runs     map[string]*run
 }
 
-// Listener returns a function for the events of one engine, or nil if the environment names no collector.
+// Listener returns a function for the events of one engine, or nil if the environment asks for no traces.
 func Listener(env []string, getenv func(string) string) func(effect.Event) {
-	if otlp.Endpoint(getenv) == "" {
+	if !otlp.Wanted(getenv) {
 		return nil
 	}
 	var current *run
@@ -28,7 +29,9 @@ func Listener(env []string, getenv func(string) string) func(effect.Event) {
 		process.Lock()
 		defer process.Unlock()
 		if process.exporter == nil {
-			process.exporter, process.runs = otlp.New(getenv, bindings.HTTPClient(env)), map[string]*run{}
+			// The console is stderr, since stdout is the run's result.
+			process.exporter = otlp.New(getenv, bindings.HTTPClient(trusting(env, otlp.Setting(getenv, "CERTIFICATE"))), os.Stderr)
+			process.runs = map[string]*run{}
 		}
 		if event.Type == effect.EventAttempt {
 			id := event.Attempt.Run
@@ -43,14 +46,27 @@ func Listener(env []string, getenv func(string) string) func(effect.Event) {
 	}
 }
 
+// trusting returns an environment in which a file of certificates, if one is named, is trusted.
+func trusting(env []string, certificates string) []string {
+	if certificates == "" {
+		return env
+	}
+	return append(slices.Clip(env), "SSL_CERT_FILE="+certificates)
+}
+
 func newRun(id string, export func(otlp.Span), getenv func(string) string) *run {
+	capture := strings.ToLower(getenv("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"))
 	r := &run{
 		id: id, traceID: hexID(32, id), export: export, calls: map[int]*call{},
-		content: strings.EqualFold(getenv("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"), "true"),
+		content: capture == "true" || capture == "span_only" || capture == "span_and_event",
 	}
-	traceParent := regexp.MustCompile(`^00-([0-9a-f]{32})-([0-9a-f]{16})-`)
-	if parent := traceParent.FindStringSubmatch(getenv("TRACEPARENT")); parent != nil {
-		r.traceID, r.parentID = parent[1], parent[2]
+	parent := readParent(getenv("TRACEPARENT"))
+	if parent != nil {
+		r.traceID = parent.traceID
+		r.parentID = parent.spanID
+	}
+	if !isSampled(getenv, r.traceID, parent) {
+		r.export = func(otlp.Span) {}
 	}
 	return r
 }
