@@ -10,6 +10,7 @@ const (
 	Temperature Parameter = "temperature"
 	Effort      Parameter = "effort"
 	CacheMarks  Parameter = "cache marks"
+	CacheMode   Parameter = "prompt_cache_options"
 	StreamUsage Parameter = "stream_options"
 	// MaxTokensName is the older of the two names that Chat Completions has for the output limit.
 	MaxTokensName Parameter = "max_tokens"

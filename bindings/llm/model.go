@@ -27,6 +27,9 @@ type Request struct {
 	Media []Media
 	Turns []Turn
 	Tools []Tool
+	// Layout and Cache change how the request is sent and billed, and nothing that it says.
+	Layout Layout
+	Cache  Cache
 	// Format, if set, is a JSON Schema that the server is asked to hold the reply to. It goes without Tools.
 	Format json.RawMessage
 	// Search lets the server search the web once before it replies. It goes without Tools.

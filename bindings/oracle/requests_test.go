@@ -2,7 +2,9 @@ package oracle
 
 import (
 	"encoding/json"
+	"maps"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -85,8 +87,6 @@ func conversations(t *testing.T, api string) map[string]llm.Request {
 	response, err := batonParses(t, api, streamOf(api, reply))
 	must(t, err)
 	results := []llm.ToolResult{{ID: response.ToolCalls[0].ID, Text: "alpha"}, {ID: response.ToolCalls[1].ID, Text: "bad input", Error: true}}
-	// Chat Completions has cache marks only at gateways to Claude.
-	without := map[llm.Parameter]bool{llm.CacheMarks: api == llmtest.Chat}
 
 	image, pdf := llm.Media{Type: "image/png", Name: "a.png", Data: []byte("png")}, llm.Media{Type: "application/pdf", Name: "가.pdf", Data: []byte("pdf")}
 	fromTool := []llm.Media{image, pdf}
@@ -112,9 +112,20 @@ func conversations(t *testing.T, api string) map[string]llm.Request {
 	} else {
 		all["a search"] = llm.Request{Prompt: "Go", Search: true}
 	}
-	for name, request := range all {
-		request.MaxTokens, request.Without = 100, without
+	dialect := llm.Breakpoints
+	if api == llmtest.Anthropic {
+		dialect = llm.CacheControl
+	}
+	// No provider takes so many marks, but each place for one is tried.
+	marks := []llm.Mark{{Section: llm.InTools}, {Section: llm.InSystem}, {Section: llm.InOpening}, {Section: llm.InOpening, Index: 2}, {Section: llm.InTurns}}
+	for name, request := range maps.Clone(all) {
+		request.MaxTokens = 100
 		all[name] = request
+		request.Cache = llm.Cache{Dialect: dialect, Marks: marks}
+		if len(request.Turns) > 0 {
+			request.Turns = append(slices.Clone(request.Turns), llm.Turn{Said: "More?", Text: "Yes"})
+		}
+		all[name+", marked"] = request
 	}
 	return all
 }

@@ -60,6 +60,9 @@ type Call struct {
 	Run string
 	// Rules are those that the run began with.
 	Rules Rules
+	// Recurs says that more calls like this one are about to be made: it is the first of a loop, or one of several tasks
+	// that a supervisor gives to a role.
+	Recurs bool
 }
 
 // Defaults are the settings that the calling workflow's meta gives to its calls.
@@ -143,6 +146,11 @@ type Request struct {
 	ManagesTree bool `json:"managesTree,omitempty"`
 	// OwnTree says that the call may make a tree for itself, which [Trees.Leave] must put away if the call does not.
 	OwnTree bool `json:"ownTree,omitempty"`
+	// Prefixes are keys for the parts of the request that other calls may have too. Perform gets the count for each
+	// in Sharers, and [Call.Recurs] in Recurs, so that it can tell what a provider's cache will be asked for again.
+	Prefixes []uint64  `json:"-"`
+	Sharers  []Sharers `json:"sharers,omitempty"`
+	Recurs   bool      `json:"recurs,omitempty"`
 	// Warnings are shown once for each attempt.
 	Warnings []string `json:"-"`
 	// Sources are the absolute paths of files, such as role files, that Resolve read. They are watched.

@@ -18,6 +18,7 @@ import (
 type conversation struct {
 	*job
 	history
+	sharing
 	// durable is nil if the host keeps no entries. kept counts those that an earlier attempt left.
 	durable effect.DurableHost
 	kept    int
@@ -50,7 +51,7 @@ type conversation struct {
 }
 
 func (s *Service) newConversation(ctx context.Context, host effect.Host, request effect.Request) (c *conversation, err error) {
-	c = &conversation{}
+	c = &conversation{sharing: sharing{sharers: request.Sharers, recurs: request.Recurs}}
 	if c.job, err = s.newJob(host, request); err != nil {
 		return nil, err
 	}
@@ -166,7 +167,9 @@ func (c *conversation) askModel(ctx context.Context) error {
 	}
 	for {
 		request := c.request()
-		response, err := c.model.Send(ctx, c.providerCall(), request)
+		call := c.providerCall()
+		call.Foresight = c.foresight(request)
+		response, err := c.model.Send(ctx, call, request)
 		c.said = cmp.Or(response.Text, c.said)
 		if err == nil {
 			c.record("thinking", response.Thinking)

@@ -27,6 +27,8 @@ const testKey = "test-key-0123456789"
 
 // A rig is a service with a scripted server behind it. It stands in for the runtime, and notes what it is told.
 type rig struct {
+	// recurs tells each call that more like it will come.
+	recurs  bool
 	t       testing.TB
 	server  *llmtest.Server
 	config  agent.Config
@@ -159,6 +161,7 @@ func (r *rig) perform(ctx context.Context, call effect.Call) (json.RawMessage, e
 	if err := errors.Join(err, json.Unmarshal(encoded, &received)); err != nil {
 		return nil, err
 	}
+	received.Recurs = r.recurs
 	value, err := r.handler().Perform(ctx, r, received)
 	if err != nil {
 		return nil, err

@@ -65,6 +65,8 @@ type message struct {
 	Context string       `json:"context,omitempty"`
 	Text    string       `json:"text"`
 	Media   []attachment `json:"media,omitempty"`
+	// Layout is kept, since a provider binds its reasoning to the blocks that the conversation began with.
+	Layout llm.Layout `json:"layout,omitzero"`
 	// Format is a hash of the answer's format, and Schema says that it is a schema. Instructions, on the first
 	// message of a session, is how the system prompt asks for that format.
 	Format       string `json:"format,omitempty"`
@@ -253,7 +255,7 @@ func (h *history) dropReplays() {
 
 // sent returns the conversation as a model gets it, without a system prompt or tools.
 func (h *history) sent() llm.Request {
-	request := llm.Request{Context: h.first.Context, Prompt: h.first.Text, Media: shown(h.first.Media, ""), Turns: h.turns}
+	request := llm.Request{Context: h.first.Context, Prompt: h.first.Text, Media: shown(h.first.Media, ""), Turns: h.turns, Layout: h.first.Layout}
 	if h.toldAtOnce {
 		request.Prompt = joinSections(request.Prompt, lastTurnNote)
 	}

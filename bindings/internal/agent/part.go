@@ -12,6 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/baton/baton/bindings/internal/backend/wire"
+	"github.com/baton/baton/bindings/internal/tools"
 	"github.com/baton/baton/runtime/effect"
 	"github.com/baton/baton/runtime/secret"
 )
@@ -80,6 +81,7 @@ func (c *conversation) begin(ctx context.Context, dir string) error {
 
 func (c *conversation) newMessage(ctx context.Context, dir string) (*message, error) {
 	m := &message{Context: c.blanked(contextSection(c.Context)), Text: c.blanked(c.Prompt)}
+	var attachments []tools.Attachment
 	if len(c.Attach) > 0 {
 		g, err := c.openGate(ctx, dir)
 		if err == nil {
@@ -88,12 +90,11 @@ func (c *conversation) newMessage(ctx context.Context, dir string) (*message, er
 		if err != nil {
 			return nil, err
 		}
-		text, media, err := c.service.config.Tools.Attach(ctx, c.host, dir, c.Attach)
-		if err != nil {
+		if attachments, err = c.service.config.Tools.Attach(ctx, c.host, dir, c.Attach); err != nil {
 			return nil, err
 		}
-		m.Context, m.Media = joinSections(m.Context, text), attached(media)
 	}
+	c.layOut(m, attachments)
 	if !c.Session {
 		return m, nil
 	}

@@ -30,6 +30,8 @@ type resolver struct {
 	// revision is the call's, and depth the number of calls and roles that are being resolved.
 	revision string
 	depth    int
+	// prefixes are the call's [effect.Request.Prefixes].
+	prefixes []uint64
 }
 
 func (s *Service) resolve(call effect.Call) (effect.Request, error) {
@@ -56,6 +58,7 @@ func (s *Service) resolve(call effect.Call) (effect.Request, error) {
 	}
 	request.Accepts = leeway{s, r.namedTools}.accepts
 	request.Restriction = s.guard
+	request.Prefixes = r.prefixes
 	if s.config.Remote && len(s.guard.inForce) > 0 {
 		o.Run = &runRules{s.guard.inForce, s.guard.place}
 	}
@@ -134,6 +137,9 @@ func (r *resolver) resolve(input gjson.Result) (*options, error) {
 	}
 	if err := r.resolveMembers(o); err != nil {
 		return nil, err
+	}
+	if r.depth == 1 {
+		r.prefixes = o.prefixes(chosen)
 	}
 	return o, r.checkFunctions(o)
 }

@@ -208,6 +208,7 @@ func TestFanOutWarmsTheCacheFirst(t *testing.T) {
 				}
 				return say("ok")
 			})
+			r.recurs = true
 			must(t, errors.Join(r.fanOut(8, 8, func(i int) string {
 				return fmt.Sprintf(`{"prompt":"Call %d",`+options+`}`, i, fmt.Sprint(i))
 			})...))

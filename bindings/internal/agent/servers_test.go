@@ -94,6 +94,7 @@ func TestOpenRouter(t *testing.T) {
 		llmtest.Reply{Raw: `{"error":{"code":402,"message":"Insufficient credits"}}`},
 	))
 	r.config.Providers["openrouter"], r.config.Model = llm.Provider{BaseURL: r.server.URL + "/v1", KeyEnv: "TEST_KEY"}, "openrouter/anthropic/claude"
+	r.recurs = true
 	r.answer(`{"prompt":"Hello","context":"` + strings.Repeat("shared ", 400) + `"}`)
 	equal(t, "usage", r.spent(), effect.Usage{Input: 900, Output: 1, Cost: 0.25})
 	equal(t, "cache mark", gjson.GetBytes(r.server.Requests()[0].Body, "messages.1.content.0.cache_control.type").Str, "ephemeral")

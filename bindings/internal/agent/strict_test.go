@@ -104,7 +104,7 @@ func TestClaudeThroughOpenRouterHasItsLatestTurnMarked(t *testing.T) {
 		r.write("a", strings.Repeat("alpha\n", 1000))
 		r.answer(hello)
 		equal(t, model, strings.Count(r.sent(3, "messages.7").Raw, "cache_control"), want)
-		equal(t, "marks", strings.Count(r.sent(3, "messages").Raw, "cache_control"), want)
+		equal(t, "marks, with that of the turn before", strings.Count(r.sent(3, "messages").Raw, "cache_control"), 2*want)
 	}
 }
 

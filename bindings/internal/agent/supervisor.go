@@ -78,10 +78,15 @@ func (c *conversation) delegateAll(ctx context.Context, calls []openCall) ([]ent
 	entries := make([]entry, len(calls))
 	group, ctx := errgroup.WithContext(ctx)
 	waiting := make([][]Approval, len(calls))
+	tasks := map[string]int{}
+	for _, call := range calls {
+		tasks[call.Name]++
+	}
 	for i, call := range calls {
 		if waiting[i] = c.rolesWaiting[call.index]; waiting[i] != nil {
 			continue
 		}
+		call.recurs = tasks[call.Name] > 1
 		group.Go(func() error {
 			c.recordCall(call.toolCall)
 			r := result{Index: call.index, Delegated: true}
@@ -128,7 +133,7 @@ func (c *conversation) delegate(ctx context.Context, index int, call openCall, t
 	}
 	value, err := c.host.Delegate(ctx, effect.Call{
 		Op: Op, Input: wire.Raw(&input), Role: c.Agents[index].Name, Label: role.Get("label").Str, ToolCall: call.ID,
-		Defaults: *cmp.Or(c.tuning.Defaults, &effect.Defaults{}),
+		Defaults: *cmp.Or(c.tuning.Defaults, &effect.Defaults{}), Recurs: call.recurs,
 	})
 	if failure, ok := errors.AsType[*effect.Failure](err); ok {
 		return failure.Text, nil, fmt.Errorf("the agent failed (%s): %s", failure.Kind, failure.Message)

@@ -65,6 +65,8 @@ func (c *conversation) useTools(ctx context.Context) (waiting Part, err error) {
 type openCall struct {
 	toolCall
 	index int
+	// recurs says that its reply gives the same role other tasks too.
+	recurs bool
 }
 
 // unanswered lists the open reply's calls that have no result and submit no answer.
@@ -75,9 +77,9 @@ func (c *conversation) unanswered() (delegations, others []openCall) {
 		}
 		call.Name = c.meantTool(call.Name)
 		if _, delegates := c.members[call.Name]; delegates {
-			delegations = append(delegations, openCall{call, i})
+			delegations = append(delegations, openCall{toolCall: call, index: i})
 		} else {
-			others = append(others, openCall{call, i})
+			others = append(others, openCall{toolCall: call, index: i})
 		}
 	}
 	return delegations, others

@@ -40,12 +40,10 @@ func (s *sending) fit(request llm.Request, state modelState) llm.Request {
 		request.MaxTokens = lowest(usual, s.room, m.roomInWindow(request))
 		s.limitedByWindow = request.MaxTokens < usual
 	}
-	if state.apiName == models.Chat && (!state.server.PassesCacheMarks || !strings.Contains(m.ID, "claude")) {
-		request.Without = with(request.Without, llm.CacheMarks)
-	}
 	if state.without[llm.SystemPrompt] {
 		request.Context = strings.TrimSpace(request.System + "\n\n" + request.Context)
 		request.System = ""
+		request.Layout = llm.Layout{}
 	}
 	if state.without[llm.Grammar] {
 		request.Format = nil
@@ -122,6 +120,9 @@ func (s *sending) reportChanges(request llm.Request) {
 	}
 	if request.Without[llm.Replays] && len(request.Turns) > 0 {
 		call.Host.Notice(fmt.Sprintf("%s does not take its replies back as it gave them, so conversations go on without their reasoning", m.name))
+	}
+	if state.without[llm.CacheMarks] && m.CacheDialect(state.apiName, state.server) == llm.CacheControl {
+		call.Host.Notice(fmt.Sprintf("the server of %s refuses cache marks, so what requests share is paid for in full each time", m.name))
 	}
 	if state.ignoresTools && len(request.Tools) > 0 {
 		call.Host.Notice(fmt.Sprintf("the chat template of %s has no place for tools, so its agents cannot use theirs; %s", m.name, m.noToolsHint()))

@@ -32,7 +32,6 @@ type Pool struct {
 	providers memo.Map[string, *shared]
 	// plainSchemas maps a tool's schema to its plain form.
 	plainSchemas memo.Map[string, []byte]
-	prefixes     prefixes
 }
 
 // shared is what the models of one provider have in common.
@@ -51,6 +50,7 @@ type Model struct {
 	pool    *Pool
 	shared  *shared
 	gate    retry.Gate
+	cache   cachePlanner
 	keyHint string
 
 	// routes are the ways to the model, in the order in which they are tried. A coding agent has none.
@@ -110,6 +110,7 @@ type Call struct {
 	HasFallback bool
 	// Batch asks for the requests to go in batches. WasBatched says that an earlier attempt has left one there.
 	Batch, WasBatched bool
+	Foresight         Foresight
 }
 
 // Model returns the state of a model. The error is an [effect.Stop].

@@ -37,6 +37,14 @@ func (s *sending) dropRejectedParam(request llm.Request, sentIn modelState, refu
 			if differs = sentIn.apiName == models.Chat; differs {
 				state.use(m.routes[state.at], models.Responses)
 			}
+		case llm.CacheMode:
+			// Breakpoints may still work. A server that refuses those too may name this field for both.
+			if request.Without[llm.CacheMode] {
+				parameter = llm.CacheMarks
+			}
+			if differs = !request.Without[parameter]; differs {
+				state.without = with(state.without, parameter)
+			}
 		case llm.SignedReasoning:
 			// It is this conversation's fault, so the others keep their reasoning.
 			differs = !s.unreplayed && slices.ContainsFunc(request.Turns, func(turn llm.Turn) bool { return turn.Reply != nil })

@@ -19,11 +19,9 @@ func (m *Model) Send(ctx context.Context, call Call, conversation llm.Request) (
 	}
 	m.askVision(ctx, conversation)
 	s := sending{model: m, call: call, tries: m.newTries(call, m.keyHint), batchTries: m.newBatchTries(call)}
-	warmed := func() {}
-	if !s.chooseBatch(conversation) {
-		warmed = m.pool.prefixes.await(ctx, m.name, conversation)
-	}
-	defer warmed()
+	var cached *flight
+	// However this ends, the requests that wait for it must go on.
+	defer func() { cached.end(nil) }()
 	for {
 		state := m.known()
 		shown, err := s.fitMedia(conversation, state)
@@ -32,6 +30,13 @@ func (m *Model) Send(ctx context.Context, call Call, conversation llm.Request) (
 		}
 		shown.Batch = s.chooseBatch(conversation)
 		request := s.fit(shown, state)
+		var waited bool
+		cached, waited = s.planCache(ctx, &request, state)
+		if waited && ctx.Err() != nil {
+			return llm.Response{}, context.Cause(ctx)
+		} else if waited {
+			continue
+		}
 		body, err := state.api.Encode(request)
 		if err != nil {
 			return llm.Response{}, err
@@ -51,7 +56,7 @@ func (m *Model) Send(ctx context.Context, call Call, conversation llm.Request) (
 			if settle, err = m.admit(ctx, call.Host, m.routes[state.at].price, input, request, estimateInput); err != nil {
 				return llm.Response{}, err
 			}
-			response, err = s.sendWatched(recording(ctx, call.Host, request, body), state.api, body, warmed)
+			response, err = s.sendWatched(recording(cached.watch(ctx), call.Host, request, body), state.api, body)
 			response.By = m.replayable(state)
 			m.identify(ctx, response.Server, err == nil)
 		}
@@ -59,6 +64,7 @@ func (m *Model) Send(ctx context.Context, call Call, conversation llm.Request) (
 			err = m.checkEnding(call.Host, request, &response)
 		}
 		if err == nil {
+			cached.end(&response)
 			settle(response, nil)
 			s.triesOf(request).Succeeded()
 			if m.answeredUnseen(ctx, request) {
@@ -70,7 +76,9 @@ func (m *Model) Send(ctx context.Context, call Call, conversation llm.Request) (
 		}
 		// The gate hears first, so that nothing which settling lets through is sent to an empty account.
 		wait, final := s.afterFailure(request, state, err)
-		if settle(response, err); final == nil {
+		cached.end(nil)
+		settle(response, err)
+		if final == nil {
 			final = sleep(ctx, wait)
 		}
 		if final != nil {
@@ -86,6 +94,8 @@ type sending struct {
 	tries, batchTries retry.Call
 	// batchKey is empty until it is needed.
 	batchKey string
+	// readySince is when the request was first planned for the cache. All its waits for other requests count from then.
+	readySince time.Time
 	// room, unless zero, is an output limit that was lowered for this request's sake alone.
 	room int64
 	// limitedByWindow says that the last try had less room for output than the call allows.
@@ -104,13 +114,10 @@ func (s *sending) triesOf(request llm.Request) *retry.Call {
 }
 
 // sendWatched makes one request, and drops it if the server falls silent.
-func (s *sending) sendWatched(ctx context.Context, api llm.Model, body []byte, started func()) (llm.Response, error) {
+func (s *sending) sendWatched(ctx context.Context, api llm.Model, body []byte) (llm.Response, error) {
 	ctx, alive, stop := s.model.watchSilence(ctx, s.call.Stall)
 	defer stop()
-	response, err := api.Send(ctx, body, func() {
-		alive()
-		started()
-	})
+	response, err := api.Send(ctx, body, alive)
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}

@@ -22,24 +22,30 @@ const (
 	maxAttachedText = 4 << 20
 )
 
+// An Attachment is a text file between its tags, or else an image or PDF.
+type Attachment struct {
+	// Index is the place of its path in the call's list.
+	Index int
+	Text  string
+	Media *llm.Media
+}
+
 // Attach reads the files that a call sends with its prompt, and reports them to host as reads. It reads in dir
-// as [Box.Open] does. The text files come back as one text, and a file that is named twice counts once.
-// An error starts with "attach: " and names the file.
-func (b *Box) Attach(ctx context.Context, host effect.Host, dir string, paths []string) (text string, shown []llm.Media, err error) {
+// as [Box.Open] does. A file that is named twice counts once. An error starts with "attach: " and names the file.
+func (b *Box) Attach(ctx context.Context, host effect.Host, dir string, paths []string) ([]Attachment, error) {
 	var all attachments
 	workspace, err := b.WorkspaceFor(ctx, dir)
 	if err == nil {
 		err = all.read(workspace, host, paths)
 	}
 	if err != nil {
-		return "", nil, fmt.Errorf("attach: %w", err)
+		return nil, fmt.Errorf("attach: %w", err)
 	}
-	return strings.Join(all.sections, "\n\n"), all.media, nil
+	return all.list, nil
 }
 
 type attachments struct {
-	sections        []string
-	media           []llm.Media
+	list            []Attachment
 	bytes, textSize int
 }
 
@@ -48,7 +54,7 @@ func (a *attachments) read(workspace *files.Workspace, host effect.Host, paths [
 		return fmt.Errorf("there are %d files, and the limit for one call is %d: send them in several calls", len(paths), maxAttachments)
 	}
 	added := map[string]bool{}
-	for _, path := range paths {
+	for index, path := range paths {
 		file, err := workspace.Read(host, path)
 		if err != nil {
 			return withGlobHint(path, err)
@@ -57,7 +63,7 @@ func (a *attachments) read(workspace *files.Workspace, host effect.Host, paths [
 			continue
 		}
 		added[file.Name] = true
-		if err := a.add(file, workspace.Secrets()); err != nil {
+		if err := a.add(index, file, workspace.Secrets()); err != nil {
 			return err
 		}
 	}
@@ -74,13 +80,13 @@ func withGlobHint(path string, err error) error {
 	return err
 }
 
-func (a *attachments) add(file files.File, secrets *secret.Set) error {
+func (a *attachments) add(index int, file files.File, secrets *secret.Set) error {
 	if a.bytes += len(file.Content); a.bytes > maxAttachedBytes {
 		return fmt.Errorf("with %s the files pass the limit of %s for one call: send them in several calls", file.Name, media.Size(maxAttachedBytes))
 	}
 	if media.Type(file.Content) != "" {
 		shown, _, err := newMedia(secrets, file.Name, file.Content)
-		a.media = append(a.media, shown)
+		a.list = append(a.list, Attachment{Index: index, Media: &shown})
 		return err
 	}
 	switch {
@@ -95,7 +101,7 @@ func (a *attachments) add(file files.File, secrets *secret.Set) error {
 	if d, err := parseDocument(file.Content); err != nil || !utf8.ValidString(d.text) {
 		return fmt.Errorf("%s is not UTF-8: convert it, or read it with fs.read(path, { encoding }) and pass the text as context", file.Name)
 	}
-	a.sections = append(a.sections, fileSection(file.Name, secrets.Blank(effect.Text(file.Content))))
+	a.list = append(a.list, Attachment{Index: index, Text: fileSection(file.Name, secrets.Blank(effect.Text(file.Content)))})
 	return nil
 }
 

@@ -129,6 +129,9 @@ func (b *Box) Resolve(names []string) ([]string, error) {
 	return slices.Compact(resolved), nil
 }
 
+// AreUsual reports whether resolved names are the tools of an agent that names none.
+func (b *Box) AreUsual(names []string) bool { return slices.Equal(names, b.usual) }
+
 func (b *Box) resolve(typed string) (string, error) {
 	// A rule stands for its tool.
 	name, _, _ := strings.Cut(typed, "(")

@@ -28,6 +28,7 @@ type attempt struct {
 	inputs  *observe.Inputs
 	earlier *earlierRuns
 	cache   *cacheTraffic
+	census  census
 
 	// The rest belongs to the script's goroutine.
 	machine *vm.Machine
@@ -123,6 +124,7 @@ func (a *attempt) doNextTask(ctx context.Context) bool {
 }
 
 func (a *attempt) deliver(task core.Deliver) {
+	workOf(task.Call).member.leave()
 	if task.SyncTo != 0 {
 		// A new result means that live work has been going on, which may have changed any file.
 		a.hashCache = replay.CurrentHashes{}

@@ -35,6 +35,7 @@ func (h *callHost) Delegate(ctx context.Context, made effect.Call) (json.RawMess
 // awaitDelegate does the tasks of one delegated call until it has a result. That result need not be synced: the
 // script sees nothing of it before the supervisor's own result, which is.
 func (h *callHost) awaitDelegate(ctx context.Context, a *attempt, w *work) (json.RawMessage, error) {
+	defer w.member.leave()
 	var hashCache replay.CurrentHashes
 	for {
 		var task core.Task

@@ -24,6 +24,7 @@ type work struct {
 	// ctx is the context that the call is made in until it starts, and its own from then on.
 	ctx    context.Context //nolint:containedctx // A call is one operation, and this is its lifetime.
 	cancel context.CancelFunc
+	member *member
 	// finished is closed when a delegated call has finished. It is nil for a call of the script's.
 	finished chan struct{}
 }
@@ -50,7 +51,10 @@ func (a *attempt) resolve(ctx context.Context, made effect.Call, delegated bool)
 		}
 	}
 	a.inputs.AddSources(request.Sources)
-	w := &work{call: core.NewCall(made, request, delegated), handler: handler.Perform, trees: a.plan.Engine.Globals.Trees, ctx: ctx}
+	w := &work{handler: handler.Perform, trees: a.plan.Engine.Globals.Trees, ctx: ctx, member: a.census.join(request.Prefixes, made.Recurs)}
+	// The waiting calls of a fan-out share one request, so it must not hold what sets them apart.
+	request.Prefixes = nil
+	w.call = core.NewCall(made, request, delegated)
 	w.call.Work = w
 	return w, nil
 }
@@ -161,7 +165,10 @@ func (w *work) perform(ctx context.Context, host effect.Host) (_ json.RawMessage
 			err = fmt.Errorf("the handler of %s crashed: %v", w.call.Op, cause)
 		}
 	}()
-	value, err := w.handler(ctx, host, w.call.Request)
+	request := w.call.Request
+	w.member.inform(&request)
+	defer w.member.leave()
+	value, err := w.handler(ctx, host, request)
 	if err != nil || value == nil {
 		return nil, err
 	}

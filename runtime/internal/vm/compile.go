@@ -28,6 +28,8 @@ type Program struct {
 
 	code *goja.Program
 	tree *ast.Program
+	// loopedCalls has the lines of the calls that a loop awaits.
+	loopedCalls map[effect.Position]bool
 }
 
 // Compile checks a bundle and reads its meta, without running any of it. The error is an [effect.Problem].
@@ -55,6 +57,7 @@ func Compile(bundle *script.Bundle) (*Program, error) {
 			}
 		}
 	}
+	p.findLoopedCalls()
 	rewriteMatching(p.tree.Body[0])
 	var err error
 	if p.code, err = goja.CompileAST(p.tree, true); err != nil {

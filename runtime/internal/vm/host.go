@@ -92,6 +92,7 @@ func (m *Machine) call(args goja.FunctionCall) goja.Value {
 		fallbackSite = options.Get("site")
 	}
 	call.Site = m.siteOr(fallbackSite)
+	call.Recurs = m.startsLoop(call.Site)
 
 	input, err := m.encode(args.Argument(1))
 	if thrown, ok := errors.AsType[*goja.Exception](err); ok {

@@ -72,8 +72,10 @@ type Machine struct {
 	programs []*Program
 	scope    *scope
 	sites    map[goja.StackFrame]site
-	helpers  helpers
-	promises *promises
+	// loopsStarted has the places in loops from which a call has been made.
+	loopsStarted map[effect.Position]bool
+	helpers      helpers
+	promises     *promises
 
 	lastID    int
 	pending   map[int]*pendingCall

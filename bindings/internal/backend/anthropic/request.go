@@ -48,30 +48,41 @@ func VersionFor(version string, body []byte) string {
 }
 
 type body struct {
-	Model        string        `json:"model,omitempty"`
-	Version      string        `json:"anthropic_version,omitempty"`
-	MaxTokens    int64         `json:"max_tokens"`
-	Stream       bool          `json:"stream"`
-	Temperature  *float64      `json:"temperature,omitempty"`
-	OutputConfig outputConfig  `json:"output_config,omitzero"`
-	CacheControl *cacheControl `json:"cache_control,omitempty"`
-	Tools        []any         `json:"tools,omitempty"`
-	System       []textBlock   `json:"system,omitempty"`
-	Messages     []message     `json:"messages"`
+	Model        string       `json:"model,omitempty"`
+	Version      string       `json:"anthropic_version,omitempty"`
+	MaxTokens    int64        `json:"max_tokens"`
+	Stream       bool         `json:"stream"`
+	Temperature  *float64     `json:"temperature,omitempty"`
+	OutputConfig outputConfig `json:"output_config,omitzero"`
+	Tools        []any        `json:"tools,omitempty"`
+	System       []*textBlock `json:"system,omitempty"`
+	Messages     []message    `json:"messages"`
 }
 
 type outputConfig struct {
 	Effort string `json:"effort"`
 }
 
-type cacheControl struct {
-	Type string `json:"type"`
+// markable is part of each block that can end a cached prefix. The request as a whole never has a mark, which
+// some gateways and Bedrock refuse.
+type markable struct {
+	CacheControl json.RawMessage `json:"cache_control,omitempty"`
+}
+
+func (m *markable) mark() { m.CacheControl = json.RawMessage(`{"type":"ephemeral"}`) }
+
+// markLast marks the last of some blocks, if it is wanted.
+func markLast[Block any](blocks []Block, wanted bool) {
+	if wanted && len(blocks) > 0 {
+		any(blocks[len(blocks)-1]).(interface{ mark() }).mark()
+	}
 }
 
 type tool struct {
 	Name        string          `json:"name"`
 	Description string          `json:"description,omitempty"`
 	InputSchema json.RawMessage `json:"input_schema"`
+	markable
 }
 
 type message struct {
@@ -80,9 +91,9 @@ type message struct {
 }
 
 type textBlock struct {
-	Type         string        `json:"type"`
-	Text         string        `json:"text"`
-	CacheControl *cacheControl `json:"cache_control,omitempty"`
+	Type string `json:"type"`
+	Text string `json:"text"`
+	markable
 }
 
 type callBlock struct {
@@ -98,11 +109,13 @@ type resultBlock struct {
 	// Content is a string, or blocks if there is media.
 	Content any  `json:"content"`
 	IsError bool `json:"is_error,omitempty"`
+	markable
 }
 
 type mediaBlock struct {
 	Type   string      `json:"type"`
 	Source mediaSource `json:"source"`
+	markable
 }
 
 type mediaSource struct {
@@ -116,49 +129,43 @@ func (m *model) Encode(request llm.Request) ([]byte, error) {
 	if m.version == Vertex {
 		out.Model, out.Version = "", Vertex
 	}
-	// A mark goes at the end of each part that other calls may share, if all up to there is enough to cache.
-	prefix := 0
-	markAfter := func(text string) *cacheControl {
-		if prefix += len(text); prefix < wire.CacheableBytes || request.Without[llm.CacheMarks] {
-			return nil
-		}
-		return &cacheControl{"ephemeral"}
-	}
 	for _, t := range request.Tools {
-		out.Tools = append(out.Tools, tool{t.Name, t.Description, t.Schema})
-		prefix += len(t.Description) + len(t.Schema)
+		out.Tools = append(out.Tools, &tool{Name: t.Name, Description: t.Description, InputSchema: t.Schema})
 	}
+	markLast(out.Tools, request.Cache.Marked(llm.InTools, 0))
 	if request.Search {
 		out.Tools = append(out.Tools, json.RawMessage(`{"type":"web_search_20250305","name":"web_search","max_uses":1}`))
 	}
-	if request.System != "" {
-		out.System = []textBlock{{"text", request.System, markAfter(request.System)}}
+	for i, text := range request.SystemBlocks() {
+		out.System = append(out.System, newTextBlock(text))
+		markLast(out.System, request.Cache.Marked(llm.InSystem, i))
 	}
 	var first []any
-	if request.Context != "" {
-		first = append(first, textBlock{"text", request.Context, markAfter(request.Context)})
+	for i, block := range request.Opening() {
+		if block.Media != nil {
+			first = appendAttachments(first, []llm.Media{*block.Media})
+		} else {
+			first = append(first, newTextBlock(block.Text))
+		}
+		markLast(first, request.Cache.Marked(llm.InOpening, i))
 	}
-	first = append(appendAttachments(first, request.Media), textBlock{Type: "text", Text: request.Prompt})
 	out.Messages = []message{{"user", first}}
-	for _, turn := range request.Turns {
-		out.Messages = appendTurn(out.Messages, turn)
-	}
-	// A conversation that has had a second turn is likely to have a third, which reads all of this again.
-	// In batches that one comes too late, and writing to the cache would only cost more.
-	if len(request.Turns) > 0 && !request.Batch && !request.Without[llm.CacheMarks] {
-		out.CacheControl = &cacheControl{"ephemeral"}
+	for i, turn := range request.Turns {
+		out.Messages = appendTurn(out.Messages, turn, request.Cache.Marked(llm.InTurns, i))
 	}
 	return wire.Body(out)
 }
 
-func appendTurn(messages []message, turn llm.Turn) []message {
+func newTextBlock(text string) *textBlock { return &textBlock{Type: "text", Text: text} }
+
+func appendTurn(messages []message, turn llm.Turn, marked bool) []message {
 	var reply []any
 	for _, block := range turn.Reply {
 		reply = append(reply, block)
 	}
 	if turn.Reply == nil {
 		if strings.TrimSpace(turn.Said) != "" {
-			reply = append(reply, textBlock{Type: "text", Text: turn.Said})
+			reply = append(reply, newTextBlock(turn.Said))
 		}
 		for _, call := range turn.Calls {
 			reply = append(reply, callBlock{"tool_use", call.ID, wire.Name(call.Name), json.RawMessage(wire.Arguments(call.Input))})
@@ -173,38 +180,39 @@ func appendTurn(messages []message, turn llm.Turn) []message {
 	}
 	answer = appendAttachments(answer, wire.MediaOf(turn, ""))
 	if turn.Text != "" {
-		answer = append(answer, textBlock{Type: "text", Text: turn.Text})
+		answer = append(answer, newTextBlock(turn.Text))
 	}
 	if len(answer) == 0 {
 		return messages
 	}
+	markLast(answer, marked)
 	return append(messages, message{"user", answer})
 }
 
-func newResultBlock(result llm.ToolResult, shown []llm.Media) resultBlock {
+func newResultBlock(result llm.ToolResult, shown []llm.Media) *resultBlock {
 	if len(shown) == 0 {
-		return resultBlock{"tool_result", result.ID, result.Text, result.Error}
+		return &resultBlock{Type: "tool_result", ToolUseID: result.ID, Content: result.Text, IsError: result.Error}
 	}
 	var content []any
 	if strings.TrimSpace(result.Text) != "" {
-		content = append(content, textBlock{Type: "text", Text: result.Text})
+		content = append(content, newTextBlock(result.Text))
 	}
 	for _, media := range shown {
 		content = append(content, newMediaBlock(media))
 	}
 	// A result that is marked as an error may hold only text.
-	return resultBlock{"tool_result", result.ID, content, false}
+	return &resultBlock{Type: "tool_result", ToolUseID: result.ID, Content: content}
 }
 
 func appendAttachments(blocks []any, attachments []llm.Media) []any {
 	for _, media := range attachments {
-		blocks = append(blocks, textBlock{Type: "text", Text: wire.Label(media)}, newMediaBlock(media))
+		blocks = append(blocks, newTextBlock(wire.Label(media)), newMediaBlock(media))
 	}
 	return blocks
 }
 
-func newMediaBlock(media llm.Media) mediaBlock {
-	block := mediaBlock{"document", mediaSource{"base64", media.Type, media.Data}}
+func newMediaBlock(media llm.Media) *mediaBlock {
+	block := &mediaBlock{Type: "document", Source: mediaSource{"base64", media.Type, media.Data}}
 	if wire.IsImage(media) {
 		block.Type = "image"
 	}

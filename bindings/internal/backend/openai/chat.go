@@ -34,15 +34,16 @@ func (m chat) Send(ctx context.Context, body []byte, alive func()) (llm.Response
 }
 
 type chatBody struct {
-	Model               string        `json:"model"`
-	MaxTokens           int64         `json:"max_tokens,omitempty"`
-	MaxCompletionTokens int64         `json:"max_completion_tokens,omitempty"`
-	Stream              bool          `json:"stream"`
-	StreamOptions       streamOptions `json:"stream_options,omitzero"`
-	Temperature         *float64      `json:"temperature,omitempty"`
-	ReasoningEffort     string        `json:"reasoning_effort,omitempty"`
-	ResponseFormat      *format       `json:"response_format,omitempty"`
-	Messages            []any         `json:"messages"`
+	Model               string          `json:"model"`
+	MaxTokens           int64           `json:"max_tokens,omitempty"`
+	MaxCompletionTokens int64           `json:"max_completion_tokens,omitempty"`
+	Stream              bool            `json:"stream"`
+	StreamOptions       streamOptions   `json:"stream_options,omitzero"`
+	Temperature         *float64        `json:"temperature,omitempty"`
+	ReasoningEffort     string          `json:"reasoning_effort,omitempty"`
+	ResponseFormat      *format         `json:"response_format,omitempty"`
+	CacheOptions        json.RawMessage `json:"prompt_cache_options,omitempty"`
+	Messages            []any           `json:"messages"`
 }
 
 type format struct {
@@ -75,7 +76,10 @@ func (m chat) Encode(request llm.Request) ([]byte, error) {
 		out.ResponseFormat = &format{Type: "json_schema"}
 		out.ResponseFormat.JSONSchema.Name, out.ResponseFormat.JSONSchema.Schema = "answer", request.Format
 	}
-	out.Messages = chatMessages(request)
+	opening := request.Opening()
+	marks := newMarker(&request, len(opening))
+	out.CacheOptions = marks.options
+	out.Messages = chatMessages(&request, opening, marks)
 	body, err := wire.Body(out)
 	if err != nil || len(request.Tools) == 0 {
 		return body, err

@@ -12,15 +12,16 @@ import (
 )
 
 type textPart struct {
-	Type         string          `json:"type"`
-	Text         string          `json:"text"`
-	CacheControl json.RawMessage `json:"cache_control,omitempty"`
+	Type string `json:"type"`
+	Text string `json:"text"`
+	blockMark
 }
 
 type mediaPart struct {
 	Type     string   `json:"type"`
 	ImageURL imageURL `json:"image_url,omitzero"`
 	File     file     `json:"file,omitzero"`
+	blockMark
 }
 
 type imageURL struct {
@@ -33,34 +34,40 @@ type file struct {
 	FileData string `json:"file_data"`
 }
 
+// afterAttachment is a place for the mark that ends an image or PDF, since gateways to Claude take one only on text.
+const afterAttachment = "(End of the attachment.)"
+
 // A transcript is the messages of a Chat Completions request.
 type transcript struct {
 	messages []any
-	// marks says that the server caches only what is marked.
-	marks bool
+	// inParts says that the model takes marks. Its texts are never joined, so that they are the same with a mark and without.
+	inParts bool
 	// alternates says that the server refuses a user's message straight after a tool's.
 	alternates bool
 	// pdfAsImage says that the server has no part of type file, and takes a PDF in the place of an image.
 	pdfAsImage bool
-	// size is the number of bytes of text so far, or their equal in media.
-	size int
 	// last is the newest message, unless that is the model's.
 	last *message
 }
 
-func chatMessages(request llm.Request) []any {
-	t := transcript{marks: !request.Without[llm.CacheMarks], alternates: request.Without[llm.UserAfterTool], pdfAsImage: request.Without[llm.FileParts]}
-	if request.System != "" {
-		t.add("system", "", request.System)
-		t.mark()
+func chatMessages(request *llm.Request, opening []llm.Block, marks marker) []any {
+	t := transcript{inParts: marks.Dialect != llm.NoMarks, alternates: request.Without[llm.UserAfterTool], pdfAsImage: request.Without[llm.FileParts]}
+	for i, text := range request.SystemBlocks() {
+		t.add("system", "", text)
+		t.mark(marks.of(llm.InSystem, i, false))
 	}
-	if request.Context != "" {
-		t.add("user", "", request.Context)
-		t.mark()
+	for i, block := range opening {
+		if block.Media == nil {
+			t.add("user", "", block.Text)
+		} else {
+			t.addMedia([]llm.Media{*block.Media})
+		}
+		if block.Media != nil && marks.Dialect == llm.CacheControl {
+			t.add("user", "", afterAttachment)
+		}
+		t.mark(marks.of(llm.InOpening, i, i == len(opening)-1))
 	}
-	t.addMedia(request.Media)
-	t.add("user", "", request.Prompt)
-	for _, turn := range request.Turns {
+	for i, turn := range request.Turns {
 		t.addReply(turn, request.Without)
 		for _, result := range turn.Results {
 			t.add("tool", result.ID, resultText(result))
@@ -72,10 +79,7 @@ func chatMessages(request llm.Request) []any {
 		if turn.Text != "" {
 			t.add("user", "", turn.Text)
 		}
-	}
-	// A conversation that has had a second turn is likely to have a third, which reads all of this again.
-	if len(request.Turns) > 0 {
-		t.mark()
+		t.mark(marks.of(llm.InTurns, i, true))
 	}
 	return t.messages
 }
@@ -83,17 +87,14 @@ func chatMessages(request llm.Request) []any {
 // add appends a message. The user's text joins a message of the user or of a tool that comes just before it,
 // because many chat templates refuse roles that do not alternate.
 func (t *transcript) add(role, callID, text string) {
-	t.size += len(text)
-	if role != "user" || t.last == nil || t.last.Role == "system" {
+	joins := t.last != nil && (role == "user" && t.last.Role != "system" || role == "system")
+	if !joins {
 		t.last = &message{role, text, callID}
 		t.messages = append(t.messages, t.last)
-		return
-	}
-	switch content := t.last.Content.(type) {
-	case string:
-		t.last.Content = content + "\n\n" + text
-	case []any:
-		t.last.Content = append(content, &textPart{Type: "text", Text: text})
+	} else if earlier, isText := t.last.Content.(string); isText && !t.inParts {
+		t.last.Content = earlier + "\n\n" + text
+	} else {
+		t.last.Content = append(t.parts(), &textPart{Type: "text", Text: text})
 	}
 }
 
@@ -106,12 +107,11 @@ func (t *transcript) addMedia(shown []llm.Media) {
 			}
 		}
 		t.add("user", "", wire.Label(media))
-		part := mediaPart{Type: "image_url", ImageURL: imageURL{wire.DataURL(media), imageDetail}}
+		part := &mediaPart{Type: "image_url", ImageURL: imageURL{wire.DataURL(media), imageDetail}}
 		if !wire.IsImage(media) && !t.pdfAsImage {
-			part = mediaPart{Type: "file", File: file{wire.PDFName(media), part.ImageURL.URL}}
+			part = &mediaPart{Type: "file", File: file{wire.PDFName(media), part.ImageURL.URL}}
 		}
 		t.last.Content = append(t.parts(), part)
-		t.size += wire.CacheableBytes
 	}
 }
 
@@ -124,16 +124,15 @@ func (t *transcript) parts() []any {
 }
 
 // mark asks for all that is there so far to be cached. Unmarked content is a string, which every server takes.
-func (t *transcript) mark() {
-	if !t.marks || t.last == nil || t.size < wire.CacheableBytes {
+func (t *transcript) mark(mark blockMark) {
+	if !mark.isSet() || t.last == nil {
 		return
 	}
 	parts := t.parts()
 	t.last.Content = parts
-	// Gateways take a mark only on text.
-	for _, part := range slices.Backward(parts) {
-		if text, ok := part.(*textPart); ok {
-			text.CacheControl = json.RawMessage(`{"type":"ephemeral"}`)
+	for at, part := range slices.Backward(parts) {
+		if _, isText := part.(*textPart); isText || mark.CacheControl == nil {
+			markLast(parts[:at+1], mark)
 			return
 		}
 	}
@@ -152,7 +151,6 @@ func (t *transcript) addReply(turn llm.Turn, without map[llm.Parameter]bool) {
 			reply = filled.Raw()
 		}
 		t.messages, t.last = append(t.messages, reply), nil
-		t.size += len(reply)
 	}
 }
 

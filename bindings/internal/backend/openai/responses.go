@@ -6,7 +6,6 @@ import (
 
 	"github.com/baton/baton/bindings/internal/backend/wire"
 	"github.com/baton/baton/bindings/llm"
-	"github.com/baton/baton/runtime/effect"
 )
 
 type responses struct {
@@ -24,18 +23,19 @@ func (m responses) Send(ctx context.Context, body []byte, alive func()) (llm.Res
 }
 
 type responsesBody struct {
-	Model           string    `json:"model"`
-	MaxOutputTokens int64     `json:"max_output_tokens"`
-	Stream          bool      `json:"stream"`
-	Store           bool      `json:"store"`
-	Temperature     *float64  `json:"temperature,omitempty"`
-	Reasoning       reasoning `json:"reasoning,omitzero"`
-	PromptCacheKey  string    `json:"prompt_cache_key,omitempty"`
-	Tools           []any     `json:"tools,omitempty"`
-	MaxToolCalls    int       `json:"max_tool_calls,omitempty"`
-	Include         []string  `json:"include,omitempty"`
-	Instructions    string    `json:"instructions,omitempty"`
-	Input           []any     `json:"input"`
+	Model           string          `json:"model"`
+	MaxOutputTokens int64           `json:"max_output_tokens"`
+	Stream          bool            `json:"stream"`
+	Store           bool            `json:"store"`
+	Temperature     *float64        `json:"temperature,omitempty"`
+	Reasoning       reasoning       `json:"reasoning,omitzero"`
+	PromptCacheKey  string          `json:"prompt_cache_key,omitempty"`
+	CacheOptions    json.RawMessage `json:"prompt_cache_options,omitempty"`
+	Tools           []any           `json:"tools,omitempty"`
+	MaxToolCalls    int             `json:"max_tool_calls,omitempty"`
+	Include         []string        `json:"include,omitempty"`
+	Instructions    string          `json:"instructions,omitempty"`
+	Input           []any           `json:"input"`
 }
 
 type reasoning struct {
@@ -50,9 +50,9 @@ type responsesTool struct {
 }
 
 type inputText struct {
-	Type       string          `json:"type"`
-	Text       string          `json:"text"`
-	Breakpoint json.RawMessage `json:"prompt_cache_breakpoint,omitempty"`
+	Type string `json:"type"`
+	Text string `json:"text"`
+	blockMark
 }
 
 type callItem struct {
@@ -75,6 +75,7 @@ type inputMedia struct {
 	Detail   string `json:"detail,omitempty"`
 	Filename string `json:"filename,omitempty"`
 	FileData string `json:"file_data,omitempty"`
+	blockMark
 }
 
 func (m responses) Encode(request llm.Request) ([]byte, error) {
@@ -92,71 +93,96 @@ func (m responses) Encode(request llm.Request) ([]byte, error) {
 		out.Include = []string{"web_search_call.action.sources"}
 	}
 
-	// The server's own breakpoint is at the newest message, after the part in which calls differ.
-	system, shared := inputText{Type: "input_text", Text: request.System}, inputText{Type: "input_text", Text: request.Context}
-	if prefix := request.System + request.Context; len(prefix) >= wire.CacheableBytes && !request.Without[llm.CacheMarks] {
-		shared.Breakpoint = json.RawMessage(`{"mode":"explicit"}`)
-		if len(request.System) >= wire.CacheableBytes {
-			system.Breakpoint, prefix = shared.Breakpoint, request.System
+	opening := request.Opening()
+	marks := newMarker(&request, len(opening))
+	out.PromptCacheKey = request.Cache.Key
+	out.CacheOptions = marks.options
+	// The field instructions cannot have a breakpoint.
+	if marks.Dialect == llm.Breakpoints && wire.ToolSize(request.Tools)+len(request.System) >= wire.OpenAICacheable && request.System != "" {
+		var system []any
+		for i, text := range request.SystemBlocks() {
+			system = append(system, newInputText(text))
+			markLast(system, marks.of(llm.InSystem, i, false))
 		}
-		out.PromptCacheKey = effect.Hash([]byte(prefix))
-	}
-	if system.Breakpoint != nil {
-		out.Input = append(out.Input, message{Role: "developer", Content: []inputText{system}})
+		out.Input = append(out.Input, message{Role: "developer", Content: system})
 	} else {
 		out.Instructions = request.System
 	}
 	var first []any
-	if request.Context != "" {
-		first = append(first, shared)
+	for i, block := range opening {
+		if block.Media != nil {
+			first = appendAttachments(first, []llm.Media{*block.Media})
+		} else {
+			first = append(first, newInputText(block.Text))
+		}
+		markLast(first, marks.of(llm.InOpening, i, i == len(opening)-1))
 	}
-	out.Input = append(out.Input, message{Role: "user", Content: append(first, userInput(request.Media, request.Prompt)...)})
-
-	for _, turn := range request.Turns {
-		for _, item := range turn.Reply {
-			out.Input = append(out.Input, item)
-		}
-		if turn.Reply == nil {
-			if turn.Said != "" {
-				out.Input = append(out.Input, message{Role: "assistant", Content: turn.Said})
-			}
-			for _, call := range turn.Calls {
-				out.Input = append(out.Input, callItem{"function_call", call.ID, wire.Name(call.Name), wire.Arguments(call.Input)})
-			}
-		}
-		for _, result := range turn.Results {
-			out.Input = append(out.Input, callOutput{"function_call_output", result.ID, toolOutput(result, wire.MediaOf(turn, result.ID))})
-		}
-		if attachments := wire.MediaOf(turn, ""); len(attachments) > 0 {
-			out.Input = append(out.Input, message{Role: "user", Content: userInput(attachments, turn.Text)})
-		} else if turn.Text != "" {
-			out.Input = append(out.Input, message{Role: "user", Content: turn.Text})
-		}
+	out.Input = append(out.Input, message{Role: "user", Content: first})
+	for i, turn := range request.Turns {
+		out.Input = appendAnswer(appendReply(out.Input, turn), turn, marks.of(llm.InTurns, i, true))
 	}
 	return wire.Body(out)
 }
 
-func userInput(attachments []llm.Media, text string) (parts []any) {
-	for _, media := range attachments {
-		parts = append(parts, inputText{Type: "input_text", Text: wire.Label(media)}, newInputMedia(media))
+func appendReply(items []any, turn llm.Turn) []any {
+	for _, item := range turn.Reply {
+		items = append(items, item)
 	}
-	return append(parts, inputText{Type: "input_text", Text: text})
+	if turn.Reply != nil {
+		return items
+	}
+	if turn.Said != "" {
+		items = append(items, message{Role: "assistant", Content: turn.Said})
+	}
+	for _, call := range turn.Calls {
+		items = append(items, callItem{"function_call", call.ID, wire.Name(call.Name), wire.Arguments(call.Input)})
+	}
+	return items
 }
 
-func toolOutput(result llm.ToolResult, shown []llm.Media) any {
-	if len(shown) == 0 {
-		return resultText(result)
+// appendAnswer adds what follows a reply, with a mark at its end.
+func appendAnswer(items []any, turn llm.Turn, mark blockMark) []any {
+	said := appendAttachments(nil, wire.MediaOf(turn, ""))
+	if len(said) > 0 || turn.Text != "" {
+		said = append(said, newInputText(turn.Text))
 	}
-	parts := []any{inputText{Type: "input_text", Text: resultText(result)}}
-	for _, media := range shown {
-		parts = append(parts, newInputMedia(media))
+	for i, result := range turn.Results {
+		parts := []any{newInputText(resultText(result))}
+		for _, media := range wire.MediaOf(turn, result.ID) {
+			parts = append(parts, newInputMedia(media))
+		}
+		if i == len(turn.Results)-1 && said == nil {
+			markLast(parts, mark)
+		}
+		items = append(items, callOutput{"function_call_output", result.ID, plainest(parts)})
+	}
+	if said == nil {
+		return items
+	}
+	markLast(said, mark)
+	return append(items, message{Role: "user", Content: plainest(said)})
+}
+
+// plainest returns a lone text without a mark as a string, which every server takes.
+func plainest(parts []any) any {
+	if text, ok := parts[0].(*inputText); ok && len(parts) == 1 && !text.isSet() {
+		return text.Text
 	}
 	return parts
 }
 
-func newInputMedia(media llm.Media) inputMedia {
-	if wire.IsImage(media) {
-		return inputMedia{Type: "input_image", ImageURL: wire.DataURL(media), Detail: imageDetail}
+func appendAttachments(parts []any, attachments []llm.Media) []any {
+	for _, media := range attachments {
+		parts = append(parts, newInputText(wire.Label(media)), newInputMedia(media))
 	}
-	return inputMedia{Type: "input_file", Filename: wire.PDFName(media), FileData: wire.DataURL(media)}
+	return parts
+}
+
+func newInputText(text string) *inputText { return &inputText{Type: "input_text", Text: text} }
+
+func newInputMedia(media llm.Media) *inputMedia {
+	if wire.IsImage(media) {
+		return &inputMedia{Type: "input_image", ImageURL: wire.DataURL(media), Detail: imageDetail}
+	}
+	return &inputMedia{Type: "input_file", Filename: wire.PDFName(media), FileData: wire.DataURL(media)}
 }

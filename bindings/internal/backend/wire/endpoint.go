@@ -65,7 +65,7 @@ func (e Endpoint) Post(ctx context.Context, path string, header http.Header, bod
 	if response.StatusCode >= http.StatusMultipleChoices {
 		return llm.Response{Server: server}, statusError(response)
 	}
-	err = readEvents(response.Body, reader, alive)
+	err = readEvents(response.Body, watchBeginning(ctx, reader), alive)
 	reply, endingErr := reader.Response(&CallIDs{request: body})
 	reply.Server = server + " " + reply.Server
 	if err == nil {

@@ -88,6 +88,7 @@ var refusals = []refusal{
 var parameters = []refusal{
 	{parameter: llm.Temperature, says: `temperature`},
 	{parameter: llm.Effort, says: `effort|output_config|does not support thinking|'reasoning'|think value|reasoningconfig|thinking.(level|budget)|only works in thinking mode`},
+	{parameter: llm.CacheMode, says: `prompt_cache_options`},
 	{parameter: llm.CacheMarks, says: `cache_control|prompt_cache`},
 	{parameter: llm.StreamUsage, says: `stream_options`},
 	{parameter: llm.MaxTokensName, says: `max_completion_tokens.*instead|instead.*max_completion_tokens`},

@@ -23,8 +23,6 @@ const (
 	maxStream = 25 * MaxReply
 	// drainTime is how long a finished stream may take to close before its connection is given up.
 	drainTime = 200 * time.Millisecond
-	// CacheableBytes is about the shortest prefix that any provider caches, 512 tokens.
-	CacheableBytes = 2048
 )
 
 // ErrTooLarge ends a reply that passes [MaxReply].
