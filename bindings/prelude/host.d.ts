@@ -1,34 +1,52 @@
-/** What the runtime gives to each prelude. docs/embedding.md describes it. */
+/** What the runtime gives to each prelude. */
 declare const host: {
+  /** Makes a call. Only JSON crosses. `recover` can turn a failure into a value. */
   call(
     op: string,
     input: unknown,
     options?: { label?: string; phase?: string; role?: string; site?: unknown; scope?: unknown; recover?(failure: any): unknown },
   ): Promise<any>
+  /** Withdraws a `sleep` call. */
   cancel(timer: unknown): void
+  /** Calls one of the binding's `Functions`, synchronously. */
   apply(name: string, input: unknown): any
+  /** A `notice` is shown once for each attempt. */
   log(level: 'info' | 'warn' | 'error' | 'notice', text: string): void
   phase(title: string): void
+  /** Says what the script has read of a result whose request has `ReadInParts`. */
   observe(part: string): void
+  /** Records a failure that became `null`, which makes the run incomplete. */
   absorb(error: unknown, label: string, where?: string): void
+  /** Ends the run as failed. */
   fail(message: string, result: unknown): never
+  /** This and `withLimits` run code in a scope of its own. */
   workflow(reference: string, args: unknown): Promise<any>
   withLimits<T>(limits: unknown, run: () => T): T
+  /** The current workflow's defaults, for a later `call`. */
   scope(): unknown
+  /** Runs a script's function for the call that ended with `id`. `callbacks` lists those that are running. */
   callback(id: string, onMiss: () => void, run: () => unknown): void
   callbacks(): string[]
   inTree<T>(tree: { id: string } | undefined, run: () => T): T
   tree(): any
+  /** The current workflow's arguments. `onError` is its default. */
   args(): any
   onError(): string
+  /** The current place in the user's script, for a later `call` or a `typeError` that points there. */
   site(fallback?: unknown): unknown
   typeError(message: string, site: unknown): TypeError
+  /** An error's message, after its place in the script. */
   explain(thrown: unknown): string
+  /** The tokens of the results so far, and the cap. */
   tokens(): [spent: number, total: number]
+  /** Says that the calls now outstanding need not be waited for. */
   abandon(): void
+  /** Runs NAME.js from the binding's `OnDemand` once, and returns what it put in `provided`. */
   load(name: string): any
+  /** 64 hex digits. They, and the time that `started` gives, are the same on resume. */
   random(purpose: string): string
   started(): number
+  /** Whether a call of an earlier attempt has ended with an entry of kind `approval`. */
   metApproval(): boolean
   currentRun(): [id: string, workflow: string, url: string]
   /** It is set once a script may hold a secret's placeholder. */

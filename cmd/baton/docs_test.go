@@ -20,7 +20,7 @@ var (
 func readPages(t *testing.T) map[string]string {
 	paths, err := filepath.Glob("../../docs/*.md")
 	pages := map[string]string{}
-	for _, path := range append(paths, "../../README.md") {
+	for _, path := range append(paths, "../../README.md", "../../examples/README.md") {
 		content, readErr := os.ReadFile(path)
 		if err != nil || readErr != nil {
 			t.Fatal(err, readErr)

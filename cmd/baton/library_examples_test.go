@@ -184,16 +184,10 @@ func TestExampleCommandsOfTheLibraryPage(t *testing.T) {
 		*) echo +x ;;
 	esac`)
 	libraryProgram(p, "baton", `[ "$1" = final ] || set -- "$@" --offline; exec '`+clitest.Binary()+`' "$@"`)
-	blocks := exampleBlocks(t, "library.md")["sh"]
-	wantEqual(t, "blocks", len(blocks), 14)
+	blocks := append(exampleBlocks(t, "library.md")["sh"], exampleBlocks(t, "../examples/README.md")["sh"]...)
+	wantEqual(t, "blocks", len(blocks), 13)
 	for _, block := range blocks {
-		result := libraryShell(p, block)
-		// A stand-in's finding is critical, so the gate holds.
-		if strings.Contains(block, "failOn=") {
-			result.Exits(1).Says("are major or worse")
-		} else {
-			result.Exits(0)
-		}
+		libraryShell(p, block).Exits(0)
 	}
 }
 

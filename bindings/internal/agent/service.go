@@ -1,7 +1,3 @@
-// Package agent serves agent(): everything between a script's call and a model.
-//
-// Resolving turns the call's options into a request whose fields decide the answer. Performing it holds a
-// conversation with a model, runs a coding agent, or makes up an offline stand-in.
 package agent
 
 import (

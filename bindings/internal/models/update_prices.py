@@ -1,4 +1,11 @@
-"""Writes prices.tsv from the installed release of the genai-prices catalogue. docs/prices.md has the command."""
+"""Writes prices.tsv from the installed release of genai-prices, a catalogue under the MIT licence.
+
+    pip install --upgrade genai-prices
+    python bindings/internal/models/update_prices.py
+    go test ./bindings/internal/models
+
+Models that the catalogue lacks are kept by hand in pricelist.go, and a test says when it has caught up.
+"""
 
 import re
 from collections.abc import Iterator

@@ -12,7 +12,7 @@ import (
 	"github.com/baton/baton/runtime/effect"
 )
 
-// Handlers returns those behind prelude/worktrees.js. docs/journal.md lists their requests and results.
+// Handlers returns those behind prelude/worktrees.js. The package's comment lists their requests and results.
 func (t *Trees) Handlers() map[string]effect.Handler {
 	open := change(t, (*tree).openCall, t.standInOpen)
 	open.Resolve = t.resolveOpen

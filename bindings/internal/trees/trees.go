@@ -1,6 +1,3 @@
-// Package trees gives every checkout of a run one lifecycle, whether worktree() or an isolated agent has asked for it:
-// it is made, recorded after each write, set back to a state in the journal, committed, and put away. It also serves
-// the worktree global.
 package trees
 
 import (

@@ -1,8 +1,3 @@
-// Package batch holds the rules for a run's batches as a state machine: when requests are submitted and which go
-// together, how each batch is followed to its end or given up, and when the room that it holds under the caps is free.
-//
-// A batch belongs to the run, and not to a call or an attempt. Its replies are journalled whether or not a call is
-// waiting. Like package core, the machine never blocks, locks or reads a clock.
 package batch
 
 import (

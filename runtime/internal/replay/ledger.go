@@ -1,5 +1,3 @@
-// Package replay holds the rules that decide which recorded results an attempt may use. It does no I/O.
-// docs/resume.md states the rules, and docs/architecture.md why they are sound.
 package replay
 
 import (

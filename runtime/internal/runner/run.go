@@ -1,5 +1,3 @@
-// Package runner does what package core decides. It owns the goroutines, the lock around the state, the journal
-// file and the script's machine, and implements the hosts that scripts and handlers see.
 package runner
 
 import (

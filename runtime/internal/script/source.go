@@ -1,4 +1,3 @@
-// Package script finds workflow files, bundles each with its imports, and checks its meta and arguments.
 package script
 
 import (
