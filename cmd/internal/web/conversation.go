@@ -1,6 +1,7 @@
 package web
 
 import (
+	"bytes"
 	"cmp"
 	"net/http"
 	"slices"
@@ -22,6 +23,12 @@ type shownCall struct {
 	Delegates []callLink `json:"delegates,omitempty"`
 	// Forks are the calls that go on from this one in another conversation.
 	Forks []callLink `json:"forks,omitempty"`
+	// Outdated says that the attempt in view has not made the call. Successor is the one that it has made in its place.
+	Outdated  bool      `json:"outdated,omitempty"`
+	Successor *callLink `json:"successor,omitempty"`
+	// Stdout and Stderr are those of a command that failed, where its message lacks some of them.
+	Stdout string `json:"stdout,omitempty"`
+	Stderr string `json:"stderr,omitempty"`
 }
 
 type callLink struct {
@@ -42,15 +49,19 @@ func (s *server) showConversation(w http.ResponseWriter, r *http.Request, id str
 	if err != nil {
 		return err
 	}
-	conversation, _ := conversationOf(run, chosen)
-	if run, err = view.ReadCalls(s.Runner.Place.History(), id, conversation); err != nil {
+	if run, err = s.readAttempt(r, id, sessionOf(run, chosen)...); err != nil {
 		return err
 	}
-	_, forks := conversationOf(run, run.Call(chosen.ID))
+	conversation, forks := conversationOf(run, run.Call(chosen.ID))
 	calls := make([]shownCall, len(conversation))
-	for i, listed := range conversation {
-		call := run.Call(listed.ID)
-		calls[i] = shownCall{Call: call, Caller: linkTo(run, run.Call(cmp.Or(call.Parent, call.Within))), Forks: forks[call]}
+	for i, call := range conversation {
+		calls[i] = shownCall{
+			Call: call, Caller: linkTo(run, run.Call(cmp.Or(call.Parent, call.Within))), Forks: forks[call],
+			Outdated: call.Attempt != run.Attempt.Number, Stdout: call.Printed("stdout"), Stderr: call.Printed("stderr"),
+		}
+		if calls[i].Outdated {
+			calls[i].Successor = linkTo(run, run.Successor(call))
+		}
 		calls[i].Transcript, calls[i].Delegates = transcriptOf(run, call)
 	}
 	return reply(w, http.StatusOK, map[string]any{"calls": calls})
@@ -71,36 +82,65 @@ func (s *server) showRequests(w http.ResponseWriter, r *http.Request, id string)
 	return reply(w, http.StatusOK, map[string]any{"requests": sent[call.ID]})
 }
 
-// conversationOf returns the calls of a session that lead to the chosen one and go on from it, with those that failed
-// on the way. Forks make a session a tree, and the journal does not say which side is the original: after the chosen
-// call, the conversation takes the side that began first, and forks holds the others.
-func conversationOf(run *view.Run, chosen *view.Call) (calls []*view.Call, forks map[*view.Call][]callLink) {
-	followers, next, first := map[*view.Call][]*view.Call{}, map[*view.Call]*view.Call{}, chosen
+// pathTo returns the calls of a session that lead to one, and that one, in order.
+func pathTo(run *view.Run, last *view.Call) (calls []*view.Call) {
+	seen := map[*view.Call]bool{}
+	for call := last; call != nil && !seen[call]; call = run.Call(call.Follows) {
+		seen[call] = true
+		calls = append(calls, call)
+	}
+	slices.Reverse(calls)
+	return calls
+}
+
+func followersIn(run *view.Run) map[*view.Call][]*view.Call {
+	followers := map[*view.Call][]*view.Call{}
 	for _, call := range run.Calls {
 		if before := run.Call(call.Follows); before != nil {
 			followers[before] = append(followers[before], call)
 		}
 	}
-	for before := run.Call(first.Follows); before != nil && next[before] == nil && before != chosen; before = run.Call(first.Follows) {
-		next[before], first = first, before
+	return followers
+}
+
+// sessionOf returns every call of the chosen one's session and of its forks.
+func sessionOf(run *view.Run, chosen *view.Call) []*view.Call {
+	calls, followers := pathTo(run, chosen), followersIn(run)
+	for i := 0; i < len(calls); i++ {
+		before := calls[i]
+		calls = append(calls, followers[before]...)
+		delete(followers, before)
 	}
+	return calls
+}
+
+// conversationOf returns the calls that lead to the chosen one, and those that go on from it in the same fork, with the
+// ones that failed on the way. forks holds the calls with which other forks, or the original, go on from each.
+func conversationOf(run *view.Run, chosen *view.Call) (calls []*view.Call, forks map[*view.Call][]callLink) {
+	path, followers := pathTo(run, chosen), followersIn(run)
 	forks = map[*view.Call][]callLink{}
-	for call := first; call != nil && !slices.Contains(calls, call); call = next[call] {
+	// A call that failed is followed by none, and the session goes on from the one before.
+	if len(path) > 1 && chosen.State == view.Failed && chosen.Attempt == run.Attempt.Number {
+		path = path[:len(path)-1]
+	}
+	for i := 0; i < len(path); i++ {
+		call := path[i]
 		calls = append(calls, call)
-		// A call that failed is followed by none, and the session goes on from the one before.
-		if after := next[call]; after != nil && after.State == view.Failed && after.Attempt == run.Attempt.Number {
-			next[call] = nil
-		}
 		for _, follower := range followers[call] {
+			isLast := i == len(path)-1
+			inLine := isLast && sameFork(follower, chosen) || !isLast && sameFork(follower, path[i+1])
 			switch {
-			case follower.State == view.Failed:
+			case !isLast && follower == path[i+1]:
+			case follower == chosen || inLine && follower.State == view.Failed:
 				calls = append(calls, follower)
-			case next[call] == nil:
-				next[call] = follower
-			case next[call] != follower:
+			case inLine && isLast:
+				path = append(path, follower)
+			default:
 				forks[call] = append(forks[call], *linkTo(run, follower))
 			}
 		}
 	}
 	return calls, forks
 }
+
+func sameFork(a, b *view.Call) bool { return bytes.Equal(a.Request["fork"], b.Request["fork"]) }

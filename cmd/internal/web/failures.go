@@ -8,6 +8,22 @@ import (
 	"github.com/baton/baton/runtime/effect"
 )
 
+// addFailedCalls ties the failures of an attempt that has ended to their calls.
+func (u *update) addFailedCalls(run *view.Run) {
+	u.FailedCalls = callsOf(u.Failures, run.Calls)
+	for _, call := range run.Calls {
+		if u.Error != nil && call.Failure != nil && u.EndingCall == 0 && strings.HasSuffix(u.Error.Message, call.Failure.Message) {
+			u.EndingCall = call.ID
+		}
+	}
+	u.Printed = map[int]string{}
+	for _, id := range append([]int{u.EndingCall}, u.FailedCalls...) {
+		if call := run.Call(id); call != nil && call.PrintedLast() != "" {
+			u.Printed[id] = call.PrintedLast()
+		}
+	}
+}
+
 // callsOf finds the call of each failure, or 0. An outcome lists failures without their calls, so they are matched
 // by their text.
 func callsOf(failures []effect.Failure, calls []*view.Call) []int {

@@ -75,8 +75,31 @@ func (s *server) showRun(w http.ResponseWriter, r *http.Request, id string) erro
 	if err := follower.Until(r.Context(), func(bool) bool { return wait != "true" || follower.Outcome != nil }); err != nil {
 		return err
 	}
+	follower.CheckBranches(r.Context(), follower.History)
 	calls := slices.DeleteFunc(append([]*view.Call{}, follower.Calls...), (*view.Call).IsMinor)
 	return reply(w, http.StatusOK, follower.Report(calls))
+}
+
+// attemptIn returns the attempt that a request's query names, or 0 for the latest.
+func (s *server) attemptIn(r *http.Request, id string) (int, error) {
+	number := r.URL.Query().Get("attempt")
+	if number == "" {
+		return 0, nil
+	}
+	_, attempt, err := view.FindAttempt(s.Runner.Place.History(), id+"@"+number)
+	if err != nil {
+		return 0, refuse(child.Unknown, "%.300v", err)
+	}
+	return attempt, nil
+}
+
+// readAttempt reads the attempt that a request names, with the detail of some calls.
+func (s *server) readAttempt(r *http.Request, id string, calls ...*view.Call) (*view.Run, error) {
+	attempt, err := s.attemptIn(r, id)
+	if err != nil {
+		return nil, err
+	}
+	return view.ReadAttempt(s.Runner.Place.History(), id, attempt, calls)
 }
 
 // findCall returns the call that a path names, and its run, without their detail.
@@ -85,11 +108,14 @@ func (s *server) findCall(r *http.Request, id string) (*view.Run, *view.Call, er
 	if err != nil {
 		return nil, nil, err
 	}
-	run, err := view.Read(s.Runner.Place.History(), id, nil)
-	if err == nil && run.Call(number) == nil {
-		err = refuse(child.Unknown, "run %s has no call %d; its items list them", id, number)
+	run, err := s.readAttempt(r, id)
+	if err != nil {
+		return nil, nil, err
 	}
-	return run, run.Call(number), err
+	if run.Call(number) == nil {
+		return nil, nil, refuse(child.Unknown, "run %s has no call %d; its items list them", id, number)
+	}
+	return run, run.Call(number), nil
 }
 
 func (s *server) showCall(w http.ResponseWriter, r *http.Request, id string) error {
@@ -97,7 +123,7 @@ func (s *server) showCall(w http.ResponseWriter, r *http.Request, id string) err
 	if err != nil {
 		return err
 	}
-	run, err := view.ReadCalls(s.Runner.Place.History(), id, []*view.Call{call})
+	run, err := s.readAttempt(r, id, call)
 	if err != nil {
 		return err
 	}
@@ -119,7 +145,7 @@ func (s *server) sendAttachment(w http.ResponseWriter, r *http.Request, id strin
 
 func (s *server) showDiff(w http.ResponseWriter, r *http.Request, id string) error {
 	history := s.Runner.Place.History()
-	run, err := view.Read(history, id, nil)
+	run, err := s.readAttempt(r, id)
 	if err != nil {
 		return err
 	}

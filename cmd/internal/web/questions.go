@@ -2,10 +2,11 @@ package web
 
 import (
 	"bytes"
-	"encoding/json"
 	"slices"
 
+	"github.com/baton/baton/cmd/internal/plain"
 	"github.com/baton/baton/cmd/internal/view"
+	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/runtime/effect"
 )
 
@@ -16,6 +17,11 @@ type askedQuestion struct {
 	// ended while it was open) or withdrawn (the latest attempt did not ask it).
 	State  string `json:"state"`
 	Answer string `json:"answer"`
+	// By is who answered, if they said. Expired says that the deadline came first, and Answer is then the default.
+	By      string `json:"by"`
+	Expired bool   `json:"expired"`
+	// Left says that the answer waits for the run to take it.
+	Left bool `json:"left"`
 
 	call int
 }
@@ -36,7 +42,12 @@ func (l questionList) answeredBy(event effect.Event) *askedQuestion {
 func (l *questionList) apply(run *view.Run, event effect.Event) bool {
 	if answered := l.answeredBy(event); answered != nil {
 		answered.State = "answered"
-		_ = json.Unmarshal(event.Value, &answered.Answer) // An answer is a string.
+		answered.Answer = plain.Value(event.Value)
+		answered.Left = false
+		if event.Answer != nil {
+			answered.By = event.Answer.By
+			answered.Expired = event.Answer.Expired
+		}
 		return true
 	}
 	if event.Type != effect.EventAsked {
@@ -53,10 +64,29 @@ func (l *questionList) apply(run *view.Run, event effect.Event) bool {
 	}
 	if i < 0 {
 		*l = append(*l, asked)
+	} else if old := (*l)[i]; old.ID == asked.ID && old.Left {
+		old.call = asked.call
 	} else {
 		(*l)[i] = asked
 	}
 	return true
+}
+
+// findAnswers looks for those that have been left for a run, which its journal does not have yet.
+func (l questionList) findAnswers(history runtime.History, id string) (found bool) {
+	for _, q := range l {
+		if q.State == "answered" || q.Left {
+			continue
+		}
+		if answer, left := history.Answered(id, q.ID); left {
+			q.Answer = answer.Text
+			q.By = answer.By
+			q.Expired = answer.Expired
+			q.Left = true
+			found = true
+		}
+	}
+	return found
 }
 
 func (l questionList) list(run *view.Run) []askedQuestion {
@@ -73,6 +103,9 @@ func (l questionList) list(run *view.Run) []askedQuestion {
 			all[i].State = "pending"
 		default:
 			all[i].State = "withdrawn"
+		}
+		if q.Left && all[i].State != "withdrawn" {
+			all[i].State = "answered"
 		}
 	}
 	return all

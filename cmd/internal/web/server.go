@@ -72,6 +72,7 @@ func (s *server) routes() http.Handler {
 		"GET /api/runs/{run}/view":                       s.ofRun(s.streamView),
 		"GET /api/runs/{run}/view/calls/{call}":          s.ofRun(s.showConversation),
 		"GET /api/runs/{run}/view/calls/{call}/requests": s.ofRun(s.showRequests),
+		"GET /api/runs/{run}/view/search":                s.ofRun(s.searchCalls),
 		"GET /api/view/compare":                          s.compareRuns,
 		"GET /api/view/evals":                            s.listEvals,
 		"GET /api/view/evals/{eval}":                     s.ofEval(s.showEval),

@@ -22,6 +22,9 @@ const (
 // the page a layout.
 const updateInterval = time.Second
 
+// outsideInterval is how often the page learns of what no event tells: answers left for the run, and the fate of its branches.
+const outsideInterval = 2 * time.Second
+
 // An update brings the page up to date. page/types.ts mirrors it.
 type update struct {
 	view.Report
@@ -41,15 +44,25 @@ type update struct {
 	TreeEvents map[string]int `json:"treeEvents"`
 	// FailedCalls holds the call of each of Failures, or 0 for a throw of the script's, once the attempt has ended.
 	FailedCalls []int `json:"failedCalls"`
-	StartedAt   int64 `json:"startedAt"`
+	// EndingCall is the call whose failure ended the attempt, or 0.
+	EndingCall int `json:"endingCall"`
+	// Printed holds, by call, the end of what those commands wrote on stdout, if their messages lack it.
+	Printed   map[int]string `json:"printed"`
+	Approvals []approval     `json:"approvals"`
+	Refused   []refusal      `json:"refused"`
+	// Passed says that the run has a later attempt than this one.
+	Passed    bool  `json:"passed"`
+	StartedAt int64 `json:"startedAt"`
 	// Now is the server's time, or the end of the attempt.
 	Now int64 `json:"now"`
 }
 
 // A row is a call on the timeline.
 type row struct {
-	ID     int        `json:"id"`
-	Name   string     `json:"name"`
+	ID   int    `json:"id"`
+	Name string `json:"name"`
+	// Hint sets the call apart from others with its name.
+	Hint   string     `json:"hint"`
 	Node   string     `json:"node"`
 	State  view.State `json:"state"`
 	Reused bool       `json:"reused"`
@@ -66,7 +79,8 @@ type row struct {
 	FinishedAt int64  `json:"finishedAt"`
 	Tokens     int64  `json:"tokens"`
 	// Cost is -1 when it is unknown.
-	Cost float64 `json:"cost"`
+	Cost      float64 `json:"cost"`
+	Estimated bool    `json:"estimated"`
 	// Steps changes whenever the call's transcript does.
 	Steps int `json:"steps"`
 }
@@ -80,6 +94,7 @@ type logLine struct {
 // A pageView is what one page has been sent of a run, and what it has not.
 type pageView struct {
 	run        *view.Run
+	hints      hints
 	order      graph.Order
 	steps      map[int]int
 	log        []logLine
@@ -91,26 +106,48 @@ type pageView struct {
 	sent map[int]row
 }
 
-// streamView follows a run through all its attempts, for as long as the page is open.
+// streamView follows a run through all its attempts, or up to the one that is named, for as long as the page is open.
 func (s *server) streamView(w http.ResponseWriter, r *http.Request, id string) error {
+	attempt, err := s.attemptIn(r, id)
+	if err != nil {
+		return err
+	}
 	out, follower := newStream(w), s.Runner.Follow(id)
-	page := &pageView{run: &follower.Run, steps: map[int]int{}, treeEvents: map[string]int{}}
+	page := &pageView{
+		run: &follower.Run, steps: map[int]int{}, treeEvents: map[string]int{},
+		hints: hints{byCall: map[int]string{}, firsts: map[string]*firstCall{}},
+	}
+	follower.Last = attempt
 	follower.OnEvent = page.apply
 	follower.Whole = func(event effect.Event) bool {
-		return event.Type == effect.EventLog || page.questions.answeredBy(event) != nil
+		return event.Type == effect.EventLog || event.Type == effect.EventQueued && event.Class != effect.File || page.questions.answeredBy(event) != nil
 	}
-	unsent, sentAt := false, time.Time{}
-	err := follower.Until(r.Context(), func(changed bool) bool {
+	send := func() {
+		next := page.next()
+		next.Passed = follower.Passed
+		out.send("", next)
+	}
+	unsent := false
+	var sentAt, lookedAt time.Time
+	err = follower.Until(r.Context(), func(changed bool) bool {
+		if page.urgent || changed && follower.Outcome != nil || time.Since(lookedAt) >= outsideInterval {
+			answered := page.questions.findAnswers(follower.History, id)
+			moved := follower.CheckBranches(r.Context(), follower.History)
+			changed = changed || answered || moved
+			lookedAt = time.Now()
+		}
 		unsent = unsent || changed
 		if unsent && (page.urgent || follower.Outcome != nil || time.Since(sentAt) >= updateInterval) {
-			out.send("", page.next())
-			unsent, sentAt, page.urgent = false, time.Now(), false
+			send()
+			unsent = false
+			page.urgent = false
+			sentAt = time.Now()
 		}
 		out.flush()
 		return false
 	})
 	if r.Context().Err() == nil {
-		out.send("", page.next())
+		send()
 		out.fail(err)
 	}
 	return nil
@@ -118,6 +155,7 @@ func (s *server) streamView(w http.ResponseWriter, r *http.Request, id string) e
 
 func (p *pageView) apply(event effect.Event) {
 	p.order.Apply(event)
+	p.hints.apply(event)
 	p.urgent = p.questions.apply(p.run, event) || p.urgent
 	if call := p.run.Call(event.Call); call != nil && event.Mark != nil {
 		p.treeEvents[call.Tree]++
@@ -141,46 +179,69 @@ func (p *pageView) apply(event effect.Event) {
 func (p *pageView) next() update {
 	run := p.run
 	next := update{
-		Report: run.Report(nil), Fresh: p.sent == nil, Rows: []row{}, Log: append([]logLine{}, p.log...),
+		Report: run.Report(nil), Fresh: p.sent == nil, Log: append([]logLine{}, p.log...),
 		Graph: graph.Build(run, &p.order), Saved: run.Saved.Bill(), StartedAt: run.StartedAt, Now: run.UpdatedAt,
 		CacheHits: run.CacheHits(), KeptTurns: run.KeptTurns, Asked: p.questions.list(run), TreeEvents: p.treeEvents,
 	}
+	next.Approvals = approvalsOf(run, next.Asked)
+	next.Refused = refusalsOf(run)
 	if run.Outcome != nil {
-		next.FailedCalls = callsOf(next.Failures, run.Calls)
+		next.addFailedCalls(run)
 	}
 	_, next.Phases = run.Tallies()
 	next.PhaseTotals = next.Report.Phases
 	if run.Outcome == nil {
 		next.Now = time.Now().UnixMilli()
 	}
-	if p.log = nil; p.sent == nil {
+	p.log = nil
+	next.Rows = p.changedRows(next.Graph)
+	return next
+}
+
+// changedRows returns those that differ from what the page has been sent.
+func (p *pageView) changedRows(drawn *graph.Graph) []row {
+	if p.sent == nil {
 		p.sent = map[int]row{}
 	}
-	for _, call := range run.Calls {
+	rows, labelled := []row{}, map[string]int{}
+	for _, call := range p.run.Calls {
+		labelled[call.Label]++
+	}
+	for _, call := range p.run.Calls {
 		if call.IsMinor() {
 			continue
 		}
-		now := row{
-			ID: call.ID, Name: p.sent[call.ID].Name, Node: next.Graph.NodeOf(call.ID), State: call.State, Reused: call.Reused, Tool: call.Tool,
-			QueuedAt: call.QueuedAt, StartedAt: call.StartedAt, FinishedAt: call.FinishedAt,
-			Tokens: call.Usage.Tokens(), Cost: call.Usage.Cost, Steps: p.steps[call.ID],
-			Cached: call.Reused && call.From == effect.FromCache, KeptTurns: call.KeptTurns, InBatch: call.BatchedAt != 0,
-		}
-		if call.RanAgain() {
-			now.Why = call.Why
-		}
-		if followed := run.Call(call.Follows); followed != nil {
-			now.Follows = followed.ID
-		}
-		if now.Name == "" {
-			now.Name = progress.CallName(run, call)
-		}
-		if call.Usage.Unpriced {
-			now.Cost = -1
+		now := p.rowOf(call)
+		now.Node = drawn.NodeOf(call.ID)
+		if labelled[call.Label] > 1 {
+			now.Hint = p.hints.byCall[call.ID]
 		}
 		if now != p.sent[call.ID] {
-			p.sent[call.ID], next.Rows = now, append(next.Rows, now)
+			p.sent[call.ID] = now
+			rows = append(rows, now)
 		}
 	}
-	return next
+	return rows
+}
+
+func (p *pageView) rowOf(call *view.Call) row {
+	now := row{
+		ID: call.ID, Name: p.sent[call.ID].Name, State: call.State, Reused: call.Reused, Tool: call.Tool,
+		QueuedAt: call.QueuedAt, StartedAt: call.StartedAt, FinishedAt: call.FinishedAt,
+		Tokens: call.Usage.Tokens(), Cost: call.Usage.Cost, Estimated: call.Usage.Estimated, Steps: p.steps[call.ID],
+		Cached: call.Reused && call.From == effect.FromCache, KeptTurns: call.KeptTurns, InBatch: call.BatchedAt != 0,
+	}
+	if call.RanAgain() {
+		now.Why = call.Why
+	}
+	if followed := p.run.Call(call.Follows); followed != nil {
+		now.Follows = followed.ID
+	}
+	if now.Name == "" {
+		now.Name = progress.CallName(p.run, call)
+	}
+	if call.Usage.Unpriced {
+		now.Cost = -1
+	}
+	return now
 }

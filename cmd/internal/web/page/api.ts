@@ -4,7 +4,13 @@ import type { Problem, Update } from './types.ts'
 
 export const storedToken = () => localStorage.getItem('token')
 
-export const keepToken = (token: string) => localStorage.setItem('token', token.replace(/[^!-~]/g, ''))
+/** Keeps a token if the server takes it, and says whether it does. Every tab shares the one that is kept. */
+export async function offerToken(text: string) {
+  const token = text.replace(/[^!-~]/g, '')
+  const { status } = await request('runs?limit=0', token, {})
+  if (status !== 401) localStorage.setItem('token', token)
+  return status !== 401
+}
 
 /** What the server would not do, and why. */
 export class Refusal extends Error {
@@ -16,11 +22,14 @@ export class Refusal extends Error {
 export const problemOf = (error: unknown): Problem =>
   error instanceof Refusal ? error.problem : { kind: 'page', message: (error as Error).message }
 
-async function send(path: string, options: RequestInit) {
-  const token = storedToken()
-  const response = await fetch(`api/${path}`, { ...options, headers: { Authorization: `Bearer ${token}` } }).catch(() => {
+const request = (path: string, token: string | null, options: RequestInit) =>
+  fetch(`api/${path}`, { ...options, headers: { Authorization: `Bearer ${token}` } }).catch(() => {
     throw new Error('The server cannot be reached. Is baton serve still running?')
   })
+
+async function send(path: string, options: RequestInit) {
+  const token = storedToken()
+  const response = await request(path, token, options)
   // A late refusal of an old token says nothing of the one that has replaced it.
   if (response.status === 401 && token === storedToken()) dispatchEvent(new Event('unauthorised'))
   return response
@@ -42,14 +51,20 @@ export async function post(path: string, body: object): Promise<{ run: string }>
   const answer = await response.json()
   if (!response.ok && (!answer.run || answer.status === 'invalid')) throw new Refusal(answer.error)
   dispatchEvent(new Event('runschanged'))
+  dispatchEvent(new Event('runposted'))
   return answer
 }
 
-export const runPath = (run: string) => `runs/${encodeURIComponent(run)}`
+/** The path of a whole run, although an attempt may be named. */
+export const runPath = (run: string) => `runs/${encodeURIComponent(run.split('@')[0])}`
+
+/** The path of something in a run, as of the attempt that is named, if one is. */
+export const attemptPath = (run: string, rest: string, query: Record<string, string> = {}) =>
+  `${runPath(run)}/${rest}?${new URLSearchParams({ ...query, attempt: run.split('@')[1] ?? '' })}`
 
 /** Passes on a run's updates until the signal aborts. It throws if the stream breaks. */
 export async function follow(run: string, signal: AbortSignal, onUpdate: (update: Update) => void) {
-  const { body } = await get(`${runPath(run)}/view`, signal)
+  const { body } = await get(attemptPath(run, 'view'), signal)
   const reader = body?.pipeThrough(new TextDecoderStream()).getReader()
   for (let partial = ''; ; ) {
     const value = (await reader?.read().catch(() => undefined))?.value

@@ -2,12 +2,12 @@
 
 import { render } from 'preact'
 import { useLayoutEffect, useRef, useState } from 'preact/hooks'
-import { keepToken, storedToken } from './api.ts'
+import { offerToken, storedToken } from './api.ts'
 import { ComparePage } from './compare/page.tsx'
 import { EvalList } from './eval/list.tsx'
 import { EvalPage } from './eval/page.tsx'
 import { useLoad, useWindowEvent } from './hooks.ts'
-import { partsOf } from './links.ts'
+import { partsOf, runLink } from './links.ts'
 import { Complaint } from './parts.tsx'
 import { RunPage } from './run/page.tsx'
 import { Sidebar } from './sidebar.tsx'
@@ -28,7 +28,7 @@ function Pages({ hash }: { hash: string }) {
   }, [page])
 
   function content() {
-    if (kind === 'runs') return <RunPage key={name} id={name} call={Number(rest[1]) || 0} />
+    if (kind === 'runs') return <RunPage key={name} address={name} call={Number(rest[1]) || 0} />
     if (kind === 'evals') return name ? <EvalPage key={name} id={name} open={Number(rest[1]) || 0} /> : <EvalList />
     if (kind === 'compare') return rest.length ? <ComparePage a={name} b={rest[0]} /> : <ComparePage a="" b={name || 'last'} />
     if (!catalog.data)
@@ -45,7 +45,7 @@ function Pages({ hash }: { hash: string }) {
       <button type="button" class="skip" onClick={() => main.current?.focus()}>
         Skip to content
       </button>
-      <Sidebar catalog={catalog.data} current={page} />
+      <Sidebar catalog={catalog.data} current={kind === 'runs' ? runLink(name.split('@')[0]) : page} />
       <main tabIndex={-1} ref={main}>
         {content()}
       </main>
@@ -53,21 +53,33 @@ function Pages({ hash }: { hash: string }) {
   )
 }
 
-/** Takes the token out of a link that has one, so that it is not left in the address bar or the history. */
-function readAddress() {
-  if (location.hash.startsWith('#token=')) {
-    keepToken(location.hash.slice('#token='.length))
-    history.replaceState(null, '', '#/')
-  }
-  return { hash: location.hash, signedIn: !!storedToken() }
-}
+type Access = 'checking' | 'granted' | 'refused' | 'none'
+
+const storedAccess = (): Access => (storedToken() ? 'granted' : 'none')
 
 function App() {
-  const [{ hash, signedIn }, setState] = useState(readAddress)
-  const read = () => setState(readAddress())
-  useWindowEvent('hashchange', read)
-  useWindowEvent('unauthorised', () => setState({ hash, signedIn: false }))
-  return signedIn ? <Pages hash={hash} /> : <SignIn onDone={read} />
+  const [hash, setHash] = useState(location.hash)
+  const [access, setAccess] = useState<Access>('checking')
+  async function readAddress() {
+    const token = /^#token=(.*)/.exec(location.hash)?.[1]
+    // The token is not left in the address bar or the history.
+    if (token !== undefined) history.replaceState(null, '', '#/')
+    setHash(location.hash)
+    if (token === undefined) return setAccess(old => (old === 'checking' ? storedAccess() : old))
+    const accepted = await offerToken(token).catch(() => false)
+    setAccess(accepted || storedToken() ? 'granted' : 'refused')
+  }
+  useLayoutEffect(() => void readAddress(), [])
+  useWindowEvent('hashchange', readAddress)
+  useWindowEvent('unauthorised', () => setAccess('refused'))
+  // Another tab has signed in.
+  useWindowEvent('storage', ({ key }: StorageEvent) => key === 'token' && setAccess(storedAccess()))
+  if (access === 'checking') return null
+  return access === 'granted' ? (
+    <Pages hash={hash} />
+  ) : (
+    <SignIn refused={access === 'refused'} onDone={() => setAccess('granted')} />
+  )
 }
 
 document.documentElement.dataset.theme = localStorage.getItem('theme') ?? ''

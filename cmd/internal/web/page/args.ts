@@ -4,7 +4,7 @@ import { asText } from './format.ts'
 import type { Arg } from './types.ts'
 
 /** What a field gives the script, where undefined is nothing, and what to tell the person of that. */
-export type Reading = { value?: unknown; note?: string; wrong?: string }
+export type Reading = { value?: unknown; note?: string; wrong?: string; missing?: string }
 
 function parse(text: string): unknown {
   try {
@@ -20,6 +20,8 @@ function readList(text: string): Reading {
   if (Array.isArray(json)) return { value: json }
   // A line such as "[bug] it crashes" is an item.
   if (/^\s*(\[\s*["'{[]|\[\s*$|\[[^\]]*$)/.test(text)) return { wrong: 'This starts like a JSON list, but is not valid JSON.' }
+  if (/^\s*\[[^\]]*\]\s*$/.test(text))
+    return { wrong: 'This is not valid JSON. Leave out the brackets, or put each item in double quotes.' }
   const items = text.split(text.includes('\n') ? '\n' : ',').map(item => item.trim())
   return { value: items.filter(Boolean) }
 }
@@ -31,10 +33,23 @@ function readEmpty(arg: Arg): Reading {
   return { note: `This is empty, so the default applies: ${asText(arg.default, 0)}` }
 }
 
+function readNumber({ name }: Arg, text: string): Reading {
+  const isNumber = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i.test(text.trim()) && Number.isFinite(Number(text))
+  return isNumber ? { value: Number(text) } : { wrong: `"${name}" must be a number, such as 3 or 0.5.` }
+}
+
 export function read(arg: Arg, text: string): Reading {
-  if (text === '') return readEmpty(arg)
+  const isBlank = text.trim() === ''
+  const reading = text === '' || (isBlank && arg.type !== 'string') ? readEmpty(arg) : readGiven(arg, text)
+  const isEmpty = isBlank || (Array.isArray(reading.value) && !reading.value.length && !text.includes('['))
+  const takesDefault = reading.value === undefined && arg.default !== undefined
+  return arg.required && isEmpty && !takesDefault ? { missing: `"${arg.name}" is required, and this is empty.` } : reading
+}
+
+function readGiven(arg: Arg, text: string): Reading {
   if (arg.enum) return { value: arg.enum.find(choice => asText(choice, 0) === text) ?? text }
   if (arg.type === 'array') return readList(text)
+  if (arg.type === 'number') return readNumber(arg, text)
   if (arg.type !== 'object') return { value: text }
   const value = parse(text)
   return typeof value === 'object' && value && !Array.isArray(value)

@@ -5,12 +5,15 @@ import type { Bill, Site } from './types.ts'
 // toLocaleString makes a new formatter on each call, which is slow.
 const numbers = new Intl.NumberFormat('en')
 const times = new Intl.DateTimeFormat('en-GB', { timeStyle: 'medium' })
+const dates = new Intl.DateTimeFormat('en-GB', { dateStyle: 'medium', timeStyle: 'short' })
 
 export const number = (n: number) => numbers.format(n)
 
 export const count = (n: number, noun: string) => `${number(n)} ${noun}${n === 1 ? '' : 's'}`
 
 export const clock = (time: number) => times.format(time)
+
+export const date = (time: number) => dates.format(time)
 
 export const tokensOf = (usage: Bill) => usage.inputTokens + usage.outputTokens
 
@@ -21,6 +24,10 @@ export function cost(dollars: number | null) {
   if (dollars > 0 && dollars < 0.0001) return '<$0.0001'
   return `$${dollars.toFixed(dollars > 0 && dollars < 0.1 ? 4 : 2)}`
 }
+
+/** A cost that rests on estimated tokens is marked with ~. */
+export const billed = ({ costUsd, estimated }: Pick<Bill, 'costUsd' | 'estimated'>) =>
+  `${estimated && costUsd !== null && costUsd >= 0 ? '~' : ''}${cost(costUsd)}`
 
 export function duration(ms: number) {
   const seconds = Math.floor(ms / 1000)

@@ -5,6 +5,8 @@ import { type ComponentChildren, h } from 'preact'
 import { useMemo } from 'preact/hooks'
 
 const parser = markdownIt({ html: false, breaks: true, linkify: true })
+// A backslash in a model's text is far more often part of a path or a regular expression than an escape.
+parser.disable('escape')
 // Any other link stays text. A relative one would lead into this page, where #token= replaces the token.
 parser.validateLink = (url: string) => /^(https?:\/\/|mailto:)/i.test(url)
 
@@ -55,17 +57,26 @@ function leafOf(token: Token): ComponentChildren {
   }
 }
 
+/** Reports whether emphasis is really code, such as __init__, a*b*c or .*x.*, given the text before it. */
+function isCode({ markup }: Token, children: ComponentChildren[], before: ComponentChildren) {
+  if (markup === '__') return children.length === 1 && /^\w+$/.test(String(children[0]))
+  return markup === '*' && typeof before === 'string' && /[\w.\])]$/.test(before)
+}
+
 function nodesOf(tokens: Token[]) {
   const top: ComponentChildren[] = []
   const open: { token: Token; children: ComponentChildren[] }[] = []
   for (const token of tokens) {
+    if (token.type === 'text' && !token.content) continue
     if (token.nesting === 1) {
       open.push({ token, children: [] })
       continue
     }
     const closed = token.nesting === -1 && open.pop()
     const siblings = open.at(-1)?.children ?? top
-    siblings.push(closed ? elementOf(closed.token, closed.children) : leafOf(token))
+    if (!closed) siblings.push(leafOf(token))
+    else if (isCode(token, closed.children, siblings.at(-1))) siblings.push(token.markup, ...closed.children, token.markup)
+    else siblings.push(elementOf(closed.token, closed.children))
   }
   return top
 }

@@ -45,7 +45,7 @@ function Runs({ current }: { current: string }) {
         id="find-run"
         type="search"
         placeholder="Find a run"
-        aria-label="Find a run by its workflow, id, status or arguments"
+        aria-label="Find a run by its workflow, id, status, arguments or question"
         value={search}
         onInput={event => {
           setSearch(event.currentTarget.value)
@@ -59,13 +59,21 @@ function Runs({ current }: { current: string }) {
         onPointerLeave={() => setPointedAt(false)}
       >
         {data?.runs.length === 0 && <p class="muted">{search ? 'None matches' : 'None yet'}</p>}
-        {shown.current.map(({ run, workflow, status, updated, asks, openBatches }) => (
+        {shown.current.map(({ run, workflow, status, updated, asks, question, args, openBatches }) => (
           <a key={run} {...linkProps(runLink(run), current)}>
             <span class={`dot ${asks ? 'waiting' : status}`} />
             <span class="clip">
               {workflow || run}
+              {[question, args].map(
+                (text, i) =>
+                  text && (
+                    <small key={i} class="clip about" title={text}>
+                      {text}
+                    </small>
+                  ),
+              )}
               <small class="clip">
-                {asks ? 'waiting' : status}
+                {asks ? 'waiting' : status === 'waiting' ? 'answered' : status}
                 {!!openBatches && ', batch open'} · {run}
               </small>
             </span>

@@ -1,7 +1,7 @@
 // Asks for the token, and says what is wrong with one.
 
 import { useLayoutEffect, useRef } from 'preact/hooks'
-import { getJSON, keepToken, problemOf, storedToken } from './api.ts'
+import { offerToken } from './api.ts'
 import { useAction } from './hooks.ts'
 import { Action, Card, Complaint } from './parts.tsx'
 
@@ -12,19 +12,16 @@ async function signIn(typed: string) {
   const token = /(?:#token=|BATON_TOKEN=|^Bearer\s+)(["']?)(\S+)\1$/.exec(text)?.[2]
   if (link && !token)
     throw new Error('That link has no token. baton serve leaves it out when BATON_TOKEN is set: enter that value.')
-  keepToken(token ?? text)
-  await getJSON('runs?limit=0').catch(error => {
-    if (problemOf(error).kind !== 'unauthorized') throw error
-    if (link && link.port !== location.port)
-      throw new Error(`That link is for ${link.host}, and this page is ${location.host}. Open the link itself.`)
-    throw new Error('That is not this server’s token. Each start of baton serve prints a new one, unless BATON_TOKEN is set.')
-  })
+  if (await offerToken(token ?? text)) return
+  if (link && link.port !== location.port)
+    throw new Error(`That link is for ${link.host}, and this page is ${location.host}. Open the link itself.`)
+  throw new Error('That is not this server’s token. Each start of baton serve prints a new one, unless BATON_TOKEN is set.')
 }
 
-export function SignIn({ onDone }: { onDone: () => void }) {
+/** `refused` says that the page has had a token. */
+export function SignIn({ refused, onDone }: { refused: boolean; onDone: () => void }) {
   const action = useAction()
   const input = useRef<HTMLInputElement>(null)
-  const hadToken = useRef(!!storedToken())
   useLayoutEffect(() => input.current?.focus(), [])
   function onSubmit(event: Event) {
     event.preventDefault()
@@ -35,7 +32,7 @@ export function SignIn({ onDone }: { onDone: () => void }) {
       <Card title="Sign in">
         <form onSubmit={onSubmit}>
           <p>
-            {hadToken.current && 'The server does not accept the token that this page has; it may have been restarted. '}
+            {refused && 'The server does not accept the token that this page has; it may have been restarted. '}
             Paste the link that <code>baton serve</code> printed, or the value of <code>BATON_TOKEN</code>.
           </p>
           <label class="field">

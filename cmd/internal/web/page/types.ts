@@ -6,7 +6,7 @@ export type Meta = { description?: string; whenToUse?: string; args: Arg[] | nul
 export type Workflow = { name: string; path: string; meta: Meta; error?: string; problem?: Problem }
 export type Catalog = { project: string; offline: boolean; workflows: Workflow[] }
 
-export type Bill = { inputTokens: number; outputTokens: number; costUsd: number | null }
+export type Bill = { inputTokens: number; outputTokens: number; costUsd: number | null; estimated?: boolean }
 export type Counts = { live: number; reused: number; failed: number }
 export type Total = { phase?: string; role?: string; model?: string; calls: Counts; usage: Bill }
 export type Summary = {
@@ -18,13 +18,35 @@ export type Summary = {
   updated: string
   usage: Bill
   asks: boolean
+  question: string
+  args: string
   openBatches?: number
 }
 export type RunList = { runs: Summary[]; waiting: number; more: number }
 export type Site = { file?: string; line?: number; column?: number }
 export type Problem = Site & { kind: string; message: string; source?: string }
-export type Question = { id: string; question: string; options: string[] | null; context: unknown }
-export type AskedQuestion = Question & { state: 'open' | 'answered' | 'pending' | 'closed' | 'withdrawn'; answer: string }
+export type Question = {
+  id: string
+  question: string
+  options: string[] | null
+  context: unknown
+  deadline?: string
+  default?: unknown
+}
+export type AskedQuestion = Question & {
+  state: 'open' | 'answered' | 'pending' | 'closed' | 'withdrawn'
+  answer: string
+  by: string
+  expired: boolean
+  left: boolean
+}
+export type Approval = {
+  call: CallLink
+  question: string
+  context: { tool?: string; input?: unknown } | null
+  answer: string
+  by: string
+}
 
 export type Tally = {
   total: number
@@ -43,6 +65,7 @@ export type LogLine = { time: number; level: string; text: string }
 export type Row = {
   id: number
   name: string
+  hint: string
   node: string
   state: string
   reused: boolean
@@ -57,6 +80,7 @@ export type Row = {
   finishedAt: number
   tokens: number
   cost: number
+  estimated: boolean
   steps: number
 }
 
@@ -67,7 +91,10 @@ export type Worktree = {
   branch: string
   parent?: string
   head?: string
+  base?: string
   kept: boolean
+  deleted?: boolean
+  mergedInto?: string
   merges: Merge[]
 }
 
@@ -99,6 +126,12 @@ export type Update = {
   keptTurns: number
   asked: AskedQuestion[]
   failedCalls: number[]
+  endingCall: number
+  printed: Record<number, string> | null
+  approvals: Approval[] | null
+  refused: { call: CallLink; tool: string; reason: string }[] | null
+  refusals?: number
+  passed: boolean
   worktrees?: Worktree[]
   batches?: Batch[]
   treeEvents: Record<string, number>
@@ -116,7 +149,7 @@ export type Update = {
 }
 
 export type CallLink = { id: number; name: string }
-export type Attachment = { type: string; name: string; hash: string; step: number }
+export type Attachment = { type: string; name: string; hash?: string; text?: string; step: number }
 export type Step = { kind: string; tool?: string; text?: string; error?: boolean }
 export type Passage = Step & { result?: Step; delegate?: CallLink; attachments?: Attachment[]; kept?: boolean }
 
@@ -128,13 +161,18 @@ export type Call = {
   phase?: string
   site?: Site
   state: string
+  attempt: number
+  outdated?: boolean
+  successor?: CallLink
+  stdout?: string
+  stderr?: string
   reused: boolean
   from?: string
   unchecked?: boolean
   why?: string
   startedAt?: number
   finishedAt?: number
-  usage: { inputTokens: number; outputTokens: number; cost?: number; unpriced?: boolean }
+  usage: { inputTokens: number; outputTokens: number; cost?: number; unpriced?: boolean; estimated?: boolean }
   failure?: { kind: string; message: string; text?: string }
   request?: Record<string, unknown>
   class?: string

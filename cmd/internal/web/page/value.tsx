@@ -1,11 +1,15 @@
-// Shows what scripts and models made: text as a document, and other values field by field.
+// Shows what scripts and models made: a document rendered, a list as a table, and other values field by field.
 
 import type { ComponentChildren } from 'preact'
 import { useMemo, useState } from 'preact/hooks'
+import { isMarkdown } from './document.ts'
+import { download } from './download.ts'
 import { asText, number } from './format.ts'
 import { Markdown } from './markdown.tsx'
 import { Some } from './parts.tsx'
 import { isPatch, Patch } from './patch.tsx'
+import { recordsOf } from './table/records.ts'
+import { DataTable } from './table/view.tsx'
 
 /** Longer text is cut until a person asks for all of it. */
 function useStart(text: string, most: number): [string, ComponentChildren] {
@@ -31,13 +35,6 @@ export function Source({ value }: { value: unknown }) {
       {more}
     </>
   )
-}
-
-export function download(name: string, content: BlobPart) {
-  // With a type, a browser might open the file as a document of this origin.
-  const href = URL.createObjectURL(new Blob([content], { type: 'application/octet-stream' }))
-  Object.assign(document.createElement('a'), { href, download: name }).click()
-  setTimeout(() => URL.revokeObjectURL(href), 60_000)
 }
 
 type ToolsProps = { value: unknown; file: string; switchTo: string; onSwitch: () => void }
@@ -78,19 +75,27 @@ function Tools({ value, file, switchTo, onSwitch }: ToolsProps) {
 /** `name` starts the names of downloads. With `exact`, text starts as its source, since rendering can hide some of it. */
 type ValueProps<T = unknown> = { value: T; name: string; exact?: boolean }
 
-function Document({ value, name, exact = false }: ValueProps<string>) {
+function Document({ value, name, exact = false, isWhole }: ValueProps<string> & { isWhole: boolean }) {
   const patch = isPatch(value)
-  const [source, setSource] = useState(exact && !patch)
+  const markdown = useMemo(() => isMarkdown(value, isWhole), [value])
+  const [switched, setSwitched] = useState(false)
+  const source = switched !== (!patch && (exact || !markdown))
   const [text, more] = useStart(value, 200_000)
   return (
     <div class="document">
       <Tools
         value={value}
-        file={`${name}.${patch ? 'patch' : 'md'}`}
+        file={`${name}.${patch ? 'patch' : markdown ? 'md' : 'txt'}`}
         switchTo={source ? 'Rendered' : 'Source'}
-        onSwitch={() => setSource(!source)}
+        onSwitch={() => setSwitched(!switched)}
       />
-      {source ? <pre class={patch ? '' : 'prose'}>{text}</pre> : patch ? <Patch text={value} /> : <Markdown text={text} />}
+      {source ? (
+        <pre class={patch || /^[ \t]+\S/m.test(text) ? '' : 'prose'}>{text}</pre>
+      ) : patch ? (
+        <Patch text={value} />
+      ) : (
+        <Markdown text={text} />
+      )}
       {(source || !patch) && more}
     </div>
   )
@@ -106,7 +111,9 @@ const hasFields = (value: unknown): value is object =>
 const deepest = 4
 
 function Field({ value, name, exact, depth }: ValueProps & { depth: number }) {
-  if (isDocument(value)) return <Document value={value} name={name} exact={exact} />
+  const records = useMemo(() => hasFields(value) && recordsOf(value), [value])
+  if (records) return <DataTable key={records.columns.join()} records={records} name={name} />
+  if (isDocument(value)) return <Document value={value} name={name} exact={exact} isWhole={depth === 0} />
   if (!hasFields(value))
     return typeof value === 'string' && value ? <span class="text">{value}</span> : <code>{JSON.stringify(value)}</code>
   if (depth === deepest) return <Source value={value} />

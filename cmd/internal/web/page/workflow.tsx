@@ -2,6 +2,7 @@
 
 import { post } from './api.ts'
 import { defaultText, type Reading, read, readAny } from './args.ts'
+import { checked, Mistake, useMistakes } from './form.tsx'
 import { asText, count } from './format.ts'
 import { useAction, useDraft } from './hooks.ts'
 import { runLink, workflowLink } from './links.ts'
@@ -33,16 +34,15 @@ export function CatalogPage({ catalog }: { catalog: Catalog }) {
 
 const placeholders: Record<string, string> = { array: 'One item on each line, or a JSON list', object: '{ "key": "value" }' }
 
-type FieldProps = { arg: Arg; text: string; reading: Reading; onChange: (text: string) => void }
+type FieldProps = { arg: Arg; text: string; reading: Reading; mistake?: string; onChange: (text: string) => void }
 
-function Control({ arg, text, reading, onChange }: FieldProps) {
+function Control({ arg, text, mistake, onChange }: FieldProps) {
   const choices = arg.enum ?? (arg.type === 'boolean' ? [true, false] : undefined)
   const common = {
-    id: `arg-${arg.name}`,
+    ...checked(`arg-${arg.name}`, mistake),
     name: arg.name,
     value: text,
-    required: arg.required && (arg.default === undefined || reading.value === ''),
-    'aria-invalid': !!reading.wrong,
+    'aria-required': !!arg.required,
     onInput: (event: Event) => onChange((event.target as HTMLInputElement).value),
   }
   if (choices) {
@@ -59,13 +59,13 @@ function Control({ arg, text, reading, onChange }: FieldProps) {
       </select>
     )
   }
-  // The server reads a number. A field of type number would give a mistyped one as empty, and so as the default.
+  // A field of type number would give a mistyped one as empty, and so as the default.
   if (arg.type === 'number') return <input {...common} inputMode="decimal" />
   return <textarea {...common} rows={1} placeholder={placeholders[arg.type ?? '']} />
 }
 
 function Field(props: FieldProps) {
-  const { arg, reading } = props
+  const { arg, reading, mistake } = props
   const items = arg.type === 'array' && Array.isArray(reading.value) && reading.value
   return (
     <div class="field">
@@ -75,7 +75,7 @@ function Field(props: FieldProps) {
       <Control {...props} />
       {arg.description && <small>{arg.description}</small>}
       <div class="reading" role="status">
-        {reading.wrong && <small class="complaint">{reading.wrong}</small>}
+        <Mistake id={`arg-${arg.name}`} text={mistake} />
         {reading.note && <small>{reading.note}</small>}
         {items && !reading.note && <small>Read as {count(items.length, 'item')}</small>}
         {items && (
@@ -97,13 +97,14 @@ const anyArgs: Arg = { name: 'args', description: 'Text or JSON, if the workflow
 function Form({ workflow: { name, meta }, offline }: { workflow: Workflow; offline: boolean }) {
   const [typed, setTyped] = useDraft<Record<string, string>>(`form ${name}`, {})
   const action = useAction()
+  const { form, tried, refuse } = useMistakes()
   const fields = (meta.args ?? [anyArgs]).map(arg => {
     const text = Object.hasOwn(typed, arg.name) ? typed[arg.name] : defaultText(arg)
-    return { arg, text, reading: meta.args ? read(arg, text) : readAny(text) }
+    const reading = meta.args ? read(arg, text) : readAny(text)
+    return { arg, text, reading, mistake: reading.wrong ?? (tried ? reading.missing : undefined) }
   })
   async function start() {
-    const wrong = fields.find(({ reading }) => reading.wrong)
-    if (wrong) throw new Error(`${wrong.arg.name}: ${wrong.reading.wrong}`)
+    if (fields.some(({ reading }) => reading.wrong || reading.missing)) return refuse()
     const args = meta.args
       ? Object.fromEntries(fields.map(({ arg, reading }) => [arg.name, reading.value]))
       : fields[0].reading.value
@@ -111,6 +112,7 @@ function Form({ workflow: { name, meta }, offline }: { workflow: Workflow; offli
   }
   return (
     <form
+      ref={form}
       onSubmit={event => {
         event.preventDefault()
         action.run(start)

@@ -3,7 +3,7 @@
 import { useState } from 'preact/hooks'
 import { cost, count, duration, number, percent, tokensOf } from '../format.ts'
 import { useLoad } from '../hooks.ts'
-import { callLink, compareLink, runLink } from '../links.ts'
+import { attemptOf, callLink, compareLink, runLink } from '../links.ts'
 import { Badge, Card, Complaint, More, Section, Table } from '../parts.tsx'
 import { useTitle } from '../title.ts'
 import { Value } from '../value.tsx'
@@ -11,10 +11,14 @@ import { Changes } from './lines.tsx'
 import { Picker } from './picker.tsx'
 import type { Comparison, Pair, Side } from './types.ts'
 
-const figures: [string, (side: Side) => number | null, (figure: number) => string][] = [
-  ['Cost', side => side.usage.costUsd, cost],
-  ['Saved by reuse', side => side.saved.costUsd, cost],
-  ['Tokens', side => tokensOf(side.usage), number],
+const referenceOf = (side: Side) => attemptOf(side.run, side.attempt)
+
+type Figure = [name: string, read: (side: Side) => number | null, write: (figure: number) => string, from?: 'usage' | 'saved']
+
+const figures: Figure[] = [
+  ['Cost', side => side.usage.costUsd, cost, 'usage'],
+  ['Saved by reuse', side => side.saved.costUsd, cost, 'saved'],
+  ['Tokens', side => tokensOf(side.usage), number, 'usage'],
   ['Live calls', side => side.calls.live, number],
   ['Reused calls', side => side.calls.reused, number],
   ['Failed calls', side => side.calls.failed, number],
@@ -33,7 +37,7 @@ const Totals = ({ sides }: { sides: Side[] }) => (
       <th scope="row">Run</th>
       {sides.map(({ run, attempt, status }, i) => (
         <td key={i} class="align-right">
-          <a class="link" href={runLink(run)}>
+          <a class="link" href={runLink(attemptOf(run, attempt))}>
             {run}
           </a>
           @{attempt} <Badge state={status} />
@@ -41,13 +45,16 @@ const Totals = ({ sides }: { sides: Side[] }) => (
       ))}
       <td />
     </tr>
-    {figures.map(([name, read, write]) => {
+    {figures.map(([name, read, write, bill]) => {
       const [from, to] = sides.map(read)
       return (
         <tr key={name}>
           <th scope="row">{name}</th>
-          <td class="figure">{from === null ? 'unknown' : write(from)}</td>
-          <td class="figure">{to === null ? 'unknown' : write(to)}</td>
+          {[from, to].map((figure, i) => (
+            <td key={i} class="figure">
+              {figure === null ? 'unknown' : `${bill && sides[i][bill].estimated ? '~' : ''}${write(figure)}`}
+            </td>
+          ))}
           <td class="figure">{changeOf(from, to, write)}</td>
         </tr>
       )
@@ -67,7 +74,7 @@ function PairView({ pair, sides, open }: { pair: Pair; sides: Side[]; open: bool
         {[pair.a, pair.b].map((call, i) => (
           <small key={i}>
             {call > 0 && (
-              <a class="link" href={callLink(sides[i].run, call)}>
+              <a class="link" href={callLink(referenceOf(sides[i]), call)}>
                 Call {call} of {'AB'[i]}
               </a>
             )}
@@ -115,8 +122,6 @@ function Differences({ comparison, onMore }: { comparison: Comparison; onMore: (
     </>
   )
 }
-
-const referenceOf = (side: Side) => `${side.run}@${side.attempt}`
 
 export function ComparePage({ a, b }: { a: string; b: string }) {
   useTitle('Compare runs')

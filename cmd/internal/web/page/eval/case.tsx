@@ -1,19 +1,19 @@
 // One case of an eval: its arguments, and each trial's result with the reason for its verdict.
 
-import { cost, duration, tokensOf } from '../format.ts'
+import { billed, duration, tokensOf } from '../format.ts'
 import { useLoad } from '../hooks.ts'
-import { compareLink, runLink } from '../links.ts'
+import { attemptOf, compareLink, runLink } from '../links.ts'
 import { Badge, Complaint, Facts, Section, Some } from '../parts.tsx'
 import { Value } from '../value.tsx'
 import type { Result } from './types.ts'
 
 const titleOf = ({ model, repeat }: Result) => [model, repeat && `repeat ${repeat}`].filter(Boolean).join(', ')
 
-const attemptOf = ({ run, attempt }: Result) => `${run}@${attempt}`
+const runOf = ({ run = '', attempt }: Result) => attemptOf(run, attempt)
 
-const linkTo = (run?: string) =>
+const linkTo = (run?: string, attempt?: number) =>
   run && (
-    <a class="link" href={runLink(run)}>
+    <a class="link" href={runLink(attemptOf(run, attempt))}>
       {run}
     </a>
   )
@@ -22,13 +22,13 @@ function Trial({ trial, first, name }: { trial: Result; first: Result; name: str
   const { run, verdict, reason, score, judge, usage, seconds, unused, result } = trial
   const facts = {
     Score: judge && score?.toFixed(2),
-    Run: linkTo(run),
-    'Judge’s run': linkTo(judge?.run),
-    Cost: tokensOf(usage) && cost(usage.costUsd),
+    Run: linkTo(run, trial.attempt),
+    'Judge’s run': linkTo(judge?.run, trial.judge_attempt),
+    Cost: tokensOf(usage) && billed(usage),
     Time: seconds && duration(1000 * seconds),
     'Unused replies': unused?.join('; '),
     Compare: trial !== first && run && first.run && (
-      <a class="link" href={compareLink(attemptOf(first), attemptOf(trial))}>
+      <a class="link" href={compareLink(runOf(first), runOf(trial))}>
         with {titleOf(first)}
       </a>
     ),

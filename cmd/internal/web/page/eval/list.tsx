@@ -1,7 +1,7 @@
 // Lists the project's evals, the latest first.
 
 import { useState } from 'preact/hooks'
-import { ago, cost, number } from '../format.ts'
+import { ago, billed, number } from '../format.ts'
 import { useInterval, useLoad } from '../hooks.ts'
 import { evalLink } from '../links.ts'
 import { Badge, Complaint, More, Table } from '../parts.tsx'
@@ -12,7 +12,7 @@ import type { Summary } from './types.ts'
 const hasTotals = (status: string) => status !== 'running' && status !== 'interrupted'
 
 const Row = ({
-  summary: { eval: id, workflow, input, models, started, status, count, pass_count, usage },
+  summary: { eval: id, workflow, input, models, started, status, count, pass_count, error_count, usage },
 }: {
   summary: Summary
 }) => (
@@ -28,8 +28,11 @@ const Row = ({
     <td>
       <Badge state={status} />
     </td>
-    <td class="figure">{hasTotals(status) && `${number(pass_count)}/${number(count)}`}</td>
-    <td class="figure">{hasTotals(status) && cost(usage.costUsd)}</td>
+    <td class="figure">
+      {hasTotals(status) && `${number(pass_count)}/${number(count - error_count)}`}
+      {error_count > 0 && <small> and {number(error_count)} without a verdict</small>}
+    </td>
+    <td class="figure">{hasTotals(status) && billed(usage)}</td>
     <td>{models?.join(', ')}</td>
     <td class="figure">{ago(started)}</td>
   </tr>

@@ -1,11 +1,12 @@
 // The page of one eval: its verdict, and a table of its cases by model.
 
 import { useState } from 'preact/hooks'
-import { ago, cost, count, number } from '../format.ts'
+import { ago, billed, count, number } from '../format.ts'
 import { useInterval, useLoad } from '../hooks.ts'
 import { caseLink, evalLink } from '../links.ts'
 import { Panel } from '../panel.tsx'
 import { Badge, Card, Choice, Complaint, More, Table } from '../parts.tsx'
+import { useSteady } from '../steady.ts'
 import { useTitle } from '../title.ts'
 import { CaseView } from './case.tsx'
 import { Models, Since } from './totals.tsx'
@@ -77,9 +78,9 @@ function Verdict({ shown: { verdict, summary, runs, report } }: { shown: ShownEv
     <Card title="Verdict" id="verdict">
       <p class="asked">{verdict}</p>
       <small>
-        Cost {cost(usage.costUsd)}
+        Cost {billed(usage)}
         {!!judge?.models.length &&
-          ` · the judge’s share (${judge.workflow} on ${judge.models.join(', ')}): ${cost(judge.usage.costUsd)}`}
+          ` · the judge’s share (${judge.workflow} on ${judge.models.join(', ')}): ${billed(judge.usage)}`}
       </small>
       {[note, ...warnings].filter(Boolean).map(text => (
         <p key={text} class="level-note">
@@ -96,6 +97,7 @@ export function EvalPage({ id, open }: { id: string; open: number }) {
     `view/evals/${encodeURIComponent(id)}?${new URLSearchParams({ ...query, limit: String(query.limit) })}`,
   )
   useInterval(data?.summary.status === 'running' ? 1000 : 0, () => document.hidden || reload())
+  const page = useSteady()
   useTitle(data ? `Eval of ${data.summary.workflow}: ${data.summary.status}` : id)
   if (!data)
     return (
@@ -106,7 +108,7 @@ export function EvalPage({ id, open }: { id: string; open: number }) {
   const { summary, report } = data
   return (
     <div class="split">
-      <div class="page">
+      <div class="page" ref={page}>
         <header class="title">
           <div class="line">
             <h1 class="clip">Eval of {summary.workflow}</h1>

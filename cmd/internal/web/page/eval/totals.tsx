@@ -1,6 +1,6 @@
 // How each model of an eval did, and what has changed since an earlier eval.
 
-import { cost, duration, number, percent } from '../format.ts'
+import { billed, duration, number, percent } from '../format.ts'
 import { caseLink, compareLink, evalLink } from '../links.ts'
 import { Card, Some, Table } from '../parts.tsx'
 import type { Baseline, Comparison, Tally } from './types.ts'
@@ -33,7 +33,7 @@ export const Models = ({ comparisons, versus }: { comparisons: Comparison[]; ver
           </td>
           <td class="figure">{number(flaky)}</td>
           <td class="figure">{count > 0 && mean_score.toFixed(2)}</td>
-          <td class="figure">{cost(usage.costUsd)}</td>
+          <td class="figure">{billed(usage)}</td>
           <td class="figure">{seconds > 0 && duration(1000 * seconds)}</td>
         </tr>
       ))}

@@ -11,6 +11,7 @@ export type Summary = {
   status: string
   count: number
   pass_count: number
+  error_count: number
   usage: Bill
 }
 
@@ -79,4 +80,5 @@ export type Result = Outcome & {
   attempt?: number
   seconds?: number
   judge?: Outcome
+  judge_attempt?: number
 }

@@ -1,11 +1,9 @@
 // The batches that a run has submitted and not yet collected.
 
-import { count, duration, number } from '../format.ts'
+import { count, date, duration, number } from '../format.ts'
 import { Card, Meter, Some } from '../parts.tsx'
 import type { Batch } from '../types.ts'
 import { type Run, useNow } from './state.ts'
-
-const dates = new Intl.DateTimeFormat('en-GB', { dateStyle: 'medium', timeStyle: 'short' })
 
 function stateOf({ state, cancelled }: Batch) {
   if (state === 'submitting') return 'being submitted'
@@ -24,8 +22,7 @@ export function Batches({ run, batches }: { run: Run; batches: Batch[] }) {
         </p>
         <Meter whole={requests} parts={{ done }} />
         <small>
-          {stateOf(batch)} since {dates.format(submittedAt)} {going && `(${duration(now - submittedAt)})`}{' '}
-          {id && <code>{id}</code>}
+          {stateOf(batch)} since {date(submittedAt)} {going && `(${duration(now - submittedAt)})`} {id && <code>{id}</code>}
         </small>
       </div>
     )

@@ -1,11 +1,12 @@
 // One call: what it was asked, what it did and what it answered.
 
-import { asText, cost, count, duration, number, place } from '../format.ts'
+import { asText, billed, count, duration, number, place } from '../format.ts'
 import { callLink } from '../links.ts'
 import { Badge, Facts, Section, Some } from '../parts.tsx'
-import type { Call, CallLink, Passage } from '../types.ts'
+import type { Approval, Call, CallLink, Passage } from '../types.ts'
 import { Source, Value } from '../value.tsx'
 import { Attachments } from './attachments.tsx'
+import { callOf, Verdict } from './guards.tsx'
 import { Requests } from './requests.tsx'
 
 function reuseOf({ reused, from, unchecked, why }: Call) {
@@ -24,7 +25,8 @@ const turnsOf = ({ turns = 0, keptTurns, compactions }: Call) =>
     .filter(Boolean)
     .join(', ')
 
-const costOf = ({ usage }: Call) => usage.inputTokens + usage.outputTokens > 0 && cost(usage.unpriced ? null : (usage.cost ?? 0))
+const costOf = ({ usage }: Call) =>
+  usage.inputTokens + usage.outputTokens > 0 && billed({ ...usage, costUsd: usage.unpriced ? null : (usage.cost ?? 0) })
 
 const LinkTo = ({ run, call }: { run: string; call: CallLink }) => (
   <a class="link" href={callLink(run, call.id)}>
@@ -57,9 +59,13 @@ const Part = ({ title, value, open }: { title: string; value: unknown; open?: bo
     </Section>
   )
 
+/** These say what the agent was given or denied, which no answer tells. */
+const openKinds = ['instructions', 'refusal']
+
 function PassageView({ run, passage, going }: { run: string; passage: Passage; going: boolean }) {
   const { kind, tool, text = '', result, delegate, attachments, kept } = passage
   const failed = passage.error || result?.error
+  const isOpen = !!(failed || delegate || attachments) || openKinds.includes(kind)
   const title = (
     <>
       {kind.replace('_', ' ')}
@@ -74,7 +80,7 @@ function PassageView({ run, passage, going }: { run: string; passage: Passage; g
     </>
   )
   return (
-    <Section class={`passage ${kind}`} title={title} open={!!(failed || delegate || attachments)}>
+    <Section class={`passage ${kind}`} title={title} open={isOpen}>
       <Source value={text} />
       {delegate && (
         <p>
@@ -96,12 +102,52 @@ const Links = ({ run, title, calls }: { run: string; title: string; calls?: Call
   ) : null
 
 /** These parts of an agent's request are shown elsewhere, or mean nothing to a person. */
-const unlisted = ['prompt', 'model', 'backend', 'offline', 'session', 'follows', 'fork', 'check']
+const unlisted = [
+  'prompt',
+  'model',
+  'backend',
+  'offline',
+  'session',
+  'follows',
+  'fork',
+  'check',
+  'guidance',
+  'instructions',
+  'worktree',
+]
+
+const Outdated = ({ run, call: { attempt, successor } }: { run: string; call: Call }) => (
+  <p class="notice outdated">
+    This is from attempt {attempt}.{' '}
+    {successor ? (
+      <>
+        It was replaced by <LinkTo run={run} call={successor} />.
+      </>
+    ) : (
+      'The attempt in view has not made this call.'
+    )}
+  </p>
+)
+
+const ApprovalView = ({ approval }: { approval: Approval }) => (
+  <Section
+    class="approval"
+    open
+    title={
+      <>
+        approval <Verdict approval={approval} />
+      </>
+    }
+  >
+    <p>{approval.question}</p>
+    <Source value={callOf(approval)} />
+  </Section>
+)
 
 /** `before` is the call above this one in its session. What they share is shown only there. */
-type CallProps = { run: string; call: Call; before?: Call; inSession: boolean; chosen: boolean }
+type CallProps = { run: string; call: Call; before?: Call; inSession: boolean; chosen: boolean; approvals: Approval[] }
 
-export function CallView({ run, call, before, inSession, chosen }: CallProps) {
+export function CallView({ run, call, before, inSession, chosen, approvals }: CallProps) {
   const { request = {}, failure } = call
   const agent = call.class === 'agent'
   const shared = (name: string) =>
@@ -115,8 +161,9 @@ export function CallView({ run, call, before, inSession, chosen }: CallProps) {
   return (
     <article id={`shown-${call.id}`} class={`stack${inSession ? ' exchange' : ''}${chosen ? ' current' : ''}`}>
       <h3>
-        {inSession ? `Call ${call.id}` : call.label} <Badge state={call.state} />
+        {inSession ? `Call ${call.id}` : call.label} <Badge state={call.state} /> {call.successor && <Badge state="replaced" />}
       </h3>
+      {call.outdated && <Outdated run={run} call={call} />}
       {inSession ? (
         <Section
           title={
@@ -138,10 +185,15 @@ export function CallView({ run, call, before, inSession, chosen }: CallProps) {
       {call.transcript.map((passage, i) => (
         <PassageView key={i} run={run} passage={passage} going={call.state === 'running'} />
       ))}
+      {approvals.map((approval, i) => (
+        <ApprovalView key={i} approval={approval} />
+      ))}
       <Links run={run} title="delegates" calls={call.delegates} />
       <Part title="files read" value={call.reads?.join('\n')} />
       <Part title="files written" value={call.wrote?.join('\n')} open />
       <Part title={`failure: ${failure?.kind}`} value={failure?.message} open />
+      <Part title="stdout" value={call.stdout} open />
+      <Part title="stderr" value={call.stderr} open />
       <Part title="what the model said" value={failure?.text} open />
       {failure && inSession && <small>A failed call is left out of the conversation.</small>}
       {call.result !== undefined && (

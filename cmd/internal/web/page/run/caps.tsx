@@ -1,8 +1,9 @@
 // The form that resumes a run which a cap has stopped, with higher caps.
 
 import { post, runPath } from '../api.ts'
+import { checked, Mistake, useMistakes } from '../form.tsx'
 import { number } from '../format.ts'
-import { useAction, useDraft, useLoad } from '../hooks.ts'
+import { useAction, useDraft, useLoad, useWindowEvent } from '../hooks.ts'
 import { Action, Card, Complaint } from '../parts.tsx'
 import type { Limits } from '../types.ts'
 import type { Run } from './state.ts'
@@ -39,38 +40,52 @@ function fieldsOf(run: Run, ceiling: Limits) {
 
 type Field = ReturnType<typeof fieldsOf>[number]
 
-function amountOf({ label, unit, whole, most }: Field, text: string) {
-  const amount = Number(text.replace(/^\s*\$|[\s_]|,(?=\d{3}(\D|$))/g, '')) * unit
-  if (!(amount >= 0 && amount < 1e15) || (whole && amount % 1))
-    throw new Error(`${label}: “${text}” is not a ${whole ? 'whole ' : ''}number.`)
-  if (text.trim() && !amount) throw new Error(`${label}: give an amount above 0, or leave it empty for no cap.`)
-  if (most && (!amount || amount > most)) throw new Error(`${label}: this server allows at most ${most / unit}.`)
-  return amount
+/** An amount of 0 is no cap. A comma is taken only between thousands of a count: 1,500 dollars could mean one and a half. */
+function readCap({ unit, whole, most }: Field, typed: string): { amount: number; mistake?: string } {
+  const text = typed.trim().replace(/^\$\s*/, '')
+  const digits = whole && /^[1-9]\d{0,2}([,_ ]\d{3})+$/.test(text) ? text.replace(/\D/g, '') : text
+  const amount = Number(digits) * unit
+  const refuse = (mistake: string) => ({ amount: 0, mistake })
+  if (!(whole ? /^\d*$/ : /^(\d*\.?\d+|\d+\.)?$/).test(digits) || amount >= 1e15)
+    return refuse(`“${typed}” is not a ${whole ? 'whole number' : 'number such as 0.5 or 1500'}.`)
+  if (typed.trim() && !amount) return refuse('Give an amount above 0, or leave it empty for no cap.')
+  if (most && (!amount || amount > most)) return refuse(`This server allows at most ${most / unit}.`)
+  return { amount }
+}
+
+/** At least one of the caps that were reached must rise. */
+function readCaps(fields: Field[], typed: Record<string, string>) {
+  const read = fields.map(field => {
+    const text = typed[field.name] ?? field.proposed
+    return { ...field, text, ...readCap(field, text) }
+  })
+  const reached = read.filter(({ mustRise }) => mustRise)
+  if (reached.length && reached.every(({ amount, now }) => amount && amount <= now))
+    reached[0].mistake = `Give more than ${reached[0].now}, or the run stops again at once.`
+  return read
 }
 
 export function CapsForm({ run }: { run: Run }) {
-  const ceiling = useLoad<Limits>('limits')
+  // The server may have been restarted with other caps, or baton.toml edited.
+  const ceiling = useLoad<Limits>('limits', run.connection)
+  useWindowEvent('focus', ceiling.reload)
   const [typed, setTyped] = useDraft<Record<string, string>>(`caps ${run.run} ${run.attempt}`, {})
   const action = useAction()
-  const fields = ceiling.data ? fieldsOf(run, ceiling.data) : []
+  const { form, tried, refuse } = useMistakes()
+  const fields = readCaps(ceiling.data ? fieldsOf(run, ceiling.data) : [], typed)
   const blocked = fields.filter(({ mustRise, now, most }) => mustRise && most && most <= now)
-  const textOf = (field: Field) => typed[field.name] ?? field.proposed
 
   async function resume() {
+    if (fields.some(({ mistake }) => mistake)) return refuse()
     // A cap that the run did not have and is not given is left out, so that the script can still declare one.
-    const limits = Object.fromEntries(
-      fields.map(field => [field.name, amountOf(field, textOf(field)) || (field.now ? 0 : undefined)]),
-    )
-    const reached = fields.filter(({ mustRise }) => mustRise)
-    if (reached.length && reached.every(({ name, now }) => (limits[name] || Infinity) <= now)) {
-      throw new Error(`${reached[0].label}: give more than ${reached[0].now}, or the run stops again at once.`)
-    }
+    const limits = Object.fromEntries(fields.map(({ name, amount, now }) => [name, amount || (now ? 0 : undefined)]))
     await post(`${runPath(run.run)}/resume`, { limits })
   }
   return (
     <Card title="Stopped at a cap" id="caps">
       <p class="asked">{run.error?.message.replace(/;.*/s, '.').replace(/^./, first => first.toUpperCase())}</p>
       <form
+        ref={form}
         onSubmit={event => {
           event.preventDefault()
           action.run(resume)
@@ -81,10 +96,11 @@ export function CapsForm({ run }: { run: Run }) {
             <label key={field.name} class={field.reached ? 'field reached' : 'field'}>
               <span>{field.label}</span>
               <input
+                {...checked(`cap-${field.name}`, tried ? field.mistake : undefined)}
                 name={field.name}
                 inputMode="decimal"
                 placeholder={field.most ? '' : 'no cap'}
-                value={textOf(field)}
+                value={field.text}
                 onInput={event => setTyped({ ...typed, [field.name]: event.currentTarget.value })}
               />
               <small>
@@ -95,6 +111,7 @@ export function CapsForm({ run }: { run: Run }) {
                   .filter(Boolean)
                   .join(' · ')}
               </small>
+              <Mistake id={`cap-${field.name}`} text={tried ? field.mistake : undefined} />
             </label>
           ))}
         </div>

@@ -1,19 +1,26 @@
 // What a run has used, in all and by phase.
 
-import { cost, count, duration, number, tokensOf } from '../format.ts'
+import { billed, cost, count, duration, number, tokensOf } from '../format.ts'
 import { Meter, TallyMeter } from '../parts.tsx'
 import { type Run, useNow } from './state.ts'
 
-type FigureProps = { name: string; used: number | null; cap?: number; write: (n: number) => string; notes: unknown[] }
+type FigureProps = {
+  name: string
+  used: number | null
+  cap?: number
+  write: (n: number) => string
+  estimated?: boolean
+  notes: unknown[]
+}
 
-const Figure = ({ name, used, cap, write, notes }: FigureProps) => (
+const Figure = ({ name, used, cap, write, estimated, notes }: FigureProps) => (
   <div class="card">
     <h2>{name}</h2>
     <p>
-      <strong>{used === null ? 'unknown' : write(used)}</strong>
+      <strong>{used === null ? 'unknown' : `${estimated ? '~' : ''}${write(used)}`}</strong>
       {!!cap && <small> of {write(cap)}</small>}
     </p>
-    <small>{notes.filter(Boolean).join(' · ')}</small>
+    <small>{[estimated && 'partly estimated', ...notes].filter(Boolean).join(' · ')}</small>
     {!!cap && used !== null && <Meter whole={cap} parts={{ [used >= 0.8 * cap ? 'waiting' : 'running']: used }} />}
   </div>
 )
@@ -37,13 +44,15 @@ export function Figures({ run }: { run: Run }) {
         used={usage.costUsd}
         cap={limits.cost}
         write={cost}
-        notes={[saved.costUsd ? `${cost(saved.costUsd)} saved by reuse` : 'over all attempts']}
+        estimated={usage.estimated}
+        notes={[saved.costUsd ? `${billed(saved)} saved by reuse` : 'over all attempts']}
       />
       <Figure
         name="Tokens"
         used={tokensOf(usage)}
         cap={limits.tokens}
         write={number}
+        estimated={usage.estimated}
         notes={[`${number(usage.outputTokens)} output`, keptTurns && `${count(keptTurns, 'turn')} kept`]}
       />
       <Figure name="Time" used={elapsed} cap={limits.timeout} write={duration} notes={['this attempt']} />
@@ -52,7 +61,7 @@ export function Figures({ run }: { run: Run }) {
 }
 
 export function Phases({ run: { phases, phaseTotals } }: { run: Run }) {
-  const paid = new Map(phaseTotals.filter(({ usage }) => tokensOf(usage)).map(({ phase, usage }) => [phase, cost(usage.costUsd)]))
+  const paid = new Map(phaseTotals.filter(({ usage }) => tokensOf(usage)).map(({ phase, usage }) => [phase, billed(usage)]))
   return (
     <div class="phases">
       {phases

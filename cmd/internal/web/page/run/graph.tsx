@@ -8,6 +8,7 @@ import type { Graph, GraphNode } from '../types.ts'
 const size = { width: 164, height: 66 }
 /** Below this scale the text is too small, so the graph scrolls instead. */
 const smallest = 0.62
+const tallestFrame = 440
 
 type Point = { x: number; y: number }
 
@@ -86,17 +87,18 @@ function Drawing({ graph, picked, onPick }: FlowProps) {
     if (frame.current) observer.observe(frame.current)
     return () => observer.disconnect()
   }, [])
+  // A graph that shrank as a panel opened would pull up the rows below it.
+  const zoom = Math.max(smallest, Math.min(1, room / width))
+  const tallest = useMemo(() => ({ height: 0 }), [shape])
+  if (Number.isFinite(room)) tallest.height = Math.min(Math.max(tallest.height, height * zoom), tallestFrame)
   // A run grows to the right.
   useLayoutEffect(() => {
     if (graph.nodes.some(node => node.running || node.waiting) && !frame.current?.matches(':hover'))
       frame.current?.scrollTo({ left: width })
   }, [shape])
   return (
-    <div class="graph" ref={frame}>
-      <div
-        class="canvas"
-        style={{ width: `${width}px`, height: `${height}px`, zoom: String(Math.max(smallest, Math.min(1, room / width))) }}
-      >
+    <div class="graph" ref={frame} style={{ minHeight: `${tallest.height}px`, maxHeight: `${tallestFrame}px` }}>
+      <div class="canvas" style={{ width: `${width}px`, height: `${height}px`, zoom: String(zoom) }}>
         {lines}
         {graph.nodes.map(node => {
           const { x, y } = centreOf(node.id)

@@ -2,10 +2,11 @@
 
 import { useLayoutEffect, useState } from 'preact/hooks'
 import { post, runPath } from '../api.ts'
-import { useAction } from '../hooks.ts'
+import { useAction, useWindowEvent } from '../hooks.ts'
 import { callLink, compareLink, runLink } from '../links.ts'
 import { Panel } from '../panel.tsx'
-import { Action, Badge, Card, Complaint, Some } from '../parts.tsx'
+import { Action, Badge, Card, Complaint } from '../parts.tsx'
+import { useSteady } from '../steady.ts'
 import { useTitle } from '../title.ts'
 import type { GraphNode } from '../types.ts'
 import { Value } from '../value.tsx'
@@ -13,8 +14,11 @@ import { Batches } from './batches.tsx'
 import { Branches } from './branches.tsx'
 import { CapsForm, isAtCap } from './caps.tsx'
 import { Conversation } from './conversation.tsx'
+import { Ending, Failures } from './endings.tsx'
 import { Figures, Phases } from './figures.tsx'
+import { Findings } from './findings.tsx'
 import { Flow } from './graph.tsx'
+import { Guards } from './guards.tsx'
 import { Log } from './log.tsx'
 import { Questions } from './questions.tsx'
 import { Spending } from './spending.tsx'
@@ -25,6 +29,7 @@ import { Timeline } from './timeline.tsx'
 function Header({ run }: { run: Run }) {
   const [stopping, resuming] = [useAction(), useAction()]
   const send = (verb: string) => () => post(`${runPath(run.run)}/${verb}`, {})
+  const isGoing = run.status === 'running' || run.status === 'queued'
   // Resuming under the same caps would only stop again.
   const resume = () =>
     isAtCap(run) ? document.querySelector<HTMLElement>('#caps .reached input')?.focus() : resuming.run(send('resume'))
@@ -39,41 +44,42 @@ function Header({ run }: { run: Run }) {
         </div>
         <code class="muted clip">
           {run.run}
-          {run.attempt > 1 && ` · attempt ${run.attempt}`}
+          {(run.attempt > 1 || run.passed) && ` · attempt ${run.attempt}`}
           {run.offline && ' · offline: stand-in answers'}
         </code>
         <div class="controls">
-          <a id="compare" class="button" href={compareLink(run.run)}>
+          <a id="compare" class="button" href={compareLink(run.address)}>
             Compare
           </a>
-          <Action id="resume" off={['running', 'done'].includes(run.status)} busy={resuming.busy} act={resume}>
+          <Action id="resume" off={isGoing || run.passed} busy={resuming.busy} act={resume}>
             Resume
           </Action>
-          <Action id="cancel" off={run.status !== 'running'} busy={stopping.busy} act={() => stopping.run(send('cancel'))}>
+          <Action
+            id="cancel"
+            off={(!isGoing && run.status !== 'waiting') || run.passed}
+            busy={stopping.busy}
+            act={() => stopping.run(send('cancel'))}
+          >
             Stop
           </Action>
         </div>
       </header>
-      <Complaint problem={run.status === 'running' ? stopping.problem : resuming.problem} />
+      <Complaint
+        problem={isGoing ? stopping.problem : (resuming.problem ?? (run.status === 'waiting' ? stopping.problem : null))}
+      />
+      {run.passed && (
+        <p class="card notice" id="passed">
+          <span>
+            This is attempt {run.attempt}, and the run has gone on since.{' '}
+            <a class="link" href={runLink(run.run)}>
+              Open the latest attempt
+            </a>
+          </span>
+        </p>
+      )}
     </>
   )
 }
-
-const Failures = ({ run }: { run: Run }) => (
-  <Card title="Failures" id="failures">
-    <div class="failures">
-      <Some of={run.failures} most={20}>
-        {({ label, kind, message }, i) => (
-          <a key={i} href={run.failedCalls[i] ? callLink(run.run, run.failedCalls[i]) : undefined}>
-            <strong class="clip">{label}</strong>
-            <span class="badge failed">{kind}</span>
-            <span class="text">{message}</span>
-          </a>
-        )}
-      </Some>
-    </div>
-  </Card>
-)
 
 function Body({ run, call }: { run: Run; call: number }) {
   const [picked, setPicked] = useState('')
@@ -81,26 +87,23 @@ function Body({ run, call }: { run: Run; call: number }) {
   function pick({ id }: GraphNode) {
     setPicked(id === picked ? '' : id)
     const rows = [...run.rows.values()].filter(row => row.node === id)
-    if (id !== picked && rows.length === 1) location.hash = callLink(run.run, rows[0].id)
+    if (id !== picked && rows.length === 1) location.hash = callLink(run.address, rows[0].id)
   }
   // What comes and goes is below the questions, so that it cannot move one under the pointer.
   return (
     <>
       <Header run={run} />
-      <Questions run={run.run} asked={run.asked} />
-      {isAtCap(run) ? (
+      <Questions run={run.run} asked={run.asked} passed={run.passed} />
+      {isAtCap(run) && !run.passed ? (
         <CapsForm key={run.attempt} run={run} />
       ) : (
-        run.error &&
-        run.status !== 'waiting' && (
-          <Card title="Why it ended" id="ending">
-            <Complaint problem={run.error} />
-          </Card>
-        )
+        run.error && run.status !== 'waiting' && <Ending run={run} />
       )}
       <Figures run={run} />
       {run.batches && <Batches run={run} batches={run.batches} />}
       {run.status !== 'running' && run.failures.length > 0 && <Failures run={run} />}
+      <Guards run={run} />
+      <Findings result={run.result} name={`${run.workflow}-${run.run}`} />
       {run.result !== null && (
         <Card title="Result" id="result">
           <Value value={run.result} name={`${run.workflow}-${run.run}`} />
@@ -123,13 +126,16 @@ function Body({ run, call }: { run: Run; call: number }) {
   )
 }
 
-export function RunPage({ id, call }: { id: string; call: number }) {
-  const { run, problem } = useRun(id)
-  useTitle(run ? `${run.workflow}: ${run.status}` : id)
+export function RunPage({ address, call }: { address: string; call: number }) {
+  const { run, problem } = useRun(address)
+  const page = useSteady()
+  // A person who resumes the attempt that they came for wants to see what follows.
+  useWindowEvent('runposted', () => run && !run.passed && address.includes('@') && location.replace(runLink(run.run)))
+  useTitle(run ? `${run.workflow}: ${run.status}` : address)
   useLayoutEffect(() => void dispatchEvent(new Event('runschanged')), [run?.status, run?.asked])
   return (
     <div class="split">
-      <div class="page">
+      <div class="page" ref={page}>
         {run && <Body run={run} call={call} />}
         {problem && (
           <div class={run ? 'card toast' : ''}>
@@ -138,7 +144,7 @@ export function RunPage({ id, call }: { id: string; call: number }) {
         )}
       </div>
       {run && call > 0 && (
-        <Panel id="call" name="Call" shows={call} closesTo={runLink(run.run)}>
+        <Panel id="call" name="Call" shows={call} closesTo={runLink(run.address)}>
           <Conversation key={call} run={run} id={call} />
         </Panel>
       )}

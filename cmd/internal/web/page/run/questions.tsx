@@ -2,7 +2,7 @@
 
 import { useMemo, useRef, useState } from 'preact/hooks'
 import { post, runPath } from '../api.ts'
-import { count } from '../format.ts'
+import { count, date } from '../format.ts'
 import { useAction, useDraft } from '../hooks.ts'
 import { Action, Complaint, Section } from '../parts.tsx'
 import type { AskedQuestion } from '../types.ts'
@@ -36,19 +36,55 @@ function Context({ context, name }: { context: unknown; name: string }) {
   )
 }
 
-const notes = { open: '', pending: '', closed: 'Resume the run to answer', withdrawn: 'No longer asked' }
+const notes = { pending: '', closed: 'Resume the run to answer', withdrawn: 'No longer asked' }
 
-function Question({ run, asked, place }: { run: string; asked: AskedQuestion; place: number }) {
+type Given = Pick<AskedQuestion, 'answer' | 'by' | 'expired' | 'left'>
+
+function describe({ answer, by, expired, left }: Given) {
+  const outcome = expired ? `Not answered in time${answer && `, so it is: ${answer}`}` : `Answered${by && ` by ${by}`}: ${answer}`
+  return left ? `${outcome} (the run has yet to take it)` : outcome
+}
+
+function noteOf({ state, deadline }: AskedQuestion, given?: Given) {
+  if (given) return describe(given)
+  if (state === 'open' || state === 'answered') return deadline ? `Open until ${date(Date.parse(deadline))}` : ''
+  return notes[state]
+}
+
+const storedName = () => localStorage.getItem('name') ?? ''
+
+const Name = () => (
+  <label class="controls name-field">
+    <small>Answering as</small>
+    <input
+      id="by"
+      placeholder="your name, if you like"
+      autocomplete="name"
+      defaultValue={storedName()}
+      onInput={event => localStorage.setItem('name', event.currentTarget.value.trim())}
+    />
+  </label>
+)
+
+type QuestionProps = { run: string; asked: AskedQuestion; place: number; passed: boolean }
+
+function Question({ run, asked, place, passed }: QuestionProps) {
   const { id, question, options, context } = asked
   const [typed, setTyped] = useDraft(`answer ${run} ${place}`, '')
   // The server has this answer, though the update that says so may not have come.
-  const [sent, setSent] = useState<{ id: string; answer: string }>()
+  const [sent, setSent] = useState<Given & { id: string }>()
   const action = useAction()
-  const answer = asked.state === 'answered' ? asked.answer : sent?.id === id ? sent.answer : undefined
-  const state = answer === undefined ? asked.state : 'answered'
-  const off = state !== 'open' && state !== 'pending'
-  const send = (answer: string) =>
-    off || action.run(() => post(`${runPath(run)}/answer`, { question: id, answer }).then(() => setSent({ id, answer })))
+  const given = asked.state === 'answered' ? asked : sent?.id === id ? sent : undefined
+  const answer = given?.answer
+  const state = given ? 'answered' : asked.state
+  const off = passed || (state !== 'open' && state !== 'pending')
+  const note = action.busy && !given ? 'Sending…' : noteOf(asked, given)
+  async function deliver(answer: string) {
+    const by = storedName()
+    await post(`${runPath(run)}/answer`, { question: id, answer, by })
+    setSent({ id, answer, by, expired: false, left: false })
+  }
+  const send = (answer: string) => off || action.run(() => deliver(answer))
   return (
     <form
       id={`question-${id}`}
@@ -60,8 +96,8 @@ function Question({ run, asked, place }: { run: string; asked: AskedQuestion; pl
     >
       <header class="line">
         <h2>Question {id}</h2>
-        <small class="clip" role="status">
-          {state === 'answered' ? `Answered: ${answer}` : action.busy ? 'Sending…' : notes[state]}
+        <small class="clip" role="status" title={note}>
+          {note}
         </small>
       </header>
       <p class="asked">{question}</p>
@@ -90,7 +126,7 @@ function Question({ run, asked, place }: { run: string; asked: AskedQuestion; pl
               placeholder="Your answer"
               title="Enter sends it, and Shift+Enter starts a line"
               readOnly={state === 'answered'}
-              value={answer ?? typed}
+              value={typed || answer}
               onInput={event => setTyped(event.currentTarget.value)}
               onKeyDown={event => {
                 if (event.key !== 'Enter' || event.shiftKey || event.isComposing) return
@@ -104,20 +140,21 @@ function Question({ run, asked, place }: { run: string; asked: AskedQuestion; pl
           </>
         )}
       </div>
-      <Complaint problem={state === 'answered' ? undefined : action.problem} />
+      <Complaint problem={action.problem} />
     </form>
   )
 }
 
-export function Questions({ run, asked }: { run: string; asked: AskedQuestion[] }) {
-  // Places in `asked`: those that were answered when the page opened, and those in view, in the order of their coming.
-  const earlier = useRef(asked.flatMap(({ state }, place) => (state === 'answered' ? [place] : []))).current
+export function Questions({ run, asked, passed }: { run: string; asked: AskedQuestion[]; passed: boolean }) {
+  // Places in `asked`: those whose answers the run had when the page opened, and those in view, in the order of their coming.
+  const earlier = useRef(asked.flatMap(({ state, left }, place) => (state === 'answered' && !left ? [place] : []))).current
   const inView = useRef(new Set<number>()).current
   return useMemo(() => {
     for (const [place, { state }] of asked.entries()) {
       if (state !== 'withdrawn' && !earlier.includes(place)) inView.add(place)
     }
-    const show = (place: number) => asked[place] && <Question key={place} run={run} asked={asked[place]} place={place} />
+    const show = (place: number) =>
+      asked[place] && <Question key={place} run={run} asked={asked[place]} place={place} passed={passed} />
     return (
       <div class="stack">
         {earlier.length > 0 && (
@@ -125,8 +162,9 @@ export function Questions({ run, asked }: { run: string; asked: AskedQuestion[] 
             {earlier.map(show)}
           </Section>
         )}
+        {inView.size > 0 && !passed && <Name />}
         {[...inView].map(show)}
       </div>
     )
-  }, [asked])
+  }, [asked, passed])
 }

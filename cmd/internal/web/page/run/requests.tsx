@@ -1,6 +1,6 @@
 // What a call sent to its model, with the credentials blanked.
 
-import { runPath } from '../api.ts'
+import { attemptPath } from '../api.ts'
 import { clock } from '../format.ts'
 import { useLoad } from '../hooks.ts'
 import { Complaint, Section, Some } from '../parts.tsx'
@@ -9,7 +9,7 @@ import { Source } from '../value.tsx'
 
 export function Requests({ run, call }: { run: string; call: Call }) {
   const { data, problem } = useLoad<{ requests?: Sent[]; why?: string }>(
-    `${runPath(run)}/view/calls/${call.id}/requests`,
+    attemptPath(run, `view/calls/${call.id}/requests`),
     `${call.state} ${call.transcript.length}`,
   )
   if (problem) return <Complaint problem={problem} />
@@ -17,7 +17,11 @@ export function Requests({ run, call }: { run: string; call: Call }) {
   return (
     <Some of={data.requests}>
       {({ run: sender, time, head, body }, i) => (
-        <Section key={i} open={i === 0} title={`request ${i + 1}, at ${clock(time)}${sender === run ? '' : ` by run ${sender}`}`}>
+        <Section
+          key={i}
+          open={i === 0}
+          title={`request ${i + 1}, at ${clock(time)}${run.startsWith(sender) ? '' : ` by run ${sender}`}`}
+        >
           <pre>{head}</pre>
           <Source value={body} />
         </Section>

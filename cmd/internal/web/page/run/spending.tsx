@@ -1,7 +1,7 @@
 // A run's calls and cost by phase, role or model.
 
 import { useState } from 'preact/hooks'
-import { cost, number, tokensOf } from '../format.ts'
+import { billed, number, tokensOf } from '../format.ts'
 import { Card, Choice, Meter, More, Table } from '../parts.tsx'
 import type { Run } from './state.ts'
 
@@ -30,7 +30,7 @@ export function Spending({ run }: { run: Run }) {
         {totals.slice(0, shown).map(({ phase, role, model, calls, usage }) => (
           <tr key={phase ?? role ?? model}>
             <th scope="row">{phase || role || model || <span class="muted">no {by}</span>}</th>
-            <td class="figure">{cost(usage.costUsd)}</td>
+            <td class="figure">{billed(usage)}</td>
             <td class="share">
               <Meter
                 whole={costUsd || tokensOf(run.usage)}

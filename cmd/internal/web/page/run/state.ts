@@ -3,11 +3,16 @@
 import { useEffect, useState } from 'preact/hooks'
 import { follow, problemOf } from '../api.ts'
 import { useInterval } from '../hooks.ts'
+import { attemptOf } from '../links.ts'
 import type { LogLine, Problem, Row, Update, Worktree } from '../types.ts'
 
 const keptLogLines = 500
 
 export type Run = Omit<Update, 'rows' | 'log'> & {
+  /** The run as the page's address names it, for links: with its attempt, if one was asked for. */
+  address: string
+  /** Counts the times that the page has been sent the run from its start. */
+  connection: number
   worktrees: Worktree[]
   rows: Map<number, Row>
   log: (LogLine & { key: number })[]
@@ -24,13 +29,16 @@ function worktreesOf(old: Run | undefined, { status, worktrees = [] }: Update) {
   return [...new Map([...known, ...worktrees].map(tree => [tree.id, tree])).values()]
 }
 
-function fold(old: Run | undefined, update: Update): Run {
+function fold(old: Run | undefined, update: Update, asked: string): Run {
   const rows = new Map(update.fresh ? [] : old?.rows)
   for (const row of update.rows) rows.set(row.id, row)
   const log = update.fresh || !old ? [] : old.log
   const nextKey = (old?.log.at(-1)?.key ?? 0) + 1
   return {
     ...update,
+    address: attemptOf(update.run, asked.includes('@') ? update.attempt : undefined),
+    connection: (old?.connection ?? 0) + Number(update.fresh),
+    approvals: kept(old?.approvals, update.approvals),
     args: kept(old?.args, update.args),
     result: kept(old?.result, update.result),
     asked: kept(old?.asked, update.asked),
@@ -65,7 +73,7 @@ export function useRun(id: string) {
     followWhileVisible(
       id,
       leaving.signal,
-      update => setState(old => ({ run: fold(old.run, update) })),
+      update => setState(old => ({ run: fold(old.run, update, id) })),
       error => setState(old => ({ run: old.run, problem: problemOf(error) })),
     )
     return () => leaving.abort()

@@ -1,7 +1,9 @@
 // Lists a run's calls against time. Only the rows in view exist, so any number of calls stays fast.
 
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks'
-import { cost, count, duration, number } from '../format.ts'
+import { attemptPath } from '../api.ts'
+import { billed, count, duration, number } from '../format.ts'
+import { useLoad } from '../hooks.ts'
 import { callLink } from '../links.ts'
 import type { GraphNode, Row } from '../types.ts'
 import { type Run, useNow } from './state.ts'
@@ -55,7 +57,9 @@ function Cells({ row, span, reasons }: { row: Row; span: Span; reasons: boolean 
     <>
       <span class="name">
         <span class={`dot ${row.state}`} />
+        <small class="number">{row.id}</small>
         <span class="clip">{row.name}</span>
+        {row.hint && <span class="clip hint">{row.hint}</span>}
         <small class={row.state}>{noteOf(row)}</small>
       </span>
       <span class="track">
@@ -65,7 +69,7 @@ function Cells({ row, span, reasons }: { row: Row; span: Span; reasons: boolean 
       </span>
       <span>{timed && duration(end - began)}</span>
       <span>{row.tokens > 0 && number(row.tokens)}</span>
-      <span>{row.tokens > 0 && cost(row.cost)}</span>
+      <span>{row.tokens > 0 && billed({ costUsd: row.cost, estimated: row.estimated })}</span>
     </>
   )
 }
@@ -108,7 +112,7 @@ function List({ run, rows, open, reasons }: ListProps) {
     const next = Math.max(0, Math.min(rows.findIndex(({ id }) => id === active) + moves[event.key], rows.length - 1))
     setActive(rows[next].id)
     list.current.scrollTop = Math.min(Math.max(list.current.scrollTop, (next + 1 - rowsInView) * rowHeight), next * rowHeight)
-    if (moves[event.key] === 0) location.hash = callLink(run.run, rows[next].id)
+    if (moves[event.key] === 0) location.hash = callLink(run.address, rows[next].id)
   }
 
   const first = Math.max(0, top - spareRows)
@@ -147,8 +151,8 @@ function List({ run, rows, open, reasons }: ListProps) {
               key={row.id}
               id={`call-${row.id}`}
               class="row"
-              href={callLink(run.run, row.id)}
-              title={row.why ? `${row.name}\nRan again: ${row.why}` : row.name}
+              href={callLink(run.address, row.id)}
+              title={[row.name, row.hint, row.why && `Ran again: ${row.why}`].filter(Boolean).join('\n')}
               role="option"
               tabIndex={-1}
               aria-selected={row.id === active}
@@ -168,14 +172,20 @@ function List({ run, rows, open, reasons }: ListProps) {
 export function Timeline({ run, node, open }: { run: Run; node?: GraphNode; open: number }) {
   const [search, setSearch] = useState('')
   const [filter, setFilter] = useState('all calls')
+  const text = search.trim().toLowerCase()
+  // The page does not have the prompts.
+  const inPrompts = useLoad<{ calls: number[] }>(attemptPath(run.address, 'view/search', { search: text }), text && run.rows.size)
   const [rows, ranAgain] = useMemo(() => {
-    const [all, text] = [[...run.rows.values()], search.trim().toLowerCase()]
-    const found = (row: Row) => !text || `${row.name}\n${row.why}`.toLowerCase().includes(text)
+    const [all, matches] = [[...run.rows.values()], new Set(inPrompts.data?.calls)]
+    const found = (row: Row) => {
+      if (/^#\d+$/.test(text)) return text === `#${row.id}`
+      return matches.has(row.id) || `${row.name}\n${row.why}`.toLowerCase().includes(text)
+    }
     return [
       all.filter(row => (!node || row.node === node.id) && filters[filter](row) && found(row)),
       all.filter(filters['ran again']).length,
     ]
-  }, [run.rows, node?.id, search, filter])
+  }, [run.rows, node?.id, text, filter, inPrompts.data])
   const reasons = filter === 'ran again'
   return (
     <section class="card timeline">
@@ -199,7 +209,7 @@ export function Timeline({ run, node, open }: { run: Run; node?: GraphNode; open
         <input
           type="search"
           placeholder="Find a call"
-          aria-label="Find a call"
+          aria-label="Find a call by its name, its prompt or its #number"
           value={search}
           onInput={event => setSearch(event.currentTarget.value)}
         />
