@@ -3,6 +3,7 @@ package cli
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -37,7 +38,7 @@ label), --role or --failed, show those calls in full: request, transcript and re
 		Example:           "  baton show last\n  baton show last 3\n  baton show last 3 --raw\n  baton show last --role reviewer --json",
 		Args:              takes(1, 2),
 		ValidArgsFunction: a.completeRun,
-		RunE: func(_ *cobra.Command, words []string) error {
+		RunE: func(command *cobra.Command, words []string) error {
 			history, id, err := a.findRun(words[0])
 			if err != nil {
 				return err
@@ -49,7 +50,7 @@ label), --role or --failed, show those calls in full: request, transcript and re
 				return printCase(history, id, flags.filters())
 			}
 			out := bufio.NewWriter(os.Stdout)
-			return errors.Join(flags.show(out, history, id, a.command()), out.Flush())
+			return errors.Join(flags.show(command.Context(), out, history, id, a.command()), out.Flush())
 		},
 	}
 	command.Flags().StringVar(&flags.role, "role", "", "show the calls of one `ROLE`")
@@ -61,7 +62,7 @@ label), --role or --failed, show those calls in full: request, transcript and re
 	return command
 }
 
-func (f showFlags) show(out io.Writer, history runtime.History, id, baton string) error {
+func (f showFlags) show(ctx context.Context, out io.Writer, history runtime.History, id, baton string) error {
 	run, err := view.Read(history, id, nil)
 	if err != nil {
 		return err
@@ -74,6 +75,7 @@ func (f showFlags) show(out io.Writer, history runtime.History, id, baton string
 		return printRaw(out, history, run, slices.DeleteFunc(calls, func(call *view.Call) bool { return f.call == "" && !call.IsAgent() }), f.asJSON)
 	}
 	if !f.asJSON && !f.filters() {
+		run.CheckBranches(ctx, history)
 		printOverview(out, run, calls, baton)
 		return nil
 	}
@@ -85,6 +87,7 @@ func (f showFlags) show(out io.Writer, history runtime.History, id, baton string
 		calls[i] = run.Call(call.ID)
 	}
 	if f.asJSON {
+		run.CheckBranches(ctx, history)
 		line, err := effect.JSON(run.Report(calls))
 		fmt.Fprintf(out, "%s\n", line)
 		return err
@@ -158,7 +161,7 @@ func printOverview(out io.Writer, run *view.Run, calls []*view.Call, baton strin
 			row[4] = plain.Duration(call.Elapsed())
 		}
 		if call.Usage.Tokens() > 0 {
-			row[5], row[6] = plain.Number(call.Usage.Tokens()), plain.Cost(call.Usage.Bill().CostUSD)
+			row[5], row[6] = plain.Number(call.Usage.Tokens()), plain.Bill(call.Usage.Bill())
 		}
 		rows = append(rows, row)
 	}
@@ -167,6 +170,11 @@ func printOverview(out io.Writer, run *view.Run, calls []*view.Call, baton strin
 		plain.Table(out, "", rows)
 	}
 	fmt.Fprint(out, progress.Summary(run, outcome, progress.Options{Command: baton, AllTotals: true}))
+	for _, call := range calls {
+		if printed := call.PrintedLast(); printed != "" {
+			section(out, fmt.Sprintf("stdout of #%d %s", call.ID, call.Label), printed)
+		}
+	}
 	if refusals := run.Refusals(); len(refusals) > 0 {
 		fmt.Fprint(out, "\n-- refused\n")
 		for _, refusal := range refusals {
@@ -223,7 +231,7 @@ func section(out io.Writer, title, text string) {
 func printCall(out io.Writer, run *view.Run, call *view.Call) {
 	facts := slices.Concat([]string{string(call.State)}, notes(run, call), []string{plain.Line(call.Model, 80)})
 	if call.Usage.Tokens() > 0 {
-		facts = append(facts, plain.Count(call.Usage.Tokens(), "token"), "cost "+plain.Cost(call.Usage.Bill().CostUSD))
+		facts = append(facts, plain.Count(call.Usage.Tokens(), "token"), "cost "+plain.Bill(call.Usage.Bill()))
 	}
 	if call.Site.Line > 0 {
 		facts = append(facts, plain.Line(call.Site.String(), 200))
@@ -250,6 +258,11 @@ func printCall(out io.Writer, run *view.Run, call *view.Call) {
 	}
 	if failure := call.Failure; failure != nil {
 		section(out, "failure: "+failure.Kind, failure.Message)
+		for _, stream := range []string{"stdout", "stderr"} {
+			if printed := call.Printed(stream); printed != "" {
+				section(out, stream, printed)
+			}
+		}
 		if failure.Text != "" {
 			section(out, "what the model said", failure.Text)
 		}

@@ -32,11 +32,7 @@ func Summary(run *view.Run, outcome effect.Outcome, options Options) string {
 		totalsTable(&out, run.ByModel())
 	}
 	for _, branch := range run.Branches {
-		when := ""
-		if slices.Contains(run.EarlierBranches, branch) {
-			when = " (by an earlier attempt; if the branch is gone, --redo makes it again)"
-		}
-		fmt.Fprintf(&out, "  work kept on branch %s%s\n", plain.Line(branch, 200), when)
+		fmt.Fprintf(&out, "  %s\n", fateOf(run, branch))
 	}
 	out.WriteString(failures(outcome.Failures))
 	if outcome.Error != nil {
@@ -52,6 +48,24 @@ func Summary(run *view.Run, outcome effect.Outcome, options Options) string {
 		out.WriteString(advice(outcome, options))
 	}
 	return out.String()
+}
+
+// fateOf says what has become of a branch, as far as the view knows.
+func fateOf(run *view.Run, branch string) string {
+	name := plain.Line(branch, 200)
+	for _, tree := range run.Worktrees {
+		switch {
+		case tree.Branch != branch:
+		case tree.MergedInto != "":
+			return fmt.Sprintf("branch %s has been merged into %s", name, plain.Line(tree.MergedInto, 200))
+		case tree.Deleted:
+			return fmt.Sprintf("branch %s has been deleted", name)
+		}
+	}
+	if slices.Contains(run.EarlierBranches, branch) {
+		name += " (by an earlier attempt; if the branch is gone, --redo makes it again)"
+	}
+	return "work kept on branch " + name
 }
 
 // Totals gives an attempt's status, calls, spend and reasons for running again.
@@ -130,7 +144,7 @@ func totalsTable(out *strings.Builder, totals []fold.Total) {
 	for _, total := range totals {
 		rows = append(rows, []string{
 			plain.Line(cmp.Or(total.Name, "(none)"), 50), plain.Number(total.Calls.Live), plain.Number(total.Calls.Reused), plain.Number(total.Calls.Failed),
-			plain.Number(total.Usage.InputTokens + total.Usage.OutputTokens), plain.Cost(total.Usage.CostUSD),
+			plain.Number(total.Usage.InputTokens + total.Usage.OutputTokens), plain.Bill(total.Usage),
 		})
 	}
 	out.WriteString("\n")
