@@ -3,7 +3,6 @@ package batch
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,10 +10,10 @@ import (
 	"time"
 
 	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/internal/rulestest"
 )
 
-// A scenario tests one rule. Each of its lines is "INPUT; INPUT -> OUTPUT, OUTPUT", in which … stands for any text.
-// Without an arrow, what follows from the inputs is not looked at. harness.apply and harness.report list the words.
+// A scenario tests one rule. The methods apply and report of harness list the words of its lines.
 type scenario struct{ rule, lines string }
 
 func run(t *testing.T, scenarios []scenario) {
@@ -22,17 +21,7 @@ func run(t *testing.T, scenarios []scenario) {
 		t.Run(s.rule, func(t *testing.T) {
 			h := &harness{now: time.Unix(1e9, 0), rooms: map[int]bool{}}
 			h.restart()
-			for line := range strings.Lines(strings.TrimSpace(s.lines)) {
-				inputs, want, checked := strings.Cut(line, "->")
-				h.out = nil
-				for input := range strings.SplitSeq(inputs, ";") {
-					h.apply(strings.Fields(input))
-				}
-				pattern := strings.ReplaceAll(regexp.QuoteMeta(strings.TrimSpace(want)), "…", ".*")
-				if got := strings.Join(h.out, ", "); checked && !regexp.MustCompile("^"+pattern+"$").MatchString(got) {
-					t.Fatalf("%s\ngot: %s", strings.TrimSpace(line), got)
-				}
-			}
+			rulestest.Play(t, s.lines, h.apply, &h.out)
 		})
 	}
 }

@@ -12,10 +12,10 @@ import (
 	"github.com/baton/baton/runtime/effect"
 	"github.com/baton/baton/runtime/internal/replay"
 	"github.com/baton/baton/runtime/internal/reuse"
+	"github.com/baton/baton/runtime/internal/rulestest"
 )
 
-// A scenario tests one rule. Each of its lines is "INPUT; INPUT -> OUTPUT, OUTPUT", and without an arrow what
-// follows from the inputs is not looked at. The methods apply and drain of harness list the words.
+// A scenario tests one rule. The methods apply and drain of harness list the words of its lines.
 type scenario struct{ rule, lines string }
 
 func run(t *testing.T, scenarios []scenario) {
@@ -23,33 +23,9 @@ func run(t *testing.T, scenarios []scenario) {
 		t.Run(s.rule, func(t *testing.T) {
 			h := &harness{now: time.UnixMilli(1), files: map[string]string{}, calls: map[string]*Call{}}
 			h.newRun()
-			for line := range strings.Lines(strings.TrimSpace(s.lines)) {
-				inputs, want, checked := strings.Cut(line, "->")
-				h.out = nil
-				for input := range strings.SplitSeq(inputs, ";") {
-					h.apply(strings.Fields(input))
-				}
-				if got := strings.Join(h.out, ", "); checked && !matches(got, strings.TrimSpace(want)) {
-					t.Fatalf("%s\ngot: %s", strings.TrimSpace(line), got)
-				}
-			}
+			rulestest.Play(t, s.lines, h.apply, &h.out)
 		})
 	}
-}
-
-// matches compares two texts, of which want may hold … for any text.
-func matches(got, want string) bool {
-	before, after, wild := strings.Cut(want, "…")
-	if !wild {
-		return got == want
-	}
-	rest, ok := strings.CutPrefix(got, before)
-	for i := 0; ok && i <= len(rest); i++ {
-		if matches(rest[i:], after) {
-			return true
-		}
-	}
-	return false
 }
 
 type sliceLog struct {

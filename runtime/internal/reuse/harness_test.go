@@ -10,26 +10,17 @@ import (
 
 	"github.com/baton/baton/runtime/effect"
 	"github.com/baton/baton/runtime/internal/replay"
+	"github.com/baton/baton/runtime/internal/rulestest"
 )
 
-// A scenario tests one rule of docs/resume.md or docs/cache.md. Each of its lines is "INPUT; INPUT -> OUTPUT, OUTPUT",
-// and without an arrow what follows from the inputs is not looked at. The method apply of harness lists the words.
+// A scenario tests one rule of docs/resume.md or docs/cache.md. The method apply of harness lists the words of its lines.
 type scenario struct{ rule, lines string }
 
 func run(t *testing.T, scenarios []scenario) {
 	for _, s := range scenarios {
 		t.Run(s.rule, func(t *testing.T) {
 			h := &harness{files: map[string]string{}, cache: map[string][]replay.Answer{}}
-			for line := range strings.Lines(strings.TrimSpace(s.lines)) {
-				inputs, want, checked := strings.Cut(line, "->")
-				h.out = nil
-				for input := range strings.SplitSeq(inputs, ";") {
-					h.apply(strings.Fields(input))
-				}
-				if got := strings.Join(h.out, ", "); checked && got != strings.TrimSpace(want) {
-					t.Fatalf("%s\ngot: %s", strings.TrimSpace(line), got)
-				}
-			}
+			rulestest.Play(t, s.lines, h.apply, &h.out)
 		})
 	}
 }

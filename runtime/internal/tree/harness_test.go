@@ -9,10 +9,10 @@ import (
 	"github.com/baton/baton/runtime/effect"
 	"github.com/baton/baton/runtime/internal/replay"
 	"github.com/baton/baton/runtime/internal/reuse"
+	"github.com/baton/baton/runtime/internal/rulestest"
 )
 
-// A scenario tests one rule. Each of its lines is "INPUT; INPUT -> OUTPUT, OUTPUT", and without an arrow what follows
-// from the inputs is not looked at. [harness.apply] lists the words.
+// A scenario tests one rule. The method apply of harness lists the words of its lines.
 //
 // A call's name is TREE/NAME, or NAME in the workspace. A tree's state is the names of the calls that have written there.
 type scenario struct{ rule, lines string }
@@ -21,17 +21,7 @@ func run(t *testing.T, scenarios []scenario) {
 	for _, s := range scenarios {
 		t.Run(s.rule, func(t *testing.T) {
 			h := &harness{ledger: replay.NewLedger(), disks: map[string]string{}, records: map[string]*replay.Record{}}
-			for line := range strings.Lines(strings.TrimSpace(s.lines)) {
-				inputs, want, checked := strings.Cut(line, "->")
-				h.out = nil
-				for input := range strings.SplitSeq(inputs, ";") {
-					words := strings.Fields(input)
-					h.apply(words[0], words[1:])
-				}
-				if got := strings.Join(h.out, ", "); checked && got != strings.TrimSpace(want) {
-					t.Fatalf("%s\ngot: %s", strings.TrimSpace(line), got)
-				}
-			}
+			rulestest.Play(t, s.lines, func(words []string) { h.apply(words[0], words[1:]) }, &h.out)
 		})
 	}
 }
