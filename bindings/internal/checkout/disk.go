@@ -3,10 +3,11 @@ package checkout
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/baton/baton/bindings/filecopy"
 )
 
 func exists(path ...string) bool {
@@ -61,7 +62,7 @@ func copyAny(from, to string) error {
 		case entry.IsDir():
 			return os.MkdirAll(to+path[len(from):], 0o700)
 		case entry.Type().IsRegular():
-			return copyFile(path, to+path[len(from):])
+			return filecopy.Replace(path, to+path[len(from):])
 		case entry.Type() != fs.ModeSymlink:
 			return nil
 		}
@@ -71,24 +72,4 @@ func copyAny(from, to string) error {
 		}
 		return os.Symlink(target, to+path[len(from):])
 	})
-}
-
-// copyFile keeps the file's time. Git rehashes the files that are no older than its index, and would miss an
-// edit if a copy of the index looked newer.
-func copyFile(from, to string) error {
-	source, err := os.Open(from)
-	if err != nil {
-		return err
-	}
-	defer source.Close()
-	info, err := source.Stat()
-	if err != nil {
-		return err
-	}
-	copied, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, info.Mode().Perm())
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(copied, source)
-	return errors.Join(err, copied.Close(), os.Chtimes(to, info.ModTime(), info.ModTime()))
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/baton/baton/bindings/filecopy"
 	"github.com/baton/baton/bindings/git"
 )
 
@@ -114,7 +115,7 @@ func (c *Checkout) withScratchIndex(copyOf string, use func(git.Git) error) erro
 	defer os.RemoveAll(scratch)
 	index := filepath.Join(scratch, "index")
 	if copyOf != "" {
-		if err := copyFile(copyOf, index); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := filecopy.Replace(copyOf, index); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/baton/baton/bindings/filecopy"
 )
 
 // firstHead holds what HEAD was in a copy's .git when that was made.
@@ -33,7 +35,7 @@ func (c *Copy) addRepository(ctx context.Context) error {
 	indexes, _ := fs.Glob(os.DirFS(original), "*index*") // The pattern is valid.
 	for _, name := range indexes {
 		if filepath.Ext(name) != ".lock" {
-			err = errors.Join(err, copyFile(filepath.Join(original, name), filepath.Join(gitDir, name)))
+			err = errors.Join(err, filecopy.Create(filepath.Join(original, name), filepath.Join(gitDir, name)))
 		}
 	}
 	for _, file := range [][2]string{{"commondir", c.repository.CommonDir}, {"HEAD", head}, {firstHead, head}} {

@@ -9,13 +9,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/baton/baton/bindings/filecopy"
 	"github.com/baton/baton/bindings/git"
 	"github.com/baton/baton/runtime/effect"
 )
@@ -171,25 +171,7 @@ func place(source, target string, linked bool) error {
 	if linked && os.Link(source, target) == nil {
 		return nil
 	}
-	return copyFile(source, target)
-}
-
-func copyFile(source, target string) error {
-	from, err := os.Open(source)
-	if err != nil {
-		return err
-	}
-	defer from.Close()
-	info, err := from.Stat()
-	if err != nil {
-		return err
-	}
-	to, err := os.OpenFile(target, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm())
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(to, from)
-	return errors.Join(err, to.Close(), os.Chtimes(target, info.ModTime(), info.ModTime()))
+	return filecopy.Create(source, target)
 }
 
 // Empty removes what the run has left as it was copied. What it cannot remove stays until the next [Copy.Fill].
