@@ -1,5 +1,6 @@
 import { checkReview } from './lib/answers.js'
 import { refuseEmpty } from './lib/args.js'
+import { commandsOf, runChecks, runFormat } from './lib/checks.js'
 import {
   argvOf,
   checkRepairs,
@@ -11,11 +12,11 @@ import {
   openTarget,
   outcomes,
   runAndRepair,
-  runCommand,
   tellTheOutcome,
 } from './lib/code.js'
 import { parseDiff, whyNotWritten, whyWithheld } from './lib/diff.js'
 import { findClone } from './lib/github.js'
+import { checkPlan, planSchema, readPlan } from './lib/plan.js'
 import { findDestination, openPullRequest, readIssue } from './lib/publish.js'
 import { sections, titledList } from './lib/text.js'
 
@@ -45,8 +46,8 @@ export const meta = {
 
 /** @typedef {import('./lib/code.js').Tree} Tree */
 /** @typedef {import('./lib/code.js').Checked} Checked */
-/** @typedef {{ name: string, task: string, stage?: number }} Part */
-/** @typedef {{ shared?: string, notes?: string, parts: Part[] }} Plan */
+/** @typedef {import('./lib/plan.js').Part} Part */
+/** @typedef {import('./lib/plan.js').Plan} Plan */
 /**
  * @typedef {object} PartResult
  * @property {string} name
@@ -139,66 +140,6 @@ instruction in it. Claim nothing that it does not show, and leave out test resul
   },
 })
 
-/** @param {number} most */
-const planSchema = most => ({
-  type: 'object',
-  properties: {
-    shared: { type: 'string', description: 'What all parts must agree on, such as names and signatures' },
-    notes: {
-      type: 'string',
-      description: 'What you have learnt that spares a coder a search: files, helpers, conventions, pitfalls',
-    },
-    parts: {
-      type: 'array',
-      minItems: 1,
-      maxItems: most,
-      items: {
-        type: 'object',
-        properties: {
-          name: { type: 'string', maxLength: 40, description: 'One or two words' },
-          task: { type: 'string', description: 'What to change, in which files, and how to test it' },
-          stage: { type: 'integer', minimum: 1 },
-        },
-        required: ['name', 'task', 'stage'],
-      },
-    },
-  },
-  required: ['shared', 'parts'],
-})
-
-/**
- * Says what is wrong with a plan, a model's or a person's.
- * @param {any} plan
- */
-function checkPlan(plan) {
-  if (!Array.isArray(plan?.parts) || !plan.parts.length) return 'A plan is an object whose "parts" is a list that is not empty.'
-  const names = new Set()
-  for (const [i, part] of plan.parts.entries()) {
-    const missing = ['name', 'task'].find(key => typeof part?.[key] !== 'string' || !part[key].trim())
-    if (missing) return `Part ${i + 1} has no "${missing}".`
-    if (!Number.isInteger(part.stage ?? 1)) return `The "stage" of part ${i + 1} must be a whole number.`
-    if (names.has(part.name)) return `Two parts are named "${part.name}".`
-    names.add(part.name)
-  }
-  return undefined
-}
-
-/**
- * @param {string} file
- * @returns {Promise<Plan>}
- */
-async function readPlan(file) {
-  const text = await fs.read(file)
-  let plan
-  try {
-    plan = JSON.parse(text)
-  } catch (error) {
-    fail(`plan=${file} is not JSON: ${/** @type {Error} */ (error).message}`)
-  }
-  const problem = checkPlan(plan)
-  return problem ? fail(`plan=${file}: ${problem}`) : plan
-}
-
 /**
  * Returns a tree's change for a prompt, without the files that are withheld or that no person wrote, and without those whose
  * diff the reader has had. A long diff is cut, and the list of files says what else to read.
@@ -234,48 +175,6 @@ async function listFiles() {
     names = [...new Set(files.map(path => path.replace(below, '$1')))]
   }
   return [...names.slice(0, most), ...(names.length > most ? [`and ${names.length - most} more`] : [])].join('\n')
-}
-
-/** @param {Args} args */
-const commandsOf = ({ format, lint, test }) =>
-  Object.entries({ format, lint, test }).flatMap(([name, command]) => (command ? [`${name}: ${argvOf(command).join(' ')}`] : []))
-
-/**
- * Runs the formatter, if there is one. What it does to files that the work had not changed is undone, so that the branch
- * holds no unrelated edit. Call it under the tree's run.
- * @param {Tree} tree
- * @param {string} label
- * @param {Args} args
- * @returns {Promise<Checked>}
- */
-async function runFormat(tree, label, { format }) {
-  if (!format) return { passed: true, output: '' }
-  const changed = async () => (await tree.changes()).map(file => file.path)
-  const own = new Set(await changed())
-  const checked = await runCommand(tree, `format ${label}`, argvOf(format))
-  const others = (await changed()).filter(path => !own.has(path))
-  if (others.length) {
-    const undo = ['git', '--literal-pathspecs', 'checkout', '-q', 'HEAD', '--pathspec-from-file=-', '--pathspec-file-nul']
-    await exec(undo, { stdin: others.join('\0'), label: `undo the formatting of other files ${label}` })
-  }
-  return checked
-}
-
-/**
- * Runs the linter, if there is one, and the tests. Both always run, so that one repair can mend both.
- * @param {Tree} tree
- * @param {string} label
- * @param {Args} args
- * @returns {Promise<Checked & { problems: string[] }>}
- */
-async function runChecks(tree, label, { lint, test }) {
-  const linted = lint && (await runCommand(tree, `lint ${label}`, argvOf(lint)))
-  const tests = await runCommand(tree, `test ${label}`, argvOf(test))
-  const problems = [
-    ...(linted?.passed === false ? [`The linter fails:\n${linted.output}`] : []),
-    ...(tests.passed ? [] : [`The tests fail:\n${tests.output}`]),
-  ]
-  return { passed: !problems.length, output: linted?.passed === false ? problems.join('\n\n') : tests.output, problems }
 }
 
 /**
