@@ -112,6 +112,15 @@ func (h History) Decided(id string, questions []effect.Question) (question strin
 	return "", false
 }
 
+// CanGoOn reports whether the wait of a run that ended so is over: for an answer, a deadline or a provider's limit.
+func (h History) CanGoOn(outcome effect.Outcome) bool {
+	if outcome.Status == effect.Waiting {
+		_, decided := h.Decided(outcome.Run, outcome.Questions)
+		return decided
+	}
+	return !outcome.GoesOnAt().IsZero() && !time.Now().Before(outcome.GoesOnAt())
+}
+
 // CheckAnswer returns an answer as the script will get it. An option may be given in another letter case.
 func CheckAnswer(question effect.Question, text string) (string, error) {
 	return store.CheckAnswer(question, text)

@@ -69,7 +69,6 @@ func TestServeStopsAndResumes(t *testing.T) {
 	s := serveProject(p, "--max-runs", "1")
 	own := s.outcome(202, "POST /api/runs", `{"workflow": "w", "args": "own"}`).Run
 	awaitPrompt(t, p, "hold own")
-	s.send(429, "POST /api/runs", `{"workflow": "w"}`)
 	s.send(409, "POST /api/runs/"+own+"/resume", "")
 	wantEqual(t, "status", s.outcome(200, "POST /api/runs/"+own+"/cancel", "").Status, effect.Interrupted)
 	s.send(409, "POST /api/runs/"+own+"/cancel", "")
@@ -81,8 +80,8 @@ func TestServeStopsAndResumes(t *testing.T) {
 
 	last := s.outcome(202, "POST /api/runs", `{"workflow": "w", "args": "last"}`).Run
 	s.process.Signal(os.Interrupt).Wait().Exits(0)
+	p.Run("show", last).Prints("it was asked to stop")
 	s = serveProject(p)
-	wantEqual(t, "the error after a shutdown", s.outcome(200, "GET /api/runs/"+last, "").Error.Message, "it was asked to stop")
 
 	release()
 	wantCalls(t, s.outcome(200, "POST /api/runs/"+own+"/resume", `{"wait": true}`), 1, 1)

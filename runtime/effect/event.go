@@ -223,6 +223,20 @@ type Outcome struct {
 	Batches []Batch `json:"batches,omitempty"`
 }
 
+// GoesOnAt returns when a resume would get further with nobody's help: at the first deadline of a run that waits, or
+// at the end of a provider's limit. Otherwise it is zero.
+func (o Outcome) GoesOnAt() (at time.Time) {
+	if o.Status == Stopped && o.Error != nil {
+		return o.Error.RetryAt
+	}
+	for _, question := range o.Questions {
+		if o.Status == Waiting && !question.Deadline.IsZero() && (at.IsZero() || question.Deadline.Before(at)) {
+			at = question.Deadline
+		}
+	}
+	return at
+}
+
 // CallCounts count the agent calls of one attempt. A failed call that was sent, or replayed, counts there too.
 type CallCounts struct {
 	Live   int `json:"live"`

@@ -51,6 +51,39 @@ func limitsOf(project *config.Project, path string) (limits, declared effect.Lim
 	return limits, workflow.Meta.Limits, nil
 }
 
+// capsToStart returns the cap flags of a new run: the runner's, but for those that would raise the workflow's own.
+func (r *Runner) capsToStart(path string) runtime.Caps {
+	own := r.Settings.Caps
+	if own == (runtime.Caps{}) {
+		return own
+	}
+	catalog, err := r.Place.Catalog()
+	if err != nil {
+		return own
+	}
+	workflow, err := catalog.Load(path)
+	if err != nil {
+		// The run's process reports it.
+		return own
+	}
+	return belowDeclared(own, workflow.Meta.Limits)
+}
+
+func belowDeclared(flags runtime.Caps, declared effect.Limits) runtime.Caps {
+	return runtime.Caps{
+		Calls: lowest(flags.Calls, declared.Calls), Tokens: lowest(flags.Tokens, declared.Tokens),
+		Cost: lowest(flags.Cost, declared.Cost), Timeout: lowest(flags.Timeout, declared.Timeout),
+	}
+}
+
+// lowest returns a flag, or the most that it may be in the place of one that is above that. For both, zero is no cap.
+func lowest[T amount](flag *T, most T) *T {
+	if flag != nil && most != 0 && (*flag == 0 || *flag > most) {
+		return &most
+	}
+	return flag
+}
+
 // capsToResume returns the cap flags of a run's next attempt, given those of its last and those that a caller asks for.
 func (r *Runner) capsToResume(project *config.Project, run *view.Run, stored, asked runtime.Caps) (runtime.Caps, error) {
 	there := *project
@@ -61,7 +94,7 @@ func (r *Runner) capsToResume(project *config.Project, run *view.Run, stored, as
 	if err != nil {
 		return stored, err
 	}
-	own, most, unflagged := r.Settings.Caps, r.ceilingOver(limits), limits.Lower(declared)
+	own, most, unflagged := belowDeclared(r.Settings.Caps, declared), r.ceilingOver(limits), limits.Lower(declared)
 	atCap := run.Outcome != nil && run.Outcome.Status == effect.Stopped && run.Outcome.Error.Kind == effect.KindLimit
 	return runtime.Caps{
 			Calls:   cmp.Or(asked.Calls, within(stored.Calls, own.Calls, cmp.Or(unflagged.Calls, runtime.DefaultMaxCalls), most.Calls, atCap)),
@@ -87,14 +120,14 @@ func allowed[T amount](name string, asked *T, most T) error {
 }
 
 // within returns the flag for one cap: the lower of the run's own and the ceiling, where nil is no flag and zero is
-// no cap. Only a run that a cap has stopped is raised unasked, and only to a flag of the server's.
+// no cap. Only a run that a cap has stopped is raised unasked, and only to what the server gives a new run.
 func within[T amount](stored, server *T, unflagged, most T, atCap bool) *T {
-	if server != nil && atCap || stored == nil && server == nil {
-		return server
+	if stored == nil && server == nil {
+		return nil
 	}
 	own := *cmp.Or(stored, &unflagged)
-	if own == 0 || most == 0 {
-		return new(max(own, most))
+	if atCap && server != nil && own != 0 && (*server == 0 || *server > own) {
+		own = *server
 	}
-	return new(min(own, most))
+	return lowest(&own, most)
 }

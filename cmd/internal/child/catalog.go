@@ -20,11 +20,11 @@ func (r *Runner) Workflows() ([]runtime.Listing, error) {
 	return listings, nil
 }
 
-// pathOf returns the file of a listed workflow. A caller's text is only ever compared, never opened.
-func (r *Runner) pathOf(name string) (string, error) {
+// Lookup finds a listed workflow, which may be broken. A caller's text is only ever compared, never opened.
+func (r *Runner) Lookup(name string) (runtime.Listing, error) {
 	listings, err := r.Workflows()
 	if err != nil {
-		return "", err
+		return runtime.Listing{}, err
 	}
 	var names []string
 	for _, listing := range listings {
@@ -36,7 +36,7 @@ func (r *Runner) pathOf(name string) (string, error) {
 	}
 	if i < 0 {
 		name = name[:min(len(name), 200)]
-		return "", refuse(Unknown, "there is no workflow named %q%s; give a name that `baton list` shows, not a path", name, effect.Suggest(name, names))
+		return runtime.Listing{}, refuse(Unknown, "there is no workflow named %q%s; give a name that `baton list` shows, not a path", name, effect.Suggest(name, names))
 	}
-	return listings[i].Path, nil
+	return listings[i], nil
 }

@@ -26,13 +26,15 @@ const grace = 10 * time.Second
 // A Run is one attempt, in a process of its own.
 type Run struct {
 	history runtime.History
-	resumes string
+	// id is empty if the process chooses one.
+	id string
 
 	// first is set before begun closes, which it never does for an attempt that was refused.
 	first effect.Attempt
 	begun chan struct{}
-	// outcome is set before ended closes.
+	// outcome and died are set before ended closes.
 	outcome effect.Outcome
+	died    bool
 	ended   chan struct{}
 
 	stopping sync.Once
@@ -54,7 +56,7 @@ func (r *Run) ID() string {
 	if r.Begun() {
 		return r.first.Run
 	}
-	return r.resumes
+	return r.id
 }
 
 // Attempt returns the attempt's number, or 0 if it has not begun.
@@ -74,6 +76,9 @@ func (r *Run) Wait(ctx context.Context) (effect.Outcome, error) {
 		return effect.Outcome{}, ctx.Err()
 	}
 }
+
+// Crashed reports whether the process ended without an outcome. Call it after [Run.Wait].
+func (r *Run) Crashed() bool { return r.died }
 
 // Stop interrupts the attempt, and waits for its process to end.
 func (r *Run) Stop() {
@@ -157,6 +162,7 @@ func (r *Run) readFirstEvent(path string) {
 
 // crashed returns the outcome of a process that gave none.
 func (r *Run) crashed(why string) effect.Outcome {
+	r.died = true
 	outcome := runtime.Refused(&effect.Problem{Kind: "interrupted", Message: "the run's process ended without an outcome: " + strings.TrimRight(why, ": \n")})
 	if r.Begun() {
 		if run, err := view.Read(r.history, r.ID(), nil); err == nil && run.Outcome != nil {

@@ -7,7 +7,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -24,6 +23,8 @@ type Runner struct {
 	Settings config.Settings
 	// MaxRuns is how many runs may go at once.
 	MaxRuns int
+	// PostsNotices says that the server posts its runs' notices and applies keep, so that their processes do neither.
+	PostsNotices bool
 
 	mu     sync.Mutex
 	runs   []*Run
@@ -33,15 +34,41 @@ type Runner struct {
 // Start starts a listed workflow, and returns once the run has an ID or has ended without one.
 // args is JSON, or nil for none.
 func (r *Runner) Start(name string, args json.RawMessage) (*Run, error) {
-	path, err := r.pathOf(name)
+	workflow, err := r.Lookup(name)
 	if err != nil {
 		return nil, err
 	}
-	words := append([]string{"run"}, r.Settings.AsFlags()...)
-	if args != nil {
+	return r.Launch(Order{Path: workflow.Path, Args: args})
+}
+
+// An Order describes a new run.
+type Order struct {
+	// ID is empty for a new one.
+	ID string
+	// Path is a workflow's path or name. It must not be a caller's text.
+	Path string
+	// Args is JSON, or nil for none.
+	Args json.RawMessage
+	// Reuse takes answers from the workflow's earlier runs. Offline holds even if the server is not.
+	Reuse, Offline bool
+}
+
+// Launch is [Runner.Start] for an order.
+func (r *Runner) Launch(order Order) (*Run, error) {
+	settings := r.Settings
+	settings.Offline = settings.Offline || order.Offline
+	settings.Caps = r.capsToStart(order.Path)
+	words := append([]string{"run"}, settings.AsFlags()...)
+	if order.ID != "" {
+		words = append(words, "--id="+order.ID)
+	}
+	if order.Args != nil {
 		words = append(words, "--args=-")
 	}
-	return r.launch("", words, path, args)
+	if order.Reuse {
+		words = append(words, "--reuse=last")
+	}
+	return r.launch(order.ID, words, order.Path, order.Args)
 }
 
 // Find returns the ID of the run that a reference names.
@@ -61,24 +88,35 @@ func (r *Runner) Follow(id string) *view.Follower {
 // Resume makes a new attempt at a run, and returns once that has begun or has been refused. The caps that are
 // set replace the run's, and must be within [Runner.Ceiling].
 func (r *Runner) Resume(ctx context.Context, id string, caps runtime.Caps) (*Run, error) {
-	follower := r.Follow(id)
-	if _, err := follower.Poll(); err != nil {
-		return nil, err
-	}
-	// A process holds the lock for a moment after its attempt's last event.
-	if own := r.find(id); own != nil && own.Attempt() == follower.Attempt.Number && follower.Outcome != nil {
-		if _, err := own.Wait(ctx); err != nil {
-			return nil, err
-		}
-	}
-	if r.Place.History().Running(id) {
-		return nil, refuse(Conflict, "run %s is in use; wait for it to end, or stop it", id)
-	}
-	settings, err := r.settingsToResume(&follower.Run, caps)
+	_, settings, err := r.prepareResume(ctx, id, caps)
 	if err != nil {
 		return nil, err
 	}
 	return r.launch(id, append([]string{"resume"}, settings.AsFlags()...), id, nil)
+}
+
+// CheckResume returns the refusal that [Runner.Resume] would meet now, or else the run's latest attempt.
+func (r *Runner) CheckResume(ctx context.Context, id string, caps runtime.Caps) (effect.Attempt, error) {
+	last, _, err := r.prepareResume(ctx, id, caps)
+	return last, err
+}
+
+func (r *Runner) prepareResume(ctx context.Context, id string, caps runtime.Caps) (last effect.Attempt, settings config.Settings, err error) {
+	follower := r.Follow(id)
+	if _, err := follower.Poll(); err != nil {
+		return last, settings, err
+	}
+	// A process holds the lock for a moment after its attempt's last event.
+	if own := r.find(id); own != nil && own.Attempt() == follower.Attempt.Number && follower.Outcome != nil {
+		if _, err := own.Wait(ctx); err != nil {
+			return last, settings, err
+		}
+	}
+	if r.Place.History().Running(id) {
+		return last, settings, refuse(Conflict, "run %s is in use; wait for it to end, or stop it", id)
+	}
+	settings, err = r.settingsToResume(&follower.Run, caps)
+	return follower.Attempt, settings, err
 }
 
 // Answer leaves an answer for a run. If a new attempt has yet to come back to the question, it waits for that:
@@ -107,38 +145,6 @@ func (r *Runner) Answer(ctx context.Context, id, question, text, by string) (err
 		return unread != nil || follower.Attempt.Number == attempt
 	})
 	return cmp.Or(waitErr, err)
-}
-
-// Deliver sees to it that a run takes an answer that has been left for it. It returns the new attempt, or
-// nil if the run was going and took the answer itself.
-func (r *Runner) Deliver(ctx context.Context, id, question string) (resumed *Run, err error) {
-	follower, asked, taken := r.Follow(id), 0, false
-	follower.OnEvent = func(event effect.Event) {
-		if event.Type == effect.EventAsked && event.Question.ID == question {
-			asked = event.Call
-		}
-		taken = taken || event.Type == effect.EventFinished && event.Call == asked
-	}
-	waitErr := follower.Until(ctx, func(bool) bool {
-		if taken || follower.History.Running(id) {
-			return taken
-		}
-		// It may have taken the answer, and ended, since the last look.
-		if _, err = follower.Poll(); err != nil || taken {
-			return true
-		}
-		resumed, err = r.Resume(ctx, id, runtime.Caps{})
-		refusal, refused := errors.AsType[*Refusal](err)
-		if refused && refusal.Reason == Conflict {
-			err = nil
-			return false
-		}
-		return true
-	})
-	if err != nil {
-		return nil, fmt.Errorf("the answer is recorded, but the run was not resumed: %w", err)
-	}
-	return resumed, waitErr
 }
 
 // Stop interrupts a run, whoever started it, and waits until it has ended.
@@ -177,9 +183,12 @@ func (r *Runner) find(id string) *Run {
 	return nil
 }
 
-// launch runs a command on a subject. resumes is the run that it continues, or "".
-func (r *Runner) launch(resumes string, words []string, subject string, stdin []byte) (*Run, error) {
-	run := &Run{history: r.Place.History(), resumes: resumes, begun: make(chan struct{}), ended: make(chan struct{}), kill: make(chan struct{})}
+// launch runs a command on a subject. id is that of its run, or "" if the process is to choose one.
+func (r *Runner) launch(id string, words []string, subject string, stdin []byte) (*Run, error) {
+	if r.PostsNotices {
+		words = append(words, "--served")
+	}
+	run := &Run{history: r.Place.History(), id: id, begun: make(chan struct{}), ended: make(chan struct{}), kill: make(chan struct{})}
 	if err := r.admit(run); err != nil {
 		return nil, err
 	}
@@ -203,8 +212,8 @@ func (r *Runner) admit(run *Run) error {
 	switch {
 	case r.closed:
 		return refuse(Busy, "the server is shutting down")
-	case run.resumes != "" && slices.ContainsFunc(r.runs, func(other *Run) bool { return other.ID() == run.resumes }):
-		return refuse(Conflict, "run %s is in use; wait for it to end, or stop it", run.resumes)
+	case run.id != "" && slices.ContainsFunc(r.runs, func(other *Run) bool { return other.ID() == run.id }):
+		return refuse(Conflict, "run %s is in use; wait for it to end, or stop it", run.id)
 	case len(r.runs) >= r.MaxRuns:
 		return refuse(Busy, "the server is at its limit of %d runs at once; try again when one has ended, or raise --max-runs", r.MaxRuns)
 	}

@@ -6,11 +6,13 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton/cmd/internal/config"
 	"github.com/baton/baton/cmd/internal/plain"
+	"github.com/baton/baton/cmd/internal/unattended"
 	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/runtime/effect"
 )
@@ -56,7 +58,8 @@ It exits 2 if anything is wrong.`,
 				printVerdicts(verdicts)
 				found.print()
 			}
-			if slices.ContainsFunc(verdicts, func(verdict checked) bool { return verdict.Error != nil }) {
+			planIsSound := checkPlan(project, asJSON)
+			if !planIsSound || slices.ContainsFunc(verdicts, func(verdict checked) bool { return verdict.Error != nil }) {
 				return exitWith(effect.Invalid)
 			}
 			return err
@@ -66,10 +69,32 @@ It exits 2 if anything is wrong.`,
 	return command
 }
 
+// checkSettings resolve models without their keys. Permissions are granted when a workflow is run.
+func checkSettings() config.Settings {
+	return config.Settings{DryRun: true, Allow: []string{"write", "shell", "web"}}
+}
+
+// checkPlan finds what would keep serve from starting.
+func checkPlan(project *config.Project, quiet bool) bool {
+	plan, err := unattended.NewPlan(project, checkSettings())
+	if err != nil {
+		fmt.Fprintln(os.Stderr, plain.Text(err.Error()))
+	}
+	if err != nil || quiet {
+		return err == nil
+	}
+	for _, due := range plan.Schedules {
+		fmt.Printf("ok    schedule of %s, next at %s\n", plain.Line(due.Workflow, 200), due.Next(time.Now()).Format("Mon 2006-01-02 15:04 MST"))
+	}
+	for _, hook := range plan.Webhooks {
+		fmt.Printf("ok    POST /hooks/%s starts %s\n", hook.Name, plain.Line(hook.Workflow, 200))
+	}
+	return true
+}
+
 func checkWorkflows(ctx context.Context, project *config.Project, names []string) ([]checked, survey, error) {
-	// A dry run resolves models without their keys. Permissions are granted when a workflow is run.
 	var settings runtime.Config
-	engine, err := project.Engine(config.Settings{DryRun: true, Allow: []string{"write", "shell", "web"}}, func(c *runtime.Config) { settings = *c })
+	engine, err := project.Engine(checkSettings(), func(c *runtime.Config) { settings = *c })
 	if err != nil {
 		return nil, survey{}, err
 	}

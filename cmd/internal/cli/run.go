@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton/cmd/internal/config"
+	"github.com/baton/baton/cmd/internal/queue"
 	"github.com/baton/baton/cmd/internal/scratch"
 	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/runtime/effect"
@@ -49,6 +50,8 @@ func (a *app) runCommand() *cobra.Command {
 	settings.DefineAll(command)
 	s.register(command)
 	command.Flags().BoolVar(&s.dryRun, "dry-run", false, "estimate calls and cost by phase; call no model and write nothing")
+	command.Flags().StringVar(&s.id, "id", "", "give the run this `ID`")
+	_ = command.Flags().MarkHidden("id") // The flag exists.
 	command.Flags().StringVar(&s.reuse, "reuse", "", "take still-valid answers from an earlier `RUN`; last is this workflow's earlier ones")
 	return command
 }
@@ -123,6 +126,8 @@ func (a *app) answerCommand() *cobra.Command {
 			}
 			if history.Running(id) {
 				fmt.Fprintln(os.Stderr, "Recorded. The run is going, and will take it from here.")
+			} else if _, served := queue.Find(history, id); served {
+				fmt.Fprintf(os.Stderr, "Recorded. %s serve goes on with the run. If that is not up: %[1]s resume %s\n", a.command(), id)
 			} else {
 				fmt.Fprintf(os.Stderr, "Recorded. To go on: %s resume %s\n", a.command(), id)
 			}
@@ -139,5 +144,12 @@ func (a *app) findRun(reference string) (runtime.History, string, error) {
 		return runtime.History{}, "", err
 	}
 	id, err := place.History().Find(reference)
+	if err != nil {
+		if job, found := queue.Find(place.History(), reference); found && job.Refusal != nil {
+			err = fmt.Errorf("run %s never began: %w", job.Run, job.Refusal.Error)
+		} else if found {
+			err = fmt.Errorf("run %s is queued, and begins once %s serve has a place for it", job.Run, a.name)
+		}
+	}
 	return place.History(), id, err
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"github.com/baton/baton/bindings"
 	"github.com/baton/baton/cmd/internal/config"
 	"github.com/baton/baton/cmd/internal/plain"
+	"github.com/baton/baton/cmd/internal/queue"
 	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/runtime/effect"
 )
@@ -33,11 +35,11 @@ func (a *app) runsCommand() *cobra.Command {
 		Example: "  baton runs\n  baton runs audit --json",
 		Args:    takes(0, 1), ValidArgsFunction: a.completeWorkflow,
 		RunE: func(_ *cobra.Command, words []string) error {
-			_, runs, err := a.listRuns()
+			history, runs, err := a.listRuns()
 			if err != nil {
 				return err
 			}
-			runs = slices.DeleteFunc(runs, func(run runtime.Summary) bool { return len(words) > 0 && run.Workflow != words[0] })
+			runs = slices.DeleteFunc(queue.WithUnbegun(history, runs), func(run runtime.Summary) bool { return len(words) > 0 && run.Workflow != words[0] })
 			if most > 0 {
 				runs = runs[:min(most, len(runs))]
 			}
@@ -120,17 +122,7 @@ running one never goes, nor does one with a batch that has not been collected.`,
 			if err != nil {
 				return err
 			}
-			elsewhere := byOtherWorkspace(history, ids)
-			if err := flags.remove(history, ids, len(runs)); err != nil || flags.dryRun || len(ids) == 0 && !flags.all {
-				return err
-			}
-			notice := func(text string) { fmt.Fprintln(os.Stderr, "note: "+plain.Text(text)) }
-			for workspace, ids := range elsewhere {
-				if err := bindings.ForgetRunsIn(command.Context(), history.Root, workspace, ids, flags.all, notice); err != nil {
-					return err
-				}
-			}
-			return bindings.ForgetRuns(command.Context(), history.Root, ids, flags.all, notice)
+			return flags.remove(command.Context(), history, ids, len(runs))
 		},
 	}
 	command.Flags().BoolVar(&flags.all, "all", false, "delete unfinished runs and the latest ones too, and the git-ignored files that worktrees left")
@@ -155,12 +147,21 @@ func (f cleanFlags) choose(history runtime.History, runs []runtime.Summary, name
 		slices.Sort(ids)
 		return slices.Compact(ids), nil
 	}
+	ids = f.unwanted(history, runs, logLine)
+	if f.all || f.olderThan > 0 {
+		return ids, nil
+	}
+	return withoutNeeded(history, runs, ids), nil
+}
+
+// unwanted returns the runs that the flags pick.
+func (f cleanFlags) unwanted(history runtime.History, runs []runtime.Summary, notice func(string)) (ids []string) {
 	// An offline run, or one that broke off before it paid, must not take the place of the one that was paid for.
 	type group struct {
 		workflow              string
 		offline, worthReusing bool
 	}
-	newer, hasFinished, deleted := map[group]int{}, map[group]bool{}, map[string]bool{}
+	newer, hasFinished := map[group]int{}, map[group]bool{}
 	for _, run := range runs {
 		kind := group{run.Workflow, run.Offline, isWorthReusing(run)}
 		newer[kind]++
@@ -172,36 +173,66 @@ func (f cleanFlags) choose(history runtime.History, runs []runtime.Summary, name
 		ended := slices.Contains([]effect.Status{effect.Done, effect.Failed, effect.Incomplete, effect.Invalid}, run.Status)
 		if (ended || f.all) && (newer[kind] > f.keep || run.Status == effect.Invalid) && time.Since(run.Updated) >= f.olderThan && !history.Running(run.Run) {
 			if run.OpenBatches > 0 && run.Damage == "" {
-				fmt.Fprintf(os.Stderr, "note: run %s stays, since it has a batch that is not collected; `baton batch cancel %[1]s` ends that\n", plain.Line(run.Run, 40))
+				notice(fmt.Sprintf("run %s stays, since it has a batch that is not collected; `baton batch cancel %[1]s` ends that", plain.Line(run.Run, 40)))
 				continue
 			}
-			ids, deleted[run.Run] = append(ids, run.Run), true
+			ids = append(ids, run.Run)
 		}
 	}
-	if f.all || f.olderThan > 0 {
-		return ids, nil
-	}
-	needed := neededForEvals(history)
-	for id := range needed {
-		delete(deleted, id)
-	}
-	reused := neededForReuse(history, runs, deleted)
-	return slices.DeleteFunc(ids, func(id string) bool { return needed[id] || reused[id] }), nil
+	return ids
 }
 
-func (f cleanFlags) remove(history runtime.History, ids []string, total int) error {
+// withoutNeeded leaves out of some runs those that the latest evals or a reuse may need, and those that a server has yet
+// to see to their end.
+func withoutNeeded(history runtime.History, runs []runtime.Summary, ids []string) []string {
+	needed, deleted := neededForEvals(history), map[string]bool{}
+	for _, job := range queue.List(history) {
+		needed[job.Run] = true
+	}
+	for _, id := range ids {
+		deleted[id] = !needed[id]
+	}
+	reused := neededForReuse(history, runs, deleted)
+	return slices.DeleteFunc(ids, func(id string) bool { return needed[id] || reused[id] })
+}
+
+func (f cleanFlags) remove(ctx context.Context, history runtime.History, ids []string, total int) error {
 	verb, list := "Deleted", func(id string) { fmt.Println(plain.Line(id, 100)) }
 	if f.dryRun {
 		verb = "Would delete"
 		for _, id := range ids {
 			list(id)
 		}
-	} else if err := history.RemoveAll(ids, list); err != nil {
+	} else if err := deleteRuns(ctx, history, ids, f.all, list, logLine); err != nil {
 		return err
 	}
 	fmt.Fprintf(os.Stderr, "%s %s, leaving %s.\n", verb, plain.Count(len(ids), "run"), plain.Number(total-len(ids)))
-	if f.dryRun {
-		return nil
+	return nil
+}
+
+// deleteRuns also deletes what only those runs had: their jobs, worktrees and evals. ignoredFiles is clean's --all.
+func deleteRuns(ctx context.Context, history runtime.History, ids []string, ignoredFiles bool, removed, notice func(string)) error {
+	elsewhere, hasJob := byOtherWorkspace(history, ids), map[string]bool{}
+	for _, job := range queue.List(history) {
+		hasJob[job.Run] = true
 	}
-	return removeEmptyEvals(history)
+	err := history.RemoveAll(ids, func(id string) {
+		// A server would take a job without its run for one that has yet to start.
+		if hasJob[id] {
+			queue.Forget(history, id)
+		}
+		removed(id)
+	})
+	if err == nil {
+		err = removeEmptyEvals(history)
+	}
+	if err != nil || len(ids) == 0 && !ignoredFiles {
+		return err
+	}
+	for workspace, ids := range elsewhere {
+		if err := bindings.ForgetRunsIn(ctx, history.Root, workspace, ids, ignoredFiles, notice); err != nil {
+			return err
+		}
+	}
+	return bindings.ForgetRuns(ctx, history.Root, ids, ignoredFiles, notice)
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/url"
 	"os"
 	"regexp"
 	"strconv"
@@ -15,6 +16,8 @@ import (
 	"github.com/baton/baton/cmd/internal/child"
 	"github.com/baton/baton/cmd/internal/config"
 	"github.com/baton/baton/cmd/internal/mcpserver"
+	"github.com/baton/baton/cmd/internal/plain"
+	"github.com/baton/baton/cmd/internal/unattended"
 	"github.com/baton/baton/cmd/internal/web"
 )
 
@@ -24,9 +27,10 @@ type serverFlags struct {
 	maxRuns  int
 }
 
-func (f *serverFlags) register(command *cobra.Command) {
+// register takes the verb for what happens to a run past --max-runs.
+func (f *serverFlags) register(command *cobra.Command, verb string) {
 	f.settings.DefineAll(command)
-	command.Flags().IntVar(&f.maxRuns, "max-runs", 4, "refuse a run while `N` others are going")
+	command.Flags().IntVar(&f.maxRuns, "max-runs", 4, verb+" a run while `N` others are going")
 }
 
 // runner checks the settings now, so that a mistake is told to whoever starts the server, not to its callers.
@@ -58,11 +62,12 @@ func (a *app) serveCommand() *cobra.Command {
 	var hosts []string
 	command := &cobra.Command{
 		Use:   "serve",
-		Short: "Serve the web view and the HTTP API",
-		Long: `Serve a page for starting and following runs, and the HTTP API behind it.
+		Short: "Serve the web view and the HTTP API, and run schedules and webhooks",
+		Long: `Serve a page for starting and following runs, and the HTTP API behind it. Run the
+schedules and webhooks of baton.toml, and go on with the runs of the last server.
 
-Every request needs a token: the one in BATON_TOKEN, or else a new one that is
-printed. The run flags apply to each run, and no caller can raise them.`,
+Every request to the API needs a token: the one in BATON_TOKEN, or else a new one
+that is printed. The run flags are ceilings, which no caller can raise.`,
 		Example: "  baton serve\n  baton serve --listen 127.0.0.1:9000 --max-cost 5 --allow write",
 		Args:    takes(0, 0),
 		RunE: func(command *cobra.Command, _ []string) error {
@@ -74,22 +79,45 @@ printed. The run flags apply to each run, and no caller can raise them.`,
 			if err != nil {
 				return err
 			}
+			service, err := unattended.New(unattended.Config{Runner: runner, Clean: cleanForServer, Log: logLine})
+			if err != nil {
+				return err
+			}
 			listener, err := listen(address)
 			if err != nil {
 				return err
+			}
+			outliveClosedPipes()
+			if err := service.Start(); err != nil {
+				return err
+			}
+			if public, err := url.Parse(runner.Settings.URL); err == nil && public.Host != "" {
+				hosts = append(hosts, public.Hostname())
 			}
 			fmt.Printf("http://%s/%s\n", reachableAt(listener), fragment)
 			if fragment == "" {
 				fmt.Fprintln(os.Stderr, "The token is the one in "+child.TokenVariable+".")
 			}
-			fmt.Fprintln(os.Stderr, "Serving. Ctrl-C ends, and interrupts the runs that were started here.")
-			return web.Serve(command.Context(), listener, web.Config{Runner: runner, Token: token, Hosts: hosts})
+			fmt.Fprintln(os.Stderr, "Serving. Ctrl-C ends, and interrupts the runs that were started here until the next start.")
+			return web.Serve(command.Context(), listener, web.Config{Runner: runner, Service: service, Token: token, Hosts: hosts})
 		},
 	}
-	flags.register(command)
+	flags.register(command, "queue")
 	command.Flags().StringVar(&address, "listen", "127.0.0.1:7878", "listen on `ADDRESS`: a port, or host:port; port 0 picks a free one")
 	command.Flags().StringSliceVar(&hosts, "host", nil, "also answer requests that are addressed to `NAME`")
 	return command
+}
+
+func logLine(text string) { fmt.Fprintln(os.Stderr, "note: "+plain.Text(text)) }
+
+func cleanForServer(ctx context.Context, project *config.Project, forced bool) {
+	deleted, err := applyKeep(ctx, project, forced, logLine)
+	if deleted > 0 {
+		logLine(fmt.Sprintf("cleaned %s older than %s", plain.Count(deleted, "run"), project.File.Keep))
+	}
+	if err != nil {
+		logLine("cannot clean old runs: " + err.Error())
+	}
 }
 
 // serverToken returns the token and, if it is a new one, the part of a link that gives it to the page.
@@ -161,6 +189,6 @@ and no caller can raise them.`,
 			return err
 		},
 	}
-	flags.register(command)
+	flags.register(command, "refuse")
 	return command
 }

@@ -8,10 +8,12 @@ import (
 	"os"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton/cmd/internal/config"
+	"github.com/baton/baton/cmd/internal/notice"
 	"github.com/baton/baton/cmd/internal/progress"
 	"github.com/baton/baton/cmd/internal/tui"
 	"github.com/baton/baton/runtime"
@@ -29,6 +31,13 @@ type session struct {
 	dryRun    bool
 	// run is nil until the first attempt of a new run.
 	run *runtime.Run
+	// id, if not empty, is the one that a server has given out for a new run. served says that it posts the notices.
+	id     string
+	served bool
+	wait   bool
+	// project is that of the latest attempt, or nil.
+	project *config.Project
+	herald  *herald
 
 	asJSON, quiet, watch bool
 	eventsPath           string
@@ -44,6 +53,9 @@ type session struct {
 func (s *session) register(command *cobra.Command) {
 	flags := command.Flags()
 	flags.BoolVar(&s.watch, "watch", false, "run again on every save, paying only for what changed")
+	flags.BoolVar(&s.wait, "wait", false, "stay, and go on when a provider's limit is over or a question's deadline comes")
+	flags.BoolVar(&s.served, "served", false, "leave notices and keep to the server")
+	_ = flags.MarkHidden("served") // The flag exists.
 	flags.BoolVar(&s.asJSON, "json", false, "print the outcome as one line of JSON")
 	flags.StringVar(&s.eventsPath, "events", "", "write every event to `FILE` as JSON Lines")
 	flags.BoolVarP(&s.quiet, "quiet", "q", false, "show no progress, only what needs attention")
@@ -55,10 +67,12 @@ func (s *session) execute(ctx context.Context) error {
 			_ = s.run.Close()
 		}
 		s.closeEngines(0)
+		s.afterRun(ctx)
 	}()
 	outliveClosedPipes()
 	s.place = s.place.With(&s.settings)
 	s.display = s.newDisplay()
+	s.herald = s.newHerald(ctx)
 	if s.eventsPath != "" {
 		file, err := s.logEvents()
 		if err != nil {
@@ -72,11 +86,28 @@ func (s *session) execute(ctx context.Context) error {
 	if s.watch {
 		return s.watchAndRun(ctx)
 	}
-	workflow, err := s.load()
-	if err != nil {
-		return s.report(s.refused(workflow, err))
+	return s.report(s.attemptUntilEnd(ctx))
+}
+
+func (s *session) newHerald(ctx context.Context) *herald {
+	h := &herald{ctx: ctx, delay: 2 * time.Second, posts: !s.served, print: s.display.Print}
+	// A person at the terminal gets the first chance.
+	if isTerminal(os.Stdin) && isTerminal(os.Stderr) {
+		h.delay = time.Minute
 	}
-	return s.report(s.run.Attempt(ctx, workflow, s.options))
+	s.listeners = append(s.listeners, h.event)
+	return h
+}
+
+// afterRun does what the run's lock must not wait for.
+func (s *session) afterRun(ctx context.Context) {
+	s.herald.wait()
+	if s.project == nil || s.served || s.dryRun || ctx.Err() != nil {
+		return
+	}
+	if _, err := applyKeep(ctx, s.project, false, logLine); err != nil {
+		logLine("cannot clean old runs: " + err.Error())
+	}
 }
 
 func (s *session) newDisplay() progress.Display {
@@ -133,17 +164,27 @@ func (s *session) load() (*runtime.Workflow, error) {
 	if err == nil && s.reuse != "" {
 		s.options.Reuse, s.options.AlsoReuse, err = s.findReuse(workflow)
 	}
+	if err == nil && s.run == nil {
+		s.run, err = s.newRun(engine.Engine)
+	}
 	if err != nil {
 		engine.Close()
 		return workflow, err
 	}
-	if s.run == nil {
-		s.run = engine.NewRun()
-	}
+	s.project = project
+	s.herald.use(notice.Outbox{Project: project, Settings: s.settings})
+	s.options.URL = s.settings.PageOf(s.run.ID())
 	s.engines, s.reuse, s.options.Caps = append(s.engines, engine), "", s.settings.Caps
 	s.settings.KeyModel = engine.Settings.KeyModel
 	s.options.Settings, err = effect.JSON(engine.Settings)
 	return workflow, err
+}
+
+func (s *session) newRun(engine *runtime.Engine) (*runtime.Run, error) {
+	if s.id == "" {
+		return engine.NewRun(), nil
+	}
+	return engine.NewRunAs(s.id)
 }
 
 func (s *session) connect(engine *runtime.Config) {
@@ -160,6 +201,7 @@ func (s *session) connect(engine *runtime.Config) {
 	}
 	engine.OnStuck = func(*effect.Problem) {
 		_ = s.report(*ended.Load())
+		s.herald.wait()
 		os.Exit(exitCodes[effect.Failed])
 	}
 }
@@ -186,6 +228,7 @@ func (s *session) refused(workflow *runtime.Workflow, err error) effect.Outcome 
 
 // report prints an attempt's summary and result, and returns its status as an error.
 func (s *session) report(outcome effect.Outcome) error {
+	s.herald.tell(outcome)
 	s.display.Finish(outcome)
 	var err error
 	if s.asJSON {

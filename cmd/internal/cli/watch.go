@@ -40,6 +40,8 @@ type reloader struct {
 	ended     chan effect.Outcome
 	cancel    context.CancelCauseFunc
 	questions []effect.Question
+	// stopped is the last attempt's outcome, if a provider has stopped that until a stated time.
+	stopped *effect.Outcome
 }
 
 func (s *session) watchAndRun(ctx context.Context) error {
@@ -70,7 +72,7 @@ func (s *session) watchAndRun(ctx context.Context) error {
 			s.display.Print("Watching for changes. Ctrl-C ends.\n")
 		case touched = <-watcher.Touched:
 		case <-ticks.C:
-			if r.ended == nil && len(r.undecided) == 0 && len(r.questions) == 0 {
+			if r.ended == nil && len(r.undecided) == 0 && len(r.questions) == 0 && r.stopped == nil {
 				continue
 			}
 		}
@@ -103,6 +105,9 @@ func (r *reloader) change(ctx context.Context, touched []string) string {
 	}
 	if r.run == nil {
 		return ""
+	}
+	if r.wait && r.stopped != nil && r.place.History().CanGoOn(*r.stopped) {
+		return "the provider's limit is over"
 	}
 	if id := r.answered(); id != "" {
 		r.echoes.reset()
@@ -202,6 +207,8 @@ func (r *reloader) reload(ctx context.Context, why string) error {
 	if why != "" && !r.quiet {
 		r.display.Print("\n" + plain.Line(why, 200) + "\n")
 	}
+	goesOn := r.stopped != nil && r.place.History().CanGoOn(*r.stopped)
+	r.stopped = nil
 	workflow, err := r.loadAndWatch()
 	if err != nil {
 		status := r.report(r.refused(workflow, err))
@@ -219,11 +226,12 @@ func (r *reloader) reload(ctx context.Context, why string) error {
 	}
 
 	options := r.options
-	options.Reload = why != "" && r.answered() == ""
+	options.Reload = why != "" && r.answered() == "" && !goesOn
 	options.CallsPerAttempt = true
 	r.options.Redo = nil
 	r.options.RetryFailed = false
 	r.questions = nil
+	r.stopped = nil
 	r.warned = false
 	attempt, cancel := context.WithCancelCause(ctx)
 	r.ended = make(chan effect.Outcome, 1)
@@ -286,6 +294,8 @@ func (r *reloader) finish(outcome effect.Outcome) {
 	r.questions = nil
 	if outcome.Status == effect.Waiting {
 		r.questions = outcome.Questions
+	} else if !outcome.GoesOnAt().IsZero() {
+		r.stopped = &outcome
 	}
 	_ = r.report(outcome)
 	r.idleSince = time.Now()

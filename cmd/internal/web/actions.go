@@ -3,10 +3,13 @@ package web
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"net/http"
 	"strings"
 
 	"github.com/baton/baton/cmd/internal/child"
+	"github.com/baton/baton/cmd/internal/queue"
 	"github.com/baton/baton/runtime"
 )
 
@@ -23,11 +26,28 @@ func (s *server) start(w http.ResponseWriter, r *http.Request) error {
 	if body.Workflow == "" {
 		return refuse(child.Invalid, "name the workflow, as in %s", example)
 	}
-	run, err := s.Runner.Start(body.Workflow, body.Args)
+	workflow, err := s.Runner.Lookup(body.Workflow)
 	if err != nil {
 		return err
 	}
-	return s.replyWithAttempt(w, r, run, body.Wait)
+	// A run that has to wait for a place would meet these mistakes only after its caller has left.
+	mistake := workflow.Err
+	if _, err := workflow.Meta.BindArgs(body.Args); mistake == nil && err != nil {
+		mistake = fmt.Errorf("%s: %w", workflow.Name, err)
+	}
+	if mistake != nil {
+		outcome := runtime.Refused(mistake)
+		outcome.Workflow = workflow.Name
+		outcome.Offline = s.Runner.Settings.Offline
+		return replyWithOutcome(w, outcome)
+	}
+	attempt, err := s.Service.Queue.Submit(queue.Request{
+		Workflow: workflow.Name, Path: workflow.Path, Args: body.Args, Source: queue.FromAPI, Key: r.Header.Get("Idempotency-Key"),
+	})
+	if err != nil {
+		return err
+	}
+	return s.replyWithAttempt(w, r, attempt, body.Wait)
 }
 
 func (s *server) resume(w http.ResponseWriter, r *http.Request, id string) error {
@@ -38,11 +58,11 @@ func (s *server) resume(w http.ResponseWriter, r *http.Request, id string) error
 	if err := readBody(w, r, &body, `{"limits": {"cost": 5}, "wait": true}`); err != nil {
 		return err
 	}
-	run, err := s.Runner.Resume(r.Context(), id, body.Limits)
+	attempt, err := s.Service.Queue.Resume(r.Context(), id, body.Limits)
 	if err != nil {
 		return err
 	}
-	return s.replyWithAttempt(w, r, run, body.Wait)
+	return s.replyWithAttempt(w, r, attempt, body.Wait)
 }
 
 func (s *server) answer(w http.ResponseWriter, r *http.Request, id string) error {
@@ -58,24 +78,33 @@ func (s *server) answer(w http.ResponseWriter, r *http.Request, id string) error
 	if err := s.Runner.Answer(r.Context(), id, body.Question, body.Answer, body.By); err != nil {
 		return err
 	}
-	run, err := s.Runner.Deliver(r.Context(), id, strings.ToLower(body.Question))
+	attempt, err := s.Service.Queue.Deliver(r.Context(), id, strings.ToLower(body.Question))
 	if err != nil {
 		return err
 	}
-	if run == nil {
+	if attempt == nil {
 		return s.replyWithState(w, r, id, body.Wait)
 	}
-	return s.replyWithAttempt(w, r, run, body.Wait)
+	return s.replyWithAttempt(w, r, attempt, body.Wait)
 }
 
 func (s *server) cancel(w http.ResponseWriter, r *http.Request, id string) error {
-	if err := s.Runner.Stop(r.Context(), id); err != nil {
+	if err := s.Service.Queue.Cancel(r.Context(), id); err != nil {
 		return err
 	}
 	return s.showRun(w, r, id)
 }
 
-func (s *server) replyWithAttempt(w http.ResponseWriter, r *http.Request, run *child.Run, wait bool) error {
+func (s *server) replyWithAttempt(w http.ResponseWriter, r *http.Request, attempt *queue.Attempt, wait bool) error {
+	if attempt.Repeat || attempt.Queued && !wait {
+		return s.replyWithState(w, r, attempt.Run, wait)
+	}
+	run, err := attempt.Launched(r.Context())
+	if errors.Is(err, queue.ErrClosed) {
+		return s.replyWithState(w, r, attempt.Run, false)
+	} else if err != nil {
+		return err
+	}
 	if !wait && run.Begun() {
 		return s.replyWithState(w, r, run.ID(), false)
 	}
@@ -88,9 +117,9 @@ func (s *server) replyWithAttempt(w http.ResponseWriter, r *http.Request, run *c
 }
 
 func (s *server) replyWithState(w http.ResponseWriter, r *http.Request, id string, wait bool) error {
-	follower := s.Runner.Follow(id)
-	if err := follower.Until(r.Context(), func(bool) bool { return !wait || follower.Outcome != nil }); err != nil {
+	_, outcome, err := s.stateOf(r.Context(), id, wait)
+	if err != nil {
 		return err
 	}
-	return replyWithOutcome(w, follower.Report(nil).Outcome)
+	return replyWithOutcome(w, outcome)
 }

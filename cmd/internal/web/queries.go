@@ -10,6 +10,7 @@ import (
 
 	"github.com/baton/baton/cmd/internal/child"
 	"github.com/baton/baton/cmd/internal/graph"
+	"github.com/baton/baton/cmd/internal/queue"
 	"github.com/baton/baton/cmd/internal/view"
 	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/runtime/effect"
@@ -49,6 +50,7 @@ func (s *server) listRuns(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	runs = queue.WithUnbegun(s.Runner.Place.History(), runs)
 	if name := r.URL.Query().Get("workflow"); name != "" {
 		runs = slices.DeleteFunc(runs, func(run runtime.Summary) bool { return run.Workflow != name })
 	}
@@ -71,13 +73,14 @@ func (s *server) showRun(w http.ResponseWriter, r *http.Request, id string) erro
 	if wait != "" && wait != "true" && wait != "false" {
 		return refuse(child.Invalid, "wait must be true or false, not %.40q", wait)
 	}
-	follower := s.Runner.Follow(id)
-	if err := follower.Until(r.Context(), func(bool) bool { return wait != "true" || follower.Outcome != nil }); err != nil {
+	run, outcome, err := s.stateOf(r.Context(), id, wait == "true")
+	if err != nil {
 		return err
 	}
-	follower.CheckBranches(r.Context(), follower.History)
-	calls := slices.DeleteFunc(append([]*view.Call{}, follower.Calls...), (*view.Call).IsMinor)
-	return reply(w, http.StatusOK, follower.Report(calls))
+	run.CheckBranches(r.Context(), s.Runner.Place.History())
+	report := run.Report(slices.DeleteFunc(append([]*view.Call{}, run.Calls...), (*view.Call).IsMinor))
+	report.Outcome = outcome
+	return reply(w, http.StatusOK, report)
 }
 
 // attemptIn returns the attempt that a request's query names, or 0 for the latest.

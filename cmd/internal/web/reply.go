@@ -67,7 +67,7 @@ func replyWithOutcome(w http.ResponseWriter, outcome effect.Outcome) error {
 	switch outcome.Status {
 	case effect.Done:
 		return reply(w, http.StatusOK, outcome)
-	case effect.Running, effect.Waiting:
+	case effect.Queued, effect.Running, effect.Waiting:
 		return reply(w, http.StatusAccepted, outcome)
 	case effect.Invalid:
 		return reply(w, http.StatusBadRequest, outcome)

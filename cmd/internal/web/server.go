@@ -9,11 +9,14 @@ import (
 	"time"
 
 	"github.com/baton/baton/cmd/internal/child"
+	"github.com/baton/baton/cmd/internal/unattended"
 )
 
 // Config sets up a server.
 type Config struct {
 	Runner *child.Runner
+	// Service has been started, and is closed with the server.
+	Service *unattended.Service
 	// Token is what every request to the API must carry.
 	Token string
 	// Hosts are the names, besides localhost, that the server may be reached by.
@@ -41,7 +44,7 @@ func Serve(ctx context.Context, listener net.Listener, config Config) error {
 	case <-ctx.Done():
 	}
 	// Runs end first, so that those who wait for one are told its ID.
-	config.Runner.Close()
+	config.Service.Close()
 	endRequests()
 	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 	defer cancel()
@@ -57,16 +60,18 @@ func (s *server) routes() http.Handler {
 		"GET /api/workflows":                     s.listWorkflows,
 		"GET /api/runs":                          s.listRuns,
 		"POST /api/runs":                         s.start,
-		"GET /api/runs/{run}":                    s.ofRun(s.showRun),
+		"GET /api/runs/{run}":                    s.ofAnyRun(s.showRun),
 		"GET /api/runs/{run}/calls/{call}":       s.ofRun(s.showCall),
 		"GET /api/runs/{run}/graph":              s.ofRun(s.showGraph),
 		"GET /api/runs/{run}/events":             s.ofRun(s.streamEvents),
 		"GET /api/runs/{run}/attachments/{hash}": s.ofRun(s.sendAttachment),
 		"GET /api/runs/{run}/diff":               s.ofRun(s.showDiff),
+		"GET /api/queue":                         s.showQueue,
+		"GET /api/spend":                         s.showSpending,
 		"GET /api/limits":                        s.showLimits,
 		"POST /api/runs/{run}/answer":            s.ofRun(s.answer),
-		"POST /api/runs/{run}/cancel":            s.ofRun(s.cancel),
-		"POST /api/runs/{run}/resume":            s.ofRun(s.resume),
+		"POST /api/runs/{run}/cancel":            s.ofAnyRun(s.cancel),
+		"POST /api/runs/{run}/resume":            s.ofAnyRun(s.resume),
 		// These feed the page, and may change with it.
 		"GET /api/view/runs":                             s.searchRuns,
 		"GET /api/runs/{run}/view":                       s.ofRun(s.streamView),
@@ -86,16 +91,9 @@ func (s *server) routes() http.Handler {
 	all := http.NewServeMux()
 	all.Handle("/api/", s.authorised(api))
 	all.Handle("/", pageFiles())
-	return s.guard(all)
-}
-
-// ofRun resolves the run that a path names, which may be a prefix or last.
-func (s *server) ofRun(handle func(w http.ResponseWriter, r *http.Request, id string) error) handler {
-	return func(w http.ResponseWriter, r *http.Request) error {
-		id, err := s.Runner.Find(r.PathValue("run"))
-		if err != nil {
-			return err
-		}
-		return handle(w, r, id)
-	}
+	// A signature guards a webhook, whatever name a tunnel or a proxy gives the server.
+	outer := http.NewServeMux()
+	outer.Handle("/hooks/{name...}", handler(s.receiveWebhook))
+	outer.Handle("/", s.guard(all))
+	return outer
 }

@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/baton/baton/runtime/effect"
 	"github.com/baton/baton/runtime/internal/core"
@@ -24,6 +25,9 @@ func (a *attempt) end(ctx context.Context) effect.Outcome {
 	if ended.Problem != nil && ended.Problem.Kind == effect.KindLimit {
 		a.explainCap(ended.Problem)
 	}
+	if ended.Problem != nil && !ended.Problem.RetryAt.IsZero() {
+		a.spaceRetries(ended.Problem)
+	}
 	a.rehashSearches(ctx, func(effect.Search) bool { return false })
 	a.cache.close(ctx)
 	return a.run.journalOutcome(ended)
@@ -42,6 +46,20 @@ func (a *attempt) explainCap(problem *effect.Problem) {
 		return nil
 	})
 	a.run.meter.use(func(rules *sched.Meter) { problem.Message = rules.Advise(problem.Message, left) })
+}
+
+// spaceRetries puts off the next attempt for longer after each that got nothing through, up to about an hour. Some
+// providers state a wait of seconds for a limit that lasts all day.
+func (a *attempt) spaceRetries(problem *effect.Problem) {
+	const mostDoublings = 12
+	last, least := a.run.Last(), time.Second
+	if query(a.run, func(s *core.State) effect.Usage { return s.Ledger().Spent }).Tokens() == last.Spent.Tokens() {
+		least <<= min(last.Number-1, mostDoublings)
+	}
+	if earliest := time.Now().Add(least); problem.RetryAt.Before(earliest) {
+		problem.RetryAt = earliest
+	}
+	problem.RetryAt = problem.RetryAt.UTC().Truncate(time.Millisecond)
 }
 
 func (r *Run) journalOutcome(ended core.Ended) effect.Outcome {

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -173,8 +174,10 @@ type claudeSession struct {
 	cutOff string
 	// failure is the kind of error, if any, that the last message stands for.
 	failure string
-	ending  gjson.Result
-	spent   func(Result) error
+	// limitEnds is when the usage limit that has refused a request is over, in Unix seconds, or 0.
+	limitEnds int64
+	ending    gjson.Result
+	spent     func(Result) error
 	// refusal is what spent returned last.
 	refusal error
 	// submitting says that the last reply calls the answer tool, so that no request needs to follow.
@@ -205,6 +208,10 @@ func (s *claudeSession) event(line gjson.Result) error {
 			return &llm.Error{Cause: llm.BadKey, Message: "HTTP 401"}
 		}
 		s.step(effect.Step{Kind: "retry", Text: line.Get("error").Str})
+	case "rate_limit_event":
+		if limit := line.Get("rate_limit_info"); limit.Get("status").Str == "rejected" {
+			s.limitEnds = limit.Get("resetsAt").Int()
+		}
 	case "result":
 		s.ending = line
 	}
@@ -296,6 +303,9 @@ func (s *claudeSession) finish() error {
 		err := classify(int(s.ending.Get("api_error_status").Int()), s.ending.Get("api_error").Str, cmp.Or(text, s.ending.Get("errors.0").Str, subtype))
 		if cause, named := claudeErrors[s.failure]; named {
 			err.Cause = cause
+		}
+		if s.limitEnds > 0 && err.Cause == llm.NoCredit {
+			err.RetryAfter = new(time.Until(time.Unix(s.limitEnds, 0)))
 		}
 		return err
 	}
