@@ -7,6 +7,9 @@
 /** @type {WeakSet<object>} */
 const made = new WeakSet()
 
+/** @type {WeakSet<object>} The tools whose schema is a library's. */
+const ofLibrary = new WeakSet()
+
 /** @param {any} definition */
 function tool(definition) {
   const { name, description, schema = { type: 'object', properties: {} }, run } = definition ?? {}
@@ -24,6 +27,7 @@ function tool(definition) {
   if (schema?.['~standard']) {
     const standard = host.load('standard').convert(schema, `tool ${name}`)
     result.schema = standard.schema
+    ofLibrary.add(result)
     result.run = async (/** @type {unknown} */ input) => {
       const { value, problem } = await standard.parse(input)
       if (problem) throw new Error(`the input of ${name} was not accepted: ${problem}`)
@@ -131,8 +135,8 @@ function respond(call, part) {
       return { verdicts, results }
     }
     if (part.calls) return { results: await runTools(call, part.calls) }
-    const { value, problem } = call.parse ? await call.parse(part.answer) : { value: part.answer, problem: '' }
-    if (problem && !part.standIn) return { correction: problem }
+    const { value, problem } = call.parse ? await call.parse(part.answer) : { value: part.answer, problem: part.mismatch }
+    if (problem && !part.standIn) return { correction: part.mismatch ?? problem }
     if (problem) host.log('notice', `a stand-in does not pass the schema's own rules, and is returned as it is: ${problem}`)
     else part.answer = value
     const correction = call.check && !part.standIn && (await runCheck(call, part.answer))
@@ -153,6 +157,8 @@ async function run(call, start, onPart) {
   const chain = { ...start, functions, check: Boolean(call.check || call.parse) }
   // The script may change its own objects while the agent works.
   const first = { ...JSON.parse(host.apply('toJSON', call.input)), $chain: chain }
+  const parsed = call.tools.filter(item => ofLibrary.has(item)).map(({ name }) => name)
+  if (call.parse || parsed.length) first.$libraries = { answer: Boolean(call.parse), functions: parsed }
   const { prompt: _prompt, task: _task, context: _context, attach: _attach, ...later } = first
   const naming = Object.assign(call.naming, { site: host.site(call.naming.site) })
   for (let input = first; ; ) {

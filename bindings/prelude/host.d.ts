@@ -102,6 +102,7 @@ interface Part {
   calls?: { index: number; name: string; input: unknown }[]
   approvals?: { question: string; context: unknown; call: unknown }[]
   answer?: unknown
+  mismatch?: string
   standIn?: boolean
 }
 

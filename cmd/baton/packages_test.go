@@ -68,6 +68,65 @@ return [await agent('answer', { schema }), await agent('call', { tools: [greet] 
 	}
 }
 
+func TestWhatALibraryAcceptsIsAccepted(t *testing.T) {
+	p := withModel(t, `import { z } from 'zod'
+const schema = z.object({
+  tags: z.preprocess(given => (typeof given === 'string' ? given.split(',') : given), z.array(z.string())),
+  kind: z.enum(['bug', 'other']).catch('other'),
+  size: z.number(),
+})
+const note = tool({ name: 'note', schema, run: input => input })
+const once = answer => (answer.size > 1 ? undefined : 'make it larger')
+return [
+  await agent('mendable', { schema }), JSON.parse(await agent('tool', { tools: [note] })), await agent('wrong', { schema }),
+  await agent('checked', { schema, check: once }), (await agent('handoff', { schema, handoff: true })).done,
+]`, func(r modelRequest) modelReply {
+		const mendable = `{"tags":"a,b","kind":"crash","size":"2"}`
+		switch {
+		case r.Prompt == "tool" && r.Turn == 1:
+			return llmtest.Call("note", mendable)
+		case r.Prompt == "tool":
+			return modelReply{Text: r.Last}
+		case r.Prompt == "wrong" && r.Turn == 1:
+			return llmtest.Call("submit_result", `{"tags":"a,b"}`)
+		case r.Prompt == "checked" && !strings.Contains(r.Last, "make it larger"):
+			return llmtest.Call("submit_result", `{"tags":"a,b","size":1}`)
+		case r.Prompt == "handoff" && r.Turn == 1:
+			return llmtest.Call("submit_result", `{"result":`+mendable+`}`)
+		case r.Prompt == "handoff":
+			return llmtest.Call("submit_result", `{"result":`+mendable+`,"done":["all"],"notDone":[],"evidence":[],"lowConfidence":[]}`)
+		}
+		return llmtest.Call("submit_result", mendable)
+	})
+	linkPackages(p)
+	want := "[" + strings.Repeat(`{"tags":["a","b"],"kind":"other","size":2},`, 4) + `["all"]]`
+	p.Run("run", "w").Returns(want)
+	p.Run("resume", "last").Returns(want)
+	wantEqual(t, "requests", len(p.Server.Requests()), 9)
+}
+
+func TestAPackagesBuildForWorkersIsTaken(t *testing.T) {
+	t.Parallel()
+	p := clitest.New(t)
+	linkPackages(p)
+	p.Workflow("w", "import { remark } from 'remark'\nreturn String(remark().processSync('Fish &amp; *chips* &copy;'))")
+	p.Run("run", "w").Returns("Fish & *chips* ©")
+}
+
+func TestCommonJSIsStrictOnlyIfItAsks(t *testing.T) {
+	t.Parallel()
+	p := clitest.New(t)
+	p.Write("node_modules/loose/index.js", `count = 1
+;(function () { this.count++ })()
+module.exports = [count, (function () { return typeof arguments.callee })(), require('strict'), require('modern').kind, typeof self]`)
+	p.Write("node_modules/strict/index.js", "'use strict'\nmodule.exports = (function () { return typeof this })()")
+	p.Write("node_modules/modern/index.js", "export const kind = 'esm'")
+	p.Workflow("w", "import loose from 'loose'\nexport const meta = { args: { a: { default: 'arg' } } }\nasync function main() { return [...loose, args.a] }")
+	p.Run("run", "w").Returns(`[2,"function","undefined","esm","object","arg"]`)
+	p.Workflow("w", "import 'loose'\n\nmistyped = 1")
+	p.Run("run", "w").Exits(1).Says("w.js:3:", "mistyped is not defined")
+}
+
 func TestAStandardSchemaInAHandoffAndARole(t *testing.T) {
 	p := withModel(t, `import { z } from 'zod'
 import * as v from 'valibot'

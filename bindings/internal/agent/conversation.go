@@ -230,6 +230,12 @@ func (c *conversation) checkEnding(response llm.Response) error {
 // respond deals with the open reply. Its outcome is empty if the model is to be asked again.
 func (c *conversation) respond(ctx context.Context) (Part, error) {
 	answer, said, problem := c.readAnswer()
+	var mismatch string
+	if unmatched := c.answerForLibrary(problem); unmatched != nil {
+		mismatch = problem.Error()
+		answer = unmatched
+		problem = nil
+	}
 	// This reply is not saved, so that a resume asks for it again.
 	if problem != nil && c.corrections >= mostCorrections && c.openReplyIsNew() {
 		return Part{}, formatFailure(problem, said)
@@ -257,5 +263,5 @@ func (c *conversation) respond(ctx context.Context) (Part, error) {
 		c.host.Notice("an agent answered on the last of its maxTurns, so its work may be unfinished; for more, raise that and resume")
 		c.host.Unsuccessful()
 	}
-	return Part{Answer: answer}, nil
+	return Part{Answer: answer, Mismatch: mismatch}, nil
 }

@@ -71,6 +71,9 @@ func (c *conversation) functionInput(name, written string) (json.RawMessage, err
 		return nil, err
 	}
 	input, err := compiled.FromToolInput(cmp.Or(strings.TrimSpace(written), "{}"))
+	if unmatched := c.inputForLibrary(name, err); unmatched != nil {
+		return unmatched, nil
+	}
 	if err != nil {
 		return nil, fmt.Errorf("the input of %s was not accepted: %w", name, err)
 	}

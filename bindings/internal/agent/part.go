@@ -26,6 +26,8 @@ type Part struct {
 	// Calls are the script's tools that the model waits for. Without any, Answer is its answer.
 	Calls  []FunctionCall `json:"calls,omitempty"`
 	Answer any            `json:"answer,omitempty"`
+	// Mismatch says how Answer fails the JSON Schema, if it does. Only a schema library may then accept it.
+	Mismatch string `json:"mismatch,omitempty"`
 	// Approvals are the questions that it waits for, beside any Calls.
 	Approvals []Approval `json:"approvals,omitempty"`
 	// StandIn says that no model gave the answer, so a check would only refuse it.
@@ -54,6 +56,9 @@ func (c *conversation) begin(ctx context.Context, dir string) error {
 	case c.begun:
 	case c.Correction != "" && c.kept == 0:
 		c.begun = true
+		if _, said, mismatch := c.readAnswer(); mismatch != nil && mismatch.Error() == c.Correction {
+			return c.correct(mismatch, said)
+		}
 		return c.correct(checkProblem(c.Correction), c.open.answerText())
 	case c.isPart():
 		for _, given := range c.Results[min(c.kept, len(c.Results)):] {

@@ -105,6 +105,8 @@ type tuning struct {
 	Batch *bool `json:"batch,omitempty"`
 	// Disallowed is the disallowedTools of a run whose keys cannot hold it.
 	Disallowed []string `json:"disallowed,omitempty"`
+	// Libraries is nil if no schema of the call is a library's.
+	Libraries *libraries `json:"libraries,omitempty"`
 	// Run is set if a worker may perform the call.
 	Run *runRules `json:"run,omitempty"`
 	// Members holds the options of each of Agents as the script gave them, to delegate with.

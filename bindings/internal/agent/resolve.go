@@ -66,7 +66,7 @@ func (s *Service) resolve(call effect.Call) (effect.Request, error) {
 	request.Batch = r.inBatches(o)
 	request.Warnings = r.warnings
 	if o.ReplyTokens = s.config.ReplyTokens; o.ReplyTokens != 0 || o.MaxTurns != 0 || o.Timeout != 0 || o.Stall != 0 || o.NoCompact || o.Brief != nil || o.Unguided || o.Members != nil ||
-		o.Run != nil || o.tuning.Disallowed != nil {
+		o.Run != nil || o.tuning.Disallowed != nil || o.Libraries != nil {
 		request.Tuning = s.tunings.encode(o.tuning)
 	}
 	return request, nil

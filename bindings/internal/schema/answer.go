@@ -100,7 +100,9 @@ func (s *Schema) accept(value gjson.Result, repairs bool) (json.RawMessage, erro
 	if err == nil {
 		return json.RawMessage(value.Raw), nil
 	}
+	nearest := value.Raw
 	if repaired := repair(s.Root, []gjson.Result{s.Root}, value); repairs && repaired != value.Raw {
+		nearest = repaired
 		// The faults that remain are those that the model must hear of.
 		if err = s.Check(repaired); err == nil {
 			return json.RawMessage(repaired), nil
@@ -109,5 +111,12 @@ func (s *Schema) accept(value gjson.Result, repairs bool) (json.RawMessage, erro
 	if inner, wrapped := unwrap(s.Root, value); wrapped {
 		return s.accept(inner, repairs)
 	}
-	return nil, err
+	return nil, &Mismatch{err, json.RawMessage(nearest)}
+}
+
+// A Mismatch is the error for a value that is JSON, but not of the schema.
+type Mismatch struct {
+	error
+	// Value is the reading of it that comes nearest.
+	Value json.RawMessage
 }

@@ -42,6 +42,14 @@ func Compile(bundle *script.Bundle) (*Program, error) {
 	if err := p.readMeta(body, exports[1]); err != nil {
 		return nil, err
 	}
+	code := bundle.Code
+	if loosened := loosenCommonJS(code, body, p.tree.File); loosened != code {
+		code = loosened
+		if err := p.parse(code); err != nil {
+			return nil, err
+		}
+		body, exports = p.outline()
+	}
 	if _, hasDefault := exports[0].(*ast.Identifier); !hasDefault {
 		main, err := p.soleFunction(body)
 		if err != nil {
@@ -50,9 +58,9 @@ func Compile(bundle *script.Bundle) (*Program, error) {
 		if main == "" {
 			p.passOnLastCall(body)
 		} else {
-			code := bundle.Code
 			call := strings.LastIndex(code, script.MainFunction)
-			if err := p.parse(code[:call] + script.MainFunction + "(" + main + ", 0);\n})"); err != nil {
+			_, footer, _ := strings.Cut(code[call:], "\n")
+			if err := p.parse(code[:call] + script.MainFunction + "(" + main + ", 0);\n" + footer); err != nil {
 				return nil, err
 			}
 		}
@@ -60,7 +68,7 @@ func Compile(bundle *script.Bundle) (*Program, error) {
 	p.findLoopedCalls()
 	rewriteMatching(p.tree.Body[0])
 	var err error
-	if p.code, err = goja.CompileAST(p.tree, true); err != nil {
+	if p.code, err = goja.CompileAST(p.tree, false); err != nil {
 		if syntax, ok := errors.AsType[*goja.CompilerSyntaxError](err); ok {
 			return nil, p.problemAt(p.tree.File.Position(syntax.Offset), syntax.Message)
 		}
@@ -107,9 +115,20 @@ func (p *Program) positionOf(node ast.Node) file.Position {
 
 // outline returns the bundle's statements, and the expressions for its default export and its meta.
 func (p *Program) outline() (body []ast.Statement, exports []ast.Expression) {
-	body = p.tree.Body[0].(*ast.ExpressionStatement).Expression.(*ast.FunctionLiteral).Body.List
+	body = p.statements()
 	last := body[len(body)-1].(*ast.ReturnStatement).Argument.(*ast.SequenceExpression)
 	return body[:len(body)-1], last.Sequence[1].(*ast.CallExpression).ArgumentList
+}
+
+// statements returns those of the async function that holds the script.
+func (p *Program) statements() []ast.Statement {
+	function := p.tree.Body[0].(*ast.ExpressionStatement).Expression.(*ast.FunctionLiteral)
+	if !function.Async {
+		// It is the function that loosenCommonJS has put around.
+		last := function.Body.List[len(function.Body.List)-1].(*ast.ReturnStatement)
+		function = last.Argument.(*ast.CallExpression).Callee.(*ast.FunctionLiteral)
+	}
+	return function.Body.List
 }
 
 // bindingsOf returns the variables that a statement declares. esbuild writes them all with var.
@@ -250,7 +269,7 @@ func (p *Program) passOnLastCall(body []ast.Statement) {
 	if !callsOwnFunction(call, body) {
 		return
 	}
-	statements := p.tree.Body[0].(*ast.ExpressionStatement).Expression.(*ast.FunctionLiteral).Body.List
+	statements := p.statements()
 	main := statements[len(body)].(*ast.ReturnStatement).Argument.(*ast.SequenceExpression).Sequence[1].(*ast.CallExpression)
 	main.ArgumentList = append(main.ArgumentList, call)
 	statements[len(body)-1] = &ast.EmptyStatement{Semicolon: last.Idx0()}
