@@ -28,6 +28,8 @@ type cloudServer struct {
 	last   modelRequest
 	host   string
 	tokens int
+	// tokenStatus, if set, is the answer to the first request for a token.
+	tokenStatus int
 }
 
 func (c *cloudServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -40,6 +42,10 @@ func (c *cloudServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	case strings.HasSuffix(path, "/token"):
 		c.tokens++
+		if c.tokens == 1 && c.tokenStatus != 0 {
+			http.Error(w, `{"error":"no"}`, c.tokenStatus)
+			return
+		}
 		w.Header().Set("Content-Type", "application/json")
 		fmt.Fprint(w, `{"access_token":"issued-token","token_type":"Bearer","expires_in":3600}`)
 		return
@@ -71,7 +77,7 @@ func TestCloudRoutes(t *testing.T) {
 		{"bedrock/sonnet", "AWS_BEARER_TOKEN_BEDROCK=k1 ANTHROPIC_BEDROCK_MANTLE_BASE_URL=URL/anthropic",
 			"/anthropic/v1/messages anthropic.claude-sonnet-5-6", "Authorization", "Bearer k1"},
 		{"bedrock/openai.gpt-6-luna", "AWS_BEARER_TOKEN_BEDROCK=k1 AWS_BEDROCK_BASE_URL=URL", "/openai/v1/responses openai.gpt-6-luna", "Authorization", "Bearer k1"},
-		{"bedrock/qwen.qwen3", "AWS_BEARER_TOKEN_BEDROCK=k1 AWS_BEDROCK_BASE_URL=URL/openai/v1/", "/openai/v1/chat/completions qwen.qwen3", "Authorization", "Bearer k1"},
+		{"bedrock/qwen.qwen3", "AWS_BEARER_TOKEN_BEDROCK=k1 AWS_BEDROCK_BASE_URL=URL/openai/v1/", "/v1/chat/completions qwen.qwen3", "Authorization", "Bearer k1"},
 		{"vertex/claude-opus-5-6", "CLOUDSDK_AUTH_ACCESS_TOKEN=k1 ANTHROPIC_VERTEX_PROJECT_ID=p1 CLOUD_ML_REGION=us-east5 ANTHROPIC_VERTEX_BASE_URL=URL/v1",
 			vertex + "us-east5/publishers/anthropic/models/claude-opus-5-6:streamRawPredict ", "Authorization", "Bearer k1"},
 		{"vertex/gemini-4-argon", "CLOUDSDK_AUTH_ACCESS_TOKEN=k1 GOOGLE_CLOUD_PROJECT=p1 GOOGLE_VERTEX_BASE_URL=URL",
@@ -105,6 +111,12 @@ func TestVertexWithAServiceAccount(t *testing.T) {
 	p.Run("run", "w", "--model", "vertex/gemini-4-argon", "--max-cost", "100").Exits(0).Prints("/projects/from-file/")
 	wantEqual(t, "token", cloud.last.Header.Get("Authorization"), "Bearer issued-token")
 	wantEqual(t, "tokens asked for", cloud.tokens, 1)
+
+	for status, exit := range map[int]int{http.StatusServiceUnavailable: 0, http.StatusBadRequest: 3} {
+		cloud.tokens = 0
+		cloud.tokenStatus = status
+		p.Run("run", "w", "--model", "vertex/gemini-4-argon").Exits(exit)
+	}
 }
 
 // signatureOf works out Signature Version 4 from its specification, over the request as it arrived.
@@ -151,6 +163,6 @@ func TestACloudsMissingSettingIsNamed(t *testing.T) {
 	for model, want := range map[string]string{
 		"bedrock/sonnet": "AWS_REGION", "vertex/sonnet": "GOOGLE_CLOUD_PROJECT", "azure/gpt": "AZURE_OPENAI_ENDPOINT", "azure/sonnet": "ANTHROPIC_FOUNDRY_RESOURCE",
 	} {
-		p.Run("run", "w", "--model", model).Exits(2).Says(want)
+		p.Run("run", "w", "--model", model).Exits(2).Says(want, "baton check --live --model")
 	}
 }

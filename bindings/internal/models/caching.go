@@ -12,6 +12,12 @@ func (m Model) CacheDialect(api string, server Server) llm.Dialect {
 	if api == Anthropic || api == Chat && server.PassesCacheMarks && strings.Contains(m.ID, "claude") {
 		return llm.CacheControl
 	}
+	if api == Converse {
+		if strings.Contains(m.ID, "nova") {
+			return llm.CacheControl
+		}
+		return llm.NoMarks
+	}
 	takes, known := takesBreakpoints(m.ID)
 	// A deployment may have any name. Breakpoints are tried, and dropped if they are refused.
 	if takes || !known && api == Responses {

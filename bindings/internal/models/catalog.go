@@ -23,6 +23,9 @@ const (
 	Codex      = "codex"
 )
 
+// Converse is Bedrock's own API, which only its routes have.
+const Converse = "converse"
+
 // A Provider is a server or a program, with every default applied.
 type Provider struct {
 	Name, API, BaseURL string

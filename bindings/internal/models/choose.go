@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/baton/baton/bindings/llm"
 	"github.com/baton/baton/runtime/effect"
 )
 
@@ -228,7 +229,7 @@ func (c *Catalog) Lookup(name string) (Model, error) {
 func (m Model) CheckKey() error {
 	switch {
 	case m.KeyEnv != "" && m.Key == "":
-		return fmt.Errorf("%s needs a key: set %s in the environment or in .env, choose another model with --model, or pass --offline to use stand-in answers", m, m.KeyEnv)
+		return fmt.Errorf("%s needs a key: set %s in the environment or in .env, choose another model with --model, or pass --offline to use stand-in answers%s", m, m.KeyEnv, llm.TrySetUp(m.String()))
 	case strings.ContainsFunc(m.Key, func(r rune) bool { return r < ' ' || r > '~' }):
 		return fmt.Errorf("%s holds a line break or another character that no key has; copy it again", m.KeyEnv)
 	}

@@ -76,3 +76,11 @@ func (m Model) Traits() Traits {
 func (t Traits) RefusesTemperature(effort string) bool {
 	return t.noTemperature || t.reasons && effort != "none" && (effort != "" || t.reasonsUnasked)
 }
+
+// LeastCached returns the shortest prefix that the model caches, in tokens. It errs on the long side.
+func (m Model) LeastCached() int64 {
+	if matches(`claude-(haiku-4|opus-4-[5-7]|3-5-haiku|3-haiku)|gemini-`, m.makersID()) {
+		return 4096
+	}
+	return 1024
+}

@@ -130,7 +130,7 @@ func (p *Pool) Model(ctx context.Context, model models.Model) (*Model, error) {
 		}
 		// A cloud's library renews its credentials under this context, long after the first call has ended.
 		if err := m.connect(context.WithoutCancel(ctx)); err != nil {
-			return nil, effect.Stopf(effect.KindConfig, "%s: %s", model, err)
+			return nil, effect.Stopf(effect.KindConfig, "%s: %s%s", model, err, llm.TrySetUp(m.name))
 		}
 		return m, nil
 	})

@@ -45,6 +45,12 @@ func (s *sending) dropRejectedParam(request llm.Request, sentIn modelState, refu
 			if differs = !request.Without[parameter]; differs {
 				state.without = with(state.without, parameter)
 			}
+		case llm.Streaming:
+			if differs = !request.Batch && !request.Without[parameter]; differs {
+				state.without = with(state.without, parameter)
+				// Converse has another path for a whole reply.
+				state.use(m.routes[state.at], state.apiName)
+			}
 		case llm.SignedReasoning:
 			// It is this conversation's fault, so the others keep their reasoning.
 			differs = !s.unreplayed && slices.ContainsFunc(request.Turns, func(turn llm.Turn) bool { return turn.Reply != nil })
@@ -62,8 +68,6 @@ func canDoWithout(request llm.Request, parameter llm.Parameter) bool {
 	switch parameter {
 	case llm.CacheMarks, llm.StreamUsage, llm.MaxTokensName:
 		return true
-	case llm.Streaming:
-		return !request.Batch
 	case llm.Grammar:
 		return request.Format != nil
 	case llm.SystemPrompt:

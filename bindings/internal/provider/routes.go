@@ -8,6 +8,7 @@ import (
 	"net/url"
 
 	"github.com/baton/baton/bindings/internal/backend/anthropic"
+	"github.com/baton/baton/bindings/internal/backend/converse"
 	"github.com/baton/baton/bindings/internal/backend/openai"
 	"github.com/baton/baton/bindings/internal/backend/wire"
 	"github.com/baton/baton/bindings/internal/cloud"
@@ -72,6 +73,8 @@ func (s *modelState) use(way route, apiName string) {
 		s.api = anthropic.New(way.endpoint, way.wireID, way.version)
 	case models.Responses:
 		s.api = openai.NewResponses(way.endpoint, way.wireID)
+	case models.Converse:
+		s.api = converse.New(way.endpoint, way.wireID, !s.without[llm.Streaming])
 	default:
 		s.api = openai.NewChat(way.endpoint, way.wireID)
 	}
@@ -95,6 +98,7 @@ func (m *Model) changeRoute(state *modelState, sentIn modelState, refusal *llm.E
 	return true
 }
 
+// isWrongRoute is false for a host that cannot be reached, which may be back in a moment.
 func isWrongRoute(refusal *llm.Error) bool {
-	return refusal.Cause == llm.UnknownModel || refusal.Parameter == llm.Route
+	return refusal.Cause == llm.UnknownModel || refusal.Parameter == llm.Route && refusal.Cause != llm.Transient
 }

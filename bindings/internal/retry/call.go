@@ -75,9 +75,9 @@ func (c *Call) Failed(err *llm.Error) (time.Duration, error) {
 	if c.faults >= faultTries || err.Cause == llm.Throttled && max(c.throttles, g.pauses) >= throttledTries && g.active == 1 ||
 		c.HasFallback && c.faults+c.throttles >= triesBeforeFallback {
 		if g.exhausted++; g.exhausted >= exhaustedCalls {
-			return 0, c.end(effect.Stopf(effect.KindUnavailable, "%s is unavailable: %d calls in a row ran out of retries (%s); resume the run when it is back", c.Model, exhaustedCalls, err))
+			return 0, c.end(effect.Stopf(effect.KindUnavailable, "%s is unavailable: %d calls in a row ran out of retries (%s); resume the run when it is back%s", c.Model, exhaustedCalls, err, c.setUpAdvice(err)))
 		}
-		return 0, effect.Failf(effect.KindUnavailable, "%s is unavailable, after retries: %s", c.Model, err)
+		return 0, effect.Failf(effect.KindUnavailable, "%s is unavailable, after retries: %s%s", c.Model, err, c.setUpAdvice(err))
 	}
 	if asked > 0 {
 		return asked, nil
@@ -110,20 +110,28 @@ func (c *Call) final(err *llm.Error) error {
 	model := c.Model
 	switch err.Cause {
 	case llm.BadKey:
-		return effect.Stopf(effect.KindAuth, "%s refused the key or login (%s); %s, then resume the run", model, err, c.KeyHint)
+		return effect.Stopf(effect.KindAuth, "%s refused the key or login (%s); %s, then resume the run%s", model, err, c.KeyHint, llm.TrySetUp(model))
 	case llm.NoCredit:
 		return effect.Stopf(effect.KindQuota, "the account for %s is out of credit or at a spending or usage limit (%s); add credit or wait for the limit to reset, then resume the run", model, err)
 	case llm.UnknownModel:
-		return effect.Stopf(effect.KindConfig, "%s is not a model that its server gives (%s); check its name and the base URL, or pull it, then resume the run", model, err)
+		return effect.Stopf(effect.KindConfig, "%s is not a model that its server gives (%s); check its name and the base URL, or pull it, then resume the run%s", model, err, llm.TrySetUp(model))
 	case llm.Misconfigured:
-		return effect.Stopf(effect.KindAuth, "%s refuses every request (%s); %s, then resume the run", model, err, err.Hint)
+		return effect.Stopf(effect.KindAuth, "%s refuses every request (%s); %s, then resume the run%s", model, err, err.Hint, llm.TrySetUp(model))
 	case llm.Overflow:
 		return ContextFailure(model, err)
 	case llm.Blocked:
 		return effect.Failf(effect.KindRefusal, "%s refused the prompt: %s", model, err)
 	default:
-		return effect.Failf(effect.KindRequest, "%s: %s", model, strings.TrimSuffix(err.Message+"; "+err.Hint, "; "))
+		return effect.Failf(effect.KindRequest, "%s: %s", model, strings.TrimSuffix(err.Message+"; "+err.Hint, "; ")+c.setUpAdvice(err))
 	}
+}
+
+// setUpAdvice is empty for an error that the provider's settings are unlikely to have caused.
+func (c *Call) setUpAdvice(err *llm.Error) string {
+	if err.Parameter == llm.Route || err.Parameter == llm.ToolCalling {
+		return llm.TrySetUp(c.Model)
+	}
+	return ""
 }
 
 // ContextFailure is the failure for a conversation that does not fit a model.

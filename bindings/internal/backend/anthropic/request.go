@@ -19,8 +19,9 @@ const (
 	Current = "2026-10-21"
 	// First is the one that gateways know, and the last in which a model may take a temperature.
 	First = "2023-06-01"
-	// Vertex goes in the body, and takes the model's id to the URL.
-	Vertex = "vertex-2023-10-16"
+	// Vertex and Bedrock, which is for bedrock-runtime, go in the body, and take the model's id to the URL.
+	Vertex  = "vertex-2023-10-16"
+	Bedrock = "bedrock-2023-05-31"
 )
 
 type model struct {
@@ -32,9 +33,15 @@ type model struct {
 func New(endpoint wire.Endpoint, id, version string) llm.Model { return &model{endpoint, id, version} }
 
 func (m *model) Send(ctx context.Context, body []byte, alive func()) (llm.Response, error) {
-	path, header := "v1/messages", http.Header{"Anthropic-Version": {VersionFor(m.version, body)}}
-	if m.version == Vertex {
-		path, header = "publishers/anthropic/models/"+m.id+":streamRawPredict", nil
+	var header http.Header
+	path := "v1/messages"
+	switch m.version {
+	case Vertex:
+		path = "publishers/anthropic/models/" + m.id + ":streamRawPredict"
+	case Bedrock:
+		path = wire.ModelPath(m.id, "invoke-with-response-stream")
+	default:
+		header = http.Header{"Anthropic-Version": {VersionFor(m.version, body)}}
 	}
 	return m.endpoint.Post(ctx, path, header, body, &reader{}, alive)
 }
@@ -51,7 +58,7 @@ type body struct {
 	Model        string       `json:"model,omitempty"`
 	Version      string       `json:"anthropic_version,omitempty"`
 	MaxTokens    int64        `json:"max_tokens"`
-	Stream       bool         `json:"stream"`
+	Stream       bool         `json:"stream,omitempty"`
 	Temperature  *float64     `json:"temperature,omitempty"`
 	OutputConfig outputConfig `json:"output_config,omitzero"`
 	Tools        []any        `json:"tools,omitempty"`
@@ -126,8 +133,11 @@ type mediaSource struct {
 
 func (m *model) Encode(request llm.Request) ([]byte, error) {
 	out := body{Model: m.id, MaxTokens: request.MaxTokens, Stream: !request.Batch, Temperature: request.Temperature, OutputConfig: outputConfig{request.Effort}}
-	if m.version == Vertex {
-		out.Model, out.Version = "", Vertex
+	if m.version == Vertex || m.version == Bedrock {
+		out.Model = ""
+		out.Version = m.version
+		// At Bedrock the path alone asks for a stream, and the field is refused.
+		out.Stream = out.Stream && m.version == Vertex
 	}
 	for _, t := range request.Tools {
 		out.Tools = append(out.Tools, &tool{Name: t.Name, Description: t.Description, InputSchema: t.Schema})

@@ -70,7 +70,7 @@ func chatMessages(request *llm.Request, opening []llm.Block, marks marker) []any
 	for i, turn := range request.Turns {
 		t.addReply(turn, request.Without)
 		for _, result := range turn.Results {
-			t.add("tool", result.ID, resultText(result))
+			t.add("tool", result.ID, wire.ResultText(result))
 		}
 		for _, result := range turn.Results {
 			t.addMedia(wire.MediaOf(turn, result.ID))

@@ -147,7 +147,7 @@ func appendAnswer(items []any, turn llm.Turn, mark blockMark) []any {
 		said = append(said, newInputText(turn.Text))
 	}
 	for i, result := range turn.Results {
-		parts := []any{newInputText(resultText(result))}
+		parts := []any{newInputText(wire.ResultText(result))}
 		for _, media := range wire.MediaOf(turn, result.ID) {
 			parts = append(parts, newInputMedia(media))
 		}

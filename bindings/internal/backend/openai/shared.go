@@ -4,8 +4,6 @@ package openai
 
 import (
 	"encoding/json"
-
-	"github.com/baton/baton/bindings/llm"
 )
 
 // imageDetail is the highest detail with a ceiling on tokens. The default, on newer models, has none.
@@ -21,12 +19,4 @@ type function struct {
 	Name        string          `json:"name"`
 	Description string          `json:"description,omitempty"`
 	Parameters  json.RawMessage `json:"parameters"`
-}
-
-// resultText marks a failure in the text, since these APIs have no field for it.
-func resultText(result llm.ToolResult) string {
-	if result.Error {
-		return "Error: " + result.Text
-	}
-	return result.Text
 }

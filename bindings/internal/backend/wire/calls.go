@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/baton/baton/bindings/llm"
 )
 
 // CallIDs keeps the ids of tool calls unique in a conversation. Some servers number them from 0 in every
@@ -53,4 +55,12 @@ func Arguments(input string) string {
 		return input
 	}
 	return "{}"
+}
+
+// ResultText marks a failure in the text of a result, for the APIs that have no field for it.
+func ResultText(result llm.ToolResult) string {
+	if result.Error {
+		return "Error: " + result.Text
+	}
+	return result.Text
 }

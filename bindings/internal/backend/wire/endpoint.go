@@ -7,6 +7,7 @@ package wire
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -65,9 +66,12 @@ func (e Endpoint) Post(ctx context.Context, path string, header http.Header, bod
 	if response.StatusCode >= http.StatusMultipleChoices {
 		return llm.Response{Server: server}, statusError(response)
 	}
-	err = readEvents(response.Body, watchBeginning(ctx, reader), alive)
+	err = readEvents(asEvents(response), watchBeginning(ctx, reader), alive)
 	reply, endingErr := reader.Response(&CallIDs{request: body})
 	reply.Server = server + " " + reply.Server
+	for _, name := range tierHeaders {
+		reply.Usage.Tier = cmp.Or(reply.Usage.Tier, response.Header.Get(name))
+	}
 	if err == nil {
 		err = endingErr
 	}

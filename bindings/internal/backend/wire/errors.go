@@ -20,13 +20,16 @@ import (
 
 func connectionError(err error) *llm.Error {
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return &llm.Error{Unbilled: true, Message: err.Error() + "; if a proxy signs for this server, name its certificate in SSL_CERT_FILE"}
+		return &llm.Error{Unbilled: true, Parameter: llm.Route, Message: err.Error() + "; if a proxy signs for this server, name its certificate in SSL_CERT_FILE"}
 	}
 	if errors.Is(err, http.ErrSchemeMismatch) {
-		return &llm.Error{Unbilled: true, Message: err.Error()}
+		return &llm.Error{Unbilled: true, Parameter: llm.Route, Message: err.Error()}
 	}
 	if failed, ok := errors.AsType[*net.OpError](err); ok && (failed.Op == "dial" || failed.Op == "proxyconnect") {
-		return &llm.Error{Cause: llm.Transient, Unbilled: true, Message: "cannot connect (" + failed.Error() + "); check that the server is up and its base URL is right"}
+		return &llm.Error{
+			Cause: llm.Transient, Unbilled: true, Parameter: llm.Route,
+			Message: "cannot connect (" + failed.Error() + "); check that the server is up and its base URL is right",
+		}
 	}
 	return &llm.Error{Cause: llm.Transient, Message: "the connection failed: " + err.Error()}
 }
@@ -49,6 +52,9 @@ func statusError(response *http.Response) *llm.Error {
 	err.RetryAfter = longer(retryAfter(response.Header), err.RetryAfter)
 	if limit := count(cmp.Or(response.Header.Get("X-Ratelimit-Limit-Tokens-Minute"), response.Header.Get("X-Ratelimit-Limit-Tokens"))); err.Cause == llm.Throttled {
 		err.OutputLimit = cmp.Or(err.OutputLimit, limit/2)
+	}
+	if response.StatusCode == http.StatusMethodNotAllowed || response.Header.Get("Location") != "" {
+		err.Parameter = llm.Route
 	}
 	switch should := response.Header.Get("X-Should-Retry"); {
 	case isPage && response.StatusCode == http.StatusForbidden:

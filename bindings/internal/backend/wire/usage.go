@@ -9,6 +9,9 @@ import (
 	"github.com/baton/baton/bindings/llm"
 )
 
+// tierHeaders state the class of service at servers whose replies may not.
+var tierHeaders = []string{"X-Amzn-Bedrock-Service-Tier", "Azureai-Processed-Tier", "X-Gemini-Service-Tier"}
+
 // ReadUsage reads a usage object of Chat Completions or the Responses API, in any server's spelling.
 func ReadUsage(usage gjson.Result) (read llm.Usage) {
 	var total int64
