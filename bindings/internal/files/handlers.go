@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -14,10 +15,11 @@ import (
 
 // A request holds the fields of any fs call.
 type request struct {
-	Path    string  `json:"path,omitempty"`
-	To      string  `json:"to,omitempty"`
-	Pattern string  `json:"pattern,omitempty"`
-	Text    *string `json:"text,omitempty"`
+	Path    string `json:"path,omitempty"`
+	To      string `json:"to,omitempty"`
+	Pattern string `json:"pattern,omitempty"`
+	// Text is the field "text". It may be megabytes, which each pass over the whole request would copy several times.
+	Text *string `json:"-"`
 	// Encoding is empty for UTF-8, so that naming the default does not change the key of a stored call.
 	Encoding string `json:"encoding,omitempty"`
 	// namesUTF8 says that the call names UTF-8. It travels as the call's tuning.
@@ -26,6 +28,25 @@ type request struct {
 	Exact bool `json:"exact,omitempty"`
 	// Offline keeps a write that may have been skipped from passing for a real one.
 	Offline bool `json:"offline,omitempty"`
+}
+
+const textField = "text"
+
+func (r request) fields() (effect.Fields, error) {
+	fields, err := effect.NewFields(r)
+	if err == nil && r.Text != nil {
+		fields[textField], err = effect.JSON(r.Text)
+	}
+	return fields, err
+}
+
+func (r *request) decode(fields effect.Fields) error {
+	if text, given := fields[textField]; given {
+		r.Text = new(gjson.ParseBytes(text).Str)
+		fields = maps.Clone(fields)
+		delete(fields, textField)
+	}
+	return fields.Decode(r)
 }
 
 // namedEncoding returns the encoding that the script named, or "".
@@ -83,7 +104,7 @@ func handler(op string, resolve func(arguments) (request, error), perform func(c
 			if err != nil {
 				return effect.Request{}, fmt.Errorf("%s: %w", op, err)
 			}
-			fields, err := effect.NewFields(r)
+			fields, err := r.fields()
 			resolved := effect.Request{Fields: fields, Class: effect.File, Label: r.Path + r.Pattern, HasEffects: r.Text != nil}
 			if r.namesUTF8 {
 				resolved.Tuning = json.RawMessage(`"` + utf8Name + `"`)
@@ -92,7 +113,7 @@ func handler(op string, resolve func(arguments) (request, error), perform func(c
 		},
 		Perform: func(ctx context.Context, host effect.Host, resolved effect.Request) (any, error) {
 			r := request{namesUTF8: resolved.Tuning != nil}
-			if err := resolved.Fields.Decode(&r); err != nil {
+			if err := r.decode(resolved.Fields); err != nil {
 				return nil, err
 			}
 			value, err := perform(ctx, host, r)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/baton/baton/bindings/table"
 	"github.com/baton/baton/runtime/effect"
 )
 
@@ -41,23 +42,22 @@ var (
 // Parse reads a JSON list of cases, or by the file's name JSON Lines or a table. A file whose name says nothing is a
 // table if its first line has a separator and is not JSON.
 func Parse(file, text string) ([]Case, error) {
-	extension := strings.ToLower(filepath.Ext(file))
-	separator, isTable := map[string]rune{".csv": ',', ".tsv": '\t', ".tab": '\t'}[extension]
-	if (extension == ".txt" || file == "-") && tableStart.MatchString(text) {
-		separator, isTable = '\t', true
+	format := table.FormatOf(file)
+	if (strings.EqualFold(filepath.Ext(file), ".txt") || file == "-") && tableStart.MatchString(text) {
+		format = table.TSV
 	}
-	if slices.Contains([]string{".xlsx", ".xls", ".ods", ".numbers"}, extension) || strings.HasPrefix(text, "PK\x03\x04") {
-		return nil, fmt.Errorf(`%s is a workbook; save its sheet as "CSV UTF-8"`, file)
+	if err := table.RefuseWorkbook(file, text); err != nil {
+		return nil, err
 	}
-	if isTable {
-		cases, err := parseTable(text, separator)
+	if format == table.CSV || format == table.TSV {
+		cases, err := parseTable(text, format)
 		if err != nil {
 			err = fmt.Errorf("%s: %w", file, err)
 		}
 		return cases, err
 	}
 	split := splitList
-	if extension == ".jsonl" {
+	if format == table.Lines {
 		split = splitLines
 	}
 	items, err := split(text)
@@ -87,17 +87,11 @@ func splitList(text string) (items []json.RawMessage, err error) {
 }
 
 func splitLines(text string) (items []json.RawMessage, err error) {
-	for i, line := range strings.Split(strings.ReplaceAll(text, "\r", "\n"), "\n") {
-		if strings.TrimSpace(line) == "" {
-			continue
-		}
-		var item json.RawMessage
-		if err := json.Unmarshal([]byte(line), &item); err != nil {
-			return nil, fmt.Errorf("line %d is not valid JSON: %w; a .jsonl file has one whole case on each line", i+1, err)
-		}
-		items = append(items, item)
+	lines, err := table.ReadLines(text, "case")
+	for _, line := range lines {
+		items = append(items, line.Value)
 	}
-	return items, nil
+	return items, err
 }
 
 // respell writes JSON compactly and without needless escapes, so that a case reads the same in a report, and
