@@ -149,7 +149,53 @@ export type Answer<O> = O extends { handoff: true }
       ? Output<S>
       : string
 
+/** The options of `agent.map`. `schema` and `check` are for one answer, and `maxTokens` and `timeout` for one pack. */
+export interface MapOptions<Item = any>
+  extends Omit<AgentOptions, 'tools' | 'agents' | 'isolation' | 'final' | 'keepText' | 'handoff' | 'check' | 'onError'> {
+  /** The most items in one request. Default: 50. */
+  pack?: number
+  /** Returns nothing to accept an answer, or text that tells the model what is wrong. It is called again on reuse. */
+  check?(answer: any, item: Item, index: number): string | undefined | null | void | Promise<string | undefined | null | void>
+  /** By default an item that fails is null, and the run ends incomplete. A function gives its answer, and the run can end done. */
+  onError?: 'null' | 'throw' | ((error: AgentError, item: Item, index: number) => unknown)
+  /** Gets what each pack used when it was first answered, and how many items it answered. */
+  onUsage?(usage: { items: number; inputTokens: number; outputTokens: number; costUsd: number | null }): void
+  /** Names an item in errors. Default: its row, if the list is one that `fs.readRows` gave. */
+  locate?(item: Item, index: number): string
+}
+
+export interface AgentMap<Defaults = unknown> {
+  /** Gives one answer for each item, in order, from few requests. Each item is reused by itself, and null stays null. */
+  <Item, const O extends MapOptions<Item> = Record<never, never>>(
+    items: Iterable<Item>,
+    prompt: string,
+    options?: O & MapOptions<Item>,
+  ): Promise<(Answer<Defaults & O> | null)[]>
+  /** Throws what the same map would before it paid, as for an item that is too large, and sends nothing. */
+  check<Item>(items: Iterable<Item>, prompt: string, options?: MapOptions<Item>): void
+}
+
+/** The rows of a file. The cells of CSV and TSV are all strings. */
+export interface Rows extends Array<Record<string, any>> {
+  /** In the file's order. */
+  readonly columns: readonly string[]
+  /** That of CSV or TSV. */
+  readonly separator?: string
+  /** Says where a row is in the file, as in 'row 7 of tickets.csv'. */
+  locate(index: number): string
+}
+
+export interface WriteRowsOptions extends FileOptions {
+  /** The columns to write, in order. Default: every field of any row. */
+  columns?: readonly string[]
+  /** A comma, a semicolon, a tab or |. Default: by the extension. */
+  separator?: string
+  /** With false, CSV or TSV that is not all ASCII lacks the byte order mark that Excel needs. */
+  bom?: boolean
+}
+
 export interface Role<Defaults = unknown> {
+  readonly map: AgentMap<Defaults>
   <const O extends AgentOptions = Record<never, never>>(prompt: string, options?: O): Promise<Answer<Defaults & O>>
   <const O extends AgentOptions & { task?: string; prompt?: string }>(call: O): Promise<Answer<Defaults & O>>
   readonly name: string
@@ -381,6 +427,10 @@ declare global {
      * Rejects with kind `conflict` if the file has changed since the script read it.
      */
     write(path: string, text: string, options?: FileOptions & { exact?: boolean }): Promise<void>
+    /** Reads .csv, .tsv or .jsonl. `columns` must be there. Rejects with kind `input`, and names the row, if the file is malformed. */
+    readRows(path: string, options?: FileOptions & { columns?: readonly string[] }): Promise<Rows>
+    /** Writes .csv, .tsv or .jsonl, as `write` does. A cell that could be a formula gets an apostrophe, which `readRows` takes off. */
+    writeRows(path: string, rows: readonly object[], options?: WriteRowsOptions): Promise<void>
     /** Is sorted, and skips git-ignored files. */
     glob(pattern: string): Promise<string[]>
     exists(path: string): Promise<boolean>

@@ -25,6 +25,7 @@ import (
 	"github.com/baton/baton/bindings/internal/network"
 	"github.com/baton/baton/bindings/internal/policy"
 	"github.com/baton/baton/bindings/internal/repeats"
+	"github.com/baton/baton/bindings/internal/rows"
 	"github.com/baton/baton/bindings/internal/sandbox"
 	"github.com/baton/baton/bindings/internal/secrets"
 	"github.com/baton/baton/bindings/internal/tools"
@@ -149,6 +150,8 @@ func New(config Config) (_ *Standard, err error) {
 	onDemand, _ := fs.Sub(preludeFiles, "prelude/ondemand") // The path is valid.
 	prelude, err := readPrelude()
 	binding := effect.Binding{Prelude: prelude, OnDemand: onDemand, Handlers: handlers, Functions: functions, Probes: workspace.Probes(), Batches: agents.Batches(), Trees: worktrees}
+	binding.Pack = agents.Pack
+	maps.Copy(functions, rows.Functions())
 	binding.Prepare = workspace.ClearStandIns
 	maps.Copy(binding.Probes, agents.Probes())
 	agents.FollowChanges(handlers)

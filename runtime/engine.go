@@ -119,6 +119,9 @@ func New(config Config) (*Engine, error) {
 		if binding.Prepare != nil {
 			prepare = append(prepare, binding.Prepare)
 		}
+		if binding.Pack != nil {
+			globals.Pack = binding.Pack
+		}
 		globals.Trees = cmp.Or(binding.Trees, globals.Trees)
 		globals.Batches = cmp.Or(binding.Batches, globals.Batches)
 	}

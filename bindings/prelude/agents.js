@@ -157,7 +157,7 @@ function prepare(prompt, options, role) {
 
 /** @param {AgentRole} role */
 function caller(role) {
-  return (/** @type {unknown} */ prompt, /** @type {unknown} */ options) => {
+  const call = (/** @type {unknown} */ prompt, /** @type {unknown} */ options) => {
     try {
       const call = prepare(prompt, options, role)
       if (!call.tools.length && !call.check && !call.parse) return host.functions.runPlain(call)
@@ -166,6 +166,9 @@ function caller(role) {
       return Promise.reject(error)
     }
   }
+  const map = (/** @type {unknown[]} */ ...args) => host.load('map').map(role, ...args)
+  map.check = (/** @type {unknown[]} */ ...args) => host.load('map').checkMap(role, ...args)
+  return Object.assign(call, { map })
 }
 
 /** @param {unknown} definition */

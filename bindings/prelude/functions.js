@@ -200,6 +200,6 @@ async function goOn(paused, later, naming) {
   return part ? part.answer : null
 }
 
-host.functions = { run, runPlain, isTool: value => made.has(/** @type {object} */ (value)) }
+host.functions = { run, runPlain, runCheck, isTool: value => made.has(/** @type {object} */ (value)) }
 
 Object.assign(globalThis, { tool })

@@ -48,6 +48,12 @@ declare const host: {
   started(): number
   /** Whether a call of an earlier attempt has ended with an entry of kind `approval`. */
   metApproval(): boolean
+  /** `packOrder` and `packPlan` in internal/agent/packing.go. It gives nothing if the run has stopped. */
+  pack(order: object): PackPlan | undefined
+  /** What the result that is being handled used. */
+  usage(): Bill
+  /** It is set once a script may have read a table. locate finds a row of a list that fs.readRows gave in its file. */
+  rows?: { locate(list: object, row: unknown): string | undefined }
   currentRun(): [id: string, workflow: string, url: string]
   /** It is set once a script may hold a secret's placeholder. */
   secrets?: { isIn(text: string): boolean }
@@ -64,8 +70,22 @@ declare const host: {
     run(call: AgentCall, start: object, onPart?: (id: string) => void): Promise<Part | null>
     /** Gives the answer of an agent that has no functions. */
     runPlain(call: AgentCall): Promise<unknown>
+    /** Gives what the call's check finds wrong with an answer, or ''. */
+    runCheck(call: AgentCall, answer: unknown): Promise<string>
     isTool(value: unknown): boolean
   }
+}
+
+interface PackPlan {
+  like: string
+  packs: { ids: string; places: string }[]
+  tooLarge?: { place: number; reason: string }
+}
+
+interface Bill {
+  inputTokens: number
+  outputTokens: number
+  costUsd: number | null
 }
 
 interface AgentRole {

@@ -13,6 +13,8 @@ Object.assign(globalThis, {
      * @param {unknown} [options]
      */
     write: (path, text, options) => host.call('fs.write', { path, text, options }),
+    readRows: (/** @type {unknown[]} */ ...args) => host.load('rows').read(...args),
+    writeRows: (/** @type {unknown[]} */ ...args) => host.load('rows').write(...args),
     /** @param {unknown} pattern */
     glob: pattern => host.call('fs.glob', { pattern }),
     /** @param {unknown} path */

@@ -52,7 +52,7 @@ func librarySubmit(value string) llmtest.Reply { return llmtest.Call("submit_res
 func TestLibraryCases(t *testing.T) {
 	t.Parallel()
 	files, _ := fs.Glob(workflows.FS, "*.js")
-	wantEqual(t, "bundled workflows", len(files), 11)
+	wantEqual(t, "bundled workflows", len(files), 12)
 	for _, file := range files {
 		name := strings.TrimSuffix(file, ".js")
 		t.Run(name, func(t *testing.T) {

@@ -28,6 +28,8 @@ type Binding struct {
 	Trees Trees
 	// Batches, if not nil, submits and collects what handlers give to [BatchHost.Batch].
 	Batches Batches
+	// Pack, if not nil, serves host.pack.
+	Pack Packer
 	// Prepare, if not nil, runs at the start of each attempt. Its error stops the attempt.
 	Prepare func(notice func(string)) error
 }
@@ -133,6 +135,8 @@ type Request struct {
 	HasEffects bool `json:"hasEffects,omitempty"`
 	// Batch says that the call's paid requests go in batches, which only the run's own process can send.
 	Batch bool `json:"batch,omitempty"`
+	// Items counts those of a pack, and is 0 for any other call.
+	Items int32 `json:"items,omitempty"`
 	// CacheForms let a [Cache] hold the result. Those of the first model are looked up. A result is stored under those of
 	// the model which the call's last step of kind "model" names, or else of the first.
 	CacheForms []CacheForm `json:"-"`

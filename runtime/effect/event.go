@@ -118,6 +118,8 @@ type CallInfo struct {
 	// between which the script ran a function; otherwise they are calls of one session.
 	Follows int  `json:"follows,omitempty"`
 	Part    bool `json:"part,omitempty"`
+	// Items counts those of a pack of agent.map, and is 0 for any other call.
+	Items int32 `json:"items,omitempty"`
 	// Within is the part for which the script was running a function when it made this call.
 	Within int `json:"within,omitempty"`
 	// Tree, ByContent and OwnTree are those of the request.

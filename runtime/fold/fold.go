@@ -215,7 +215,7 @@ func (t *Totals) advance(part *call, event *effect.Event) {
 }
 
 func (t *Totals) end(part *call, event *effect.Event) {
-	if event.Failure != nil && part.isAgent {
+	if event.CountedFailure() != nil && part.isAgent {
 		part.first.failed = true
 		t.list(part.label, part.group.Role, event.Failure)
 	}

@@ -31,7 +31,9 @@ func (r *resolver) applyType(o *options) error {
 	o.Model = cmp.Or(o.Model, role.Model)
 	o.MaxTurns = cmp.Or(o.MaxTurns, int64(role.MaxTurns))
 	o.Effort = cmp.Or(o.Effort, r.known(role, "effort", strings.ToLower(role.Effort), efforts))
-	o.Isolation = cmp.Or(o.Isolation, r.known(role, "isolation", role.Isolation, []string{isolationWorktree}))
+	if o.Pack == nil {
+		o.Isolation = cmp.Or(o.Isolation, r.known(role, "isolation", role.Isolation, []string{isolationWorktree}))
+	}
 
 	if o.Tools == nil && role.Tools != nil {
 		if o.Tools, err = r.available(role); err != nil {

@@ -200,7 +200,7 @@ func (r *resolver) wishOf(o *options, chosen []models.Model) (wish guide.Wish, u
 		}
 	}
 
-	wish.List = *cmp.Or(own.ListSkills, own.role.ListSkills, meta.ListSkills, &r.defaults.Dialect) && canLoadSkills(o, chosen)
+	wish.List = *cmp.Or(own.ListSkills, own.role.ListSkills, meta.ListSkills, &r.defaults.Dialect) && canLoadSkills(o, chosen) && o.Pack == nil
 	switch {
 	case own.Skills != nil || own.ListSkills != nil && !*own.ListSkills:
 		wish.Skills = own.Skills

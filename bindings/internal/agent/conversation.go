@@ -123,6 +123,8 @@ func (c *conversation) request() llm.Request {
 	switch {
 	case c.usesGrammar():
 		request.Format = c.format.schema.ForGrammar()
+	case c.format.pack != nil && c.model != nil && c.model.HasGrammar():
+		request.Format = c.packGrammar()
 	case answerTool != "":
 		request.Tools = slices.Insert(slices.Clone(c.offered), len(c.tools), llm.Tool{
 			Name: answerTool, Description: "Gives your answer and ends the task.", Schema: c.format.schema.ToolInput(),
@@ -230,6 +232,9 @@ func (c *conversation) checkEnding(response llm.Response) error {
 // respond deals with the open reply. Its outcome is empty if the model is to be asked again.
 func (c *conversation) respond(ctx context.Context) (Part, error) {
 	answer, said, problem := c.readAnswer()
+	if problem != nil && c.format.pack.isShared() {
+		return Part{}, effect.Failf(effect.KindFormat, "no answer was accepted: %s", problem)
+	}
 	var mismatch string
 	if unmatched := c.answerForLibrary(problem); unmatched != nil {
 		mismatch = problem.Error()

@@ -13,6 +13,8 @@ import (
 func (c *conversation) fromText(text string) (any, error) {
 	call, written := c.envelopeIn(text)
 	switch {
+	case c.format.pack != nil:
+		return c.readPack(text)
 	case !written:
 		return c.format.parse(text)
 	case call.Name == submitTool:

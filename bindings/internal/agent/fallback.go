@@ -73,6 +73,6 @@ func (s *Service) modelFor(ctx context.Context, name string) (*provider.Model, e
 func (j *job) providerCall() provider.Call {
 	return provider.Call{
 		Host: j.host, MaxTokens: j.MaxTokens, DefaultTokens: j.tuning.ReplyTokens, Temperature: j.Temperature, Effort: j.Effort,
-		Stall: j.tuning.stall(), HasFallback: j.hasFallback, Batch: j.batch, WasBatched: j.wasBatched,
+		Stall: j.tuning.stall(), HasFallback: j.hasFallback, Batch: j.batch, WasBatched: j.wasBatched, OneRequest: j.format.pack.isShared(),
 	}
 }

@@ -25,6 +25,8 @@ type format struct {
 	contract *final.Contract
 	// keepText returns the whole reply beside a contract's value.
 	keepText bool
+	// pack takes the place of the others in a call that answers many items.
+	pack *pack
 }
 
 type valueAndText struct {
@@ -64,10 +66,13 @@ func (s *Service) compile(raw json.RawMessage) (*schema.Schema, error) {
 	return s.schemas.Get(string(raw), func() (*schema.Schema, error) { return schema.Compile(raw) })
 }
 
-func (f format) isText() bool { return f.schema == nil && f.contract == nil }
+func (f format) isText() bool { return f.schema == nil && f.contract == nil && f.pack == nil }
 
 // instructions is the end of the system prompt. tool is the one that takes a structured answer, if there is one.
 func (f format) instructions(tool string) string {
+	if f.pack != nil {
+		return f.pack.how()
+	}
 	return "You are one step of an automated workflow, and nobody can answer questions. " + f.how(tool)
 }
 

@@ -18,6 +18,9 @@ func (s *Service) Most(request effect.Request, entryBytes int64, largest effect.
 	if tuned.Brief != nil {
 		input += int64(toolBytes + len(request.Tuning))
 	}
+	if tuned.Pack != nil {
+		input += int64(len(request.Tuning))
+	}
 	for _, field := range request.Fields {
 		input += int64(len(field))
 	}

@@ -51,6 +51,9 @@ func (c *conversation) standInAnswer(ctx context.Context, used effect.Usage) (an
 	}
 
 	shape := c.format.schema
+	if c.format.pack != nil {
+		shape = c.format.pack.schema
+	}
 	if contract := c.format.contract; contract != nil && !contract.IsZero() {
 		if shape, err = c.service.compile(contract.Schema()); err != nil {
 			return nil, err
@@ -99,6 +102,9 @@ func (c *conversation) estimate(ctx context.Context) (effect.Usage, error) {
 		request.System, request.Tools = c.systemPrompt(""), nil
 	}
 	output := min(guessedOutput, cmp.Or(j.MaxTokens, j.tuning.ReplyTokens, guessedOutput))
+	if c.format.pack != nil {
+		output = c.format.pack.guessOutput()
+	}
 	if j.batch && !model.NoBatches {
 		model.Price = model.Price.InBatch()
 	}

@@ -129,6 +129,8 @@ func (o *options) set(name string, value gjson.Result) (expected string) {
 		return unless(json.Unmarshal([]byte(value.Raw), &o.chain) == nil, "set by baton itself")
 	case "$libraries":
 		return unless(json.Unmarshal([]byte(value.Raw), &o.Libraries) == nil, "set by baton itself")
+	case "$pack":
+		return o.setPack(value)
 	case "agents":
 		o.agents = value.Array()
 		return unless(value.IsArray(), "a list of roles, or of the names of agent types")

@@ -100,6 +100,9 @@ func (c *conversation) newMessage(ctx context.Context, dir string) (*message, er
 		}
 	}
 	c.layOut(m, attachments)
+	if c.format.pack != nil {
+		c.addItems(m)
+	}
 	if !c.Session {
 		return m, nil
 	}
@@ -147,6 +150,9 @@ func (c *conversation) finish(outcome Part) (any, error) {
 
 // give ends a call with an outcome that no model gave, as if one had.
 func (c *conversation) give(outcome Part, inputTokens int64) (any, error) {
+	if c.format.pack != nil {
+		outcome.Answer = c.format.pack.withEach(outcome.Answer, outcome.StandIn)
+	}
 	if c.followable() && c.end == nil {
 		given := &reply{InputTokens: inputTokens}
 		for i, call := range outcome.Calls {

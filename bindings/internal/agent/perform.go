@@ -46,6 +46,9 @@ func (s *Service) perform(ctx context.Context, host effect.Host, request effect.
 		host.Notice(text)
 	}
 	outcome, err := c.workInTime(ctx)
+	if err != nil && c.format.pack != nil {
+		return c.endFailedPack(err)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -82,6 +85,9 @@ func (s *Service) newJob(host effect.Host, request effect.Request) (j *job, err 
 	}
 	if j.format, err = s.formatOf(j.spec); err != nil {
 		return nil, err
+	}
+	if len(j.Items) > 0 {
+		j.format = format{pack: newPack(j.Items, j.tuning.Pack, j.format.schema)}
 	}
 	// The request may come from a machine that allows more than this one.
 	j.Tools = slices.DeleteFunc(j.Tools, func(name string) bool {

@@ -46,6 +46,8 @@ type spec struct {
 	// Only are the rules among its tools, and Disallowed those of its disallowedTools that leave a tool in place.
 	Only       []string `json:"only,omitempty"`
 	Disallowed []string `json:"disallowedTools,omitempty"`
+	// Items are the IDs of a pack's. Schema is then that of each answer.
+	Items []string `json:"items,omitempty"`
 	chain
 }
 
@@ -109,6 +111,8 @@ type tuning struct {
 	Libraries *libraries `json:"libraries,omitempty"`
 	// Run is set if a worker may perform the call.
 	Run *runRules `json:"run,omitempty"`
+	// Pack holds the items that the spec's Items stand for.
+	Pack *packContents `json:"pack,omitempty"`
 	// Members holds the options of each of Agents as the script gave them, to delegate with.
 	Members  []json.RawMessage `json:"members,omitempty"`
 	Defaults *effect.Defaults  `json:"defaults,omitempty"`
@@ -144,6 +148,7 @@ func (s *spec) each(visit func(name string, field any, set bool)) {
 	visit("instructions", &s.Instructions, len(s.Instructions) > 0)
 	visit("only", &s.Only, len(s.Only) > 0)
 	visit("disallowedTools", &s.Disallowed, len(s.Disallowed) > 0)
+	visit(effect.ItemsField, &s.Items, len(s.Items) > 0)
 	visit("verdicts", &s.Verdicts, len(s.Verdicts) > 0)
 	visit("functions", &s.Functions, len(s.Functions) > 0)
 	visit("check", &s.Check, s.Check)

@@ -64,9 +64,10 @@ func (s *Service) resolve(call effect.Call) (effect.Request, error) {
 	}
 	request.OwnTree = o.Isolation != "" && !o.Offline
 	request.Batch = r.inBatches(o)
+	request.Items = int32(len(o.Items))
 	request.Warnings = r.warnings
 	if o.ReplyTokens = s.config.ReplyTokens; o.ReplyTokens != 0 || o.MaxTurns != 0 || o.Timeout != 0 || o.Stall != 0 || o.NoCompact || o.Brief != nil || o.Unguided || o.Members != nil ||
-		o.Run != nil || o.tuning.Disallowed != nil || o.Libraries != nil {
+		o.Run != nil || o.tuning.Disallowed != nil || o.Libraries != nil || o.Pack != nil {
 		request.Tuning = s.tunings.encode(o.tuning)
 	}
 	return request, nil

@@ -66,6 +66,9 @@ func (s *sending) chooseBatch(conversation llm.Request) bool {
 	if !ok || !call.Batch && !call.WasBatched {
 		return false
 	}
+	if call.OneRequest {
+		conversation = llm.Request{}
+	}
 	if s.batchKey == "" {
 		s.batchKey = batchKey(m.name, conversation)
 	}

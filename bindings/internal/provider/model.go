@@ -110,7 +110,9 @@ type Call struct {
 	HasFallback bool
 	// Batch asks for the requests to go in batches. WasBatched says that an earlier attempt has left one there.
 	Batch, WasBatched bool
-	Foresight         Foresight
+	// OneRequest says that the call asks a model only once. Its request in a batch is then found whatever text it has.
+	OneRequest bool
+	Foresight  Foresight
 }
 
 // Model returns the state of a model. The error is an [effect.Stop].

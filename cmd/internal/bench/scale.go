@@ -26,6 +26,7 @@ func (b *bench) scale() {
 	b.journalSizes()
 	b.manyRuns()
 	b.manyFiles()
+	b.manyRows()
 }
 
 func (b *bench) fanningOut() {

@@ -43,8 +43,26 @@ func (s shape) apply(handlers map[string]effect.Handler) {
 	}}
 }
 
-// answer reshapes a stand-in, unless the call's schema or contract would refuse the outcome.
+// answer reshapes a call's stand-in, or each of a pack's.
 func (s shape) answer(request effect.Request, usual any) any {
+	if request.Items == 0 {
+		return s.answerOne(request, usual)
+	}
+	encoded, _ := effect.JSON(usual)
+	answers := map[string]any{}
+	var other any
+	for id, answer := range gjson.ParseBytes(encoded).ForEach {
+		// All the items have one stand-in. The last member only marks it as one, and any value will do there.
+		if other == nil {
+			other = s.answerOne(request, json.RawMessage(answer.Raw))
+		}
+		answers[id.Str] = other
+	}
+	return answers
+}
+
+// answerOne reshapes a stand-in, unless the call's schema or contract would refuse the outcome.
+func (s shape) answerOne(request effect.Request, usual any) any {
 	encoded, _ := effect.JSON(usual)
 	value, schema := gjson.ParseBytes(encoded), gjson.ParseBytes(request.Fields["schema"])
 	var text string

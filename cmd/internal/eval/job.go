@@ -231,6 +231,7 @@ func (b *batch) connect(engine *runtime.Config, j job, follow func(effect.Event)
 	if j.script != nil && j.script.scripted {
 		j.script.answer(handlers)
 		inOneLane(handlers)
+		engine.Bindings[0].Pack = oneByOne(engine.Bindings[0].Pack)
 	}
 }
 

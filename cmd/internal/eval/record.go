@@ -39,11 +39,27 @@ func Record(history runtime.History, id string) (json.RawMessage, error) {
 	if result := run.Outcome.Result; len(result) > 0 && string(result) != "null" {
 		recorded["expect"] = result
 	}
-	replies := map[string][]any{}
+	lists := map[string][]any{}
+	items := map[string]map[string]any{}
 	for _, call := range inReplayOrder(run.Calls) {
-		if reply := replyOf(call); reply != nil {
-			replies[call.Label] = append(replies[call.Label], reply)
+		if call.Items > 0 {
+			if items[call.Label] == nil {
+				items[call.Label] = map[string]any{}
+			}
+			recordItems(items[call.Label], call)
+		} else if reply := replyOf(call); reply != nil {
+			lists[call.Label] = append(lists[call.Label], reply)
 		}
+	}
+	replies := map[string]any{}
+	for label, list := range lists {
+		replies[label] = list
+	}
+	for label, answers := range items {
+		if lists[label] != nil {
+			return nil, fmt.Errorf("an agent.map and another call of run %s both have the label %q, so their replies could not be told apart; change one", id, label)
+		}
+		replies[label] = map[string]any{itemsKey: answers}
 	}
 	recorded["replies"] = replies
 	return effect.JSON(recorded)

@@ -80,7 +80,7 @@ func (s *script) wrap(inner effect.Handler, answer answerer) effect.Handler {
 			}
 			request.Label = cmp.Or(call.Label, request.Label)
 			reply, err := s.take(request.Label, cmp.Or(call.Role, request.Role))
-			if reply.Exists() {
+			if reply = replyForItem(request, reply); reply.Exists() {
 				request.Fields[replyField] = json.RawMessage(reply.Raw)
 			}
 			return request, err

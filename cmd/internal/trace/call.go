@@ -56,7 +56,7 @@ func (c *call) apply(event effect.Event) (over bool) {
 func (c *call) finish(event effect.Event) {
 	c.span.End = event.Time
 	c.span.Attributes["baton.from"] = event.From
-	if event.Failure != nil {
+	if event.CountedFailure() != nil {
 		if c.isAgent() && event.Failure.Kind == effect.KindRequest {
 			c.addRefusal(event.Failure.Kind, event.Failure.Message)
 		}

@@ -71,7 +71,7 @@ func scrolls(event effect.Event) bool {
 	case effect.EventAttempt, effect.EventNotice, effect.EventLog:
 		return true
 	case effect.EventFinished:
-		return event.Failure != nil
+		return event.CountedFailure() != nil
 	}
 	return false
 }

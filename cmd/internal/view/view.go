@@ -271,7 +271,7 @@ func (r *Run) place(event effect.Event) {
 	case event.Type == effect.EventReused:
 		call.Reused = true
 		call.Unchecked = event.Unchecked
-		call.Failure = event.Failure
+		call.Failure = event.CountedFailure()
 		call.State = call.endState()
 		if event.Usage != nil {
 			call.saved = *event.Usage
@@ -348,7 +348,7 @@ func (r *Run) advance(call *Call, event effect.Event) {
 		call.FinishedAt = event.Time
 		call.Tool = ""
 	case effect.EventFinished:
-		call.Failure = event.Failure
+		call.Failure = event.CountedFailure()
 		call.Answer = event.Answer
 		call.copyOf = event.CopyOf
 		call.State = call.endState()

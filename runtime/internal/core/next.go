@@ -180,7 +180,8 @@ func (s *State) deliverToScript(c *Call) Task {
 	}
 	if c.Request.ReadInParts {
 		a.delivered.Add(c.record, nil)
-	} else if c.Op != replay.TimerOp {
+	} else if c.Op != replay.TimerOp && !c.result.Failure.IsSplit() {
+		// A later attempt skips a pack that was split, and must still find the answers that people gave after it.
 		a.delivered.Add(c.record, c.result.Value)
 	}
 	a.trigger = trigger{call: c.record.ID, earlier: c.EarlierID()}

@@ -141,6 +141,9 @@ func (s *State) do(action Action) {
 // Ledger returns the journal so far, folded. Only the state may add to it.
 func (s *State) Ledger() *replay.Ledger { return s.ledger }
 
+// Finder returns the latest attempt's, for the search for packs. That comes before their calls, and changes no record.
+func (s *State) Finder() *reuse.Finder { return s.attempt.finder }
+
 // emit journals an event, folds it into the ledger and returns its offset. If the journal cannot take it, the
 // attempt stops and the offset is 0. The event is still folded, so that the attempt can wind down.
 func (s *State) emit(event effect.Event) int64 {

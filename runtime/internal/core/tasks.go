@@ -29,8 +29,9 @@ type (
 		SyncTo int64
 		// CanWait says that so many calls are waiting for a slot that a short delay leaves none idle.
 		CanWait bool
-		// Time is when the result first came, in Unix milliseconds; Tokens is what it used.
-		Time, Tokens int64
+		// Time is when the result first came, in Unix milliseconds; Usage is what it used.
+		Time  int64
+		Usage *effect.Usage
 	}
 	// Wait waits for a [Wake], or for an answer to one of the Questions.
 	Wait struct {
@@ -55,5 +56,5 @@ func (End) isTask()           {}
 
 func (c *Call) delivery() Deliver {
 	c.moveTo(Done)
-	return Deliver{Call: c, Result: c.result, Err: c.err, SyncTo: c.syncTo, Time: c.record.Time, Tokens: c.record.Usage.Tokens()}
+	return Deliver{Call: c, Result: c.result, Err: c.err, SyncTo: c.syncTo, Time: c.record.Time, Usage: &c.record.Usage}
 }

@@ -219,6 +219,7 @@ func (l *Ledger) applyToCall(record *Record, offset int64, event *effect.Event) 
 	case effect.EventReused, effect.EventAdopted:
 		l.use(record, event.CallInfo)
 	case effect.EventStarted:
+		record.Started = true
 		if record.Class == effect.Agent && event.Replaces == 0 && !record.Part && record.Continues == nil {
 			l.PaidCalls++
 		}

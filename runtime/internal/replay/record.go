@@ -50,6 +50,8 @@ type Work struct {
 	Mark     *effect.TreeMark
 	MarkedAt int64
 
+	// Started says that the call has got its slot and, if it is an agent, room under the caps.
+	Started bool
 	// Unsuccessful says that its value tells of a failure.
 	Unsuccessful bool
 	// Wrote says that the call, or one that it delegated, began to write; UntrackedWrite, that it cannot say what.

@@ -50,6 +50,7 @@ type Finder struct {
 	edits map[string]*scriptEdit
 	// likes holds what the latest tickets from each place in the script share.
 	likes map[effect.Position]*Call
+	packs packIndex
 }
 
 // Opened answers [NeedOlderRuns].

@@ -12,6 +12,8 @@ type Share struct {
 	Work   replay.EntryOffsets
 	// Fresh says that it has just been paid for, and so replaces an answer for the same files.
 	Fresh bool
+	// Pointers is nil unless the answer is a pack's.
+	Pointers *Pointers
 }
 
 // An Offer is a result that the run has, and the cache may lack.
@@ -67,7 +69,7 @@ func (s *Sharer) share(f *Finder, offer Offer) *Share {
 		s.shared = map[int]bool{}
 	}
 	s.shared[record.ID] = true
-	share := &Share{Keys: keys, Fresh: offer.Fresh, Answer: replay.Answer{
+	share := &Share{Keys: keys, Fresh: offer.Fresh, Pointers: f.pointersTo(c, finished.Value), Answer: replay.Answer{
 		ID: Candidate{record, f.Own}.answerID(), Model: finished.Model, Value: finished.Value, Usage: finished.Usage,
 		Reads: finished.Reads, Searches: finished.Searches, Tuning: finished.Hash,
 	}}

@@ -37,6 +37,7 @@ type attempt struct {
 	nested map[string]Workflow
 	// clock and tokens are the script's view of the time and of its usage. They follow the results delivered.
 	clock, tokens int64
+	lastUsage     effect.Usage
 	hashCache     replay.CurrentHashes
 	person        *person
 	lastSync      time.Time
@@ -136,7 +137,9 @@ func (a *attempt) deliver(task core.Deliver) {
 	}
 	if a.run.sync(task.SyncTo) == nil {
 		delete(a.open, task.Call.ScriptID)
-		a.clock, a.tokens = max(a.clock, task.Time), a.tokens+task.Tokens
+		a.clock = max(a.clock, task.Time)
+		a.lastUsage = *task.Usage
+		a.tokens += a.lastUsage.Tokens()
 		a.machine.Deliver(task.Call.ScriptID, task.Result)
 	}
 }

@@ -92,6 +92,7 @@ func (t *cacheTraffic) share(share core.Share) {
 				t.client.Add(t.ctx, key.Key, share.Answer, share.Fresh)
 			}
 		}
+		t.sharePointers(share)
 	})
 }
 

@@ -107,4 +107,6 @@ func (h scriptHost) Tokens() (spent, total int64) {
 	return h.attempt.tokens, h.attempt.plan.Limits.Tokens
 }
 
+func (h scriptHost) LastUsage() effect.Usage { return h.attempt.lastUsage }
+
 func (h scriptHost) Now() time.Time { return time.UnixMilli(h.attempt.clock) }

@@ -47,6 +47,10 @@ type Host interface {
 	Limit(parent any, limits effect.Limits) any
 	// Tokens returns the tokens of the results delivered so far, and the cap, or 0.
 	Tokens() (spent, total int64)
+	// LastUsage returns what the latest result that has been delivered used.
+	LastUsage() effect.Usage
+	// Pack returns what the [effect.Packer] makes of a call. It may wait, until ctx ends.
+	Pack(ctx context.Context, call effect.Call) (json.RawMessage, error)
 	Now() time.Time
 }
 
@@ -134,6 +138,7 @@ func Start(ctx context.Context, program *Program, args json.RawMessage, options 
 		m.scope = m.newWorkflow(program, args, nil)
 		host := m.hostObject()
 		m.offerPreludes(host, options)
+		m.offerPacks(ctx, host)
 		for _, source := range options.Prelude {
 			if err := m.runPrelude(source, host); err != nil {
 				return err
