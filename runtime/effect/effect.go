@@ -144,6 +144,8 @@ type Request struct {
 	Tree string `json:"tree,omitempty"`
 	// ByContent marks a call in a tree that only reads. It is reused by what it has read, and not by the tree's version.
 	ByContent bool `json:"byContent,omitempty"`
+	// Fork is the call's [CallInfo.Fork].
+	Fork uint32 `json:"-"`
 	// Revision is where the call's searches are made, if not in the workspace.
 	Revision Revision `json:"revision,omitzero"`
 	// ManagesTree marks a call, such as a commit, that depends on nothing but what a snapshot of its tree holds.

@@ -120,6 +120,8 @@ type CallInfo struct {
 	Part    bool `json:"part,omitempty"`
 	// Items counts those of a pack of agent.map, and is 0 for any other call.
 	Items int32 `json:"items,omitempty"`
+	// Fork tells the forks of a session apart. It is 0 in the original.
+	Fork uint32 `json:"fork,omitempty"`
 	// Within is the part for which the script was running a function when it made this call.
 	Within int `json:"within,omitempty"`
 	// Tree, ByContent and OwnTree are those of the request.

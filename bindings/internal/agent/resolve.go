@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"slices"
 	"strings"
 	"unicode"
@@ -32,6 +33,7 @@ type resolver struct {
 	depth    int
 	// prefixes are the call's [effect.Request.Prefixes].
 	prefixes []uint64
+	fork     uint32
 }
 
 func (s *Service) resolve(call effect.Call) (effect.Request, error) {
@@ -59,6 +61,7 @@ func (s *Service) resolve(call effect.Call) (effect.Request, error) {
 	request.Accepts = leeway{s, r.namedTools}.accepts
 	request.Restriction = s.guard
 	request.Prefixes = r.prefixes
+	request.Fork = r.fork
 	if s.config.Remote && len(s.guard.inForce) > 0 {
 		o.Run = &runRules{s.guard.inForce, s.guard.place}
 	}
@@ -93,6 +96,9 @@ func (r *resolver) resolve(input gjson.Result) (*options, error) {
 	requiresSearch := r.requiresSearch(o)
 	if err := r.applyType(o); err != nil {
 		return nil, err
+	}
+	if o.Fork != "" {
+		r.fork = crc32.ChecksumIEEE([]byte(o.Fork))
 	}
 	// Only a worktree needs to know its fork. In any other key, the number would make a new fork pay for the later ones.
 	if o.Isolation == "" {

@@ -62,7 +62,7 @@ func printRuns(runs []runtime.Summary) {
 	}
 	rows := [][]string{{"RUN", "WORKFLOW", "STATUS", "UPDATED", "ATTEMPTS", "CALLS", "COST"}}
 	for _, run := range runs {
-		status, cost := string(run.Status), plain.Cost(run.Usage.CostUSD)
+		status, cost := string(run.Status), plain.Bill(run.Usage)
 		if run.Damage != "" {
 			status = "damaged"
 		}

@@ -105,7 +105,8 @@ func (c *Call) IsAgent() bool { return c.Class == effect.Agent }
 
 // RanAgain reports whether this attempt does work that an earlier one had begun.
 func (c *Call) RanAgain() bool {
-	return !c.Reused && c.Question == nil && c.Why != "" && c.Why != effect.WhyNew
+	neverBegan := c.State == Cancelled && c.StartedAt == 0
+	return !c.Reused && !neverBegan && c.Question == nil && c.Why != "" && c.Why != effect.WhyNew
 }
 
 // IsMinor reports whether the call is a file operation, a timer or a worktree's bookkeeping, which lists leave out.
@@ -199,9 +200,7 @@ func (r *Run) Apply(event effect.Event) {
 		r.Outcome = event.Outcome
 		r.endWorktrees(event.Outcome.Branches)
 		for _, call := range r.Calls {
-			if call.State == Queued || call.State == Running || call.State == Waiting && len(event.Outcome.Questions) == 0 {
-				call.State = Cancelled
-			}
+			call.endAttempt(len(event.Outcome.Questions) > 0)
 		}
 	case effect.EventQueued, effect.EventReused, effect.EventAdopted:
 		r.place(event)
@@ -291,6 +290,18 @@ func (r *Run) place(event effect.Event) {
 	case call.agent == nil && (event.Type != effect.EventQueued || event.From == ""):
 		r.addPart(call)
 	}
+}
+
+// endAttempt cancels a call that is open, unless it waits for a person: a question, or an agent between two parts.
+func (c *Call) endAttempt(hasQuestions bool) {
+	switch {
+	case c.State != Queued && c.State != Running && c.State != Waiting:
+	case hasQuestions && (c.State == Waiting || c.paused):
+		c.State = Waiting
+	default:
+		c.State = Cancelled
+	}
+	c.Tool = ""
 }
 
 // endState is that of a call with a result. An agent is at work while the script runs its tools.

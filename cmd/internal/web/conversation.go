@@ -1,7 +1,6 @@
 package web
 
 import (
-	"bytes"
 	"cmp"
 	"net/http"
 	"slices"
@@ -49,7 +48,8 @@ func (s *server) showConversation(w http.ResponseWriter, r *http.Request, id str
 	if err != nil {
 		return err
 	}
-	if run, err = s.readAttempt(r, id, sessionOf(run, chosen)...); err != nil {
+	conversation, _ := conversationOf(run, chosen)
+	if run, err = s.readAttempt(r, id, conversation...); err != nil {
 		return err
 	}
 	conversation, forks := conversationOf(run, run.Call(chosen.ID))
@@ -103,17 +103,6 @@ func followersIn(run *view.Run) map[*view.Call][]*view.Call {
 	return followers
 }
 
-// sessionOf returns every call of the chosen one's session and of its forks.
-func sessionOf(run *view.Run, chosen *view.Call) []*view.Call {
-	calls, followers := pathTo(run, chosen), followersIn(run)
-	for i := 0; i < len(calls); i++ {
-		before := calls[i]
-		calls = append(calls, followers[before]...)
-		delete(followers, before)
-	}
-	return calls
-}
-
 // conversationOf returns the calls that lead to the chosen one, and those that go on from it in the same fork, with the
 // ones that failed on the way. forks holds the calls with which other forks, or the original, go on from each.
 func conversationOf(run *view.Run, chosen *view.Call) (calls []*view.Call, forks map[*view.Call][]callLink) {
@@ -128,7 +117,7 @@ func conversationOf(run *view.Run, chosen *view.Call) (calls []*view.Call, forks
 		calls = append(calls, call)
 		for _, follower := range followers[call] {
 			isLast := i == len(path)-1
-			inLine := isLast && sameFork(follower, chosen) || !isLast && sameFork(follower, path[i+1])
+			inLine := isLast && follower.Fork == chosen.Fork || !isLast && follower.Fork == path[i+1].Fork
 			switch {
 			case !isLast && follower == path[i+1]:
 			case follower == chosen || inLine && follower.State == view.Failed:
@@ -142,5 +131,3 @@ func conversationOf(run *view.Run, chosen *view.Call) (calls []*view.Call, forks
 	}
 	return calls, forks
 }
-
-func sameFork(a, b *view.Call) bool { return bytes.Equal(a.Request["fork"], b.Request["fork"]) }

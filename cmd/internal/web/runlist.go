@@ -135,7 +135,8 @@ func (x *runIndex) list(history runtime.History, summaries []runtime.Summary) []
 }
 
 func (x *runIndex) matches(history runtime.History, run listedRun, search string) bool {
-	text := fmt.Sprintln(run.Run, run.Workflow, run.Status, run.Question, x.argsOf(history, run.Run))
+	args := x.argsOf(history, run.Run)
+	text := fmt.Sprintln(run.Run, run.Workflow, run.Status, run.Question, args, inBrief(args))
 	if run.Asks {
 		text += string(effect.Waiting)
 	}

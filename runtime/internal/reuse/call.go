@@ -39,7 +39,7 @@ type Call struct {
 func NewCall(made effect.Call, request effect.Request, delegated bool) *Call {
 	c := &Call{Request: request, Delegated: delegated, CallInfo: effect.CallInfo{
 		Op: made.Op, Class: request.Class, Model: request.Model, Phase: made.Phase, Tree: request.Tree, OwnTree: request.OwnTree, ToolCall: made.ToolCall,
-		Label: cmp.Or(made.Label, request.Label, made.Op), Role: cmp.Or(made.Role, request.Role), ByContent: request.ByContent, Items: request.Items,
+		Label: cmp.Or(made.Label, request.Label, made.Op), Role: cmp.Or(made.Role, request.Role), ByContent: request.ByContent, Fork: request.Fork, Items: request.Items,
 	}}
 	c.Key = c.KeyOf(request.Fields)
 	return c

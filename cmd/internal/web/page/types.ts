@@ -162,6 +162,7 @@ export type Call = {
   site?: Site
   state: string
   attempt: number
+  fork?: number
   outdated?: boolean
   successor?: CallLink
   stdout?: string

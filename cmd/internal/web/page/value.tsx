@@ -111,7 +111,7 @@ const hasFields = (value: unknown): value is object =>
 const deepest = 4
 
 function Field({ value, name, exact, depth }: ValueProps & { depth: number }) {
-  const records = useMemo(() => hasFields(value) && recordsOf(value), [value])
+  const records = useMemo(() => hasFields(value) && recordsOf(value, depth < deepest - 1 ? 3 : 1), [value])
   if (records) return <DataTable key={records.columns.join()} records={records} name={name} />
   if (isDocument(value)) return <Document value={value} name={name} exact={exact} isWhole={depth === 0} />
   if (!hasFields(value))

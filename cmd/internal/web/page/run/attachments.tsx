@@ -51,13 +51,13 @@ function AttachmentView({ run, attachment }: { run: string; attachment: Attachme
   const save = async () => download(name.split(/[\\/]/).pop() || 'attachment', hash ? await getBytes(path) : text)
   return (
     <figure class={hash ? 'attachment' : 'attachment whole'}>
-      {imageTypes.includes(type) && <Picture path={path} attachment={attachment} />}
       <figcaption class="line">
         <span class="clip">{name}</span>
         <button type="button" class="quiet" name="download" aria-label={`Download ${name}`} onClick={() => action.run(save)}>
           Download
         </button>
       </figcaption>
+      {imageTypes.includes(type) && <Picture path={path} attachment={attachment} />}
       {!hash && (
         <Section title="its text">
           <Source value={text} />

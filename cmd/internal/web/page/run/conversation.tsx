@@ -13,7 +13,7 @@ function sessionTitle(calls: Call[]) {
   const unpriced = calls.some(({ usage }) => usage.unpriced)
   const spent = calls.reduce((sum, { usage }) => sum + (usage.cost ?? 0), 0)
   const estimated = calls.some(({ usage }) => usage.estimated)
-  const kind = calls.at(-1)?.request?.fork ? 'Fork of a session' : 'Session'
+  const kind = calls.at(-1)?.fork ? 'Fork of a session' : 'Session'
   return `${kind} · ${count(calls.length, 'call')} · ${unpriced ? 'cost unknown' : billed({ costUsd: spent, estimated })}`
 }
 

@@ -9,7 +9,9 @@ type Item = Record<string, unknown>
 
 export const isItem = (value: unknown): value is Item => typeof value === 'object' && value !== null && !Array.isArray(value)
 
-const isListOfItems = (value: unknown): value is Item[] => Array.isArray(value) && value.length > 0 && value.every(isItem)
+/** A failed item of a pipeline is null. */
+const isListOfItems = (value: unknown): value is (Item | null)[] =>
+  Array.isArray(value) && value.some(isItem) && value.every(item => item === null || isItem(item))
 
 /** A longer list is a table whatever it holds. A shorter one is, only if its items are flat. */
 const longList = 20
@@ -35,7 +37,10 @@ function unnested(items: Item[]) {
     const { [list]: inner, ...outer } = item
     if (!isListOfItems(inner)) return [Array.isArray(inner) && !inner.length ? outer : item]
     const named = (name: string) => (Object.hasOwn(outer, name) ? `${list}.${name}` : name)
-    return inner.map(own => ({ ...outer, ...Object.fromEntries(Object.entries(own).map(([name, cell]) => [named(name), cell])) }))
+    return inner.map(own => ({
+      ...outer,
+      ...Object.fromEntries(Object.entries(own ?? {}).map(([name, cell]) => [named(name), cell])),
+    }))
   })
 }
 
@@ -45,27 +50,25 @@ const isFlat = (item: Item) =>
 const asItem = (value: unknown): Item =>
   Array.isArray(value) ? Object.fromEntries(value.map((cell, i) => [i + 1, cell])) : { value }
 
-function itemsOf(value: object): Item[] | undefined {
+function itemsOf(value: object, fewest: number): Item[] | undefined {
   if (!Array.isArray(value)) {
     const entries = Object.entries(value)
     const keyed = ([key, item]: [string, unknown]) =>
       isItem(item) && !Object.hasOwn(item, 'key') ? { key, ...item } : { key, value: item }
     return entries.length > mostColumns ? unnested(entries.map(keyed)) : undefined
   }
-  // A failed item of a pipeline is null, and one that found nothing is an empty list.
+  // An item of a pipeline that found nothing is an empty list.
   const isOfLists =
     value.some(isListOfItems) && value.every(inner => inner === null || isListOfItems(inner) || inner?.length === 0)
   const list: unknown[] = isOfLists ? value.flat() : value
   const items = list.map(item => (isItem(item) ? item : item === null ? {} : asItem(item)))
   if (list.length > longList) return unnested(items)
-  return list.length > 2 && list.some(isItem) && list.every(item => item === null || (isItem(item) && isFlat(item)))
-    ? items
-    : undefined
+  return list.length >= fewest && isListOfItems(list) && items.every(isFlat) ? items : undefined
 }
 
-/** Returns undefined for a value that reads better field by field. */
-export function recordsOf(value: object) {
-  const items = itemsOf(value)
+/** Returns undefined for a value that reads better field by field, as a list of fewer than `fewest` items does. */
+export function recordsOf(value: object, fewest: number) {
+  const items = itemsOf(value, fewest)
   const records = items && recordsOfItems(items)
   return records?.columns.length ? records : undefined
 }

@@ -108,7 +108,7 @@ function Body({ records: { columns, rows }, order, first, groupBy }: BodyProps) 
         sizes && (place === 0 || groupOf(i) !== groupOf(page[place - 1])) && (
           <tr key={`group ${i}`} class="group">
             <th colSpan={columns.length} scope="rowgroup">
-              <code>{groupOf(i) || 'no file'}</code> <small>{number(sizes.get(groupOf(i))?.length ?? 0)}</small>
+              <code>{groupOf(i) || 'no file'}</code> <small>{count(sizes.get(groupOf(i))?.length ?? 0, 'row')}</small>
             </th>
           </tr>
         ),
