@@ -175,6 +175,7 @@ func TestClaudeCodeAtItsLimit(t *testing.T) {
 			p.Env = append(p.Env, "ANTHROPIC_API_KEY=", "CLAUDE_CODE_OAUTH_TOKEN=dummy-token-of-claude")
 			outcome := p.Run("run", "w", "--json", "--concurrency", "1").Exits(3).Says(want).Outcome()
 			wantEqual(t, "kind", outcome.Error.Kind, effect.KindQuota)
+			wantEqual(t, "it goes on in an hour", time.Until(outcome.Error.RetryAt).Round(10*time.Minute) == time.Hour, reply.Status == 429)
 		})
 	}
 }
@@ -182,7 +183,7 @@ func TestClaudeCodeAtItsLimit(t *testing.T) {
 func TestCodexAtItsLimit(t *testing.T) {
 	t.Parallel()
 	limit := func(kind, reached string) llmtest.Reply {
-		return llmtest.Reply{Status: 429, Raw: `{"error":{"type":"` + kind + `"}}`, Header: http.Header{"X-Codex-Rate-Limit-Reached-Type": {reached}}}
+		return llmtest.Reply{Status: 429, Raw: fmt.Sprintf(`{"error":{"type":%q,"resets_at":%d}}`, kind, time.Now().Add(time.Hour).Unix()), Header: http.Header{"X-Codex-Rate-Limit-Reached-Type": {reached}}}
 	}
 	for want, reply := range map[string]llmtest.Reply{
 		"usage limit":    limit("usage_limit_reached", "rate_limit_reached"),
@@ -194,6 +195,7 @@ func TestCodexAtItsLimit(t *testing.T) {
 		t.Run(want, func(t *testing.T) {
 			outcome := codexAgent.project(t, threeCalls, reply).Run("run", "w", "--json", "--concurrency", "1").Exits(3).Says(want).Outcome()
 			wantEqual(t, "kind", outcome.Error.Kind, effect.KindQuota)
+			wantEqual(t, "it goes on in an hour", time.Until(outcome.Error.RetryAt).Round(10*time.Minute) == time.Hour, want == "usage limit")
 		})
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -109,6 +110,41 @@ func TestServeGoesOnAfterAnAnswerADeadlineOrACrash(t *testing.T) {
 	p.Run("answer", id, "q2", "yes").Exits(0).Says("serve goes on")
 	wantEqual(t, "result", string(s.awaitStatus(id, effect.Done).Result), `["late","yes","https://baton.test/#/runs/`+id+`"]`)
 	chat.take()
+}
+
+func TestARunGoesOnWhenAProvidersLimitIsOver(t *testing.T) {
+	var overAt atomic.Int64
+	p := withModel(t, `await agent('a'); return agent(args)`, func(r modelRequest) modelReply {
+		if r.Prompt == "long" {
+			return modelReply{Status: 429, RetryAfter: time.Hour}
+		}
+		if r.Prompt != "a" && overAt.CompareAndSwap(0, time.Now().Add(2*time.Second).UnixMilli()) {
+			return modelReply{Status: 429, ErrorCode: "usage_limit_reached", RetryAfter: 2 * time.Second}
+		}
+		if r.Prompt != "a" && time.Now().UnixMilli() < overAt.Swap(0) {
+			t.Error("a request came before the stated time")
+		}
+		return clitest.Echo(r)
+	})
+	wantCalls(t, p.Run("run", "w", "--text", "b", "--wait", "--json").Exits(0).Says("Going on by itself").Outcome(), 1, 1)
+	stopped := p.Run("run", "w", "--text", "long", "--json").Exits(3).Outcome()
+	wantEqual(t, "the wait", time.Until(stopped.Error.RetryAt).Round(10*time.Minute), time.Hour)
+	waiting := p.Start("resume", "last", "--wait")
+	waiting.Expect("Going on by itself")
+	waiting.Signal(os.Interrupt).Wait().Exits(130)
+
+	s := serveProject(p)
+	id := s.outcome(422, "POST /api/runs", `{"workflow": "w", "args": "c", "wait": true}`).Run
+	s.process.Signal(os.Interrupt).Wait()
+	s = serveProject(p)
+	wantCalls(t, s.awaitStatus(id, effect.Done), 1, 1)
+	long := s.outcome(422, "POST /api/runs", `{"workflow": "w", "args": "long", "wait": true}`).Run
+	clitest.Eventually(t, "the run to be parked", func() bool { return strings.Contains(s.send(200, "GET /api/queue", ""), `"until"`) })
+	s.send(200, "POST /api/runs/"+long+"/cancel", "")
+	clitest.Contains(t, s.send(200, "GET /api/queue", ""), `"runs":[]`)
+
+	p.Workflow("w", `return ask('Go?', { timeout: 300, default: 'late' })`)
+	p.Run("run", "w", "--wait").Returns("late")
 }
 
 func TestOneServerFiresTheSchedules(t *testing.T) {

@@ -60,7 +60,7 @@ func (c *Call) Failed(err *llm.Error) (time.Duration, error) {
 	case err.Cause != llm.Throttled && err.Cause != llm.Transient:
 		return 0, c.end(c.final(err))
 	case asked > longestPause:
-		return 0, c.end(effect.Stopf(effect.KindUnavailable, "%s asks for a wait of %s (%s); resume the run after that", c.Model, asked.Round(time.Second), err))
+		return 0, c.end(until(err, effect.Stopf(effect.KindUnavailable, "%s asks for a wait of %s (%s); resume the run after that", c.Model, asked.Round(time.Second), err)))
 	case err.Cause == llm.Transient:
 		c.faults++
 	default:
@@ -112,7 +112,7 @@ func (c *Call) final(err *llm.Error) error {
 	case llm.BadKey:
 		return effect.Stopf(effect.KindAuth, "%s refused the key or login (%s); %s, then resume the run%s", model, err, c.KeyHint, llm.TrySetUp(model))
 	case llm.NoCredit:
-		return effect.Stopf(effect.KindQuota, "the account for %s is out of credit or at a spending or usage limit (%s); add credit or wait for the limit to reset, then resume the run", model, err)
+		return until(err, effect.Stopf(effect.KindQuota, "the account for %s is out of credit or at a spending or usage limit (%s); add credit or wait for the limit to reset, then resume the run", model, err))
 	case llm.UnknownModel:
 		return effect.Stopf(effect.KindConfig, "%s is not a model that its server gives (%s); check its name and the base URL, or pull it, then resume the run%s", model, err, llm.TrySetUp(model))
 	case llm.Misconfigured:
