@@ -13,6 +13,8 @@ import { RunPage } from './run/page.tsx'
 import { Sidebar } from './sidebar.tsx'
 import { SignIn } from './signin.tsx'
 import type { Catalog } from './types.ts'
+import { QueuePage } from './unattended/queue.tsx'
+import { SpendPage } from './unattended/spend.tsx'
 import { CatalogPage, WorkflowPage } from './workflow.tsx'
 
 function Pages({ hash }: { hash: string }) {
@@ -31,6 +33,8 @@ function Pages({ hash }: { hash: string }) {
     if (kind === 'runs') return <RunPage key={name} address={name} call={Number(rest[1]) || 0} />
     if (kind === 'evals') return name ? <EvalPage key={name} id={name} open={Number(rest[1]) || 0} /> : <EvalList />
     if (kind === 'compare') return rest.length ? <ComparePage a={name} b={rest[0]} /> : <ComparePage a="" b={name || 'last'} />
+    if (kind === 'queue') return <QueuePage />
+    if (kind === 'spend') return <SpendPage />
     if (!catalog.data)
       return (
         <div class="page">

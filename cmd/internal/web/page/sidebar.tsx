@@ -119,6 +119,8 @@ export const Sidebar = ({ catalog, current }: { catalog?: Catalog; current: stri
     <div class="links pages">
       <a {...linkProps('#/evals', current)}>Evals</a>
       <a {...linkProps('#/compare', current)}>Compare runs</a>
+      <a {...linkProps('#/queue', current)}>Queue</a>
+      <a {...linkProps('#/spend', current)}>Spending</a>
     </div>
     <h2>Workflows</h2>
     <div class="links">

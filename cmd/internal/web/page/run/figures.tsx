@@ -13,7 +13,7 @@ type FigureProps = {
   notes: unknown[]
 }
 
-const Figure = ({ name, used, cap, write, estimated, notes }: FigureProps) => (
+export const Figure = ({ name, used, cap, write, estimated, notes }: FigureProps) => (
   <div class="card">
     <h2>{name}</h2>
     <p>

@@ -9,6 +9,7 @@ import { Action, Badge, Card, Complaint } from '../parts.tsx'
 import { useSteady } from '../steady.ts'
 import { useTitle } from '../title.ts'
 import type { GraphNode } from '../types.ts'
+import { Unbegun } from '../unattended/queue.tsx'
 import { Value } from '../value.tsx'
 import { Batches } from './batches.tsx'
 import { Branches } from './branches.tsx'
@@ -136,7 +137,7 @@ export function RunPage({ address, call }: { address: string; call: number }) {
   return (
     <div class="split">
       <div class="page" ref={page}>
-        {run && <Body run={run} call={call} />}
+        {run ? <Body run={run} call={call} /> : <Unbegun run={address} />}
         {problem && (
           <div class={run ? 'card toast' : ''}>
             <Complaint problem={problem} />
