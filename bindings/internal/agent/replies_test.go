@@ -65,6 +65,12 @@ func TestAnErrorAfterTheOutputLimitIsThatLimit(t *testing.T) {
 	newRig(t, llmtest.Chat, inTurn(llmtest.Reply{Raw: `{"choices":null,"base_resp":{"status_code":1008,"status_msg":"insufficient balance"}}`})).stop(hello, effect.KindQuota)
 }
 
+func TestAnErrorInAFieldOfItsOwnEndsTheReply(t *testing.T) {
+	half := events(`{"choices":[{"delta":{"content":"Hal"}}]}`).Raw
+	r := newRig(t, llmtest.Chat, inTurn(llmtest.Reply{Raw: half + "error: {\"code\":400,\"message\":\"no slot\"}\n\ndata: [DONE]\n\n"}))
+	contains(t, r.failure(hello, effect.KindRequest).Message, "no slot")
+}
+
 func TestReasoningGoesBackInItsOwnForm(t *testing.T) {
 	const call = `{"tool_calls":[{"id":"a1","function":{"name":"glob","arguments":"{}"}}]}`
 	for _, test := range []struct {

@@ -14,6 +14,8 @@ type Traits struct {
 	LacksEfforts []string
 	// MostOutput is its limit on output tokens, if that is below the default of a call.
 	MostOutput int64
+	// NoMaxTokens says that in Chat Completions it takes only the newer name for that limit.
+	NoMaxTokens bool
 	// noTemperature says that it refuses any temperature. With reasons, it takes one only while it does not reason,
 	// and with reasonsUnasked it reasons unless its effort is none.
 	noTemperature, reasons, reasonsUnasked bool
@@ -34,13 +36,13 @@ var traits = []Traits{
 	{ids: `gpt-(3\.5|4$|4-turbo)`, LacksEfforts: anyEffort, MostOutput: 4096},
 	{ids: `(chat)?gpt-4o`, LacksEfforts: anyEffort, MostOutput: 16384},
 	{ids: `gpt-4\.1`, LacksEfforts: anyEffort},
-	{ids: `o[134](-mini|-pro)?$`, LacksEfforts: []string{"none", "minimal", "xhigh", "max"}, noTemperature: true},
-	{ids: `gpt-5(-mini|-nano)?$`, LacksEfforts: []string{"none", "xhigh", "max"}, noTemperature: true},
-	{ids: `gpt-5\.1$`, LacksEfforts: []string{"minimal", "xhigh", "max"}, reasons: true},
-	{ids: `gpt-5\.[24](-mini|-nano)?$`, LacksEfforts: []string{"minimal", "max"}, reasons: true},
-	{ids: `gpt-5\.5$`, LacksEfforts: []string{"minimal", "max"}, reasons: true, reasonsUnasked: true},
-	{ids: `gpt-(6-astra|6\.1-sol|6\.2-)`, LacksEfforts: []string{"none", "minimal"}, noTemperature: true},
-	{ids: `gpt-(5\.6|6)`, LacksEfforts: []string{"minimal"}, reasons: true, reasonsUnasked: true},
+	{ids: `o[134](-mini|-pro)?$`, LacksEfforts: []string{"none", "minimal", "xhigh", "max"}, NoMaxTokens: true, noTemperature: true},
+	{ids: `gpt-5(-mini|-nano)?$`, LacksEfforts: []string{"none", "xhigh", "max"}, NoMaxTokens: true, noTemperature: true},
+	{ids: `gpt-5\.1$`, LacksEfforts: []string{"minimal", "xhigh", "max"}, NoMaxTokens: true, reasons: true},
+	{ids: `gpt-5\.[24](-mini|-nano)?$`, LacksEfforts: []string{"minimal", "max"}, NoMaxTokens: true, reasons: true},
+	{ids: `gpt-5\.5$`, LacksEfforts: []string{"minimal", "max"}, NoMaxTokens: true, reasons: true, reasonsUnasked: true},
+	{ids: `gpt-(6-astra|6\.1-sol|6\.2-)`, LacksEfforts: []string{"none", "minimal"}, NoMaxTokens: true, noTemperature: true},
+	{ids: `gpt-(5\.6|6)`, LacksEfforts: []string{"minimal"}, NoMaxTokens: true, reasons: true, reasonsUnasked: true},
 
 	{ids: `nova-(micro|lite|pro)$`, LacksEfforts: anyEffort, MostOutput: 5120},
 	{ids: `llama4-`, LacksEfforts: anyEffort, MostOutput: 8192},

@@ -28,6 +28,9 @@ func (s *sending) fit(request llm.Request, state modelState) llm.Request {
 		known = m.traits()
 	}
 	request.Without = state.without
+	if known.NoMaxTokens && state.apiName == models.Chat && request.Batch {
+		request.Without = with(request.Without, llm.MaxTokensName)
+	}
 	request.Effort = call.Effort
 	for state.efforts[request.Effort] || slices.Contains(known.LacksEfforts, request.Effort) {
 		request.Effort = nearerEffort[request.Effort]

@@ -86,6 +86,17 @@ func TestRefusals(t *testing.T) {
 		{400, says("Function call is missing a thought_signature in functionCall parts."), llm.BadRequest, llm.CallsWithoutSignature},
 		{400, says("it has a maxOutputTokens value of 32000 but the supported range is from 1 to 8193"), llm.BadRequest, llm.MaxTokensValue},
 		{422, `{"detail":[{"loc":["body","stream_options"],"msg":"Extra inputs are not permitted"}]}`, llm.BadRequest, llm.StreamUsage},
+		{401, says("Berm is not enabled for this account"), llm.UnknownModel, ""},
+		{403, says("User: arn:aws:iam::1:user/a is not authorized to perform: bedrock-mantle:CreateInference"), llm.BadKey, llm.Route},
+		{403, says("You invoked an unsupported model or your request did not allow prompt caching."), llm.BadRequest, llm.CacheMarks},
+		{404, says("Model use case details have not been submitted for this account."), llm.Misconfigured, ""},
+		{403, `{"error":{"message":"no","details":[{"reason":"SERVICE_DISABLED"}]}}`, llm.Misconfigured, ""},
+		{429, says("Too many tokens per day, please wait before trying again."), llm.NoCredit, ""},
+		{400, says("Conversation blocks and tool result blocks cannot be provided in the same turn."), llm.BadRequest, llm.UserAfterTool},
+		{400, says("This model doesn't support system messages."), llm.BadRequest, llm.SystemPrompt},
+		{400, says("The encrypted content for item rs_1 could not be verified."), llm.BadRequest, llm.SignedReasoning},
+		{400, says("Corrupted thought signature."), llm.BadRequest, llm.SignedReasoning},
+		{400, says("Prompt exceeds max length"), llm.Overflow, ""},
 		{400, says("Something else"), llm.BadRequest, ""},
 	} {
 		if got := refuse(test.status, test.body); got.Cause != test.cause || got.Parameter != test.parameter {

@@ -54,6 +54,9 @@ func readEvents(body io.ReadCloser, reader Reader, alive func()) error {
 		line := bytes.TrimPrefix(lines.Bytes(), []byte("\ufeff"))
 		if value, ok := bytes.CutPrefix(line, []byte("data:")); ok && more {
 			data = append(append(data, value...), '\n')
+		} else if value, ok := bytes.CutPrefix(line, []byte("error:")); ok && more && gjson.ValidBytes(value) {
+			// Servers built on an older llama.cpp give an error a field of its own.
+			data = fmt.Appendf(data[:0], `{"error":%s}`, value)
 		} else if len(line) > 0 && more && line[0] != ':' && !bytes.HasPrefix(line, []byte("event:")) {
 			other = append(append(other, line...), '\n')
 		}

@@ -36,7 +36,8 @@ func ReadUsage(usage gjson.Result) (read llm.Usage) {
 	// Gateways to Claude may keep its way of counting, which leaves the cache out of the input.
 	cached := read.CacheRead + read.CacheWrite
 	beside := cached > 0 && total == read.Input+read.Output+cached && usage.Get("completion_tokens_details.reasoning_tokens").Int() != cached
-	if beside || cached > read.Input {
+	// OpenRouter counts the same tokens of Gemini's as written and as read, so their sum proves nothing.
+	if beside || max(read.CacheRead, read.CacheWrite) > read.Input {
 		read.Input += cached
 	}
 	// Gemini and xAI bill reasoning as output, but count it only in the total.
@@ -113,7 +114,7 @@ func readCost(read *llm.Usage, cost, usage gjson.Result) {
 	switch {
 	case ownKey.Bool() && behind == 0:
 		read.Cost = nil
-	case ownKey.Bool(), !ownKey.Exists() && behind != cost.Num:
+	case ownKey.Bool(), !ownKey.Exists() && behind > cost.Num:
 		*read.Cost += behind
 	}
 }
