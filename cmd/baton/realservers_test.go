@@ -50,6 +50,7 @@ func TestRealServers(t *testing.T) {
 				return
 			}
 			t.Run("a schema", server.testSchema)
+			t.Run("check --live", server.testLiveCheck)
 			t.Run("a full window", server.testFullWindow)
 			// It is slow, so it gets the one server that would cut a long conversation in silence.
 			if server.name == "Ollama" {
@@ -96,6 +97,14 @@ func (s realServer) testToolCall(t *testing.T) {
 	if !slices.Contains([]string{"", effect.KindTurns, effect.KindTruncated, effect.KindFormat}, got.Kind) {
 		t.Errorf("got %+v", got)
 	}
+}
+
+// The small model sees no files and has no price. Ollama does not count what it has cached.
+func (s realServer) testLiveCheck(t *testing.T) {
+	result := s.project(t, "").Run("check", "--live", "--json")
+	t.Log(result.Stdout)
+	want := map[string]string{"llama.cpp": "ok ok ok no no ok no", "Ollama": "ok ok ok no no no no", "LiteLLM": "ok ok ok no no ok no"}[s.name]
+	wantEqual(t, "the findings", statusesOf(liveReport(result.Exits(0))), want)
 }
 
 func (s realServer) testSchema(t *testing.T) {

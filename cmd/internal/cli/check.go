@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -28,15 +29,21 @@ type checked struct {
 }
 
 func (a *app) checkCommand() *cobra.Command {
-	var asJSON bool
+	var asJSON, isLive bool
+	var flags config.Flags
 	command := &cobra.Command{
 		Use:   "check [NAME...]",
 		Short: "Check the settings and workflows without running anything",
 		Long: `Check baton.toml and .env, and the syntax, imports and meta of the named workflows,
 or of all but the bundled ones. It says which instructions and skills their agents
 get, which rules and hooks bind them, and what of .claude/ baton leaves out.
-It exits 2 if anything is wrong.`,
-		Example: "  baton check\n  baton check triage ./draft.js",
+It exits 2 if anything is wrong.
+
+With --live, it sends the model a few small requests instead, after saying what they
+may cost. It reports whether the model gives an answer, a schema's value and a tool
+call, reads an image and a PDF, hits its cache, and has usage with a price.
+It exits 1 if one of the first three fails.`,
+		Example: "  baton check\n  baton check triage ./draft.js\n  baton check --live --model bedrock/sonnet",
 		ValidArgsFunction: func(command *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 			return a.completeWorkflow(command, nil, typed)
 		},
@@ -47,6 +54,15 @@ It exits 2 if anything is wrong.`,
 			}
 			for _, warning := range project.Warnings {
 				fmt.Fprintln(os.Stderr, "note: "+warning)
+			}
+			settings := flags.Over(config.Settings{})
+			switch {
+			case isLive && len(names) > 0:
+				return errors.New("--live tries a model and no workflow; name the model with --model")
+			case isLive:
+				return checkLive(command.Context(), project, settings, asJSON)
+			case settings.Model != "" || settings.Caps.Cost != nil:
+				return errors.New("--model and --max-cost go with --live")
 			}
 			verdicts, found, err := checkWorkflows(command.Context(), project, names)
 			if err != nil {
@@ -66,6 +82,9 @@ It exits 2 if anything is wrong.`,
 		},
 	}
 	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	command.Flags().BoolVar(&isLive, "live", false, "try the model with a few small paid requests")
+	flags.Define(command, "model", "the `MODEL` that --live tries, as provider/model")
+	flags.Define(command, "max-cost", "let --live spend up to `USD`")
 	return command
 }
 
