@@ -34,6 +34,7 @@ func (c *conversation) standIn(ctx context.Context) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	c.reportLeast(ctx, used, answer)
 	return c.give(Part{Answer: answer, StandIn: true}, used.Tokens())
 }
 

@@ -28,7 +28,7 @@ var prefixSeed = maphash.MakeSeed()
 // request that a model gets is not built until the call has a slot.
 func (s *spec) prefixes(chosen []models.Model) (keys []uint64) {
 	// A later call of a conversation has the start that its first call sent.
-	if s.Offline || s.Follows != "" || len(chosen) == 0 || !chosen[0].MayTakeMarks() && len(s.Attach) == 0 {
+	if s.Follows != "" || len(chosen) == 0 || !chosen[0].MayTakeMarks() && len(s.Attach) == 0 {
 		return nil
 	}
 	var sum maphash.Hash
@@ -160,7 +160,7 @@ func (c *conversation) cutPrompt(sent string) (offsets []int) {
 		others[i] = c.others(firstAttachment + 2*len(c.Attach) + i)
 	}
 	// A secret that has been blanked moves the text.
-	if sent == c.Prompt && c.model != nil && c.model.TakesMarks() {
+	if sent == c.Prompt && (c.model == nil || c.model.TakesMarks()) {
 		for _, cut := range promptcache.Cuts(breaks, others) {
 			offsets = append(offsets, breaks[cut])
 			c.opening = append(c.opening, others[cut].Waiting)

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/baton/baton/bindings"
 	"github.com/baton/baton/cmd/internal/config"
 	"github.com/baton/baton/cmd/internal/view"
 	"github.com/baton/baton/runtime"
@@ -45,6 +46,10 @@ type pass struct {
 	events  []effect.Event
 	// withTools holds the agents that could take several turns, and skipped the commands that did not run.
 	withTools, skipped map[int]bool
+
+	mu sync.Mutex
+	// least is the least that its calls could use.
+	least effect.Usage
 }
 
 // Estimate runs the script and reports on it. The error is for a workflow or settings that do not load.
@@ -82,11 +87,40 @@ func (r Run) Estimate(ctx context.Context) (Report, error) {
 		for _, shape := range shapes {
 			others = append(others, e.pass(ctx, caps, &shape))
 		}
+		others = e.probe(ctx, caps, first, others)
 	}
 	if ctx.Err() != nil {
 		first.outcome.Status, others = effect.Interrupted, nil
 	}
 	return newReport(first, others, e.limits), nil
+}
+
+// probe adds passes with the script's own words and numbers as answers.
+func (e *estimator) probe(ctx context.Context, caps runtime.Caps, first *pass, others []*pass) []*pass {
+	// mostProbed bounds the calls of all these passes, and so their time. The first two are always made.
+	const mostProbed = 40_000
+	all := probes(first.events)
+	for _, shape := range all[:min(len(all), max(2, mostProbed/max(first.outcome.Calls.Live, 1)))] {
+		// An answer that ends the script with an error says nothing of what a run costs.
+		if tried := e.pass(ctx, caps, &shape); tried.outcome.Status == first.outcome.Status || tried.outcome.Status == effect.Done {
+			others = append(others, tried)
+		}
+	}
+	return others
+}
+
+// measuring adds up the least that each agent could use.
+func (p *pass) measuring(handler effect.Handler) effect.Handler {
+	perform := handler.Perform
+	add := func(least effect.Usage) {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.least = p.least.Plus(least)
+	}
+	handler.Perform = func(ctx context.Context, host effect.Host, request effect.Request) (any, error) {
+		return perform(bindings.WithLeast(ctx, add), host, request)
+	}
+	return handler
 }
 
 // pass runs the script with the usual stand-ins, or with those of another shape.
@@ -104,6 +138,7 @@ func (e *estimator) pass(ctx context.Context, caps runtime.Caps, other *shape) *
 		}
 		handlers := engine.Bindings[0].Handlers
 		handlers["exec"], handlers["fetch"] = e.remembering(handlers["exec"]), e.remembering(handlers["fetch"])
+		handlers["agent"] = p.measuring(handlers["agent"])
 		if other != nil {
 			other.apply(handlers)
 		}

@@ -30,10 +30,38 @@ type Report struct {
 
 // An Estimate is what a real run would take.
 type Estimate struct {
-	Rows []Row `json:"phases"`
+	Rows  []Row `json:"phases"`
+	Range Range `json:"range"`
 	// Limits are the real run's caps. Warnings say where the estimate passes them, or cannot tell.
 	Limits   effect.Limits `json:"limits"`
 	Warnings []string      `json:"warnings"`
+}
+
+// A Range is the cheapest and the dearest of the passes. It is what was seen, and no bound.
+type Range struct {
+	// Least has replies as short as the stand-ins, and reads what calls share from the provider's cache. Most has neither.
+	Least Extreme `json:"least"`
+	Most  Extreme `json:"most"`
+	// Depends says that some count of calls depends on the answers.
+	Depends bool `json:"depends"`
+}
+
+// An Extreme is one end of a [Range].
+type Extreme struct {
+	Calls int         `json:"calls"`
+	Usage effect.Bill `json:"usage"`
+}
+
+func rangeOf(passes []*pass, rows []Row) Range {
+	order := func(a, b effect.Usage) int {
+		return cmp.Or(cmp.Compare(a.Cost, b.Cost), cmp.Compare(a.Tokens(), b.Tokens()))
+	}
+	least := slices.MinFunc(passes, func(a, b *pass) int { return order(a.least, b.least) })
+	most := slices.MaxFunc(passes, func(a, b *pass) int { return order(a.Spent, b.Spent) })
+	return Range{
+		Least: Extreme{least.outcome.Calls.Live, least.least.Bill()}, Most: Extreme{most.outcome.Calls.Live, most.Spent.Bill()},
+		Depends: slices.ContainsFunc(rows, func(row Row) bool { return row.Count == Depends }),
+	}
 }
 
 // A Row is the calls of one phase to one model.
@@ -112,6 +140,11 @@ func newReport(first *pass, others []*pass, limits effect.Limits) Report {
 			row.Count = Steady
 		}
 		report.Estimate.Rows = append(report.Estimate.Rows, row)
+	}
+	report.Estimate.Range = rangeOf(append([]*pass{first}, others...), report.Estimate.Rows)
+	if most := report.Estimate.Range.Most.Usage.CostUSD; most != nil && limits.Cost > 0 && first.Spent.Cost <= limits.Cost && *most > limits.Cost {
+		warning := fmt.Sprintf("with other answers, %s would pass the cap of %s; --max-cost sets it", plain.Cost(most), plain.Cost(&limits.Cost))
+		report.Estimate.Warnings = append(report.Estimate.Warnings, warning)
 	}
 	place := func(row Row) int {
 		if i := slices.Index(first.Phases, row.Phase); i >= 0 || row.Phase == "" {

@@ -1,8 +1,11 @@
 package dryrun
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -18,6 +21,9 @@ type shape struct {
 	items int
 	// contrary answers false, the last allowed word and a high number, and fails the skipped commands.
 	contrary bool
+	// word and number, in a probe, are every text and every number that can be.
+	word   string
+	number *float64
 }
 
 var shapes = []shape{{items: 3}, {items: 0}, {items: 2, contrary: true}}
@@ -77,7 +83,7 @@ func (s shape) answerOne(request effect.Request, usual any) any {
 	case request.Fields["handoff"] != nil || schema.Exists():
 		text = s.reshape(value, schema)
 	default:
-		text = strings.TrimSpace(strings.Repeat(value.Str+"\n", s.items))
+		text = strings.TrimSpace(strings.Repeat(cmp.Or(s.word, value.Str)+"\n", s.items))
 	}
 	if other, err := bindings.ReadAnswer(request, text); err == nil {
 		return other
@@ -101,6 +107,8 @@ func contractAsSchema(contract gjson.Result) gjson.Result {
 func (s shape) reshape(value, schema gjson.Result) string {
 	var parts []string
 	switch words := schema.Get("enum").Array(); {
+	case slices.ContainsFunc(words, s.isProbed):
+		return words[slices.IndexFunc(words, s.isProbed)].Raw
 	case len(words) > 0 && s.contrary:
 		return words[len(words)-1].Raw
 	case len(words) > 0 || schema.Get("const").Exists():
@@ -120,6 +128,11 @@ func (s shape) reshape(value, schema gjson.Result) string {
 			parts = append(parts, s.reshape(items[i%len(items)], schema.Get("items")))
 		}
 		return "[" + strings.Join(parts, ",") + "]"
+	case s.number != nil && value.Type == gjson.Number:
+		return strconv.FormatFloat(within(*s.number, schema), 'f', -1, 64)
+	case s.word != "" && value.Type == gjson.String && !schema.Get("pattern").Exists() && !schema.Get("format").Exists():
+		word, _ := json.Marshal(s.word)
+		return string(word)
 	case s.contrary && value.IsBool():
 		return "false"
 	case s.contrary && value.Type == gjson.Number:

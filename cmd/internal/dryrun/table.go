@@ -28,7 +28,9 @@ func (r Report) String() string {
 	if hits := r.Calls.Reused; hits > 0 {
 		fmt.Fprintf(&out, "The cache answers %s, which the table leaves out.\n", plain.Count(hits, "call"))
 	}
-	out.WriteString("Each call is counted as one turn with a reply of 1,000 tokens, and no prompt caching.\n")
+	out.WriteString(r.Estimate.Range.String())
+	out.WriteString("The table and the high figure count each call as one turn with a reply of 1,000 tokens (for agent.map, a guess for each item), and no prompt caching.\n")
+	out.WriteString("The low figure has replies of a few words, and what calls share read from the provider's cache.\n")
 	if slices.ContainsFunc(r.Estimate.Rows, func(row Row) bool { return row.Count != Fixed }) {
 		out.WriteString("Prompts that hold earlier answers will be longer than they are with stand-ins.\n")
 	}
@@ -45,6 +47,22 @@ func (r Report) String() string {
 		fmt.Fprintf(&out, "The dry run ended %s, so the estimate may leave work out.\n", r.Status)
 	}
 	return out.String()
+}
+
+// String gives the range in dollars if it can, and else in tokens.
+func (r Range) String() string {
+	least, most := r.Least.Usage, r.Most.Usage
+	text := fmt.Sprintf("Range: %s to %s", plain.Number(least.InputTokens+least.OutputTokens), plain.Count(most.InputTokens+most.OutputTokens, "token"))
+	if least.CostUSD != nil && most.CostUSD != nil {
+		text = fmt.Sprintf("Range: %s to %s", plain.Cost(least.CostUSD), plain.Cost(most.CostUSD))
+	}
+	if r.Least.Calls != r.Most.Calls {
+		text += fmt.Sprintf(", for %s to %s", plain.Number(r.Least.Calls), plain.Count(r.Most.Calls, "call"))
+	}
+	if r.Depends {
+		return text + ". The cost depends on the answers.\n"
+	}
+	return text + ".\n"
 }
 
 func (r Row) certainty() string {
