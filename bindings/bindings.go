@@ -152,6 +152,7 @@ func New(config Config) (_ *Standard, err error) {
 	binding := effect.Binding{Prelude: prelude, OnDemand: onDemand, Handlers: handlers, Functions: functions, Probes: workspace.Probes(), Batches: agents.Batches(), Trees: worktrees}
 	binding.Pack = agents.Pack
 	maps.Copy(functions, rows.Functions())
+	binding.FindWaste = agents.FindWaste
 	binding.Prepare = workspace.ClearStandIns
 	maps.Copy(binding.Probes, agents.Probes())
 	agents.FollowChanges(handlers)

@@ -122,6 +122,9 @@ func New(config Config) (*Engine, error) {
 		if binding.Pack != nil {
 			globals.Pack = binding.Pack
 		}
+		if binding.FindWaste != nil {
+			globals.FindWaste = binding.FindWaste
+		}
 		globals.Trees = cmp.Or(binding.Trees, globals.Trees)
 		globals.Batches = cmp.Or(binding.Batches, globals.Batches)
 	}

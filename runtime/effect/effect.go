@@ -30,6 +30,8 @@ type Binding struct {
 	Batches Batches
 	// Pack, if not nil, serves host.pack.
 	Pack Packer
+	// FindWaste, if not nil, says at the end of an attempt what its agents need not have paid for.
+	FindWaste func(context.Context, []FanOut) []Waste
 	// Prepare, if not nil, runs at the start of each attempt. Its error stops the attempt.
 	Prepare func(notice func(string)) error
 }

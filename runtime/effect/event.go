@@ -221,6 +221,8 @@ type Outcome struct {
 	Questions []Question      `json:"questions"`
 	// Refusals counts the tool calls that a rule, a hook or a person has kept from running, in all attempts.
 	Refusals int `json:"refusals,omitempty"`
+	// Waste is that of this attempt, if it is worth mending, the dearest first.
+	Waste []Waste `json:"waste,omitempty"`
 	// Branches hold the work that was done in worktrees and not merged.
 	Branches []Branch `json:"branches,omitempty"`
 	// Batches are those that the attempt has left open.

@@ -28,7 +28,8 @@ type Totals struct {
 	order   []*groupCounts
 	reasons map[string]int
 	// edits holds this attempt's calls by their [effect.Event.EditOf].
-	edits map[int]*call
+	edits   map[int]*call
+	fanOuts fanOuts
 	// refusals covers all attempts.
 	refusals []Refusal
 }
@@ -51,6 +52,8 @@ type counts struct {
 type call struct {
 	attempt int
 	group   *groupCounts
+	// fanOut is set on the first part of a live agent.
+	fanOut *fanOut
 	// first is the first part of the agent, which for most calls is the call itself.
 	first      *call
 	label, why string
@@ -178,6 +181,7 @@ func (t *Totals) checkEdits(placed *call, event *effect.Event) {
 
 // advance takes an agent out of the counts, changes it, and puts it back.
 func (t *Totals) advance(part *call, event *effect.Event) {
+	t.followFanOut(part, event)
 	c := part.first
 	t.add(c, -1)
 	defer t.add(c, 1)

@@ -55,6 +55,9 @@ func (t *Totals) spend(event *effect.Event) {
 	var payer *groupCounts
 	if c := t.calls[event.Call]; c != nil {
 		payer = c.group
+		if c.attempt == t.attempt {
+			t.followFanOut(c, event)
+		}
 	} else {
 		payer = t.group(Group{Role: event.Role})
 	}

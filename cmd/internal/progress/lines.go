@@ -46,9 +46,10 @@ type Lines struct {
 	options Options
 	answers func() <-chan string
 
-	mu  sync.Mutex
-	out io.Writer
-	run view.Brief
+	mu       sync.Mutex
+	out      io.Writer
+	run      view.Brief
+	forecast forecast
 	// unwritten gathers lines for a moment, so that a fast run makes few writes. While a person is being
 	// asked it keeps them, or they would run through the question.
 	unwritten []byte
@@ -80,7 +81,7 @@ func (l *Lines) Event(event effect.Event) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.run.Apply(event)
-	text := Describe(&l.run.Run, event, l.options.Quiet)
+	text := Describe(&l.run.Run, event, l.options.Quiet) + l.forecast.after(&l.run.Run, &event, l.options.Quiet)
 	if text != "" && len(l.unwritten) == 0 {
 		time.AfterFunc(gatherFor, func() { l.Print("") })
 	}

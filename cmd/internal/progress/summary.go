@@ -106,6 +106,7 @@ func Totals(run *view.Run, outcome effect.Outcome) string {
 	if outcome.Refusals > 0 {
 		fmt.Fprintf(&out, "  refused %s\n", plain.Count(outcome.Refusals, "tool call"))
 	}
+	out.WriteString(wasted(outcome.Waste))
 	out.WriteString(unchecked("  ", outcome))
 	totalsTable(&out, run.ByRole())
 	return out.String()

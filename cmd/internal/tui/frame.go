@@ -24,7 +24,7 @@ func frameRows(rows int) int { return max(min(rows-4, 28), min(rows-1, 6), 1) }
 func (s *state) frame(columns, rows int, now time.Time) (lines []string, caret int) {
 	columns, caret = min(max(columns-1, 12), widest), -1
 	all, phases := s.Tallies()
-	foot := append([]string{""}, s.totals(now)...)
+	foot := slices.Concat([]string{""}, s.totals(now), s.projected(columns))
 	if s.stopping {
 		foot = append(foot, paint(yellow, "  Stopping. Ctrl-C again exits at once."))
 	} else if s.prompt != nil {
@@ -201,4 +201,17 @@ func (s *state) totals(now time.Time) []string {
 	}
 	dot := paint(faint, " · ")
 	return []string{"  " + paint(bold, "calls") + "  " + strings.Join(calls, dot), "  " + paint(bold, "spent") + "  " + strings.Join(spend, dot)}
+}
+
+// projected gives the total that a fan-out is heading for, and the word that it will pass a cap.
+func (s *state) projected(columns int) []string {
+	projection := s.Projection()
+	if projection == nil {
+		return nil
+	}
+	lines := []string{"  " + paint(bold, "total") + "  projected: " + projection.String()}
+	for line := range strings.Lines(ansi.Wordwrap(projection.Warning, columns-2, "")) {
+		lines = append(lines, "  "+paint(yellow, strings.TrimSpace(line)))
+	}
+	return lines
 }

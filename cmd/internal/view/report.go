@@ -10,16 +10,17 @@ import (
 // A Report is a run as JSON shows it: the fields of its outcome, and more.
 type Report struct {
 	effect.Outcome
-	Attempt   int             `json:"attempt"`
-	Path      string          `json:"path"`
-	Args      json.RawMessage `json:"args"`
-	Limits    effect.Limits   `json:"limits"`
-	Phases    []fold.Total    `json:"phases"`
-	Roles     []fold.Total    `json:"roles"`
-	Models    []fold.Total    `json:"models"`
-	Branches  []string        `json:"branches,omitempty"`
-	Worktrees []*Worktree     `json:"worktrees,omitempty"`
-	Items     []*Call         `json:"items"`
+	Attempt    int             `json:"attempt"`
+	Path       string          `json:"path"`
+	Args       json.RawMessage `json:"args"`
+	Limits     effect.Limits   `json:"limits"`
+	Phases     []fold.Total    `json:"phases"`
+	Roles      []fold.Total    `json:"roles"`
+	Models     []fold.Total    `json:"models"`
+	Branches   []string        `json:"branches,omitempty"`
+	Worktrees  []*Worktree     `json:"worktrees,omitempty"`
+	Projection *Projection     `json:"projection,omitempty"`
+	Items      []*Call         `json:"items"`
 }
 
 // Report describes the run, with the given calls as its items. It works before the attempt has ended too.
@@ -27,6 +28,7 @@ func (r *Run) Report(items []*Call) Report {
 	return Report{
 		Outcome: r.outcomeSoFar(), Attempt: r.Attempt.Number, Path: r.Attempt.Path, Args: r.Attempt.Args, Limits: r.Attempt.Limits,
 		Phases: r.ByPhase(), Roles: r.ByRole(), Models: r.ByModel(), Branches: r.Branches, Worktrees: r.Worktrees, Items: items,
+		Projection: r.Projection(),
 	}
 }
 

@@ -115,6 +115,7 @@ type Ended struct {
 	Status  effect.Status
 	Result  json.RawMessage
 	Problem *effect.Problem
+	Waste   []effect.Waste
 }
 
 func (in Ended) apply(s *State) Reply {
@@ -128,6 +129,7 @@ func (in Ended) apply(s *State) Reply {
 	s.noticeNames("what changed in %s during a command is taken as its work; if it was yours, resume with --redo and the label of what read it", s.ledger.TakenAsWork())
 	outcome := a.outcome
 	outcome.Run, outcome.Status, outcome.Result, outcome.Error, outcome.Usage = in.Run, in.Status, in.Result, in.Problem, s.ledger.Spent.Bill()
+	outcome.Waste = in.Waste
 	outcome.Calls = s.totals.Counts()
 	outcome.Failures = s.totals.Failures()
 	outcome.Refusals = s.ledger.Refusals
@@ -143,6 +145,9 @@ func (in Ended) apply(s *State) Reply {
 	a.outcome = *reported
 	return Reply{SyncTo: s.emit(effect.Event{Type: effect.EventEnd, Outcome: reported})}
 }
+
+// FanOuts lists those of the attempt that have paid for anything.
+func (s *State) FanOuts() []effect.FanOut { return s.totals.FanOuts() }
 
 // Outcome returns how the latest attempt ended.
 func (s *State) Outcome() effect.Outcome { return s.attempt.outcome }

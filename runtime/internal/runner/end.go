@@ -30,6 +30,9 @@ func (a *attempt) end(ctx context.Context) effect.Outcome {
 	}
 	a.rehashSearches(ctx, func(effect.Search) bool { return false })
 	a.cache.close(ctx)
+	if find := a.plan.Engine.Globals.FindWaste; find != nil {
+		ended.Waste = find(ctx, query(a.run, (*core.State).FanOuts))
+	}
 	return a.run.journalOutcome(ended)
 }
 
