@@ -93,8 +93,10 @@ func (r Reply) writeResponses(s *stream, request Request) {
 		item(`%s,"status":"completed","content":[%s]}`, message, part)
 	}
 	for _, call := range r.ToolCalls {
-		item(`{"type":"function_call","id":%s,"call_id":%s,"name":%s,"arguments":%s,"status":"completed"}`,
-			quote("fc_"+call.ID), quote(call.ID), quote(call.Name), quote(call.Input))
+		start := fmt.Sprintf(`{"type":"function_call","id":%s,"call_id":%s,"name":%s`, quote("fc_"+call.ID), quote(call.ID), quote(call.Name))
+		s.event("response.output_item.added", `,"output_index":%d,"item":%s,"arguments":"","status":"in_progress"}`, len(items), start)
+		s.event("response.function_call_arguments.delta", `,"item_id":%s,"output_index":%d,"delta":%s`, quote("fc_"+call.ID), len(items), quote(call.Input))
+		item(`%s,"arguments":%s,"status":"completed"}`, start, quote(call.Input))
 	}
 
 	usage := "null"

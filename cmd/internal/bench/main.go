@@ -16,6 +16,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 )
@@ -25,18 +26,25 @@ type bench struct {
 	server *server
 	runs   int
 	// peer is the folder where LangGraph is installed, or "" to leave it out.
-	peer string
+	peer      string
+	installed sync.Once
+	// claude is the path of Claude Code, or "" to leave it out.
+	claude string
 }
 
 func main() {
 	b := &bench{}
-	only := flag.String("only", "", "measure one table: money, compare, scale or growth; or fanout, cache, eval or reload for a part of scale")
+	only := flag.String("only", "", "measure one table: money, compare, scale, growth or rows; or fanout, cache, eval or reload for a part of scale")
 	rows := flag.String("rows", "", "measure only the rows of money, compare and growth whose titles have this `text`")
 	flag.IntVar(&b.runs, "runs", 5, "take the median of this many runs")
 	flag.StringVar(&b.peer, "peer", filepath.Join(os.TempDir(), "baton-bench-langgraph"), "install LangGraph here with npm and pip; empty leaves it out")
+	flag.StringVar(&b.claude, "claude", "", "run this Claude Code `program` beside the first runs of money")
 	baseline := flag.String("baseline", "", "instead of the tables, compare this build with another baton `binary`")
 	flag.Parse()
 	log.SetFlags(0)
+	if b.claude != "" {
+		b.claude = must(filepath.Abs(must(exec.LookPath(b.claude))))
+	}
 
 	b.dir = must(os.MkdirTemp("", "baton-bench"))
 	defer os.RemoveAll(b.dir)
@@ -51,7 +59,7 @@ func main() {
 	}
 	parts := map[string]func(){
 		"compare": func() { b.compare(*rows) }, "scale": b.scale, "growth": func() { b.growth(*rows) },
-		"cache": func() { b.resuming(); b.caching() }, "fanout": b.fanningOut, "eval": b.evaluating, "reload": b.reloading, "money": func() { b.money(*rows) },
+		"rows": b.manyRows, "cache": func() { b.resuming(); b.caching() }, "fanout": b.fanningOut, "eval": b.evaluating, "reload": b.reloading, "money": func() { b.money(*rows) },
 	}
 	// A child's peak memory starts from this process's, so the tables that make this one large come last.
 	for _, name := range strings.Fields(cmp.Or(*only, "compare scale growth money")) {

@@ -70,18 +70,27 @@ func (b *bench) batonContender(url string) contender {
 	}}
 }
 
+// installLangGraph returns the Python that has it, and the folder of its programs.
+func (b *bench) installLangGraph() (python, source string) {
+	source = must(filepath.Abs(filepath.Join("cmd", "internal", "bench", "langgraph")))
+	venv := must(filepath.Abs(filepath.Join(b.peer, "venv")))
+	python = filepath.Join(venv, "bin", "python")
+	b.installed.Do(func() {
+		for _, install := range []*exec.Cmd{
+			exec.Command("python3", "-m", "venv", venv),
+			exec.Command(python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "-r", filepath.Join(source, "requirements.txt")),
+		} {
+			install.Stderr = os.Stderr
+			check(install.Run())
+		}
+	})
+	return python, source
+}
+
 // langGraphContenders are in Python, since LangGraph for JavaScript has no cache that outlasts a process. They
 // have their checkpointer and their cache in every run.
 func (b *bench) langGraphContenders(url string) (contenders []contender) {
-	source, venv := must(filepath.Abs(filepath.Join("cmd", "internal", "bench", "langgraph"))), must(filepath.Abs(filepath.Join(b.peer, "venv")))
-	python := filepath.Join(venv, "bin", "python")
-	for _, install := range []*exec.Cmd{
-		exec.Command("python3", "-m", "venv", venv),
-		exec.Command(python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "-r", filepath.Join(source, "requirements.txt")),
-	} {
-		install.Stderr = os.Stderr
-		check(install.Run())
-	}
+	python, source := b.installLangGraph()
 	for _, cached := range []string{"agents", "requests"} {
 		contenders = append(contenders, contender{"LangGraph, caching " + cached, func(dir, cache string, how launch, maxTokens int) *exec.Cmd {
 			args := []string{
@@ -106,9 +115,23 @@ type trial struct {
 	tokens map[step]int
 }
 
-// money prints tokens paid ÷ tokens necessary, and the stale answers, in the scenarios whose titles have some text.
-// It fails unless baton pays exactly what is necessary, and has no stale answer.
+// money measures the scenarios whose titles have some text, and fails if baton pays too much in any.
 func (b *bench) money(rows string) {
+	missed := append(b.firstRuns(rows), b.secondRuns(rows)...)
+	if strings.Contains(secondPushTitle, rows) {
+		b.secondPush()
+	}
+	if missed != nil {
+		log.Panic(strings.Join(missed, "\n"))
+	}
+}
+
+// secondRuns prints tokens paid ÷ tokens necessary, and the stale answers. It returns the scenarios in which baton pays
+// anything else than what is necessary, or has a stale answer.
+func (b *bench) secondRuns(rows string) (missed []string) {
+	if !slices.ContainsFunc(scenarios(), func(s scenario) bool { return strings.Contains(s.title, rows) }) {
+		return nil
+	}
 	server := newBillingServer()
 	defer server.Close()
 	contenders := []contender{b.batonContender(server.URL + "/v1")}
@@ -123,7 +146,6 @@ func (b *bench) money(rows string) {
 		trials, titles, clean = append(trials, t), append(titles, c.name), append(clean, plain.Number(t.cost(scenarios()[0].before, steps)))
 	}
 	heading(titles...)
-	var missed []string
 	for _, s := range scenarios() {
 		if !strings.Contains(s.title, rows) {
 			continue
@@ -137,12 +159,8 @@ func (b *bench) money(rows string) {
 		}
 		row(cells...)
 	}
-	if row(clean...); missed != nil {
-		log.Panic(strings.Join(missed, "\n"))
-	}
-	if strings.Contains(secondPushTitle, rows) {
-		b.secondPush()
-	}
+	row(clean...)
+	return missed
 }
 
 // A score is what came of a scenario. paid leaves out the first run, except for what that asked for twice.

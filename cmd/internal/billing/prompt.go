@@ -44,6 +44,9 @@ func parse(request llmtest.Request) *prompt {
 		seed: request.Model + body["prompt_cache_key"].Str + body["output_config"].Raw + body["reasoning"].Get("effort").Str + body["reasoning_effort"].Str,
 	}
 	for _, tool := range body["tools"].Array() {
+		if tool.Get("defer_loading").Bool() {
+			continue
+		}
 		described := tool
 		if tool.Get("function").Exists() {
 			described = tool.Get("function")
@@ -102,7 +105,10 @@ func (p *prompt) addContent(role string, content gjson.Result) {
 			p.addContent("result", part.Get("content"))
 			p.mark(part.Get("cache_control"))
 		case "text", "input_text", "output_text":
-			p.add(role, part.Get("text").Str, Tokens(part.Get("text").Str), part)
+			// Claude Code's first block is a header for Anthropic's server, and differs from call to call.
+			if text := part.Get("text").Str; !strings.HasPrefix(text, "x-anthropic-billing-header:") {
+				p.add(role, text, Tokens(text), part)
+			}
 		default:
 			data := part.Get("source.data").Str + part.Get("file_data").Str + part.Get("file.file_data").Str + part.Get("image_url").Str + part.Get("image_url.url").Str
 			p.add(role, data, PageTokens*pages(data), part)
