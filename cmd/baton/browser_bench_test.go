@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -55,5 +56,50 @@ await parallel(Array.from({ length: 300 }, (_, i) => async () => log(await agent
 	after := seconds()
 	for name, unit := range map[string]string{"TaskDuration": "busy-s/op", "ThreadTime": "cpu-s/op", "ScriptDuration": "script-s/op"} {
 		bench.ReportMetric((after[name]-before[name])/float64(bench.N), unit)
+	}
+}
+
+// findingsScript returns as many findings as it is formatted with. Every 46th is critical.
+const findingsScript = `const problems = ['The total is read before the lock is taken', 'A retry can charge the card twice', '한글 names are cut at a byte']
+return { findings: Array.from({ length: %d }, (_, i) => ({
+  file: 'src/part' + (i * 7919 %% 250) + '.go', line: i * 31 %% 900,
+  severity: i %% 46 ? ['minor', 'major'][i %% 2] : 'critical', problem: problems[i %% 3] + ' (' + i * 7919 %% 20011 + ')',
+})) }`
+
+// BenchmarkBrowserTableOf20000Rows reports the slowest of each kind of step, from the event to the end of layout. Each
+// is made on a page that has just loaded, so that nothing is cached.
+func BenchmarkBrowserTableOf20000Rows(bench *testing.B) {
+	p := clitest.New(bench)
+	p.Workflow("w", fmt.Sprintf(findingsScript, 20_000))
+	run := p.Run("run", "w", "--offline", "--json").Outcome().Run
+	b := openPage(p)
+	b.visit("runs/" + run)
+	steps := []struct{ kind, selector, value, shows string }{
+		{"sort", "th [value=problem]", "", "20,000 rows"},
+		{"sort", "th [value=line]", "", "20,000 rows"},
+		{"sort", "th [value=severity]", "", "20,000 rows"},
+		{"sort", "[name=by-file]", "", "20,000 rows"},
+		{"filter", "[name=severity]", "0", "435 of 20,000 rows"},
+		{"search", "input", "twice part1", " of 20,000 rows"},
+	}
+	slowest := map[string]float64{}
+	for bench.Loop() {
+		for _, step := range steps {
+			b.do(chromedp.Reload())
+			b.see(".pager", "20,000 rows")
+			elapsed := evaluate[float64](b, `(async (control, value) => {
+				const body = () => document.querySelector('.records tbody').textContent, before = body(), start = performance.now()
+				if (value) control.value = value
+				control.dispatchEvent(new Event(value ? 'input' : 'click'))
+				while (body() === before) await new Promise(resolve => setTimeout(resolve))
+				document.body.getBoundingClientRect()
+				return performance.now() - start
+			})(document.querySelector(%q), %q)`, ".records "+step.selector, step.value)
+			b.see(".pager", step.shows)
+			slowest[step.kind] = max(slowest[step.kind], elapsed)
+		}
+	}
+	for kind, elapsed := range slowest {
+		bench.ReportMetric(elapsed, kind+"-ms")
 	}
 }
