@@ -117,6 +117,22 @@ return agent('Tidy ' + first, { label: 'tidy', tools: ['read'] })`, func(r model
 	clitest.Contains(t, firstAfter("--model", "mock/large"), "roll: model changed")
 }
 
+func TestDiffNamesAnItemOfAPack(t *testing.T) {
+	vary := numbered()
+	p := withModel(t, `const tone = await agent('Roll', { label: 'roll' })
+const items = ['pear', 'plum', 'fig', 'lime']
+return agent.map(items, 'Praise it like this: ' + tone, { label: 'praise', pack: 2 })`, func(r modelRequest) modelReply {
+		if r.Prompt == "Roll" {
+			return vary(r)
+		}
+		return r.AnswerEach(func(llmtest.Item) string { return `"good"` })
+	})
+	p.Run("run", "w").Exits(0)
+	editWorkflow(p, "fig", "kiwi")
+	p.Run("run", "w").Exits(0)
+	p.Run("diff", "last").Prints("First difference: #3 praise: items", "-fig\n+kiwi\n lime")
+}
+
 func TestACallAddedAboveTheOthersIsNew(t *testing.T) {
 	p := withModel(t, "await agent('Say one')\nconst two = await agent('Say two')\nreturn agent('Say three ' + two)", clitest.Echo)
 	p.Run("run", "w").Exits(0)

@@ -146,6 +146,7 @@ func (c *comparison) compare(a, b *view.Call) Pair {
 		p.Answer = changes(map[string]string{"tool calls": toolCallsOf(a)}, map[string]string{"tool calls": toolCallsOf(b)})
 	}
 	p.Inputs = changes(inputsOf(a), inputsOf(b))
+	showItems(p.Inputs, a, b)
 	for _, change := range p.Inputs {
 		found, shown := c.causeOf(c.rewriteOf(change, a, b))
 		// A supervisor's model writes its delegates' tasks, and a merge names commits that hold earlier work.

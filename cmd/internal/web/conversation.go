@@ -118,9 +118,10 @@ func conversationOf(run *view.Run, chosen *view.Call) (calls []*view.Call, forks
 		for _, follower := range followers[call] {
 			isLast := i == len(path)-1
 			inLine := isLast && follower.Fork == chosen.Fork || !isLast && follower.Fork == path[i+1].Fork
+			beforeFork := !isLast && follower.Fork == call.Fork && follower.ID < path[i+1].ID
 			switch {
 			case !isLast && follower == path[i+1]:
-			case follower == chosen || inLine && follower.State == view.Failed:
+			case follower == chosen || (inLine || beforeFork) && follower.State == view.Failed:
 				calls = append(calls, follower)
 			case inLine && isLast:
 				path = append(path, follower)

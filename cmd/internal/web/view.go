@@ -70,6 +70,9 @@ type row struct {
 	// Why is set on a call that ran although an earlier attempt or run might have served it.
 	Why       string `json:"why"`
 	KeptTurns int    `json:"keptTurns"`
+	// Items counts those of a pack. Split says that it answered none, so that they were asked for again.
+	Items int32 `json:"items"`
+	Split bool  `json:"split"`
 	// Follows is the call before this one in its session.
 	Follows    int    `json:"follows"`
 	Tool       string `json:"tool"`
@@ -97,6 +100,7 @@ type pageView struct {
 	hints      hints
 	order      graph.Order
 	steps      map[int]int
+	split      map[int]bool
 	log        []logLine
 	questions  questionList
 	treeEvents map[string]int
@@ -114,7 +118,7 @@ func (s *server) streamView(w http.ResponseWriter, r *http.Request, id string) e
 	}
 	out, follower := newStream(w), s.Runner.Follow(id)
 	page := &pageView{
-		run: &follower.Run, steps: map[int]int{}, treeEvents: map[string]int{},
+		run: &follower.Run, steps: map[int]int{}, split: map[int]bool{}, treeEvents: map[string]int{},
 		hints: hints{byCall: map[int]string{}, firsts: map[string]*firstCall{}},
 	}
 	follower.Last = attempt
@@ -156,6 +160,9 @@ func (s *server) streamView(w http.ResponseWriter, r *http.Request, id string) e
 func (p *pageView) apply(event effect.Event) {
 	p.order.Apply(event)
 	p.hints.apply(event)
+	if event.Failure.IsSplit() {
+		p.split[event.Call] = true
+	}
 	p.urgent = p.questions.apply(p.run, event) || p.urgent
 	if call := p.run.Call(event.Call); call != nil && event.Mark != nil {
 		p.treeEvents[call.Tree]++
@@ -231,6 +238,8 @@ func (p *pageView) rowOf(call *view.Call) row {
 		Tokens: call.Usage.Tokens(), Cost: call.Usage.Cost, Estimated: call.Usage.Estimated, Steps: p.steps[call.ID],
 		Cached: call.Reused && call.From == effect.FromCache, KeptTurns: call.KeptTurns, InBatch: call.BatchedAt != 0,
 	}
+	now.Items = call.Items
+	now.Split = p.split[call.ID]
 	if call.RanAgain() {
 		now.Why = call.Why
 	}

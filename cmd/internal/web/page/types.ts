@@ -72,6 +72,8 @@ export type Row = {
   cached: boolean
   why: string
   keptTurns: number
+  items: number
+  split: boolean
   follows: number
   tool: string
   inBatch: boolean
@@ -163,6 +165,7 @@ export type Call = {
   state: string
   attempt: number
   fork?: number
+  items?: number
   outdated?: boolean
   successor?: CallLink
   stdout?: string

@@ -7,6 +7,7 @@ import type { Approval, Call, CallLink, Passage } from '../types.ts'
 import { Source, Value } from '../value.tsx'
 import { Attachments } from './attachments.tsx'
 import { callOf, Verdict } from './guards.tsx'
+import { listingOf, Pack } from './pack.tsx'
 import { Requests } from './requests.tsx'
 
 function reuseOf({ reused, from, unchecked, why }: Call) {
@@ -44,6 +45,7 @@ function CallFacts({ run, call }: { run: string; call: Call }) {
     Place: place(call.site),
     Time: startedAt && finishedAt && duration(finishedAt - startedAt),
     Turns: turnsOf(call),
+    Pack: call.items && count(call.items, 'item'),
     Batch: call.batch,
     Tokens: costOf(call) && `${number(usage.inputTokens)} in, ${number(usage.outputTokens)} out`,
     Cost: costOf(call),
@@ -114,6 +116,7 @@ const unlisted = [
   'guidance',
   'instructions',
   'worktree',
+  'items',
 ]
 
 const Outdated = ({ run, call: { attempt, successor } }: { run: string; call: Call }) => (
@@ -150,6 +153,7 @@ type CallProps = { run: string; call: Call; before?: Call; inSession: boolean; c
 export function CallView({ run, call, before, inSession, chosen, approvals }: CallProps) {
   const { request = {}, failure } = call
   const agent = call.class === 'agent'
+  const listing = listingOf(call)
   const shared = (name: string) =>
     name !== 'attach' && name !== 'context' && asText(before?.request?.[name]) === asText(request[name])
   const settings = Object.entries(request).filter(
@@ -196,7 +200,8 @@ export function CallView({ run, call, before, inSession, chosen, approvals }: Ca
       <Part title="stderr" value={call.stderr} open />
       <Part title="what the model said" value={failure?.text} open />
       {failure && inSession && <small>A failed call is left out of the conversation.</small>}
-      {call.result !== undefined && (
+      {listing && <Pack call={call} listing={listing} name={`${run}-call-${call.id}`} />}
+      {call.result !== undefined && !listing && (
         <Section class="answer" title="answer" open>
           <Value value={call.result} name={`${run}-call-${call.id}`} exact={!agent} />
         </Section>

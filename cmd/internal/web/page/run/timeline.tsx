@@ -40,8 +40,9 @@ function Bar({ kind, from, to, span: { start, now } }: { kind: string; from: num
   )
 }
 
-function noteOf({ tool, inBatch, state, reused, keptTurns, follows }: Row) {
+function noteOf({ tool, inBatch, state, reused, keptTurns, items, split, follows }: Row) {
   if (inBatch) return 'in a batch'
+  if (items) return [count(items, 'item'), split ? 'split' : state !== 'done' && state].filter(Boolean).join(', ')
   if (tool || (state !== 'done' && !reused)) return tool || state
   if (keptTurns) return `${count(keptTurns, 'turn')} kept`
   return follows ? 'session' : ''
