@@ -23,7 +23,7 @@ linters:
             - { pkg: github.com/baton/baton/bindings, desc: the runtime knows no globals }
             - { pkg: github.com/baton/baton/workflows, desc: the runtime knows no workflows }
         rules:
-          files: ["${base-path}/runtime/internal/{core,batch,reuse,tree,sched,replay}/**", "${base-path}/runtime/fold/**", "!$test"]
+          files: ["${base-path}/runtime/internal/{core,batch,reuse,tree,sched,replay}/**", "${base-path}/runtime/fold/**", "${base-path}/bindings/internal/promptcache/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/baton/baton/runtime/internal/batch
@@ -55,7 +55,7 @@ linters:
       - { path: "^(cmd|examples)/|_test\\.go$", linters: [forbidigo] }
       # These implement core.Input, which unparam does not see from inside the package.
       - { path: ^runtime/internal/core/, linters: [unparam], text: \.apply - result 0 }
-      - { path-except: "^runtime/internal/(core|batch|reuse|tree|sched|replay)/", linters: [forbidigo], text: take the time as an argument }
+      - { path-except: "^runtime/internal/(core|batch|reuse|tree|sched|replay)/|/promptcache/", linters: [forbidigo], text: take the time as an argument }
 
 formatters:
   enable: [gofmt]

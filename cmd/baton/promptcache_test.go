@@ -45,7 +45,12 @@ func useBilledModel(p *clitest.Project, model, url string) {
 	p.Write("baton.toml", fmt.Sprintf("model = \"%s/%s\"\n[providers.%[1]s]\nbase_url = %[3]q\napi = %q\nkey_env = \"MOCK_KEY\"\n", m.provider, m.id, url, m.api))
 }
 
-func sayOK(llmtest.Request) llmtest.Reply { return llmtest.Reply{Text: "ok"} }
+func sayOK(r llmtest.Request) llmtest.Reply {
+	if r.Items() != nil {
+		return r.AnswerEach(func(llmtest.Item) string { return `"ok"` })
+	}
+	return llmtest.Reply{Text: "ok"}
+}
 
 const billedPrelude = `const guide = await fs.read('guide.md'), six = [0, 1, 2, 3, 4, 5]
 const own = await Promise.all(six.map(i => fs.read(i + '.txt')))
@@ -61,11 +66,17 @@ func TestWhatCallsShareIsWrittenOnceAndNothingElseIs(t *testing.T) {
 		// written is the tokens that are written once, and read by the five other calls.
 		written int
 	}{
-		"each has its own file":   {script: `await each(i => ({ context: own[i] }))`},
-		"one call":                {script: `await agent('Question', { context: guide })`},
-		"a guide and a file":      {script: `await each(i => ({ context: guide, attach: [i + '.txt'] }))`, written: shared},
-		"one at a time":           {script: `await each(i => ({ context: guide }))`, flags: []string{"--concurrency", "1"}, written: shared},
-		"a loop":                  {script: `for (const i of six) await agent('Question ' + i, { context: guide, tools: [] })`, written: shared},
+		"each has its own file": {script: `await each(i => ({ context: own[i] }))`},
+		"one call":              {script: `await agent('Question', { context: guide })`},
+		"a guide and a file":    {script: `await each(i => ({ context: guide, attach: [i + '.txt'] }))`, written: shared},
+		"one at a time":         {script: `await each(i => ({ context: guide }))`, flags: []string{"--concurrency", "1"}, written: shared},
+		"a loop":                {script: `for (const i of six) await agent('Question ' + i, { context: guide, tools: [] })`, written: shared},
+		"a helper in a loop": {written: shared, script: `const ask = i => agent('Question ' + i, { context: guide, tools: [] })
+			for (const i of six) await ask(i)`},
+		"each reads the guide":    {script: `await pipeline(six, async i => agent('Question ' + i, { context: await fs.read('guide.md'), tools: [] }))`, written: shared},
+		"each reads its own":      {script: `await pipeline(six, async i => agent('Question', { context: await fs.read(i + '.txt'), tools: [] }))`},
+		"a fan-out in a loop":     {script: `for (const round of [1]) await each(i => ({ context: own[i] }))`},
+		"packs":                   {script: `await agent.map(six, 'Sort it', { context: guide, pack: 1 })`, written: shared},
 		"an attached guide":       {script: `await each(i => ({ context: own[i], attach: ['guide.md', i + '.txt'] }))`, written: shared},
 		"a PDF after an own file": {script: `await each(i => ({ attach: [i + '.txt', 'report.pdf'] }))`, written: shared},
 		"a guide in the prompt":   {script: `await each(i => ({ prompt: guide + own[i] }))`, written: shared},
@@ -121,6 +132,29 @@ func TestConversationsReadAllThatTheyHaveSent(t *testing.T) {
 				}
 			})
 		}
+	}
+}
+
+func TestTheFirstItemToReachAStageWritesWhatTheStageShares(t *testing.T) {
+	t.Parallel()
+	checked := make(chan struct{})
+	p, cache := billedProject(t, "Claude", func(r llmtest.Request) llmtest.Reply {
+		if strings.HasSuffix(r.Prompt, "Check 0") {
+			close(checked)
+		} else if r.Prompt != "Draft 0" {
+			select {
+			case <-checked:
+			case <-r.Context.Done():
+			}
+		}
+		return sayOK(r)
+	})
+	p.Workflow("w", billedPrelude+`await pipeline(six,
+		i => agent('Draft ' + i, { tools: [] }),
+		(_, i) => agent('Check ' + i, { context: guide, tools: [] }))`)
+	p.Run("run", "w").Exits(0)
+	if bill := cache.Bill(); bill.Writes != 1 || bill.Read < 50_000 {
+		t.Errorf("%+v; want one write and five reads", bill)
 	}
 }
 

@@ -155,7 +155,7 @@ type Request struct {
 	// OwnTree says that the call may make a tree for itself, which [Trees.Leave] must put away if the call does not.
 	OwnTree bool `json:"ownTree,omitempty"`
 	// Prefixes are keys for the parts of the request that other calls may have too. Perform gets the count for each
-	// in Sharers, and [Call.Recurs] in Recurs, so that it can tell what a provider's cache will be asked for again.
+	// in Sharers, and in Recurs whether more like it are expected, so that it can tell what a provider's cache will be asked for again.
 	Prefixes []uint64  `json:"-"`
 	Sharers  []Sharers `json:"sharers,omitempty"`
 	Recurs   bool      `json:"recurs,omitempty"`

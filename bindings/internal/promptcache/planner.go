@@ -77,6 +77,8 @@ type Planner struct {
 type entry struct {
 	sent, kept time.Time
 	writing    bool
+	// flying counts the requests that have it, and whose replies have not begun.
+	flying int
 }
 
 // Plan decides on a request. Unless it has to wait, it counts as on its way.
@@ -120,7 +122,7 @@ func (p *Planner) wanted(now time.Time, r Request, read, covered int) (marks []i
 	marks = append(marks, read)
 	if r.Turns == 0 {
 		marks = append(marks, p.forks(r, covered)...)
-		if repeated := r.last(func(prefix Prefix) bool { return p.holds(now, p.entries[prefix.Key].sent) }); repeated > covered {
+		if repeated := r.last(func(prefix Prefix) bool { return p.wasSent(now, p.entries[prefix.Key]) }); repeated > covered {
 			marks = append(marks, repeated)
 		}
 	}
@@ -183,19 +185,23 @@ func (p *Planner) start(r Request, covered int, kept []int) (plan Plan) {
 		}
 	}
 	p.update(plan.Leads, func(e *entry) { e.writing = true })
+	p.update(plan.sent, func(e *entry) { e.flying++ })
 	return plan
 }
 
 // Began says that the model has read the request of a plan, so that others can read what it wrote.
 func (p *Planner) Began(now time.Time, plan Plan) {
-	p.update(plan.Leads, func(e *entry) { e.writing = false })
+	p.land(plan)
 	p.update(plan.kept, func(e *entry) { e.kept = now })
 	p.update(plan.sent, func(e *entry) { e.sent = now })
 }
 
 // Failed says that the request of a plan has ended before that. Another then goes first.
-func (p *Planner) Failed(plan Plan) {
+func (p *Planner) Failed(plan Plan) { p.land(plan) }
+
+func (p *Planner) land(plan Plan) {
 	p.update(plan.Leads, func(e *entry) { e.writing = false })
+	p.update(plan.sent, func(e *entry) { e.flying = max(0, e.flying-1) })
 }
 
 // Answered says whether the reply to a request calls for another turn.
@@ -214,12 +220,14 @@ func (p *Planner) update(keys []uint64, change func(*entry)) {
 
 func (p *Planner) holds(now, since time.Time) bool { return !since.IsZero() && now.Sub(since) < p.Life }
 
+func (p *Planner) wasSent(now time.Time, e entry) bool { return e.flying > 0 || p.holds(now, e.sent) }
+
 func (p *Planner) sweep(now time.Time) {
 	const fewest = 1024
 	if len(p.entries) < max(p.sweepAt, fewest) {
 		return
 	}
-	maps.DeleteFunc(p.entries, func(_ uint64, e entry) bool { return !e.writing && !p.holds(now, e.sent) && !p.holds(now, e.kept) })
+	maps.DeleteFunc(p.entries, func(_ uint64, e entry) bool { return !e.writing && !p.wasSent(now, e) && !p.holds(now, e.kept) })
 	p.sweepAt = 2 * len(p.entries)
 }
 

@@ -102,6 +102,13 @@ func TestATryThatFailedIsNoEarlierReader(t *testing.T) {
 	wantMarks(t, p.Plan(start, question("a", 0)))
 }
 
+func TestRunsThatCannotSeeEachOtherShareFromTheSecondRequest(t *testing.T) {
+	p := newPlanner()
+	wantMarks(t, p.Plan(start, question("a", 0)))
+	wantMarks(t, p.Plan(start, question("b", 0)), 1)
+	wantWait(t, p.Plan(start, question("c", 0)), 10*time.Second)
+}
+
 func TestAStalledWriterHoldsOthersOnlySoLong(t *testing.T) {
 	p := newPlanner()
 	p.Plan(start, question("a", 1))

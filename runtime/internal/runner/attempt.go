@@ -126,6 +126,9 @@ func (a *attempt) doNextTask(ctx context.Context) bool {
 
 func (a *attempt) deliver(task core.Deliver) {
 	workOf(task.Call).member.leave()
+	if a.open[task.Call.ScriptID].isFile {
+		defer a.census.countFile(-1)
+	}
 	if task.SyncTo != 0 {
 		// A new result means that live work has been going on, which may have changed any file.
 		a.hashCache = replay.CurrentHashes{}

@@ -35,6 +35,10 @@ func (h scriptHost) Request(made vm.Call) error {
 	w.call.ScriptID, w.call.Site = made.ID, made.Site
 	w.share, _ = made.Budget.(*sched.Budget)
 	open := openCall{isFile: w.call.Class == effect.File}
+	w.member.madeAt(made.Site)
+	if open.isFile {
+		h.attempt.census.countFile(1)
+	}
 	if made.Op == replay.TimerOp {
 		open.timer = w.call
 	}

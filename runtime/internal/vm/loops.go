@@ -1,6 +1,8 @@
 package vm
 
 import (
+	"slices"
+
 	"github.com/dop251/goja/ast"
 
 	"github.com/baton/baton/runtime/effect"
@@ -20,8 +22,9 @@ func (p *Program) findLoopedCalls() {
 				}
 			case *ast.AwaitExpression:
 				if call, ok := node.Argument.(*ast.CallExpression); ok && inLoop {
-					at, _ := p.locate(p.positionOf(call))
-					p.loopedCalls[lineOf(at)] = true
+					if at, inScript := p.locate(p.positionOf(call)); inScript {
+						p.loopedCalls[lineOf(at)] = true
+					}
 				}
 			}
 			return true
@@ -32,14 +35,20 @@ func (p *Program) findLoopedCalls() {
 
 func lineOf(at effect.Position) effect.Position { return effect.Position{File: at.File, Line: at.Line} }
 
-// startsLoop reports whether a call is the first from a place that a loop awaits.
+// startsLoop reports whether a call is the first from its site, and a loop awaits it or a function that it is in.
 func (m *Machine) startsLoop(site effect.Position) bool {
-	for _, program := range m.programs {
-		if program.loopedCalls[lineOf(site)] && !m.loopsStarted[site] {
-			if m.loopsStarted == nil {
-				m.loopsStarted = map[effect.Position]bool{}
-			}
-			m.loopsStarted[site] = true
+	const frames = 32
+	if m.sitesCalled[site] {
+		return false
+	}
+	if m.sitesCalled == nil {
+		m.sitesCalled = map[effect.Position]bool{}
+	}
+	m.sitesCalled[site] = true
+	stack := m.js.CaptureCallStack(frames, nil)
+	for i := range stack {
+		line := lineOf(m.siteOf(stack[i : i+1]))
+		if slices.ContainsFunc(m.programs, func(program *Program) bool { return program.loopedCalls[line] }) {
 			return true
 		}
 	}

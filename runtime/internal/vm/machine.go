@@ -76,10 +76,10 @@ type Machine struct {
 	programs []*Program
 	scope    *scope
 	sites    map[goja.StackFrame]site
-	// loopsStarted has the places in loops from which a call has been made.
-	loopsStarted map[effect.Position]bool
-	helpers      helpers
-	promises     *promises
+	// sitesCalled has the places from which a call has been made.
+	sitesCalled map[effect.Position]bool
+	helpers     helpers
+	promises    *promises
 
 	lastID    int
 	pending   map[int]*pendingCall
