@@ -175,7 +175,7 @@ export interface AgentMap<Defaults = unknown> {
   check<Item>(items: Iterable<Item>, prompt: string, options?: MapOptions<Item>): void
 }
 
-/** The rows of a file. The cells of CSV and TSV are all strings. */
+/** The rows of a file. The cells of CSV and TSV are all strings. A row can be changed, but not frozen. */
 export interface Rows extends Array<Record<string, any>> {
   /** In the file's order. */
   readonly columns: readonly string[]

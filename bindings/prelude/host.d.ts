@@ -50,6 +50,10 @@ declare const host: {
   metApproval(): boolean
   /** `packOrder` and `packPlan` in internal/agent/packing.go. It gives nothing if the run has stopped. */
   pack(order: object): PackPlan | undefined
+  /** An input for `call` or `pack` whose JSON is the values, with commas between, inside two texts. It is not checked. */
+  encoded(before: string, values: string[], after: string): object
+  /** An object for each line of valid JSON, in a fraction of the usual memory. They cannot be frozen. */
+  compact(lines: string): object[]
   /** What the result that is being handled used. */
   usage(): Bill
   /** It is set once a script may have read a table. locate finds a row of a list that fs.readRows gave in its file. */

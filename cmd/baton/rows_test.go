@@ -49,6 +49,22 @@ func TestReadRowsNamesTheRowThatIsWrong(t *testing.T) {
 	}
 }
 
+func TestRowsActAsObjects(t *testing.T) {
+	t.Parallel()
+	p := clitest.New(t)
+	p.Write("a.csv", "name,2024,__proto__\na<b,1,x\n😀,2,y\n")
+	p.Write("a.jsonl", `{"tags":["a"],"n":1.5,"none":null,"yes":true}`)
+	p.Workflow("w", `const [first, second] = await fs.readRows('a.csv')
+const [line] = await fs.readRows('a.jsonl')
+first.name += second.name
+first.added = second[2024]
+delete second.__proto__
+line.tags.push(first.missing ?? 'name' in first)
+return [first, { ...second }, structuredClone(line), Object.hasOwn(first, 'constructor'), first instanceof Object]`)
+	p.Run("run", "w").Returns(`[{"name":"a<b😀","2024":"1","__proto__":"x","added":"2"},{"2024":"2","name":"😀"},` +
+		`{"tags":["a",true],"n":1.5,"none":null,"yes":true},false,true]`)
+}
+
 func TestWriteRowsKeepsEveryFieldAndReadsBack(t *testing.T) {
 	t.Parallel()
 	p := clitest.New(t)
@@ -56,8 +72,8 @@ func TestWriteRowsKeepsEveryFieldAndReadsBack(t *testing.T) {
 await Promise.all(['out.csv', 'out.tsv', 'out.jsonl'].map(path => fs.writeRows(path, rows)))
 await fs.writeRows('korean.csv', [{ 2024: 1, 이름: '하나' }], { columns: ['이름', '2024'], separator: ';' })
 await fs.writeRows('copy.csv', await fs.readRows('korean.csv'))
-return [(await fs.readRows('out.csv'))[0], await fs.writeRows('bad.csv', [{}, null]).catch(error => error.message.slice(0, 21))]`)
-	p.Run("run", "w").Returns(`[{"a":"=1+1","b":"-5","constructor":""},"fs.writeRows: rows[1]"]`)
+return [(await fs.readRows('out.csv'))[0], await fs.writeRows('bad.csv', [{}, null]).catch(error => error.message.slice(0, 25))]`)
+	p.Run("run", "w").Returns(`[{"a":"=1+1","b":"-5","constructor":""},"fs.write: rows[1] is null"]`)
 	for name, want := range map[string]string{
 		"out.csv":   "a,b,constructor\n'=1+1,-5,\n\"say \"\"hi\"\"\nthen\",,\"[\"\"x\"\",1]\"\n",
 		"out.tsv":   "a\tb\tconstructor\n'=1+1\t-5\t\n\"say \"\"hi\"\"\nthen\"\t\t\"[\"\"x\"\",1]\"\n",

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 	"golang.org/x/text/encoding/unicode"
@@ -32,11 +33,31 @@ func Text(content []byte) string {
 
 // JSON encodes a value compactly, leaving <, > and & as they are.
 func JSON(value any) (json.RawMessage, error) {
+	if text, ok := value.(string); ok && len(text) > textPiece {
+		return longTextJSON(text), nil
+	}
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
 	err := encoder.Encode(value)
 	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), err
+}
+
+const textPiece = 64 << 10
+
+// longTextJSON encodes a text piece by piece. All at once, encoding/json leaves eight times its size as garbage.
+func longTextJSON(text string) json.RawMessage {
+	out := append(make([]byte, 0, len(text)+len(text)/8), '"')
+	for text != "" {
+		end := min(len(text), textPiece-utf8.UTFMax)
+		for end < min(len(text), textPiece) && !utf8.RuneStart(text[end]) {
+			end++
+		}
+		piece, _ := JSON(text[:end]) // A string always encodes.
+		out = append(out, piece[1:len(piece)-1]...)
+		text = text[end:]
+	}
+	return append(out, '"')
 }
 
 // NewFields returns the fields of a struct's JSON form.

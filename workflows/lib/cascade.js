@@ -137,6 +137,7 @@ export async function cascade(items, { agreement, sample: size, cheap, strong, s
   const drawn = new Set(sample)
   const unsure = items.map((_, place) => place).filter(place => !drawn.has(place) && confidenceAt(place) < threshold)
   const later = await strong(itemsAt(unsure), false)
+  /** @type {(Answer | null)[]} */
   const answers = guesses.map(guess => guess?.answer ?? null)
   for (const [i, place] of sample.entries()) answers[place] = truths[i]
   for (const [i, place] of unsure.entries()) answers[place] = later[i]

@@ -18,27 +18,28 @@ import (
 
 // packContents are a pack's items. The request's fields have only their IDs.
 type packContents struct {
-	// Items has a line for each ID: the item's JSON, or nothing if its answer is not wanted.
-	Items string `json:"items"`
+	// Items is a list with the item of each ID, or null if its answer is not wanted.
+	Items json.RawMessage `json:"items"`
 	// Notes, unless it is empty, has for each ID what is wrong with an earlier answer.
 	Notes []string `json:"notes,omitempty"`
 	// Title names the item of a pack that has one, for a failure.
 	Title string `json:"title,omitempty"`
 }
 
-// setPack takes the option $pack, which the prelude sets.
+// setPack takes the option $pack, which the prelude sets. It has the IDs, divided by spaces, beside the contents.
 func (o *options) setPack(value gjson.Result) (expected string) {
-	var given struct {
-		// IDs are divided by spaces.
-		IDs string `json:"ids"`
-		packContents
+	o.Items = strings.Fields(value.Get("ids").Str)
+	o.Pack = &packContents{Title: value.Get("title").Str}
+	if len(o.Items) == 0 {
+		return ""
 	}
-	err := json.Unmarshal([]byte(value.Raw), &given)
-	o.Items = strings.Fields(given.IDs)
-	o.Pack = &given.packContents
+	items := value.Get("items")
+	o.Pack.Items = json.RawMessage(items.Raw)
+	for _, note := range value.Get("notes").ForEach {
+		o.Pack.Notes = append(o.Pack.Notes, note.Str)
+	}
 	count := len(o.Items)
-	whole := count == 0 || strings.Count(given.Items, "\n") == count-1 && (len(given.Notes) == 0 || len(given.Notes) == count)
-	return unless(err == nil && whole, "set by baton itself")
+	return unless(int(items.Get("#").Int()) == count && (len(o.Pack.Notes) == 0 || len(o.Pack.Notes) == count), "set by baton itself")
 }
 
 // A pack is the format of a call that answers many items.
@@ -65,17 +66,18 @@ func newPack(ids []string, contents *packContents, shape *schema.Schema) *pack {
 	const shortestName = 3
 	p := &pack{items: make([]packItem, 0, len(ids)), schema: shape, alone: len(ids) == 1, title: contents.Title}
 	taken := make(map[string]bool, len(ids))
-	for i, line := range strings.Split(contents.Items, "\n") {
+	for place, value := range gjson.ParseBytes(contents.Items).ForEach {
+		i := place.Int()
 		length := min(shortestName, len(ids[i]))
 		for length < len(ids[i]) && taken[ids[i][:length]] {
 			length++
 		}
-		item := packItem{id: ids[i], name: ids[i][:length], json: line}
+		item := packItem{id: ids[i], name: ids[i][:length], json: value.Raw}
 		taken[item.name] = true
 		if len(contents.Notes) > 0 {
 			item.note = contents.Notes[i]
 		}
-		if line != "" {
+		if value.Type != gjson.Null {
 			p.items = append(p.items, item)
 		}
 	}

@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -21,9 +20,9 @@ import (
 type packOrder struct {
 	// Options are those of each pack's call, without the items.
 	Options json.RawMessage `json:"options"`
-	// Items has the JSON of one on each line. Notes, unless it is empty, has what is wrong with the last answer to each.
-	Items string   `json:"items"`
-	Notes []string `json:"notes"`
+	// Notes, unless it is empty, has what is wrong with the last answer to each of Items.
+	Items []json.RawMessage `json:"items"`
+	Notes []string          `json:"notes"`
 	// IDs is empty unless the items have been in a pack before.
 	IDs  []string `json:"ids"`
 	Most int      `json:"most"`
@@ -72,16 +71,14 @@ func (s *Service) Pack(call effect.Call, host effect.PackHost) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	items := make([]json.RawMessage, 0, strings.Count(order.Items, "\n")+1)
-	for line := range bytes.Lines([]byte(order.Items)) {
-		item := bytes.TrimSuffix(line, []byte("\n"))
-		if len(order.Notes) > 0 {
-			item = fmt.Appendf(nil, "%s\n%s", item, order.Notes[len(items)])
+	items := order.Items
+	for place, note := range order.Notes {
+		items[place] = fmt.Appendf(nil, "%s\n%s", items[place], note)
+	}
+	for place, item := range items {
+		if order.Measures && provider.EstimateTokens([]byte(item)) > room.alone {
+			return packPlan{TooLarge: &tooLarge{place, room.excess(item)}}, nil
 		}
-		if order.Measures && provider.EstimateTokens(item) > room.alone {
-			return packPlan{TooLarge: &tooLarge{len(items), room.excess(item)}}, nil
-		}
-		items = append(items, item)
 	}
 	plan := packPlan{Like: effect.Hash(wire.Raw(like.Fields)), Packs: []*plannedPack{}}
 	if order.OnlyMeasures {

@@ -8,8 +8,10 @@ import (
 	"maps"
 	"strings"
 
+	quickjson "github.com/segmentio/encoding/json"
 	"github.com/tidwall/gjson"
 
+	"github.com/baton/baton/bindings/internal/rows"
 	"github.com/baton/baton/runtime/effect"
 )
 
@@ -35,14 +37,16 @@ const textField = "text"
 func (r request) fields() (effect.Fields, error) {
 	fields, err := effect.NewFields(r)
 	if err == nil && r.Text != nil {
-		fields[textField], err = effect.JSON(r.Text)
+		fields[textField], err = effect.JSON(*r.Text)
 	}
 	return fields, err
 }
 
 func (r *request) decode(fields effect.Fields) error {
 	if text, given := fields[textField]; given {
-		r.Text = new(gjson.ParseBytes(text).Str)
+		if err := quickjson.Unmarshal(text, &r.Text); err != nil {
+			return err
+		}
 		fields = maps.Clone(fields)
 		delete(fields, textField)
 	}
@@ -97,7 +101,7 @@ func handler(op string, resolve func(arguments) (request, error), perform func(c
 	return effect.Handler{
 		Resolve: func(call effect.Call) (effect.Request, error) {
 			var given arguments
-			if err := json.Unmarshal(call.Input, &given); err != nil {
+			if _, err := quickjson.Parse(call.Input, &given, quickjson.DontCopyRawMessage); err != nil {
 				return effect.Request{}, fmt.Errorf("%s: %w", op, err)
 			}
 			r, err := resolve(given)
@@ -164,9 +168,9 @@ func (w *Workspace) resolveWrite(given arguments) (request, error) {
 	if err != nil {
 		return r, err
 	}
-	text, err := given.text("text")
+	text, err := given.content(r.Path)
 	if err != nil {
-		return r, fmt.Errorf("%w: pass other values through JSON.stringify or String", err)
+		return r, err
 	}
 	if len(text) > MaxFileSize {
 		return r, fmt.Errorf("the text for %s %w", r.Path, errTooLarge)
@@ -175,6 +179,22 @@ func (w *Workspace) resolveWrite(given arguments) (request, error) {
 	r.Exact = gjson.GetBytes(given["options"], "exact").Bool()
 	r.Offline = w.config.Offline || w.config.DryRun
 	return r, nil
+}
+
+// content returns the text of a write. fs.writeRows gives rows and their layout in its place.
+func (a arguments) content(path string) (string, error) {
+	if a["rows"] != nil {
+		var layout rows.Layout
+		if err := json.Unmarshal(a["layout"], &layout); err != nil {
+			return "", err
+		}
+		return rows.Text(path, a["rows"], layout)
+	}
+	text, err := a.text("text")
+	if err != nil {
+		return "", fmt.Errorf("%w: pass other values through JSON.stringify or String", err)
+	}
+	return text, nil
 }
 
 func (a arguments) text(parameter string) (text string, err error) {

@@ -7,7 +7,7 @@
  * An agent.map in progress. Items are known by their places in its list.
  * @typedef {object} Job
  * @property {AgentCall} call
- * @property {object} options What each pack's call has besides its items.
+ * @property {string} options The JSON members that each pack's call has besides its items.
  * @property {number} most The most items in a pack.
  * @property {unknown[]} items
  * @property {string[]} texts The items' JSON, as it was at the start.
@@ -48,12 +48,7 @@ const refused = {
  */
 const partlyUsed = new Map()
 
-/** @param {unknown} item */
-function textOf(item) {
-  const text = JSON.stringify(item)
-  // JSON.stringify makes {} of a Map, a Set, an error or a promise.
-  return text?.includes('{}') ? host.apply('toJSON', item) : text
-}
+const { stringify } = host.load('json')
 
 /**
  * @param {any} items
@@ -95,7 +90,7 @@ function newJob(items, prompt, given, role) {
     String(locate?.(list[place], place) ?? host.rows?.locate(items, list[place]) ?? `row ${place + 1} (items[${place}])`)
   const texts = list.map((item, place) => {
     try {
-      const text = item == null ? '' : textOf(item)
+      const text = item == null ? 'null' : stringify(item)
       if (text === undefined) throw new TypeError(`it is a ${typeof item}`)
       return text
     } catch (/** @type {any} */ error) {
@@ -109,9 +104,15 @@ function newJob(items, prompt, given, role) {
     else for (const place of places) answers[place] = onError(error, list[place], place) ?? null
   }
   // The script may change its own objects while the packs wait.
-  const options = { ...JSON.parse(host.apply('toJSON', call.input)), tools: [] }
+  const options = host.apply('toJSON', { ...call.input, tools: [] }).slice(1, -1)
   return { call, options, most: pack, items: list, texts, answers, title, fail, onUsage }
 }
+
+/**
+ * @param {Job} job
+ * @param {number[]} places
+ */
+const textsAt = (job, places) => places.map(place => job.texts[place] ?? 'null')
 
 /**
  * Returns the packs for some items, or nothing if the run has stopped.
@@ -120,8 +121,8 @@ function newJob(items, prompt, given, role) {
  * @param {object} order
  */
 function plan(job, places, order) {
-  const items = places.map(place => job.texts[place]).join('\n')
-  const planned = host.pack({ options: { ...job.options, $pack: {} }, items, most: job.most, ...order })
+  const before = `${JSON.stringify({ most: job.most, ...order }).slice(0, -1)},"options":{${job.options},"$pack":{}},"items":[`
+  const planned = host.pack(host.encoded(before, textsAt(job, places), ']}'))
   if (planned?.tooLarge) {
     const place = places[planned.tooLarge.place]
     const start = job.texts[place].slice(0, 60)
@@ -151,12 +152,14 @@ function ask(job, places, order) {
 }
 
 /**
+ * Returns the input of a pack's call, in the pieces that host.encoded takes.
  * @param {Job} job
  * @param {Omit<Pack, 'like'>} pack
+ * @returns {[string, string[], string]}
  */
 function inputOf(job, { ids, places, notes }) {
-  const items = places.map(place => job.texts[place] ?? '').join('\n')
-  return { ...job.options, $pack: { ids, items, notes, title: places.length === 1 ? job.title(places[0]) : undefined } }
+  const details = JSON.stringify({ ids, notes, title: places.length === 1 ? job.title(places[0]) : undefined })
+  return [`{${job.options},"$pack":${details.slice(0, -1)},"items":[`, textsAt(job, places), ']}}']
 }
 
 /**
@@ -169,7 +172,7 @@ function send(job, pack) {
   const key = pack.places.includes(-1) && !job.call.input.attach ? `${pack.like} ${pack.ids}` : ''
   const asked = partlyUsed.get(key)
   if (asked) return asked.then(({ answers, usage }) => ({ answers, usage }))
-  const ending = host.call('agent', inputOf(job, pack), job.call.naming).then(
+  const ending = host.call('agent', host.encoded(...inputOf(job, pack)), job.call.naming).then(
     answers => ({ answers, usage: host.usage() }),
     failure => ({ failure, usage: host.usage() }),
   )
@@ -300,7 +303,7 @@ async function judgeAll(job, given, areStandIns) {
  */
 async function correctAlone(job, place, id, note) {
   const call = {
-    input: inputOf(job, { ids: id, places: [place], notes: [note] }),
+    input: JSON.parse(inputOf(job, { ids: id, places: [place], notes: [note] }).join('')),
     naming: { ...job.call.naming },
     tools: [],
     check: (/** @type {any} */ answers) => judge(job, place, answers[id]),
@@ -317,7 +320,7 @@ async function correctAlone(job, place, id, note) {
  * @param {Job} job
  */
 function unanswered({ texts }) {
-  return texts.map((_, place) => place).filter(place => texts[place])
+  return texts.map((_, place) => place).filter(place => texts[place] !== 'null')
 }
 
 /**
@@ -329,6 +332,8 @@ function unanswered({ texts }) {
 provided.map = async (role, items, prompt, options) => {
   const job = newJob(items, prompt, options, role)
   await ask(job, unanswered(job), { measures: true })
+  // The engine may hold on to the job for a while.
+  job.texts = []
   return job.answers
 }
 

@@ -44,23 +44,6 @@ function checkColumns(owner, columns) {
 }
 
 /**
- * Adds a table's rows to a list.
- * @param {object[]} rows
- * @param {string[]} columns
- * @param {string[]} cells Those of all the rows.
- */
-function addRows(rows, columns, cells) {
-  // Assigning to __proto__ would not make a field, unless the row has one already.
-  const newRow = columns.includes('__proto__') ? () => Object.fromEntries(columns.map(name => [name, ''])) : () => ({})
-  for (let start = 0; start < cells.length; start += columns.length) {
-    /** @type {Record<string, string>} */
-    const row = newRow()
-    for (let i = 0; i < columns.length; i++) row[columns[i]] = cells[start + i]
-    rows.push(row)
-  }
-}
-
-/**
  * @param {unknown} path
  * @param {{ encoding?: string, columns?: unknown }} [options]
  */
@@ -69,7 +52,7 @@ provided.read = async (path, options) => {
   checkPath(owner, path)
   checkColumns(owner, options?.columns)
   const site = host.site()
-  const isTable = apply(owner, site, 'rowsFormat', path) === 'table'
+  const isTable = apply(owner, site, 'rowsKind', path) === 'table'
   const { columns, blocks, skips, separator } = apply(owner, site, 'parseRows', {
     path,
     columns: options?.columns,
@@ -77,11 +60,7 @@ provided.read = async (path, options) => {
   })
   /** @type {object[]} */
   const rows = []
-  while (blocks.length) {
-    const parts = blocks.shift().split('\0')
-    if (isTable) addRows(rows, columns, parts)
-    else for (const line of parts) rows.push(JSON.parse(line))
-  }
+  while (blocks.length) rows.push(...host.compact(blocks.shift()))
 
   /** @param {number} place */
   const locate = place => {
@@ -105,120 +84,36 @@ provided.read = async (path, options) => {
 }
 
 /**
- * @param {unknown} value
- * @returns {string}
- */
-function toJSON(value) {
-  const text = JSON.stringify(value) ?? ''
-  // JSON.stringify makes {} of a Map, a Set, an error or a promise.
-  return text.includes('{}') ? host.apply('toJSON', value) : text
-}
-
-/**
- * Returns a value as a cell has it. No spreadsheet can hold NUL, which becomes a space.
- * @param {unknown} value
- * @returns {string}
- */
-function cellOf(value) {
-  if (typeof value === 'string') return value.includes('\0') ? value.replaceAll('\0', ' ') : value
-  if (value == null || typeof value === 'function') return ''
-  if (typeof value !== 'object') return String(value)
-  const text = toJSON(value)
-  // A date's JSON is a text.
-  return text.startsWith('"') ? cellOf(JSON.parse(text)) : text
-}
-
-/**
- * Returns the names of all the rows' fields. A list that has been read keeps its file's order, which an object does not
- * for a name such as 2024.
- * @param {Record<string, unknown>[] & { columns?: string[] }} rows
- */
-function columnsOf(rows) {
-  const names = new Set(rows.columns?.filter(name => !rows.length || name in rows[0]))
-  for (let i = 0; i < rows.length; i++) {
-    // In this engine, for...in and for...of would make several times as much garbage as the row itself.
-    const own = Object.keys(rows[i])
-    for (let at = 0; at < own.length; at++) names.add(own[at])
-  }
-  return [...names]
-}
-
-/**
- * Returns the cells of some rows, one row after another.
- * @param {Record<string, unknown>[]} rows
- * @param {string[]} columns
- */
-function cellsOf(rows, columns) {
-  const cells = new Array(rows.length * columns.length)
-  for (let i = 0; i < cells.length; i++) {
-    const row = rows[Math.floor(i / columns.length)]
-    const name = columns[i % columns.length]
-    cells[i] = name === '__proto__' && !Object.hasOwn(row, name) ? '' : cellOf(row[name])
-  }
-  return cells
-}
-
-/**
- * Returns the text of CSV or TSV, in parts.
- * @param {string} path
- * @param {Record<string, unknown>[]} rows
+ * Returns the input of the write, which turns the rows into text.
+ * @param {unknown} path
+ * @param {any} rows
  * @param {{ columns?: string[], separator?: string, bom?: boolean, encoding?: string }} options
- * @returns {string[]}
  */
-function tableParts(path, rows, { columns: given, separator, bom = true, encoding }) {
+function writeOf(path, rows, { columns, separator = '', bom = true, encoding }) {
+  const owner = 'fs.writeRows'
+  checkPath(owner, path)
+  checkColumns(owner, columns)
+  if (!Array.isArray(rows)) throw new TypeError(`${owner}: the rows must be a list of objects (is an await missing?)`)
+  // A table that was read with no rows keeps its header.
+  if (!rows.length) columns ??= /** @type {{ columns?: string[] }} */ (rows).columns
+  const layout = { columns, separator: String(separator), bom: Boolean(bom) && !encoding }
+  // The engine's JSON of a whole large list would be copied many times as it grew.
   const blockSize = 1000
-  const mark = '\uFEFF'
-  const columns = given ?? columnsOf(rows)
-  if (!columns.length) return []
-  /** @param {string[]} cells */
-  const format = cells => host.apply('formatRows', { path, separator, cells: cells.join('\0'), width: columns.length })
-  const parts = [format(columns.map(cellOf))]
+  const blocks = []
   for (let start = 0; start < rows.length; start += blockSize) {
-    parts.push(format(cellsOf(rows.slice(start, start + blockSize), columns)))
+    blocks.push(
+      host
+        .load('json')
+        .stringify(rows.slice(start, start + blockSize))
+        .slice(1, -1),
+    )
   }
-  // Without the mark, Excel reads UTF-8 in the encoding of its user's country.
-  const needsMark = bom && !encoding && parts.some(part => part.startsWith(mark))
-  return [needsMark ? mark : '', ...parts.map(part => (part.startsWith(mark) ? part.slice(1) : part))]
-}
-
-/**
- * @param {Record<string, unknown>[]} rows
- * @param {string[] | undefined} columns
- */
-function linesOf(rows, columns) {
-  const pick = (/** @type {Record<string, unknown>} */ row) => Object.fromEntries(columns?.map(name => [name, row[name]]) ?? [])
-  return rows.map(row => `${toJSON(columns ? pick(row) : row)}\n`)
+  return host.encoded(`${JSON.stringify({ path, layout, options: { encoding } }).slice(0, -1)},"rows":[`, blocks, ']}')
 }
 
 /**
  * @param {unknown} path
  * @param {any} rows
- * @param {{ columns?: string[], separator?: string, bom?: boolean, encoding?: string }} options
+ * @param {object} [options]
  */
-function partsOf(path, rows, options) {
-  const owner = 'fs.writeRows'
-  checkPath(owner, path)
-  checkColumns(owner, options.columns)
-  if (!Array.isArray(rows)) throw new TypeError(`${owner}: the rows must be a list of objects (is an await missing?)`)
-  const wrong = rows.findIndex(row => typeof row !== 'object' || row === null || Array.isArray(row) || row instanceof Promise)
-  if (wrong >= 0) {
-    const advice =
-      rows[wrong] == null ? 'leave out the rows that failed, or give them an object' : 'write it as { column: value }'
-    throw new TypeError(`${owner}: rows[${wrong}] is not an object with a field for each column; ${advice}`)
-  }
-  if (options.separator != null && ![',', ';', '\t', '|'].includes(options.separator)) {
-    throw new TypeError(`${owner}: separator must be a comma, a semicolon, a tab or |`)
-  }
-  const isTable = apply(owner, host.site(), 'rowsFormat', path) === 'table'
-  return isTable ? tableParts(path, rows, options) : linesOf(rows, options.columns)
-}
-
-/**
- * @param {unknown} path
- * @param {unknown} rows
- * @param {{ encoding?: string }} [options]
- */
-provided.write = async (path, rows, options) => {
-  const text = partsOf(path, rows, options ?? {}).join('')
-  return host.call('fs.write', { path, text, options: { encoding: options?.encoding } })
-}
+provided.write = async (path, rows, options) => host.call('fs.write', writeOf(path, rows, options ?? {}))

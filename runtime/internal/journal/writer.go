@@ -163,6 +163,10 @@ func (w *Writer) Flush() error {
 }
 
 func (w *Writer) appendParts(text string) (offsets []int64) {
+	// A buffer that doubles its way to a file's size leaves several times that as garbage.
+	if len(text) > 1<<20 {
+		w.buffer.Grow(len(text) + len(text)/4)
+	}
 	for text != "" {
 		piece := text[:nextPart(text)]
 		text = text[len(piece):]

@@ -229,6 +229,9 @@ func (m *Machine) withLimits(args goja.FunctionCall) goja.Value {
 }
 
 func (m *Machine) encode(value goja.Value) (json.RawMessage, error) {
+	if ready := asEncoded(value); ready != nil {
+		return ready, nil
+	}
 	text, err := m.helpers.encode(goja.Undefined(), value)
 	if err != nil || goja.IsUndefined(text) {
 		return nil, err

@@ -8,8 +8,10 @@ import (
 	"github.com/baton/baton/runtime/effect"
 )
 
-// offerPacks adds host.pack(input) and host.usage().
+// offerPacks adds to host what agent.map and the functions for rows need.
 func (m *Machine) offerPacks(ctx context.Context, host *goja.Object) {
+	_ = host.Set("compact", m.compact)
+	_ = host.Set("encoded", m.encoded)
 	_ = host.Set("usage", func(goja.FunctionCall) goja.Value { return m.decode(must(effect.JSON(m.host.LastUsage().Bill()))) })
 	_ = host.Set("pack", func(args goja.FunctionCall) goja.Value {
 		call := effect.Call{Input: must(m.encode(args.Argument(0))), Defaults: m.scope.workflow.defaults}

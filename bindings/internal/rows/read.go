@@ -1,15 +1,12 @@
-// Package rows has the functions behind fs.readRows and fs.writeRows, which prelude/ondemand/rows.js calls round an
-// ordinary read or write.
+// Package rows turns the text of an ordinary read into the rows of fs.readRows, and those of fs.writeRows into text.
 package rows
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"math"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
@@ -17,48 +14,48 @@ import (
 	"github.com/baton/baton/runtime/effect"
 )
 
-// Functions returns them by their names.
+// Functions returns those that prelude/ondemand/rows.js calls.
 func Functions() map[string]func(json.RawMessage) (any, error) {
-	return map[string]func(json.RawMessage) (any, error){"rowsFormat": format, "parseRows": parse, "formatRows": write}
+	return map[string]func(json.RawMessage) (any, error){"rowsKind": kind, "parseRows": parse}
 }
 
-// format returns "table" or "lines" for a path.
-func format(input json.RawMessage) (any, error) {
-	path := gjson.ParseBytes(input).Str
+func kind(path json.RawMessage) (any, error) { return kindOf(gjson.ParseBytes(path).Str) }
+
+// kindOf returns "table" or "lines".
+func kindOf(path string) (string, error) {
 	switch table.FormatOf(path) {
 	case table.CSV, table.TSV:
 		return "table", nil
 	case table.Lines:
 		return "lines", nil
 	case table.Workbook:
-		return nil, fmt.Errorf(`%s is a workbook; use a .csv file, which a spreadsheet program saves as "CSV UTF-8"`, path)
+		return "", fmt.Errorf(`%s is a workbook; use a .csv file, which a spreadsheet program saves as "CSV UTF-8"`, path)
 	default:
-		return nil, fmt.Errorf("the name of %s must end in .csv, .tsv or .jsonl, which says how its rows are saved", path)
+		return "", fmt.Errorf("the name of %s must end in .csv, .tsv or .jsonl, which says how its rows are saved", path)
 	}
 }
 
 // parsed is a file's rows.
 type parsed struct {
 	Columns []string `json:"columns"`
-	// Blocks hold the cells of a table, or the JSON of each line, divided by NUL, which neither can have. The script's
-	// engine splits a text several times faster than it parses JSON.
+	// Blocks have the JSON of a row on each line.
 	Blocks []string `json:"blocks"`
 	// Skips gives the rows' numbers in the file: for each one that does not follow the row before, its place and its number.
 	Skips     [][2]int `json:"skips"`
 	Separator string   `json:"separator,omitempty"`
 
-	block       []string
+	block       []byte
 	count, last int
 }
 
-func (p *parsed) add(number int, parts ...string) {
+func (p *parsed) add(number int, row []byte) {
 	const blockSize = 1000
 	if p.count == 0 || number != p.last+1 {
 		p.Skips = append(p.Skips, [2]int{p.count, number})
 	}
 	p.count++
 	p.last = number
-	p.block = append(p.block, parts...)
+	p.block = append(append(p.block, row...), '\n')
 	if p.count%blockSize == 0 {
 		p.endBlock()
 	}
@@ -66,7 +63,7 @@ func (p *parsed) add(number int, parts ...string) {
 
 func (p *parsed) endBlock() {
 	if len(p.block) > 0 {
-		p.Blocks = append(p.Blocks, strings.Join(p.block, "\x00"))
+		p.Blocks = append(p.Blocks, string(p.block[:len(p.block)-1]))
 	}
 	p.block = p.block[:0]
 }
@@ -110,15 +107,19 @@ func (p *parsed) addTable(text string, format table.Format, required []string) e
 		p.Columns[at] = name
 	}
 	p.Separator = string(t.Separator)
+	var object []byte
 	for _, row := range t.Rows {
 		// With one column, a value may well be the same word as its name.
 		if len(row.Cells) > 1 && slices.Equal(row.Cells, t.Header.Cells) {
 			return fmt.Errorf("row %d names the columns again, as where two files have been joined; remove it", row.Number)
 		}
+		object = append(object[:0], '{')
 		for i, cell := range row.Cells {
-			row.Cells[i] = table.Unguarded(cell)
+			object = append(gjson.AppendJSONString(object, p.Columns[i]), ':')
+			object = append(gjson.AppendJSONString(object, table.Unguarded(cell)), ',')
 		}
-		p.add(row.Number, row.Cells...)
+		object[len(object)-1] = '}'
+		p.add(row.Number, object)
 	}
 	return nil
 }
@@ -150,7 +151,7 @@ func (p *parsed) addLines(text string, required []string) error {
 				return fmt.Errorf("line %d has no %q%s", line.Number, name, effect.Suggest(name, names))
 			}
 		}
-		p.add(line.Number, string(withExactNumbers(nil, row)))
+		p.add(line.Number, withExactNumbers(nil, row))
 	}
 	return nil
 }
@@ -176,27 +177,4 @@ func withExactNumbers(out []byte, value gjson.Result) []byte {
 		out = withExactNumbers(out, member)
 	}
 	return append(out, value.Raw[len(value.Raw)-1])
-}
-
-// write returns some rows of a table as text, behind a byte order mark unless it is all ASCII.
-func write(input json.RawMessage) (any, error) {
-	var file struct {
-		Path, Separator string
-		// Cells has those of all the rows, divided by NUL. Each row has Width.
-		Cells string
-		Width int
-	}
-	if err := json.Unmarshal(input, &file); err != nil {
-		return nil, err
-	}
-	separator, _ := utf8.DecodeRuneInString(cmp.Or(file.Separator, string(table.FormatOf(file.Path).Separator())))
-	var out strings.Builder
-	out.Grow(len(input))
-	if utf8.RuneCountInString(file.Cells) != len(file.Cells) {
-		out.WriteRune('\uFEFF')
-	}
-	for cells := range slices.Chunk(strings.Split(file.Cells, "\x00"), file.Width) {
-		table.AppendRow(&out, cells, separator)
-	}
-	return out.String(), nil
 }
