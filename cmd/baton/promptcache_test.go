@@ -271,6 +271,20 @@ func TestARefusedPartOfCachingLeavesTheRest(t *testing.T) {
 	wantEqual(t, "refusals", refusals.Load(), 1)
 }
 
+func TestAConversationKeepsOneRoutingKey(t *testing.T) {
+	t.Parallel()
+	for _, model := range []string{"gpt-5.5", billing.GPT} {
+		p, _ := billedProject(t, "GPT", sayOK)
+		p.Workflow("w", billedPrelude+`const s = session(); await s('One', { context: guide }); await s('Two')`)
+		p.Run("run", "w", "--model", "openai/"+model).Exits(0)
+		requests := p.Server.Requests()
+		first, second := gjson.GetBytes(requests[0].Body, "prompt_cache_key").Str, gjson.GetBytes(requests[1].Body, "prompt_cache_key").Str
+		if first == "" || first != second {
+			t.Errorf("%s got the keys %q and %q", model, first, second)
+		}
+	}
+}
+
 func TestModelsBeforeGPT56GetNoMarks(t *testing.T) {
 	t.Parallel()
 	p, _ := billedProject(t, "GPT", sayOK)

@@ -13,7 +13,7 @@ import (
 	"github.com/baton/baton/runtime/effect"
 )
 
-// FindWaste is [effect.Binding.FindWaste]. It leaves out coding agents, whose requests are their own.
+// FindWaste is [effect.Binding.FindWaste]. It leaves out coding agents and the bundled workflows, which a user cannot mend.
 func (s *Service) FindWaste(ctx context.Context, fanOuts []effect.FanOut) []effect.Waste {
 	if s.config.Offline || s.config.DryRun {
 		return nil
@@ -21,7 +21,7 @@ func (s *Service) FindWaste(ctx context.Context, fanOuts []effect.FanOut) []effe
 	var known []waste.FanOut
 	for _, f := range fanOuts {
 		model, err := s.catalog.Lookup(f.Model)
-		if err != nil || model.IsProgram() {
+		if err != nil || model.IsProgram() || strings.HasPrefix(f.Site.File, "bundled:") {
 			continue
 		}
 		described := waste.FanOut{FanOut: f, Price: model.Price}

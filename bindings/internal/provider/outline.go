@@ -27,14 +27,16 @@ type shape struct {
 func outline(request *llm.Request, ahead Foresight, api string) (*shape, bool) {
 	automatic := request.Cache.Dialect == llm.NoMarks
 	toolSize := wire.ToolSize(request.Tools)
-	// Without marks, all that a plan can do is to make calls wait for what they share.
+	// Without marks, all that a plan can do is to make calls wait for what they share, and to give OpenAI's API a key.
 	small := toolSize+len(request.System)+len(request.Context) < wire.OpenAICacheable && len(request.Media) == 0
-	if request.Search || automatic && (small || len(request.Turns) > 0) {
+	if request.Search || automatic && (small || len(request.Turns) > 0 && api != models.Responses) {
 		return nil, false
 	}
 	s := &shape{sum: sha256.New()}
 	s.ToolSize = toolSize
-	s.Turns = len(request.Turns)
+	if !automatic {
+		s.Turns = len(request.Turns)
+	}
 	s.Task = taskOf(request.Prompt)
 	s.Sequel = ahead.Sequel
 	s.Batch = request.Batch
@@ -59,7 +61,7 @@ func outline(request *llm.Request, ahead Foresight, api string) (*shape, bool) {
 	}
 	s.System = max(0, len(s.Prefixes)-1)
 	s.addOpening(request.Opening(), ahead.Opening, automatic)
-	for i, turn := range request.Turns {
+	for i, turn := range request.Turns[:s.Turns] {
 		s.addTurn(turn)
 		s.end(llm.InTurns, i, 0)
 	}

@@ -140,7 +140,8 @@ func (f *FanOut) unusedTools() []finding {
 
 func (f *FanOut) tinyCalls() []finding {
 	const fewestCalls, mostOutput, packed, bytesPerToken = 20, 300, 50, 4
-	usesTools := slices.ContainsFunc(f.Offered, func(tool Tool) bool { return f.Used[tool.Name] })
+	// A few further requests are corrections.
+	usesTools := f.Requests > f.Calls*6/5 || slices.ContainsFunc(f.Offered, func(tool Tool) bool { return f.Used[tool.Name] })
 	if f.Calls < fewestCalls || f.Short < f.Calls*9/10 || usesTools || f.Usage.Output > mostOutput*int64(f.Calls) {
 		return nil
 	}
