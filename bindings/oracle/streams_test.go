@@ -26,9 +26,12 @@ type parsed struct {
 	Input, Output, CacheRead, CacheWrite int64
 }
 
-func anthropicParses(stream string) (p parsed) {
+func anthropicParses(stream string) parsed {
+	return accumulate(anthropicstream.NewStream[anthropicsdk.MessageStreamEventUnion](anthropicstream.NewDecoder(httpResponse(stream)), nil)) //nolint:bodyclose // It is a string.
+}
+
+func accumulate(events *anthropicstream.Stream[anthropicsdk.MessageStreamEventUnion]) (p parsed) {
 	var message anthropicsdk.Message
-	events := anthropicstream.NewStream[anthropicsdk.MessageStreamEventUnion](anthropicstream.NewDecoder(httpResponse(stream)), nil) //nolint:bodyclose // It is a string.
 	for events.Next() {
 		p.Failed = message.Accumulate(events.Current()) != nil || p.Failed
 	}
@@ -93,36 +96,45 @@ var sdkParses = map[string]func(string) parsed{llmtest.Anthropic: anthropicParse
 func compare(t *testing.T, name, api, stream string) {
 	t.Helper()
 	response, err := batonParses(t, api, stream)
+	wantParsed(t, name+" on "+api, response, err, sdkParses[api](stream))
+}
+
+func wantParsed(t *testing.T, name string, response llm.Response, err error, want parsed) {
+	t.Helper()
 	usage := response.Usage
 	got := parsed{response.Text, response.ToolCalls, response.Ending == llm.Truncated, false, usage.Input, usage.Output, usage.CacheRead, usage.CacheWrite}
 	if err != nil {
 		got = parsed{Failed: true}
 	}
-	if want := sdkParses[api](stream); asJSON(got) != asJSON(want) {
-		t.Errorf("%s on %s:\nbaton   %s (%v)\nthe SDK %s", name, api, asJSON(got), err, asJSON(want))
+	if asJSON(got) != asJSON(want) {
+		t.Errorf("%s:\nbaton   %s (%v)\nthe SDK %s", name, asJSON(got), err, asJSON(want))
 	}
 }
 
-func TestRandomStreamsAreParsedAsTheSDKsParseThem(t *testing.T) {
+func randomReply(random *rand.Rand) llmtest.Reply {
 	pieces := []string{"word", " ", "\n\n", "data: ", `"`, `\`, "한글", "😀", "\u2028", "<b>", "{", "}", "[DONE]", "\t"}
+	text := func() (text string) {
+		for range random.IntN(8) {
+			text += pieces[random.IntN(len(pieces))]
+		}
+		return text
+	}
+	reply := llmtest.Reply{
+		Text: text(), Thinking: text(), Truncated: random.IntN(5) == 0,
+		InputTokens: 100 + random.IntN(100), CacheReadTokens: random.IntN(50), CacheWriteTokens: random.IntN(50),
+	}
+	for range random.IntN(4) {
+		reply.ToolCalls = append(reply.ToolCalls, llmtest.ToolCall{Name: "read", Input: `{"a":` + asJSON(text()) + `,"b":{"c":[{}]}}`})
+	}
+	if random.IntN(8) == 0 {
+		reply.ErrorCode = "server_error"
+	}
+	return reply
+}
+
+func TestRandomStreamsAreParsedAsTheSDKsParseThem(t *testing.T) {
 	for seed := range uint64(200) {
-		random := rand.New(rand.NewPCG(seed, 0))
-		text := func() (text string) {
-			for range random.IntN(8) {
-				text += pieces[random.IntN(len(pieces))]
-			}
-			return text
-		}
-		reply := llmtest.Reply{
-			Text: text(), Thinking: text(), Truncated: random.IntN(5) == 0,
-			InputTokens: 100 + random.IntN(100), CacheReadTokens: random.IntN(50), CacheWriteTokens: random.IntN(50),
-		}
-		for range random.IntN(4) {
-			reply.ToolCalls = append(reply.ToolCalls, llmtest.ToolCall{Name: "read", Input: `{"a":` + asJSON(text()) + `,"b":{"c":[{}]}}`})
-		}
-		if random.IntN(8) == 0 {
-			reply.ErrorCode = "server_error"
-		}
+		reply := randomReply(rand.New(rand.NewPCG(seed, 0)))
 		for _, api := range apis {
 			compare(t, fmt.Sprint("seed ", seed), api, streamOf(api, reply))
 		}
