@@ -102,6 +102,7 @@ func TestALiveCheckFindsTheOneThingThatIsLacking(t *testing.T) {
 		"tool calling":     {`"tools"`, refusal(400, "m does not support tools"), "ok fail fail ok ok ok ok", "tools = false"},
 		"a will to call":   {`"name":"read"`, saying("I cannot."), "ok ok fail ok ok ok ok", "tools = false"},
 		"a second turn":    {`"role":"tool"`, refusal(400, "bad role"), "ok ok fail ok ok ok ok", "tools = false"},
+		"an end to calls":  {`"role":"tool"`, func(reply *modelReply) { *reply = llmtest.Call("read", `{"path":"a"}`) }, "ok ok ok ok ok ok ok", "gave no answer"},
 		"images":           {"image/png", refusal(400, "image input is not supported"), "ok ok ok no ok ok ok", "vision = false"},
 		"sight, silently":  {"image/png", saying("Blue"), "ok ok ok no ok ok ok", "vision = false"},
 		"PDFs":             {"application/pdf", refusal(400, "file inputs are not supported"), "ok ok ok ok no ok ok", "--model"},

@@ -112,7 +112,10 @@ func (t *trial) tool(ctx context.Context) Finding {
 		return Finding{Status: Skipped, Detail: t.setting("tools = false"), turnedOff: true}
 	}
 	remedy := "turn on tool calling in its server, or set " + t.setting("tools = false")
-	switch r := t.probe(ctx, options{"prompt": "Read the file " + textFile, "system": "Say what the file holds.", "tools": []string{"read"}, "maxTurns": 3}); {
+	switch r := t.probe(ctx, options{"prompt": "Read the file " + textFile, "system": "Say what the file holds.", "tools": []string{"read"}, "maxTurns": 2}); {
+	// The server has taken the call and its result back. What a very small model makes of them is no fault of the set-up.
+	case r.Kind == effect.KindTurns:
+		return works("a call and a second turn, although it went on calling and gave no answer; a larger model may end its tasks")
 	case r.Kind != "":
 		return t.failure(r, remedy)
 	case r.toolCalls == 0:
