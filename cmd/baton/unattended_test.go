@@ -204,6 +204,8 @@ func TestAServersFlagsNeverRaiseAWorkflowsOwnCap(t *testing.T) {
 		wantCalls(t, s.outcome(422, "POST /api/runs/last/resume", `{"wait": true}`), 0, 2)
 		wantCalls(t, s.outcome(422, "POST /api/runs/last/resume", `{"limits": {"calls": 3}, "wait": true}`), 1, 2)
 	}
+	p.Configure("[limits]\ncalls = 1")
+	wantCalls(t, serveProject(p, "--max-calls", "5").outcome(422, "POST /api/runs", `{"workflow": "w", "wait": true}`), 1, 0)
 }
 
 func TestKeepCleansOnlyWhatNothingNeeds(t *testing.T) {

@@ -25,6 +25,7 @@ func (b *bench) scale() {
 	b.reloading()
 	b.journalSizes()
 	b.manyRuns()
+	b.storedRuns()
 	b.manyFiles()
 	b.manyRows()
 }

@@ -51,28 +51,25 @@ func limitsOf(project *config.Project, path string) (limits, declared effect.Lim
 	return limits, workflow.Meta.Limits, nil
 }
 
-// capsToStart returns the cap flags of a new run: the runner's, but for those that would raise the workflow's own.
+// capsToStart returns the cap flags of a new run: the runner's, lowered to the limits of the workflow and the project.
 func (r *Runner) capsToStart(path string) runtime.Caps {
 	own := r.Settings.Caps
 	if own == (runtime.Caps{}) {
 		return own
 	}
-	catalog, err := r.Place.Catalog()
+	// The run's process reports settings or a script that do not load.
+	project, err := r.Place.Load()
 	if err != nil {
 		return own
 	}
-	workflow, err := catalog.Load(path)
-	if err != nil {
-		// The run's process reports it.
-		return own
-	}
-	return belowDeclared(own, workflow.Meta.Limits)
+	limits, declared, _ := limitsOf(project, path)
+	return heldTo(own, limits.Lower(declared))
 }
 
-func belowDeclared(flags runtime.Caps, declared effect.Limits) runtime.Caps {
+func heldTo(flags runtime.Caps, limits effect.Limits) runtime.Caps {
 	return runtime.Caps{
-		Calls: lowest(flags.Calls, declared.Calls), Tokens: lowest(flags.Tokens, declared.Tokens),
-		Cost: lowest(flags.Cost, declared.Cost), Timeout: lowest(flags.Timeout, declared.Timeout),
+		Calls: lowest(flags.Calls, limits.Calls), Tokens: lowest(flags.Tokens, limits.Tokens),
+		Cost: lowest(flags.Cost, limits.Cost), Timeout: lowest(flags.Timeout, limits.Timeout),
 	}
 }
 
@@ -94,7 +91,8 @@ func (r *Runner) capsToResume(project *config.Project, run *view.Run, stored, as
 	if err != nil {
 		return stored, err
 	}
-	own, most, unflagged := belowDeclared(r.Settings.Caps, declared), r.ceilingOver(limits), limits.Lower(declared)
+	most, unflagged := r.ceilingOver(limits), limits.Lower(declared)
+	own := heldTo(r.Settings.Caps, unflagged)
 	atCap := run.Outcome != nil && run.Outcome.Status == effect.Stopped && run.Outcome.Error.Kind == effect.KindLimit
 	return runtime.Caps{
 			Calls:   cmp.Or(asked.Calls, within(stored.Calls, own.Calls, cmp.Or(unflagged.Calls, runtime.DefaultMaxCalls), most.Calls, atCap)),

@@ -146,6 +146,7 @@ func (r *trial) finish() {
 
 // nextCommand resumes the run. It starts one if there is none that knows its workflow, which is in the second line.
 func (r *trial) nextCommand(limit spendingCap) *exec.Cmd {
+	r.setBudget(limit)
 	args := []string{"resume", "last"}
 	if journal, _ := os.ReadFile(r.journal()); strings.Count(string(journal), "\n") < 2 {
 		r.must(os.RemoveAll(r.Path(".baton")))

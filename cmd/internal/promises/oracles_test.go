@@ -3,6 +3,7 @@ package promises
 import (
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -93,12 +94,8 @@ type spendingCap struct {
 
 var spendingCaps = []spendingCap{
 	{flag: "--max-tokens", room: 6000, count: sumOf(func(r llmtest.Request) float64 { return float64(tokensOf(r)) })},
-	{flag: "--max-cost", room: 0.006, count: sumOf(func(r llmtest.Request) float64 {
-		if r.Batch != "" {
-			return float64(tokensOf(r)) / 2e6
-		}
-		return float64(tokensOf(r)) / 1e6
-	})},
+	{flag: "--max-cost", room: 0.006, count: sumOf(costOf)},
+	{flag: budgetKey, room: 0.006, count: sumOf(costOf)},
 	{flag: "--max-calls", room: 4, count: func(requests []llmtest.Request) (total, allowance float64) {
 		prompts := map[string]bool{}
 		for _, request := range requests {
@@ -106,6 +103,37 @@ var spendingCaps = []spendingCap{
 		}
 		return float64(len(prompts)), 0
 	}},
+}
+
+// budgetKey stands among the flags for the one cap that is set in baton.toml.
+const budgetKey = "budget.month"
+
+func costOf(r llmtest.Request) float64 {
+	if r.Batch != "" {
+		return float64(tokensOf(r)) / 2e6
+	}
+	return float64(tokensOf(r)) / 1e6
+}
+
+// setBudget sets or lifts the project's budget.
+func (r *trial) setBudget(limit spendingCap) {
+	settings := r.given["baton.toml"]
+	if limit.flag == budgetKey {
+		settings = fmt.Sprintf("%s = %.9f\n%s", budgetKey, limit.limit, settings)
+	}
+	if r.Read("baton.toml") != settings {
+		r.Write("baton.toml", settings)
+	}
+}
+
+// checkSpendingAgrees compares the record, which each kill has left behind the journal, with the run's own total.
+func (r *trial) checkSpendingAgrees() {
+	var record, run struct{ Total, Usage struct{ CostUSD float64 } }
+	r.Run("spend", "--json").Exits(0).Decode(&record)
+	r.Run("show", "last", "--json").Exits(0).Decode(&run)
+	if math.Abs(run.Usage.CostUSD-record.Total.CostUSD) > 1e-8 {
+		r.T.Errorf("COUNTS AGREE: the run cost $%g, and the record has $%g", run.Usage.CostUSD, record.Total.CostUSD)
+	}
 }
 
 // sumOf lets a cap be passed by one request.
@@ -133,6 +161,9 @@ func (r *trial) chooseCap() spendingCap {
 // flags lifts the other caps, which a resume would keep.
 func (c spendingCap) flags() (flags []string) {
 	for _, other := range spendingCaps {
+		if other.flag == budgetKey {
+			continue
+		}
 		if other.flag == c.flag {
 			flags = append(flags, fmt.Sprintf("%s=%.6g", c.flag, c.limit))
 		} else {

@@ -89,6 +89,9 @@ func (r *trial) addMarker(lane string) {
 // answer picks any option of each question.
 func (r *trial) answer(outcome effect.Outcome) {
 	for _, question := range outcome.Questions {
+		if !question.Deadline.IsZero() {
+			continue
+		}
 		answer := pick(r, question.Options)
 		shown, err := json.Marshal(question)
 		r.must(err)

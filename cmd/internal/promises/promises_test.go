@@ -79,6 +79,7 @@ func (r *trial) run() {
 	r.checkNothingIsLost()
 	r.checkDoneOnce()
 	r.checkRulesHeld()
+	r.checkSpendingAgrees()
 }
 
 func newTrial(t *testing.T, seed int) *trial {

@@ -57,6 +57,9 @@ var kinds = []struct{ name, body string }{
 	{"approval", `return agent($TASK + 'DO asked:$NAME read:$INPUT END', { label: '$NAME', $BATCH })`},
 	{"delegate's approval", `return agent($TASK + 'DO errand:$NAME read:$INPUT END', { agents: [role({ name: 'helper' })], $BATCH })`},
 
+	{"deadline", `const [answer] = await Promise.all([ask('$NAME?', { timeout: 1, default: 'nobody' }), sleep(5)])
+      return agent($TASK + answer, { $BATCH })`},
+
 	{"post", `await fetch(HOOK + '/$NAME', { method: 'POST', headers: { Authorization: secret('HOOK_TOKEN') }, body: await agent($TASK) })
       return text`},
 	{"command marked once", `await exec(['sh', 'deed.sh', '$NAME', await agent($TASK)], { once: true })

@@ -170,6 +170,10 @@ func (q *Queue) afterAttempt(e *entry, process *child.Run, outcome effect.Outcom
 		// A signal for the whole service reaches the run first, and the job must then stay for the next server.
 		e.signalled = true
 		e.notBefore = time.Now().Add(afterSignal)
+	case begun && outcome.Status == effect.Stopped && outcome.Error.Kind == effect.KindStorage:
+		// The journal may lack the attempt's end, which would pass for a kill again and again.
+		q.Log(fmt.Sprintf("run %s has stopped: %v", e.Run, outcome.Error))
+		q.finish(e)
 	case begun:
 		if outcome.Status == effect.Invalid && !attended {
 			q.fail(outcome)
@@ -217,6 +221,7 @@ func (q *Queue) keepRefused(e *entry, args json.RawMessage, outcome effect.Outco
 	outcome.Workflow = e.Workflow
 	outcome.Offline = e.Offline
 	e.Refusal = &outcome
+	e.QueuedAt = time.Now()
 	q.entries[e.Run] = e
 	return q.fileOf(e).write(q.history, e.Job, args)
 }

@@ -17,12 +17,15 @@ type runHandler func(w http.ResponseWriter, r *http.Request, id string) error
 // ofAnyRun resolves the run that a path names, which may be a prefix or last, and may not have begun.
 func (s *server) ofAnyRun(handle runHandler) handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
-		// A run that ends between the two looks has left the queue, and is stored.
-		job, hasJob := queue.Find(s.Runner.Place.History(), r.PathValue("run"))
 		id, err := s.Runner.Find(r.PathValue("run"))
-		if err != nil && hasJob {
-			id = job.Run
-		} else if err != nil {
+		if err == nil {
+			return handle(w, r, id)
+		}
+		if job, found := queue.Find(s.Runner.Place.History(), r.PathValue("run")); found {
+			return handle(w, r, job.Run)
+		}
+		// It may have begun, ended and left the queue between the two looks.
+		if id, err = s.Runner.Find(r.PathValue("run")); err != nil {
 			return err
 		}
 		return handle(w, r, id)
@@ -32,11 +35,11 @@ func (s *server) ofAnyRun(handle runHandler) handler {
 // ofRun is for a request that needs the run's journal. A stream waits until a queued run has one.
 func (s *server) ofRun(handle runHandler) handler {
 	return s.ofAnyRun(func(w http.ResponseWriter, r *http.Request, id string) error {
-		job, err := s.awaitTurn(r.Context(), id, false)
-		isStream := path.Base(r.URL.Path) == "events" || path.Base(r.URL.Path) == "view"
-		if job != nil && !job.Begun && isStream {
-			job, err = s.awaitTurn(r.Context(), id, true)
+		if s.hasBegun(id) {
+			return handle(w, r, id)
 		}
+		isStream := path.Base(r.URL.Path) == "events" || path.Base(r.URL.Path) == "view"
+		job, err := s.awaitTurn(r.Context(), id, isStream)
 		switch {
 		case err != nil:
 			return err
@@ -49,6 +52,10 @@ func (s *server) ofRun(handle runHandler) handler {
 	})
 }
 
+func (s *server) hasBegun(id string) bool {
+	return view.FirstAttempt(s.Runner.Place.History(), id).Number > 0
+}
+
 // stateOf returns how a run stands or, with wait, how it does once it is neither queued nor going. The view of one that
 // has not begun is empty.
 func (s *server) stateOf(ctx context.Context, id string, wait bool) (*view.Run, effect.Outcome, error) {
@@ -57,7 +64,7 @@ func (s *server) stateOf(ctx context.Context, id string, wait bool) (*view.Run, 
 	if err != nil || job != nil && !job.Begun {
 		return &follower.Run, job.Outcome(), err
 	}
-	if job == nil && follower.History.Summary(id).Attempts == 0 {
+	if job == nil && !s.hasBegun(id) {
 		if _, err := s.Runner.Find(id); err != nil {
 			return nil, effect.Outcome{}, refuse(child.Unknown, "run %s has been cleaned", id)
 		}
