@@ -82,6 +82,8 @@ type Error struct {
 	RetryAfter *time.Duration
 	// Unbilled says that the model never started work.
 	Unbilled bool
+	// NoSuchHost says that the server's name was not found.
+	NoSuchHost bool
 	// Hint says what a person can do about it.
 	Hint string
 	// OutputLimit and Window are the most output, and the context window, that the server states, in tokens.

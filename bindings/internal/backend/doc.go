@@ -1,2 +1,2 @@
-// Package backend holds, in its folders, the ways to reach a model: three HTTP APIs and the coding agents.
+// Package backend holds, in its folders, the ways to reach a model: four HTTP APIs and the coding agents.
 package backend

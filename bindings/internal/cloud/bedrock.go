@@ -86,7 +86,7 @@ func bedrock(ctx context.Context, s settings) (found []Route, err error) {
 			return nil, errors.New("set AWS_REGION, such as us-east-1, in the environment or in .env")
 		}
 		route := Route{
-			API: d.api, BaseURL: root(address) + d.path, ID: s.ID, Version: d.version,
+			API: d.api, BaseURL: root(address) + d.path, ID: s.ID, Version: d.version, Regional: strings.Contains(address, mantle+"."),
 			Sign: SignV4(account, signingName(d.host, address)), KeyHint: "check AWS_BEARER_TOKEN_BEDROCK or your AWS credentials (aws sso login)",
 		}
 		if key != "" {

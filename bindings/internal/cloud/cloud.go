@@ -22,6 +22,8 @@ type Route struct {
 	Sign func(request *http.Request, body []byte) error
 	// KeyHint says what to do if they are refused.
 	KeyHint string
+	// Regional says that its host does not exist in every region.
+	Regional bool
 	// Notice, if any, says how the route differs from what the model's name promises.
 	Notice string
 }

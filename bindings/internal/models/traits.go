@@ -43,9 +43,6 @@ var traits = []Traits{
 	{ids: `gpt-5\.5$`, LacksEfforts: []string{"minimal", "max"}, NoMaxTokens: true, reasons: true, reasonsUnasked: true},
 	{ids: `gpt-(6-astra|6\.1-sol|6\.2-)`, LacksEfforts: []string{"none", "minimal"}, NoMaxTokens: true, noTemperature: true},
 	{ids: `gpt-(5\.6|6)`, LacksEfforts: []string{"minimal"}, NoMaxTokens: true, reasons: true, reasonsUnasked: true},
-
-	{ids: `nova-(micro|lite|pro)$`, LacksEfforts: anyEffort, MostOutput: 5120},
-	{ids: `llama4-`, LacksEfforts: anyEffort, MostOutput: 8192},
 }
 
 // makersID returns the id of a model without what a cloud or a gateway puts around it.

@@ -22,13 +22,13 @@ var nearerEffort = map[string]string{"max": "xhigh", "xhigh": "high", "none": "m
 // fit returns the request that is nearest to the call's, among those that the model is not known to refuse.
 func (s *sending) fit(request llm.Request, state modelState) llm.Request {
 	m, call := s.model, s.call
-	// Elsewhere the server has the last word, which costs nothing: a gateway may take what its model does not.
+	// Outside a batch a refusal costs nothing, so the server has the last word: a gateway may take what its model does not.
 	var known models.Traits
-	if request.Batch || m.hosted() || m.Server.Cloud {
+	if request.Batch {
 		known = m.traits()
 	}
 	request.Without = state.without
-	if known.NoMaxTokens && state.apiName == models.Chat && request.Batch {
+	if known.NoMaxTokens && state.apiName == models.Chat {
 		request.Without = with(request.Without, llm.MaxTokensName)
 	}
 	request.Effort = call.Effort

@@ -23,6 +23,8 @@ type route struct {
 	// wireID is the id that the endpoint knows the model by, and version that of Anthropic's API.
 	apiName, wireID, version string
 	price                    *models.Price
+	// regional says that its host does not exist in every region.
+	regional bool
 	// notice, if any, is for a person to read once the route has answered.
 	notice string
 }
@@ -53,7 +55,7 @@ func (m *Model) connect(ctx context.Context) (err error) {
 		}
 		m.routes = append(m.routes, route{
 			endpoint: wire.Endpoint{Base: base, Header: header, Sign: way.Sign, Client: client},
-			apiName:  way.API, wireID: way.ID, version: way.Version, price: m.PriceAs(way.ID), notice: way.Notice,
+			apiName:  way.API, wireID: way.ID, version: way.Version, price: m.PriceAs(way.ID), regional: way.Regional, notice: way.Notice,
 		})
 	}
 	m.route = m.routes[0]
@@ -84,10 +86,12 @@ func (s *modelState) use(way route, apiName string) {
 // A cloud does not say where it serves which model, and a refusal costs nothing.
 func (m *Model) changeRoute(state *modelState, sentIn modelState, refusal *llm.Error) bool {
 	switch {
+	case !m.routes[sentIn.at].isWrong(refusal):
+		return false
 	case state.at != sentIn.at:
-		return isWrongRoute(refusal)
+		return true
 	// Once a route has answered, such a refusal is about something else.
-	case !isWrongRoute(refusal) || state.at+1 >= len(m.routes) || m.measured.Err() != nil:
+	case state.at+1 == len(m.routes) || m.measured.Err() != nil:
 		return false
 	}
 	if state.at == 0 {
@@ -98,7 +102,10 @@ func (m *Model) changeRoute(state *modelState, sentIn modelState, refusal *llm.E
 	return true
 }
 
-// isWrongRoute is false for a host that cannot be reached, which may be back in a moment.
-func isWrongRoute(refusal *llm.Error) bool {
-	return refusal.Cause == llm.UnknownModel || refusal.Parameter == llm.Route && refusal.Cause != llm.Transient
+// isWrong reports whether a refusal shows that the route does not lead to the model. A host that is down may be back in a moment.
+func (r route) isWrong(refusal *llm.Error) bool {
+	if refusal.Cause == llm.Transient {
+		return refusal.NoSuchHost && r.regional
+	}
+	return refusal.Cause == llm.UnknownModel || refusal.Parameter == llm.Route
 }

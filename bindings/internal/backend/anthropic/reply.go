@@ -42,8 +42,8 @@ func (r *reader) Event(event gjson.Result) (bool, error) {
 	case "message_stop":
 		return true, nil
 	default:
-		if !wire.IsCutShort(r.stopReason) {
-			return false, wire.EventError(event)
+		if err := wire.EventError(event); err != nil && !wire.IsCutShort(r.stopReason) {
+			return false, err
 		}
 	}
 	return false, nil

@@ -26,8 +26,9 @@ func connectionError(err error) *llm.Error {
 		return &llm.Error{Unbilled: true, Parameter: llm.Route, Message: err.Error()}
 	}
 	if failed, ok := errors.AsType[*net.OpError](err); ok && (failed.Op == "dial" || failed.Op == "proxyconnect") {
+		lookup, _ := errors.AsType[*net.DNSError](err)
 		return &llm.Error{
-			Cause: llm.Transient, Unbilled: true, Parameter: llm.Route,
+			Cause: llm.Transient, Unbilled: true, Parameter: llm.Route, NoSuchHost: failed.Op == "dial" && lookup != nil && lookup.IsNotFound,
 			Message: "cannot connect (" + failed.Error() + "); check that the server is up and its base URL is right",
 		}
 	}
