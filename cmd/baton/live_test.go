@@ -179,3 +179,11 @@ func TestErrorsOfTheSetUpPointToTheLiveCheck(t *testing.T) {
 		})
 	}
 }
+
+func TestALiveCheckOfClaudeCode(t *testing.T) {
+	p := claudeCodeAgent.project(t, "", modelReply{Text: "Paris"}, claudeCodeAgent.submit(`{"wet":true}`),
+		llmtest.Call("Read", `{"file_path":"note.txt"}`), modelReply{Text: "marigold"})
+	result := p.Run("check", "--live", "--json").Exits(0).Says("A coding agent")
+	wantEqual(t, result.Stdout, statusesOf(liveReport(result)), "ok ok ok no no no ok")
+	wantEqual(t, "it names a setting that a coding agent lacks", strings.Contains(result.Stdout, "[providers."), false)
+}

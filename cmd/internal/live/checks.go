@@ -64,6 +64,14 @@ func (t *trial) setting(text string) string {
 	return fmt.Sprintf("%s under [providers.%s] in baton.toml", text, t.plan.Provider)
 }
 
+// mendable gives a fault with a remedy among the provider's settings. A coding agent has none of those.
+func (t *trial) mendable(fault, remedy string) Finding {
+	if t.plan.Program {
+		remedy = "see whether the program can do it by itself, or choose another --model"
+	}
+	return lacks("%s; %s", strings.TrimSuffix(fault, "."), remedy)
+}
+
 // failure explains a probe whose call failed. The remedy is for a refusal whose message has none of its own.
 func (t *trial) failure(r result, remedy string) Finding {
 	switch {
@@ -76,19 +84,16 @@ func (t *trial) failure(r result, remedy string) Finding {
 	case strings.Contains(r.Message, "baton.toml") || r.Kind == effect.KindAuth || r.Kind == effect.KindQuota:
 		return lacks("%s", r.Message)
 	}
-	return lacks("%s; %s", strings.TrimSuffix(r.Message, "."), remedy)
+	return t.mendable(r.Message, remedy)
 }
 
 func (t *trial) answer(ctx context.Context) Finding {
 	remedy := "check --model, and " + t.setting("base_url and api")
-	if t.plan.Program {
-		remedy = "check that the program works by itself"
-	}
 	switch r := t.probe(ctx, options{"prompt": "What is the capital of France? Answer in one word."}); {
 	case r.Kind != "":
 		return t.failure(r, remedy)
 	case r.text() == "":
-		return lacks("its reply is empty; %s", remedy)
+		return t.mendable("its reply is empty", remedy)
 	default:
 		return works("%s", r.quoted())
 	}
@@ -112,16 +117,16 @@ func (t *trial) tool(ctx context.Context) Finding {
 		return Finding{Status: Skipped, Detail: t.setting("tools = false"), turnedOff: true}
 	}
 	remedy := "turn on tool calling in its server, or set " + t.setting("tools = false")
-	switch r := t.probe(ctx, options{"prompt": "Read the file " + textFile, "system": "Say what the file holds.", "tools": []string{"read"}, "maxTurns": 2}); {
+	switch r := t.probe(ctx, options{"prompt": "Read the file " + textFile, "system": "Say what the file holds.", "tools": []string{"read"}, "maxTurns": 3}); {
 	// The server has taken the call and its result back. What a very small model makes of them is no fault of the set-up.
 	case r.Kind == effect.KindTurns:
 		return works("a call and a second turn, although it went on calling and gave no answer; a larger model may end its tasks")
 	case r.Kind != "":
 		return t.failure(r, remedy)
 	case r.toolCalls == 0:
-		return lacks("it called no tool, and said %s; %s", r.quoted(), remedy)
+		return t.mendable("it called no tool, and said "+r.quoted(), remedy)
 	case r.text() == "":
-		return lacks("it called the tool, and its second turn is empty; %s", remedy)
+		return t.mendable("it called the tool, and its second turn is empty", remedy)
 	case !r.mentions(textWord):
 		return works("a call and a second turn, although that leaves out what the tool gave: %s", r.quoted())
 	}
@@ -148,7 +153,7 @@ func (t *trial) look(ctx context.Context, file, question, word, remedy string) F
 	case r.Kind != "":
 		return t.failure(r, remedy)
 	case !r.mentions(word):
-		return lacks("it took the file, but said %s for %s; %s", r.quoted(), word, remedy)
+		return t.mendable("it took the file, but said "+r.quoted()+" for "+word, remedy)
 	}
 	return works("%s", r.quoted())
 }
@@ -181,7 +186,7 @@ func (t *trial) cache(ctx context.Context) Finding {
 	case !answered():
 		return t.failure(r, "check "+t.setting("context"))
 	}
-	return lacks("it reports no hit on a prefix that three calls share, so each is priced in full; for Claude behind a gateway, try %s", t.setting(`api = "anthropic"`))
+	return t.mendable("it reports no hit on a prefix that three calls share, so each is priced in full", "for Claude behind a gateway, try "+t.setting(`api = "anthropic"`))
 }
 
 func (t *trial) usage(context.Context) Finding {

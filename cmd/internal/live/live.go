@@ -159,8 +159,7 @@ func (t *trial) follow(event effect.Event) {
 		t.spent = t.spent.Plus(*event.Usage)
 		t.current.usage = t.current.usage.Plus(*event.Usage)
 		t.counted = t.counted || event.Usage.Input > 0 && !event.Usage.Estimated
-	// The user has asked for no temperature, so the notice of dropping one would puzzle.
-	case event.Type == effect.EventNotice && !strings.Contains(event.Text, "temperature") && !slices.Contains(t.notices, event.Text):
+	case event.Type == effect.EventNotice && !isAboutAProbe(event.Text) && !slices.Contains(t.notices, event.Text):
 		t.notices = append(t.notices, event.Text)
 	case event.Type != effect.EventStep:
 	case event.Step.Kind == "tool_call":
@@ -175,6 +174,11 @@ func (t *trial) follow(event effect.Event) {
 			t.cancel()
 		}
 	}
+}
+
+// isAboutAProbe reports whether a notice is about an option that the check has set, which would puzzle its user.
+func isAboutAProbe(notice string) bool {
+	return strings.Contains(notice, "temperature") || strings.Contains(notice, "maxTurns")
 }
 
 func (t *trial) affords(requests int) bool {
