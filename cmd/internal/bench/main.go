@@ -34,7 +34,7 @@ type bench struct {
 
 func main() {
 	b := &bench{}
-	only := flag.String("only", "", "measure one table: money, compare, scale, growth or rows; or fanout, cache, eval or reload for a part of scale")
+	only := flag.String("only", "", "measure one table: money, compare, scale, growth or rows; or fanout, cache, eval, reload or stored for a part of scale")
 	rows := flag.String("rows", "", "measure only the rows of money, compare and growth whose titles have this `text`")
 	flag.IntVar(&b.runs, "runs", 5, "take the median of this many runs")
 	flag.StringVar(&b.peer, "peer", filepath.Join(os.TempDir(), "baton-bench-langgraph"), "install LangGraph here with npm and pip; empty leaves it out")
@@ -59,7 +59,7 @@ func main() {
 	}
 	parts := map[string]func(){
 		"compare": func() { b.compare(*rows) }, "scale": b.scale, "growth": func() { b.growth(*rows) },
-		"rows": b.manyRows, "cache": func() { b.resuming(); b.caching() }, "fanout": b.fanningOut, "eval": b.evaluating, "reload": b.reloading, "money": func() { b.money(*rows) },
+		"rows": b.manyRows, "cache": func() { b.resuming(); b.caching() }, "fanout": b.fanningOut, "eval": b.evaluating, "reload": b.reloading, "stored": b.storedRuns, "money": func() { b.money(*rows) },
 	}
 	// A child's peak memory starts from this process's, so the tables that make this one large come last.
 	for _, name := range strings.Fields(cmp.Or(*only, "compare scale growth money")) {
