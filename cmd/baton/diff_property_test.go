@@ -95,7 +95,7 @@ func (r *editTrial) addStep(label string) {
 		return fmt.Sprintf("%s('%s' + %s, { label: '%s' })", callee, order, r.prompt(label), label)
 	}
 	var code string
-	switch r.intN(8) {
+	switch r.intN(13) {
 	case 0, 1:
 		code = call("chat", "")
 	case 2:
@@ -108,6 +108,14 @@ func (r *editTrial) addStep(label string) {
 		code = "tree.run(async () => " + call("agent", "READ "+r.input("file", "").key+" ") + ")"
 	case 6:
 		code = fmt.Sprintf("Promise.all(['x', 'y', 'z'].map(async item => agent(item + ' ' + %s, { label: '%s' }))).then(all => all.join('; '))", r.prompt(label), label)
+	case 7:
+		code = strings.Replace(call("agent", "READ "+r.input("file", "").key+" "), "{ label", "{ isolation: 'worktree', label", 1)
+	case 8:
+		code = strings.Replace(call("agent", "READ "+r.input("file", "").key+" "), "{ label", "{ revision: 'HEAD', tools: ['read'], label", 1)
+	case 9:
+		code = strings.Replace(call("agent", ""), "{ label", "{ attach: ['"+r.input("file", "").key+"'], label", 1)
+	case 10:
+		code = call("agent", "WRITE out/"+label+".txt ") + "\nawait agent('READ out/" + label + ".txt')"
 	default:
 		code = call("agent", "")
 	}
@@ -117,8 +125,10 @@ func (r *editTrial) addStep(label string) {
 
 // run writes the workflow and its files as the inputs are now, and runs it.
 func (r *editTrial) run() {
-	source := "const chat = session(), tree = await worktree(), main = await worktree({ name: 'main' })\n" + strings.Join(r.lines, "\n") +
-		"\nawait main.merge(tree)\nreturn main.branch"
+	source := "const chat = session()\n" + strings.Join(r.lines, "\n")
+	if strings.Contains(source, "tree.run") {
+		source = "const tree = await worktree(), main = await worktree({ name: 'main' })\n" + source + "\nawait main.merge(tree)\nreturn main.branch"
+	}
 	words := []string{"run", "w", "--allow", "write"}
 	for _, input := range r.inputs {
 		switch input.kind {
@@ -163,6 +173,7 @@ func TestDiffNamesAnyOneEditFirst(t *testing.T) {
 				r.addStep(fmt.Sprint("step", step))
 			}
 			r.Serve(llmtest.Chat, r.answer)
+			r.Write(".gitignore", "/out\n")
 			commitAll(r.Project)
 			r.run()
 			for range 4 {

@@ -157,6 +157,7 @@ func (c *comparison) compare(a, b *view.Call) Pair {
 	}
 	c.compareToolResults(&p, a, b)
 	c.compareSeen(&p, a, b)
+	c.compareTranscripts(&p, a, b)
 
 	start := c.sessions[c.sides[sideB].Call(b.Follows)]
 	if start.Name != "" {
@@ -197,7 +198,7 @@ func (c *comparison) compareToolResults(p *Pair, a, b *view.Call) {
 func (c *comparison) explainResult(p *Pair, a, b *view.Call) {
 	switch {
 	case b.Op == opBase:
-		c.committed = c.sides[sideB].filesBetween(p.Answer[0].A, p.Answer[0].B)
+		c.committed = c.sides[sideB].filesBetween(c.sides[sideA].facts.bases[a.ID], c.sides[sideB].facts.bases[b.ID])
 		p.cause = outside
 		p.Summary = "the commit changed"
 		if len(c.committed) > 0 {

@@ -23,6 +23,8 @@ type facts struct {
 	// ended says when the script got each result, and now when it got the latest.
 	ended map[int]moment
 	now   moment
+	// bases holds the commit that each call of worktree.base found.
+	bases map[int]string
 	// names maps what the run has named by itself, which no other run would name alike, to a name that holds in any.
 	names map[string]string
 }
@@ -30,7 +32,7 @@ type facts struct {
 func newFacts(run string) *facts {
 	return &facts{
 		seen: map[int]map[string]string{}, wrote: map[int]bool{}, written: map[string][]string{}, ended: map[int]moment{},
-		names: map[string]string{run: "(run)"},
+		bases: map[int]string{}, names: map[string]string{run: "(run)"},
 	}
 }
 
@@ -79,12 +81,7 @@ func (f *facts) noteNames(event effect.Event) {
 		return
 	}
 	head, files := gjson.Get(event.Mark.State, "head").Str, gjson.Get(event.Mark.State, "files").Str
-	if head == "" || f.names[head] != "" {
-		return
-	}
-	// A tree that has just been made has its base for both.
-	f.names[head] = head
-	if files != head {
+	if head != "" && f.names[head] == "" {
 		f.names[head] = "(commit of " + files + ")"
 	}
 }
@@ -100,7 +97,9 @@ func (f *facts) rename(calls []*view.Call) func(string) string {
 		call.Label = rename(call.Label)
 		call.Tree = rename(call.Tree)
 		if call.Op == opBase && call.Result != nil {
-			call.Result = json.RawMessage(gjson.GetBytes(call.Result, "base").Raw)
+			base := gjson.GetBytes(call.Result, "base")
+			f.bases[call.ID] = base.Str
+			call.Result = json.RawMessage(base.Raw)
 		}
 		if call.Op == opOpen {
 			delete(call.Request, "time")

@@ -6,11 +6,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/baton/baton/cmd/internal/plain"
 	"github.com/baton/baton/cmd/internal/view"
 	"github.com/baton/baton/runtime/effect"
 )
 
-// compareSeen adds the files that both calls read and found different or, if nothing else differs, such searches.
+// compareSeen adds the files that both calls read and found different or, if no other edit shows, such searches.
 func (c *comparison) compareSeen(p *Pair, a, b *view.Call) {
 	inA, inB := c.sides[sideA].facts, c.sides[sideB].facts
 	var searches []Change
@@ -32,12 +33,46 @@ func (c *comparison) compareSeen(p *Pair, a, b *view.Call) {
 			p.blame(edited, nil)
 		}
 	}
-	if len(p.Inputs) == 0 && len(searches) > 0 && b.Tree == "" {
+	switch {
+	case len(searches) == 0 || b.Tree != "" || p.cause == edited:
+	case !c.disturbed[""] || b.Request["atRevision"] != nil:
+		p.Inputs = append(p.Inputs, searches...)
+		p.blame(outside, nil)
+	case len(p.Inputs) == 0:
 		p.Inputs = searches
-		if !c.disturbed[b.Tree] {
+	}
+}
+
+// compareTranscripts adds the first tool call that both agents made and had another result for, unless an input is
+// already known to differ. No hash stands for what a command, a server or an isolated agent's worktree has shown.
+func (c *comparison) compareTranscripts(p *Pair, a, b *view.Call) {
+	hasOwnFiles := b.OwnTree && b.Tree == ""
+	if p.cause <= outside || c.disturbed[b.Tree] && !hasOwnFiles || len(b.Parts()) > 1 || b.Request["agents"] != nil {
+		return
+	}
+	inA, inB := toolUsesOf(a), toolUsesOf(b)
+	for i := 0; i < min(len(inA), len(inB)) && inA[i].call == inB[i].call; i++ {
+		if inA[i].result != inB[i].result {
+			p.Inputs = append(p.Inputs, Change{"the result of " + plain.Line(inB[i].call, 80), inA[i].result, inB[i].result})
 			p.blame(outside, nil)
+			return
 		}
 	}
+}
+
+type toolUse struct{ call, result string }
+
+func toolUsesOf(agent *view.Call) (uses []toolUse) {
+	byID := map[string]int{}
+	for _, step := range agent.Steps {
+		if step.Kind == "tool_call" {
+			byID[step.ID] = len(uses)
+			uses = append(uses, toolUse{call: step.Tool + " " + step.Text})
+		} else if at, called := byID[step.ID]; called && step.Kind == "tool_result" {
+			uses[at].result = step.Text
+		}
+	}
+	return uses
 }
 
 // causeOfFile says who left a file of the workspace with the hash that B read.
