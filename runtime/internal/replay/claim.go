@@ -18,6 +18,8 @@ type session struct {
 	spare map[string][]*Record
 	// similar holds the records that an edited call may descend from.
 	similar map[string][]*Record
+	// wentOn holds the parts that a later part has followed. It is made when it is first needed.
+	wentOn map[int]bool
 	// versions holds the script's version of each file that it has written. rewritten has the paths of those that
 	// come from a file write and are not the run's only change to the file.
 	versions  map[string]version

@@ -37,6 +37,20 @@ func (l *Ledger) PredecessorAmong(info effect.CallInfo, mayBe func(*Record) bool
 	return nil
 }
 
+// WentOnFrom reports whether an earlier attempt took an agent beyond one of its parts. It has not if that part
+// ended in a question.
+func (l *Ledger) WentOnFrom(part int) bool {
+	if l.wentOn == nil {
+		l.wentOn = map[int]bool{}
+		for _, record := range l.records {
+			if record.Part {
+				l.wentOn[record.Follows] = true
+			}
+		}
+	}
+	return l.wentOn[part]
+}
+
 func traits(info effect.CallInfo) []string {
 	return []string{
 		info.Op + " labelled " + info.Label,

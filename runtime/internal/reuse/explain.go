@@ -20,6 +20,9 @@ func (f *Finder) Explain(c *Call) (why string, editOf int) {
 	if run == nil {
 		return "", 0
 	}
+	if c.Part && run == f.Own && !run.Ledger.WentOnFrom(c.Follows) {
+		return effect.WhyNew, 0
+	}
 	if c.Part {
 		return "its script tools or check gave something new", 0
 	}
