@@ -196,6 +196,7 @@ func TestBrowserShowsInstructionsRefusalsAndApprovals(t *testing.T) {
 	b.choose(".question [value=run]")
 	b.see("#status", "done")
 	b.see("#guards", "approved by release desk")
+	wantEqual(t, "buttons for what ran again", b.count("#ran-again"), 0)
 	b.choose("#guards a")
 	b.see("#call", "instructions", "AGENTS.md", "tokens", "refusal: Bash", "Bash(rm *)", "approved by release desk", "echo publish one")
 	b.checkKeyboard()
@@ -222,4 +223,25 @@ return agent.map(texts.map((text, n) => ({ n, text })), 'Sort this ticket.', { l
 	b.see(".pack", "0\tIt crashes\tkind 0", "How | why?\nPlease", "kind 1")
 	b.checkKeyboard()
 	b.photograph("pack", "body")
+}
+
+func TestBrowserShowsTheProjectedTotalAndWaste(t *testing.T) {
+	t.Parallel()
+	held := newLatch()
+	p, _ := billedProject(inBrowser(t), "GPT", func(r modelRequest) modelReply {
+		if strings.Contains(r.Prompt, "export 7 ") {
+			held.wait(r)
+		}
+		return sayOK(r)
+	})
+	p.Workflow("w", fmt.Sprintf(shortRows, "{}"))
+	b := openPage(p, "--concurrency", "1", "--max-calls", "30")
+	b.start("w")
+	b.see(".figures", "about $", "projected", "about", "projected")
+	b.see("#projection", "projected to pass its cap of 30 calls")
+	b.photograph("projection", "body")
+	held.open()
+	b.see("#status", "stopped")
+	b.see("#waste", "About $", "tools: []")
+	b.photograph("waste", "#waste")
 }

@@ -111,6 +111,9 @@ export type Batch = {
   cancelled?: boolean
 }
 
+export type Waste = { tokens: number; costUsd: number | null; what: string; cure: string }
+export type Projection = { tokens: number; costUsd: number | null; warning?: string }
+
 export type Update = {
   run: string
   workflow: string
@@ -134,6 +137,8 @@ export type Update = {
   refused: { call: CallLink; tool: string; reason: string }[] | null
   refusals?: number
   passed: boolean
+  waste?: Waste[]
+  projection?: Projection
   worktrees?: Worktree[]
   batches?: Batch[]
   treeEvents: Record<string, number>

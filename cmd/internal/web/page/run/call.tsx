@@ -76,7 +76,7 @@ function PassageView({ run, passage, going }: { run: string; passage: Passage; g
         <span class="badge" title="This step is from an earlier attempt">
           kept
         </span>
-      )}
+      )}{' '}
       {failed && <span class="badge failed">error</span>}
       <small class="clip">{text.slice(0, 200)}</small>
     </>
@@ -186,9 +186,11 @@ export function CallView({ run, call, before, inSession, chosen, approvals }: Ca
       {settings.map(([name, value]) => (
         <Part key={name} title={name} value={value} open={request.prompt === undefined} />
       ))}
-      {call.transcript.map((passage, i) => (
-        <PassageView key={i} run={run} passage={passage} going={call.state === 'running'} />
-      ))}
+      {call.transcript
+        .filter(({ kind }) => kind !== 'items')
+        .map((passage, i) => (
+          <PassageView key={i} run={run} passage={passage} going={call.state === 'running'} />
+        ))}
       {approvals.map((approval, i) => (
         <ApprovalView key={i} approval={approval} />
       ))}

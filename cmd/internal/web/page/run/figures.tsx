@@ -26,9 +26,10 @@ export const Figure = ({ name, used, cap, write, estimated, notes }: FigureProps
 )
 
 export function Figures({ run }: { run: Run }) {
-  const { calls, usage, saved, limits, attempt, cacheHits, keptTurns } = run
+  const { calls, usage, saved, limits, attempt, cacheHits, keptTurns, projection } = run
   const elapsed = useNow(run) - run.startedAt
   const reused = `${number(calls.reused)} reused${cacheHits ? `, ${number(cacheHits)} from the cache` : ''}`
+  const costNote = saved.costUsd ? `${billed(saved)} saved by reuse` : 'over all attempts'
   return (
     <div class="figures">
       {/* The cap also counts the calls of earlier attempts, which this figure does not. */}
@@ -45,7 +46,7 @@ export function Figures({ run }: { run: Run }) {
         cap={limits.cost}
         write={cost}
         estimated={usage.estimated}
-        notes={[saved.costUsd ? `${billed(saved)} saved by reuse` : 'over all attempts']}
+        notes={[projection?.costUsd ? `about ${cost(projection.costUsd)} projected` : costNote]}
       />
       <Figure
         name="Tokens"
@@ -53,7 +54,10 @@ export function Figures({ run }: { run: Run }) {
         cap={limits.tokens}
         write={number}
         estimated={usage.estimated}
-        notes={[`${number(usage.outputTokens)} output`, keptTurns && `${count(keptTurns, 'turn')} kept`]}
+        notes={[
+          projection ? `about ${number(projection.tokens)} projected` : `${number(usage.outputTokens)} output`,
+          keptTurns && `${count(keptTurns, 'turn')} kept`,
+        ]}
       />
       <Figure name="Time" used={elapsed} cap={limits.timeout} write={duration} notes={['this attempt']} />
     </div>

@@ -25,6 +25,7 @@ import { Questions } from './questions.tsx'
 import { Spending } from './spending.tsx'
 import { type Run, useRun } from './state.ts'
 import { Timeline } from './timeline.tsx'
+import { Wasted } from './waste.tsx'
 
 /** Stop and Resume each have a place of their own, so a click that is meant for one never lands on the other. */
 function Header({ run }: { run: Run }) {
@@ -101,6 +102,11 @@ function Body({ run, call }: { run: Run; call: number }) {
         run.error && run.status !== 'waiting' && <Ending run={run} />
       )}
       <Figures run={run} />
+      {run.projection?.warning && (
+        <p class="card notice" id="projection" role="status">
+          {run.projection.warning}
+        </p>
+      )}
       {run.batches && <Batches run={run} batches={run.batches} />}
       {run.status !== 'running' && run.failures.length > 0 && <Failures run={run} />}
       <Guards run={run} />
@@ -116,6 +122,7 @@ function Body({ run, call }: { run: Run; call: number }) {
         <Flow graph={run.graph} picked={picked} onPick={pick} />
       </Card>
       <Timeline run={run} node={node} open={call} />
+      {run.waste && <Wasted waste={run.waste} />}
       <Spending run={run} />
       {run.log.length > 0 && <Log lines={run.log} />}
       {run.args !== null && (

@@ -8,7 +8,7 @@ const signedNumber = /^[-+](\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?%?$/
 
 function field(cell: unknown) {
   const text = textOf(cell)
-  const safe = formula.test(text) && !signedNumber.test(text) ? `'${text}` : text
+  const safe = formula.test(text) && text !== '-' && !signedNumber.test(text) ? `'${text}` : text
   // Where the separator is a semicolon or a tab, what follows one would be a cell of its own.
   return /[",;\t\r\n]|^\s|\s$/.test(safe) ? `"${safe.replaceAll('"', '""')}"` : safe
 }
