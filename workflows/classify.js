@@ -13,6 +13,7 @@ export const meta = {
     schema: { type: 'string', description: 'In place of labels, a file with the JSON Schema of an answer' },
     columns: { type: 'array', description: 'The columns that the model sees; all by default' },
     column: { type: 'string', description: "The name of the answer's column, or the start of the names of its fields' columns" },
+    encoding: { type: 'string', description: "The input's, if it is not UTF-8: euc-kr, shift_jis, windows-1252" },
     limit: { type: 'number', description: 'Try only the first rows' },
     cheap: { type: 'string', description: "A model to answer first. The run's model then answers only where that one is unsure" },
     agreement: { type: 'number', default: 0.95, description: "With cheap, the share of answers that must be the run's model's" },
@@ -55,6 +56,17 @@ async function readSchema() {
   } catch (/** @type {any} */ error) {
     fail(`${args.schema} is not JSON: ${error.message}`)
   }
+}
+
+async function readInput() {
+  const table = await fs.readRows(args.input, { columns: args.columns, encoding: args.encoding }).catch(error => {
+    if (error.kind !== 'encoding') throw error
+    fail(
+      `${args.input} is not ${args.encoding ?? 'UTF-8'} text: save it as "CSV UTF-8", or name its encoding, as in encoding=euc-kr`,
+    )
+  })
+  if (!table.length) fail(`${args.input} has no rows`)
+  return table
 }
 
 /**
@@ -193,8 +205,7 @@ function countLabels(answers) {
 export default async function classify() {
   checkArguments()
   const schema = await readSchema()
-  const table = await fs.readRows(args.input, { columns: args.columns })
-  if (!table.length) fail(`${args.input} has no rows`)
+  const table = await readInput()
   const columns = answerColumns(schema, table.columns)
   // This fails now for a place that cannot be written to.
   await fs.exists(args.output)
@@ -225,5 +236,12 @@ export default async function classify() {
     )
   }
   const unanswered = answers.filter(answer => answer === null).length
-  return { output: args.output, rows: rows.length, unanswered, counts: args.labels && countLabels(answers), ...report }
+  return {
+    ok: !unanswered,
+    output: args.output,
+    rows: rows.length,
+    unanswered,
+    counts: args.labels && countLabels(answers),
+    ...report,
+  }
 }

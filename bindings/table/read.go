@@ -72,7 +72,8 @@ type Row struct {
 }
 
 // Read reads CSV or TSV, whose first row names the columns. It skips blank rows. An error names the row.
-func Read(text string, format Format) (Table, error) {
+// lossy says that the text was decoded without a check, so that U+FFFD and NUL are signs of another encoding.
+func Read(text string, format Format, lossy bool) (Table, error) {
 	text, separator, err := findSeparator(withLF(text), format.Separator())
 	if err != nil {
 		return Table{}, err
@@ -94,7 +95,7 @@ func Read(text string, format Format) (Table, error) {
 	}
 	header = slices.Clone(header)
 	for i, row := range rows {
-		if slices.ContainsFunc(row.Cells, func(cell string) bool { return strings.ContainsAny(cell, "\uFFFD\x00") }) {
+		if lossy && slices.ContainsFunc(row.Cells, func(cell string) bool { return strings.ContainsAny(cell, "\uFFFD\x00") }) {
 			return Table{}, fmt.Errorf(`row %d has text that is not UTF-8; save the file as "CSV UTF-8"`, row.Number)
 		}
 		if i == 0 {

@@ -8,7 +8,7 @@ import (
 )
 
 func TestReadKeepsWhatIsInQuotesAndNumbersRows(t *testing.T) {
-	got, err := Read("\r\n a ,,\"b\r\nc\",\r\n\"  x \",, y ,\r\n,,,\r\n\"1\r\n2\",,\r\n3,,4", CSV)
+	got, err := Read("\r\n a ,,\"b\r\nc\",\r\n\"  x \",, y ,\r\n,,,\r\n\"1\r\n2\",,\r\n3,,4", CSV, false)
 	const want = `{{2 ["a" "b\nc"]} [{3 ["  x " "y"]} {5 ["1\n2" ""]} {6 ["3" "4"]}]}`
 	rows := make([]string, len(got.Rows))
 	for i, row := range got.Rows {
@@ -20,7 +20,7 @@ func TestReadKeepsWhatIsInQuotesAndNumbersRows(t *testing.T) {
 }
 
 func TestATabDividesTSVWhateverItsNamesHold(t *testing.T) {
-	got, err := Read("Amount, EUR\tnote\n1,5\tx\n", TSV)
+	got, err := Read("Amount, EUR\tnote\n1,5\tx\n", TSV, false)
 	if err != nil || !slices.Equal(got.Rows[0].Cells, []string{"1,5", "x"}) {
 		t.Errorf("got %v, %v", got, err)
 	}
@@ -34,7 +34,7 @@ func TestWrittenCellsAreNoFormulasAndReadBackWhole(t *testing.T) {
 			var out strings.Builder
 			AppendRow(&out, []string{"cell", "n"}, format.Separator())
 			AppendRow(&out, []string{cell, "1"}, format.Separator())
-			read, err := Read(out.String(), format)
+			read, err := Read(out.String(), format, false)
 			if err != nil {
 				t.Fatalf("%q: %v", cell, err)
 			}

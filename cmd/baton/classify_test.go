@@ -169,9 +169,11 @@ func TestClassifyRefusesBadInputBeforePaying(t *testing.T) {
 	p.Write("in.csv", "id,text\n1,a\n\n2,"+strings.Repeat("long ", 1000))
 	p.Write("doubled.csv", "id,Label\n1,a\n")
 	p.Write("short.csv", "id,text\n1\n")
+	p.Write("korean.csv", "text\n\xc7\xd1\n")
 	p.Write("private.csv", "id\n1\n")
 	for words, want := range map[string]string{
 		"input=doubled.csv":                 "column=predicted",
+		"input=korean.csv":                  "encoding=euc-kr",
 		"input=short.csv":                   "row 2",
 		"input=private.csv":                 "Read(private.csv)",
 		"columns=txet":                      `row 1 has no column "txet"`,

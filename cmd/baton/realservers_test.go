@@ -51,6 +51,7 @@ func TestRealServers(t *testing.T) {
 			}
 			t.Run("a schema", server.testSchema)
 			t.Run("check --live", server.testLiveCheck)
+			t.Run("many items", server.testMap)
 			t.Run("a full window", server.testFullWindow)
 			// It is slow, so it gets the one server that would cut a long conversation in silence.
 			if server.name == "Ollama" {

@@ -49,6 +49,22 @@ func TestReadRowsNamesTheRowThatIsWrong(t *testing.T) {
 	}
 }
 
+func TestReadRowsNamesARowThatMayNotBeData(t *testing.T) {
+	t.Parallel()
+	p := clitest.New(t)
+	p.Workflow("w", `return (await fs.readRows('a.csv')).length`)
+	for text, want := range map[string]string{
+		"name,n\na,1\n합계,1\n":      "row 3 is read as data, but looks like totals",
+		"name,n\n,kg\na,1.5\n":     "row 2 is read as data, but has words above numbers",
+		"Tickets\n\ntext\nfirst\n": `row 1, "Tickets", is read as the name of the only column`,
+	} {
+		p.Write("a.csv", text)
+		p.Run("run", "w", "--quiet").Returns("2").Says(want)
+	}
+	p.Write("a.csv", "name,n\na,n/a\nTotal recall \uFFFD,1\n")
+	wantEqual(t, "notices", p.Run("run", "w", "--quiet").Returns("2").Stderr, "")
+}
+
 func TestRowsActAsObjects(t *testing.T) {
 	t.Parallel()
 	p := clitest.New(t)

@@ -43,6 +43,7 @@ type parsed struct {
 	// Skips gives the rows' numbers in the file: for each one that does not follow the row before, its place and its number.
 	Skips     [][2]int `json:"skips"`
 	Separator string   `json:"separator,omitempty"`
+	Doubts    []string `json:"doubts,omitempty"`
 
 	block       []byte
 	count, last int
@@ -92,7 +93,7 @@ func parse(input json.RawMessage) (any, error) {
 }
 
 func (p *parsed) addTable(text string, format table.Format, required []string) error {
-	t, err := table.Read(text, format)
+	t, err := table.Read(text, format, false)
 	if err != nil {
 		return err
 	}
@@ -107,6 +108,7 @@ func (p *parsed) addTable(text string, format table.Format, required []string) e
 		p.Columns[at] = name
 	}
 	p.Separator = string(t.Separator)
+	p.Doubts = doubtsAbout(t)
 	var object []byte
 	for _, row := range t.Rows {
 		// With one column, a value may well be the same word as its name.

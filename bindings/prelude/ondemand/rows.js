@@ -53,11 +53,12 @@ provided.read = async (path, options) => {
   checkColumns(owner, options?.columns)
   const site = host.site()
   const isTable = apply(owner, site, 'rowsKind', path) === 'table'
-  const { columns, blocks, skips, separator } = apply(owner, site, 'parseRows', {
+  const { columns, blocks, skips, separator, doubts } = apply(owner, site, 'parseRows', {
     path,
     columns: options?.columns,
     text: await host.call('fs.read', { path, options: { encoding: options?.encoding } }),
   })
+  for (const doubt of doubts ?? []) host.log('notice', `${path}: ${doubt}`)
   /** @type {object[]} */
   const rows = []
   while (blocks.length) rows.push(...host.compact(blocks.shift()))

@@ -17,7 +17,7 @@ var tableStart = regexp.MustCompile(`^\s*[^\s\[{][^\n]*[\t,;]`)
 
 // parseTable reads a spreadsheet's export: the first row names the columns, and each other row is a case.
 func parseTable(text string, format table.Format) ([]Case, error) {
-	t, err := table.Read(text, format)
+	t, err := table.Read(text, format, true)
 	if err != nil {
 		return nil, err
 	}

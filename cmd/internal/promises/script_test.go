@@ -19,6 +19,8 @@ import (
 var kinds = []struct{ name, body string }{
 	{"agent", `return agent($TASK + 'DO read:$INPUT END', { $BATCH })`},
 	{"fan-out", `return (await Promise.all([1, 2, 3, 4].map(n => agent($TASK + n, { $BATCH })))).join('')`},
+	{"map", `const items = [text + 'a', await fs.read('$INPUT'), 'only alone', await fs.read('in1') + 'b', 'c']
+      return (await agent.map(items, $TASK, { pack: 3, $BATCH })).join('')`},
 	{"session", `const chat = session({ $BATCH })
       await chat($TASK + 'DO read:$INPUT END')
       return chat('DO read:in1 END')`},

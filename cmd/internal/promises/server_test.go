@@ -111,6 +111,18 @@ func (s *server) reply(r llmtest.Request) llmtest.Reply {
 	// Nobody can count the output of a request that a kill cut off, so it is billed next to nothing.
 	reply := llmtest.Reply{InputTokens: tokensOf(r) - 1, OutputTokens: 1}
 
+	// An item's answer has nothing of the others in its pack, which depend on what was reused.
+	if items := r.Items(); items != nil {
+		task, _, _ := strings.Cut(r.Prompt, "<items")
+		reply.Text = r.AnswerEach(func(item llmtest.Item) string {
+			if item.Text == "only alone" && len(items) > 1 {
+				return ""
+			}
+			return `"` + strings.Join(slices.Compact(slices.Sorted(slices.Values(tokenPattern.FindAllString(task+item.Text, -1)))), "") + `"`
+		}).Text
+		return reply
+	}
+
 	var words []string
 	tasks := taskPattern.FindAllStringSubmatch(body, -1)
 	if file, isDelegate := strings.CutPrefix(r.Prompt, "Please read "); isDelegate {
