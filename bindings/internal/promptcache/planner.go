@@ -252,12 +252,11 @@ func (r Request) patience(read, awaited int) time.Duration {
 		readPerByte = 25 * time.Microsecond
 	)
 	prefix := r.Prefixes[awaited]
-	known := 0
+	saving := prefix.Size
 	if read >= 0 {
-		known = r.Prefixes[read].Size
+		saving -= r.Prefixes[read].Size
 	}
-	saving := prefix.Size - known
-	if prefix.Size-max(known, min(r.ToolSize, usualTools)) < worthAlone && saving*prefix.Waiting < worthTogether {
+	if prefix.Size-min(r.ToolSize, usualTools) < worthAlone && saving*prefix.Waiting < worthTogether {
 		return 0
 	}
 	return max(min(time.Duration(saving)*time.Millisecond, usualLimit), min(time.Duration(saving)*readPerByte, longest))

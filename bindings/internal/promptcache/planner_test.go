@@ -142,6 +142,16 @@ func TestTheWaitFitsTheSaving(t *testing.T) {
 	}
 }
 
+func TestARoleIsWrittenOnceAfterTheInstructions(t *testing.T) {
+	p := newPlanner()
+	call := func(role, task string) Request {
+		return request(block{"instructions", 20_000, 5}, block{role, 1000, 2}, block{task, 100, 0})
+	}
+	send(t, p, start, call("writer", "a"), 0, 1)
+	wantMarks(t, p.Plan(start, call("editor", "b")), 0, 1)
+	wantWait(t, p.Plan(start, call("editor", "c")), time.Second)
+}
+
 func TestARepeatedPrefixIsMarkedWhileTheCacheWouldHaveKeptIt(t *testing.T) {
 	p := newPlanner()
 	send(t, p, start, question("a", 0))
