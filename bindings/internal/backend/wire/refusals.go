@@ -30,7 +30,7 @@ var refusals = []refusal{
 		// A quota for the day is empty until tomorrow, although Gemini suggests a wait of seconds.
 		`|perday|models-per-day|too many tokens per day`},
 	{cause: llm.UnknownModel, says: `supported on this route|on-demand throughput isn.t supported|does not support the .\S*/(responses|completions|messages). api` +
-		`|not supported (with|by|for) (the )?responses api|operationnotsupported|unknownoperation|is not enabled for this account`},
+		`|model (\S+ )?(is )?not supported (with|by|for) (the )?responses api|operationnotsupported|unknownoperation|is not enabled for this account`},
 	{cause: llm.BadKey, parameter: llm.Route, says: `not authorized to perform: bedrock`},
 	{parameter: llm.Streaming, says: `verified to stream|tool use in streaming mode|(does not|doesn.t) support streaming|unsupported for streaming|.stream. does not support`},
 	{parameter: llm.CacheMarks, says: `did not allow prompt caching|cachepoint`},

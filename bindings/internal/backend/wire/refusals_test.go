@@ -97,6 +97,8 @@ func TestRefusals(t *testing.T) {
 		{400, says("The encrypted content for item rs_1 could not be verified."), llm.BadRequest, llm.SignedReasoning},
 		{400, says("Corrupted thought signature."), llm.BadRequest, llm.SignedReasoning},
 		{400, says("Prompt exceeds max length"), llm.Overflow, ""},
+		{400, says("Model not supported with Responses API"), llm.UnknownModel, ""},
+		{400, says("temperature is not supported with the Responses API"), llm.BadRequest, llm.Temperature},
 		{400, says("Something else"), llm.BadRequest, ""},
 	} {
 		if got := refuse(test.status, test.body); got.Cause != test.cause || got.Parameter != test.parameter {
