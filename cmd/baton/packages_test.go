@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -103,6 +104,20 @@ return [
 	p.Run("run", "w").Returns(want)
 	p.Run("resume", "last").Returns(want)
 	wantEqual(t, "requests", len(p.Server.Requests()), 9)
+}
+
+func TestALibraryJudgesTheAnswersOfAMap(t *testing.T) {
+	p := withModel(t, `import { z } from 'zod'
+return agent.map(['one', 'two'], 'Sort it.', { schema: z.enum(['bug', 'other']).catch('other') })`, func(r modelRequest) modelReply {
+		var answers []string
+		for _, line := range regexp.MustCompile(`(?m)^\W*(\w+)\W+(one|two)\W*$`).FindAllStringSubmatch(r.Prompt, -1) {
+			answers = append(answers, `"`+line[1]+`":"`+map[string]string{"one": "bug", "two": "crash"}[line[2]]+`"`)
+		}
+		return modelReply{Text: "{" + strings.Join(answers, ",") + "}"}
+	})
+	linkPackages(p)
+	p.Run("run", "w").Returns(`["bug","other"]`)
+	wantEqual(t, "requests", len(p.Server.Requests()), 1)
 }
 
 func TestAPackagesBuildForWorkersIsTaken(t *testing.T) {

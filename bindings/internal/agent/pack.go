@@ -48,6 +48,8 @@ type pack struct {
 	items []packItem
 	// schema is that of one answer, or nil for text.
 	schema *schema.Schema
+	// byLibrary leaves an answer that fails the schema to the script's library.
+	byLibrary bool
 	// alone says that the pack has one item, which cannot be asked for in a smaller one. So it gets corrections, and can fail.
 	alone bool
 	title string
@@ -165,7 +167,11 @@ func (p *pack) acceptOne(given []string) (json.RawMessage, error) {
 	case !gjson.Valid(given[0]):
 		return nil, errors.New("it is not valid JSON")
 	case p.schema != nil:
-		return p.accepted.Get(answer.Raw, func() (json.RawMessage, error) { return p.schema.FromValue(answer) })
+		value, err := p.accepted.Get(answer.Raw, func() (json.RawMessage, error) { return p.schema.FromValue(answer) })
+		if mismatch, ok := errors.AsType[*schema.Mismatch](err); ok && p.byLibrary {
+			return mismatch.Value, nil
+		}
+		return value, err
 	case answer.Type == gjson.String:
 		return json.RawMessage(answer.Raw), nil
 	case answer.Type == gjson.Number || answer.IsBool():

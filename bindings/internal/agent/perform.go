@@ -88,6 +88,7 @@ func (s *Service) newJob(host effect.Host, request effect.Request) (j *job, err 
 	}
 	if len(j.Items) > 0 {
 		j.format = format{pack: newPack(j.Items, j.tuning.Pack, j.format.schema)}
+		j.format.pack.byLibrary = j.ByLibrary
 	}
 	// The request may come from a machine that allows more than this one.
 	j.Tools = slices.DeleteFunc(j.Tools, func(name string) bool {

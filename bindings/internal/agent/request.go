@@ -57,6 +57,8 @@ type chain struct {
 	Functions []function `json:"functions,omitempty"`
 	Check     bool       `json:"check,omitempty"`
 	Session   bool       `json:"session,omitempty"`
+	// ByLibrary says that a schema library judges a pack's answers. It is in the key, since one may fail the JSON Schema.
+	ByLibrary bool `json:"byLibrary,omitempty"`
 	// Follows is the ID of the [Part] that the conversation goes on from. Fork tells the forks of a session apart.
 	Follows string `json:"follows,omitempty"`
 	Fork    string `json:"fork,omitempty"`
@@ -152,6 +154,7 @@ func (s *spec) each(visit func(name string, field any, set bool)) {
 	visit("verdicts", &s.Verdicts, len(s.Verdicts) > 0)
 	visit("functions", &s.Functions, len(s.Functions) > 0)
 	visit("check", &s.Check, s.Check)
+	visit("byLibrary", &s.ByLibrary, s.ByLibrary)
 	visit("session", &s.Session, s.Session)
 	visit("follows", &s.Follows, s.Follows != "")
 	visit("fork", &s.Fork, s.Fork != "")

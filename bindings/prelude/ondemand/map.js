@@ -103,6 +103,7 @@ function newJob(items, prompt, given, role) {
     if (onError === 'null') host.absorb(error, title(places[0]))
     else for (const place of places) answers[place] = onError(error, list[place], place) ?? null
   }
+  if (call.parse) call.input.$chain = { byLibrary: true }
   // The script may change its own objects while the packs wait.
   const options = host.apply('toJSON', { ...call.input, tools: [] }).slice(1, -1)
   return { call, options, most: pack, items: list, texts, answers, title, fail, onUsage }
@@ -309,7 +310,7 @@ async function correctAlone(job, place, id, note) {
     check: (/** @type {any} */ answers) => judge(job, place, answers[id]),
   }
   try {
-    await host.functions.run(call, {}, () => report(job, host.usage(), 0, 1))
+    await host.functions.run(call, job.call.input.$chain ?? {}, () => report(job, host.usage(), 0, 1))
   } catch (error) {
     job.fail(error, [place])
   }
