@@ -11,7 +11,8 @@ import (
 
 func TestAQuestionTakesOneAnswerAndRecordsWhoGaveIt(t *testing.T) {
 	p := withModel(t, `return ask('Ship?', { options: ['yes', 'no'] })`, clitest.Echo)
-	p.Run("run", "w").Exits(4)
+	id := p.Run("run", "w", "--json").Exits(4).Outcome().Run
+	wantEqual(t, "the journal has a deadline", strings.Contains(p.Read(".baton/runs/"+id+"/journal.jsonl"), "deadline"), false)
 	var rivals []*clitest.Process
 	for i := range 6 {
 		rivals = append(rivals, p.Start("answer", "last", "q1", []string{"yes", "no"}[i%2], "--by", fmt.Sprint("person ", i)))

@@ -71,13 +71,15 @@ type Stop struct {
 	Message string `json:"message"`
 	// RetryAt, if not zero, is when a provider has said that it takes requests again.
 	RetryAt time.Time `json:"retryAt,omitzero"`
+	// Budget says that a [KindLimit] is the project's budget, which no cap of the run's can raise.
+	Budget bool `json:"budget,omitempty"`
 }
 
 func (s *Stop) Error() string { return s.Message }
 
 // Problem returns the stop as an outcome reports it.
 func (s *Stop) Problem() *Problem {
-	return &Problem{Kind: s.Kind, Message: s.Message, RetryAt: s.RetryAt}
+	return &Problem{Kind: s.Kind, Message: s.Message, RetryAt: s.RetryAt, Budget: s.Budget}
 }
 
 // Stopf returns a stop of the given kind.
@@ -112,8 +114,9 @@ type Problem struct {
 	Source string `json:"source,omitempty"`
 	// Callers are the places in the script that led to Position, the nearest first, one on each line.
 	Callers string `json:"callers,omitempty"`
-	// RetryAt is that of a [Stop].
+	// RetryAt and Budget are those of a [Stop].
 	RetryAt time.Time `json:"retryAt,omitzero"`
+	Budget  bool      `json:"budget,omitempty"`
 }
 
 func (p *Problem) Error() string {

@@ -229,6 +229,11 @@ type Outcome struct {
 	Batches []Batch `json:"batches,omitempty"`
 }
 
+// AtCap reports whether the attempt stopped at a cap that a resume can raise.
+func (o Outcome) AtCap() bool {
+	return o.Status == Stopped && o.Error != nil && o.Error.Kind == KindLimit && !o.Error.Budget
+}
+
 // GoesOnAt returns when a resume would get further with nobody's help: at the first deadline of a run that waits, or
 // at the end of a provider's limit. Otherwise it is zero.
 func (o Outcome) GoesOnAt() (at time.Time) {

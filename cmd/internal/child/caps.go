@@ -93,7 +93,7 @@ func (r *Runner) capsToResume(project *config.Project, run *view.Run, stored, as
 	}
 	most, unflagged := r.ceilingOver(limits), limits.Lower(declared)
 	own := heldTo(r.Settings.Caps, unflagged)
-	atCap := run.Outcome != nil && run.Outcome.Status == effect.Stopped && run.Outcome.Error.Kind == effect.KindLimit
+	atCap := run.Outcome != nil && run.Outcome.AtCap()
 	return runtime.Caps{
 			Calls:   cmp.Or(asked.Calls, within(stored.Calls, own.Calls, cmp.Or(unflagged.Calls, runtime.DefaultMaxCalls), most.Calls, atCap)),
 			Tokens:  cmp.Or(asked.Tokens, within(stored.Tokens, own.Tokens, unflagged.Tokens, most.Tokens, atCap)),

@@ -121,7 +121,7 @@ func (b *batch) endsAll(ctx context.Context, workflow *runtime.Workflow, outcome
 	if outcome.Status != effect.Stopped {
 		return outcome.Status == effect.Interrupted
 	}
-	if outcome.Error.Kind == effect.KindLimit && !b.pool.UsedUp() {
+	if outcome.AtCap() && !b.pool.UsedUp() {
 		return ctx.Err() != nil || workflow.Meta.Limits == effect.Limits{}
 	}
 	b.mu.Lock()

@@ -70,7 +70,7 @@ func (s *server) explain(outcome effect.Outcome) string {
 			fmt.Fprintf(&out, "\n%sRecord the answer with: %s answer %s %s TEXT\n", progress.Question(question), s.command, outcome.Run, question.ID)
 		}
 		fmt.Fprintf(&out, "\nPut this to the user; do not answer it yourself. Once the answer is recorded, %s.", resume)
-	case outcome.Status == effect.Stopped && outcome.Error.Kind == effect.KindLimit:
+	case outcome.AtCap():
 		fmt.Fprintf(&out, "What has finished is kept. Only the user can raise a cap: ask them to run `%s resume %s` with a higher one, then %s for the result.", s.command, outcome.Run, resume)
 	case outcome.Status == effect.Incomplete:
 		fmt.Fprintf(&out, "The result below has null in place of what failed. To retry only that, %s.", resume)

@@ -83,13 +83,25 @@ func appendLine(out *bytes.Buffer, object any) error {
 	return nil
 }
 
-// A storedEntry is an entry as it is encoded. The encoder knows no omitzero, and would give every line a site.
+// A storedEntry is an entry as it is encoded. The encoder knows no omitzero, and would give every line a site, and
+// every question and error a time.
 type storedEntry struct {
 	Entry
-	Site *effect.Position `json:"site,omitempty"`
+	Site     *effect.Position `json:"site,omitempty"`
+	Question json.RawMessage  `json:"question,omitempty"`
+	Outcome  json.RawMessage  `json:"outcome,omitempty"`
 }
 
-func (e *storedEntry) appendTo(out *bytes.Buffer) error {
+func (e *storedEntry) appendTo(out *bytes.Buffer) (err error) {
+	if e.Entry.Question != nil {
+		e.Question, err = effect.JSON(e.Entry.Question)
+	}
+	if e.Entry.Outcome != nil && err == nil {
+		e.Outcome, err = effect.JSON(e.Entry.Outcome)
+	}
+	if err != nil {
+		return err
+	}
 	if e.Entry.Site != (effect.Position{}) {
 		e.Site = &e.Entry.Site
 	}

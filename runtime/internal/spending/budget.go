@@ -161,18 +161,24 @@ func (s standing) left() float64 {
 
 func (s standing) free() float64 { return s.left() - s.held }
 
+// refusal names the month's budget if both are used up, since that lasts longer.
 func (s standing) refusal(now time.Time) error {
 	year, month, day := now.UTC().Date()
-	period, limit, gone, unsettled, renewed := "day", s.limits.Day, s.gone.Day, s.unsettled.Day, time.Date(year, month, day+1, 0, 0, 0, 0, time.UTC)
 	if s.limits.Month > 0 && s.gone.Month >= s.limits.Month-slack {
-		period, limit, gone, unsettled, renewed = "month", s.limits.Month, s.gone.Month, s.unsettled.Month, time.Date(year, month+1, 1, 0, 0, 0, 0, time.UTC)
+		return usedUp("month", s.limits.Month, s.gone.Month, s.unsettled.Month, time.Date(year, month+1, 1, 0, 0, 0, 0, time.UTC))
 	}
-	used := fmt.Sprintf("$%.4g is spent", gone-unsettled)
+	return usedUp("day", s.limits.Day, s.gone.Day, s.unsettled.Day, time.Date(year, month, day+1, 0, 0, 0, 0, time.UTC))
+}
+
+func usedUp(period string, limit, gone, unsettled float64, renewed time.Time) error {
+	used := fmt.Sprintf("$%g is spent", math.Round((gone-unsettled)*1e4)/1e4)
 	if unsettled > 0 {
-		used += fmt.Sprintf(", and $%.4g set aside for open batches and for requests that a kill cut off", unsettled)
+		used += fmt.Sprintf(", and $%g set aside for open batches and for requests that a kill cut off", math.Round(unsettled*1e4)/1e4)
 	}
-	return effect.Stopf(effect.KindLimit, "the project reached its budget of $%g for the %s (%s); resume the run from %s, or raise %[2]s under [budget] in baton.toml",
+	stop := effect.Stopf(effect.KindLimit, "the project reached its budget of $%g for the %s (%s); resume the run from %s, or raise %[2]s under [budget] in baton.toml",
 		limit, period, used, renewed.Format("2006-01-02 15:04 MST"))
+	stop.Budget = true
+	return stop
 }
 
 func (b *Budget) standing(all accounts) standing {

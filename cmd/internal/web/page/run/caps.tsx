@@ -8,7 +8,8 @@ import { Action, Card, Complaint } from '../parts.tsx'
 import type { Limits } from '../types.ts'
 import type { Run } from './state.ts'
 
-export const isAtCap = ({ status, error }: Run) => status === 'stopped' && error?.kind === 'limit'
+/** No cap of the run's can raise the project's budget. */
+export const isAtCap = ({ status, error }: Run) => status === 'stopped' && error?.kind === 'limit' && !('budget' in error)
 
 /** `unit` is how much of the cap a 1 in its field is. */
 const caps = [
