@@ -105,7 +105,7 @@ func TestABudgetCapsTheSumOfRuns(t *testing.T) {
 	p.Run("run", "w", "--dry-run").Exits(0)
 	p.Write("cases.jsonl", "{}\n")
 	p.Workflow("capped", `export const meta = { limits: { calls: 9 } }; return agent('c')`)
-	p.Run("eval", "capped", "--input", "cases.jsonl", "--model", "mock/m").Exits(3).Says("budget of $3")
+	p.Run("eval", "capped", "--input", "cases.jsonl", "--model", "mock/m", "--json").Exits(3).Prints("budget of $3", `"unfinished"`)
 	p.Run("run", "w", "--model", "mock/unpriced").Says("price")
 	wantEqual(t, "requests", len(p.Server.Requests()), 3)
 
