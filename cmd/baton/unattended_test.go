@@ -110,6 +110,8 @@ func TestServeGoesOnAfterAnAnswerADeadlineOrACrash(t *testing.T) {
 	p.Run("answer", id, "q2", "yes").Exits(0).Says("serve goes on")
 	wantEqual(t, "result", string(s.awaitStatus(id, effect.Done).Result), `["late","yes","https://baton.test/#/runs/`+id+`"]`)
 	chat.take()
+	p.Run("run", "w").Exits(4)
+	clitest.Contains(t, chat.take("waiting")[0].Text, "https://baton.test/#/runs/")
 }
 
 func TestARunGoesOnWhenAProvidersLimitIsOver(t *testing.T) {

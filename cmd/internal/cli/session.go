@@ -16,6 +16,7 @@ import (
 	"github.com/baton/baton/cmd/internal/notice"
 	"github.com/baton/baton/cmd/internal/progress"
 	"github.com/baton/baton/cmd/internal/tui"
+	"github.com/baton/baton/cmd/internal/unattended"
 	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/runtime/effect"
 )
@@ -172,8 +173,9 @@ func (s *session) load() (*runtime.Workflow, error) {
 		return workflow, err
 	}
 	s.project = project
-	s.herald.use(notice.Outbox{Project: project, Settings: s.settings})
-	s.options.URL = s.settings.PageOf(s.run.ID())
+	linked := unattended.WithServerURL(s.place, s.settings)
+	s.herald.use(notice.Outbox{Project: project, Settings: linked})
+	s.options.URL = linked.PageOf(s.run.ID())
 	s.engines, s.reuse, s.options.Caps = append(s.engines, engine), "", s.settings.Caps
 	s.settings.KeyModel = engine.Settings.KeyModel
 	s.options.Settings, err = effect.JSON(engine.Settings)

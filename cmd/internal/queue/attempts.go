@@ -116,6 +116,10 @@ func (q *Queue) save(e *entry) {
 
 func (q *Queue) perform(e *entry, job Job, attempt *Attempt) {
 	attempt.process, attempt.err = q.launch(job)
+	// The runner is busy only when it is shutting down. The job stays, so its caller must not be told to try again.
+	if refusal, refused := errors.AsType[*child.Refusal](attempt.err); refused && refusal.Reason == child.Busy {
+		attempt.err = ErrClosed
+	}
 	close(attempt.launched)
 	var outcome effect.Outcome
 	if attempt.err != nil {

@@ -102,6 +102,7 @@ func (s *Service) Start() error {
 	if err != nil {
 		return err
 	}
+	s.logError(s.publishURL())
 	s.lead = flock.New(filepath.Join(dir, "schedules.lock"))
 	s.scheduler = schedule.Scheduler{Path: filepath.Join(dir, "schedules.json"), Runs: scheduledRuns{s.Queue}}
 	s.tick()
@@ -128,6 +129,7 @@ func (s *Service) Close() {
 	s.stop()
 	s.Queue.Close()
 	s.loops.Wait()
+	s.withdrawURL()
 	_ = s.lead.Close()
 }
 
