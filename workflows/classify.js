@@ -207,7 +207,7 @@ export default async function classify() {
   const schema = await readSchema()
   const table = await readInput()
   const columns = answerColumns(schema, table.columns)
-  // This fails now for a place that cannot be written to.
+  // A path outside the workspace fails here, and not after the answers have been paid for.
   await fs.exists(args.output)
 
   const rows = table.slice(0, args.limit)
@@ -222,8 +222,8 @@ export default async function classify() {
   }
   const { answers, report } = await (args.cheap ? byCascade : byOneModel)(items, { schema, locate })
 
-  for (const [place, row] of rows.entries()) {
-    for (const [name, cellOf] of columns) row[name] = cellOf(answers[place])
+  for (const [name, cellOf] of columns) {
+    for (let place = 0; place < rows.length; place++) rows[place][name] = cellOf(answers[place])
   }
   const bothCSV = [args.input, args.output].every(file => /\.csv$/i.test(file))
   await fs.writeRows(args.output, rows, {
@@ -235,12 +235,12 @@ export default async function classify() {
       `${rows.length} of ${table.length} rows are done. To do the rest and keep these, run again without limit, and with --reuse last`,
     )
   }
-  const unanswered = answers.filter(answer => answer === null).length
+  const failed = items.filter((_, place) => answers[place] === null).map(locate)
   return {
-    ok: !unanswered,
+    ok: !failed.length,
     output: args.output,
     rows: rows.length,
-    unanswered,
+    failed,
     counts: args.labels && countLabels(answers),
     ...report,
   }

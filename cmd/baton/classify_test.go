@@ -15,14 +15,8 @@ import (
 )
 
 type classified struct {
-	Rows, Unanswered int
-	Counts           map[string]int
-	Agreement        struct {
-		Estimate float64
-		Interval [2]float64
-		Sample   int
-	}
-	Settled                struct{ Cheap, Model float64 }
+	Agreement              struct{ Interval [2]float64 }
+	Settled                struct{ Cheap float64 }
 	CostUsd, ModelAloneUsd float64
 }
 

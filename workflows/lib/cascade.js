@@ -72,23 +72,27 @@ function hash(text, seed) {
 }
 
 /**
- * Returns the places of a random sample. An item's lot comes from its content, so a later run with a few more items
- * draws nearly the same ones, and reuses their answers.
+ * Returns the places of a random sample. An item's lot comes from its content, or the two ends of a long one, so
+ * a later run with a few more items draws nearly the same ones, and reuses their answers.
  * @param {unknown[]} items
  * @param {number} size
  */
-function drawSample(items, size) {
+async function drawSample(items, size) {
   /** @type {Map<number, number>} */
   const copies = new Map()
-  const lots = items.map(item => {
-    const lot = hash(JSON.stringify(item), 0)
+  const lots = new Uint32Array(items.length)
+  for (let place = 0; place < items.length; place++) {
+    // A script may not compute for long without waiting.
+    if (place % 20_000 === 19_999) await new Promise(resolve => setTimeout(() => resolve(null), 0))
+    const text = JSON.stringify(items[place])
+    const lot = hash(text.length > 128 ? text.slice(0, 64) + text.slice(-64) : text, text.length)
     const earlier = copies.get(lot) ?? 0
     copies.set(lot, earlier + 1)
-    // Equal items must not all be drawn, or all be passed over, together.
-    return earlier ? hash(String(earlier), lot) : lot
-  })
-  const highest = Uint32Array.from(lots).sort()[size - 1]
-  return lots.map((_, place) => place).filter(place => lots[place] <= highest)
+    // Items with one lot must not all be drawn, or all be passed over, together.
+    lots[place] = earlier ? hash(String(earlier), lot) : lot
+  }
+  const highest = lots.slice().sort()[size - 1]
+  return items.map((_, place) => place).filter(place => lots[place] <= highest)
 }
 
 /**
@@ -123,7 +127,7 @@ function chooseThreshold(sample, agreement) {
  * @param {(a: Answer, b: Answer) => boolean} options.same
  */
 export async function cascade(items, { agreement, sample: size, cheap, strong, same }) {
-  const sample = drawSample(items, size)
+  const sample = await drawSample(items, size)
   const itemsAt = (/** @type {number[]} */ places) => places.map(place => items[place])
   const [guesses, truths] = await Promise.all([cheap(items), strong(itemsAt(sample), true)])
 
