@@ -56,7 +56,9 @@ func (h *herald) event(event effect.Event) {
 // tellOfQuestions is for a run whose other branches go on, perhaps for hours.
 func (h *herald) tellOfQuestions() {
 	h.mu.Lock()
-	isDue, history, id := h.timer != nil, h.outbox.Project.History(), h.attempt.Run
+	isDue := h.timer != nil
+	history := h.outbox.Project.History()
+	id := h.attempt.Run
 	h.timer = nil
 	h.mu.Unlock()
 	if !isDue {

@@ -197,7 +197,8 @@ func withoutNeeded(history runtime.History, runs []runtime.Summary, ids []string
 }
 
 func (f cleanFlags) remove(ctx context.Context, history runtime.History, ids []string, total int) error {
-	verb, list := "Deleted", func(id string) { fmt.Println(plain.Line(id, 100)) }
+	verb := "Deleted"
+	list := func(id string) { fmt.Println(plain.Line(id, 100)) }
 	if f.dryRun {
 		verb = "Would delete"
 		for _, id := range ids {

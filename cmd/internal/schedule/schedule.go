@@ -94,13 +94,13 @@ func (s Scheduler) Tick(now time.Time, schedules []Schedule) error {
 			continue
 		}
 		last, known := before[schedule.key]
-		next, err := progress{Since: now}, error(nil)
-		if known {
-			next, err = s.advance(now, schedule, last)
+		if !known {
+			last.Since = now
 		}
+		next, err := s.advance(now, schedule, last)
 		errs = append(errs, err)
 		after[schedule.key] = next
-		changed = changed || next != last
+		changed = changed || !known || next != last
 	}
 	if changed || len(after) != len(before) {
 		content, _ := json.Marshal(after) // Times of this era always encode.

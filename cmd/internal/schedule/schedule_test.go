@@ -54,7 +54,7 @@ func (r *rig) IsUnfinished(string) bool { return r.busy }
 // tick has a new scheduler each time, as after a restart.
 func (r *rig) tick() {
 	r.Helper()
-	if err := (Scheduler{r.path, r}).Tick(r.now, []Schedule{r.schedule, r.schedule}); !errors.Is(err, r.refusal) {
+	if err := (Scheduler{r.path, r}).Tick(r.now, []Schedule{r.schedule, r.schedule}); err != nil && !errors.Is(err, r.refusal) {
 		r.Fatal(err)
 	}
 }

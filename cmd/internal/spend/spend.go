@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/baton/baton/cmd/internal/config"
+	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/runtime/effect"
 	"github.com/baton/baton/runtime/fold"
 )
@@ -114,7 +115,7 @@ func Read(project *config.Project, query Query, now time.Time) (*Report, error) 
 		if spend.Day < report.Since {
 			continue
 		}
-		name := [...]string{spend.Workflow, spend.Model, spend.Day}[slices.Index(Groupings, by)]
+		name := nameOf(spend, by)
 		if sums[name] == nil {
 			sums[name] = &Sum{Name: name}
 			report.Rows = append(report.Rows, sums[name])
@@ -124,6 +125,16 @@ func Read(project *config.Project, query Query, now time.Time) (*Report, error) 
 	}
 	report.finish()
 	return report, nil
+}
+
+func nameOf(spend runtime.Spend, by string) string {
+	switch by {
+	case "model":
+		return spend.Model
+	case "day":
+		return spend.Day
+	}
+	return spend.Workflow
 }
 
 func (s *Sum) add(run string, spent, saved effect.Usage) {

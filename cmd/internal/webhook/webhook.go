@@ -66,9 +66,12 @@ func (w Webhook) Read(header http.Header, body []byte, now time.Time) (Delivery,
 	var err error
 	isGitHub := header.Get("X-Hub-Signature-256") != ""
 	if isGitHub {
-		id, event, err = header.Get("X-GitHub-Delivery"), header.Get("X-GitHub-Event"), w.checkGitHub(header, body)
+		id = header.Get("X-GitHub-Delivery")
+		event = header.Get("X-GitHub-Event")
+		err = w.checkGitHub(header, body)
 	} else {
-		id, err = header.Get("Webhook-Id"), w.checkStandard(header, body, now)
+		id = header.Get("Webhook-Id")
+		err = w.checkStandard(header, body, now)
 	}
 	if err != nil {
 		return Delivery{}, err
@@ -85,13 +88,8 @@ func (w Webhook) Read(header http.Header, body []byte, now time.Time) (Delivery,
 	if !isGitHub {
 		event = gjson.GetBytes(payload, "type").Str
 	}
-	args, err := Args(event, payload)
+	args, err := effect.JSON(map[string]any{"event": event, "payload": json.RawMessage(payload)})
 	return Delivery{ID: cmp.Or(id, effect.Hash(body)), Args: args}, err
-}
-
-// Args returns what a webhook's script gets.
-func Args(event string, payload json.RawMessage) (json.RawMessage, error) {
-	return effect.JSON(map[string]any{"event": event, "payload": payload})
 }
 
 var errSignature = errors.New("the signature is wrong; the sender must have the same secret")

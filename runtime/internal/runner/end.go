@@ -55,7 +55,8 @@ func (a *attempt) explainCap(problem *effect.Problem) {
 // providers state a wait of seconds for a limit that lasts all day.
 func (a *attempt) spaceRetries(problem *effect.Problem) {
 	const mostDoublings = 12
-	last, least := a.run.Last(), time.Second
+	last := a.run.Last()
+	least := time.Second
 	if query(a.run, func(s *core.State) effect.Usage { return s.Ledger().Spent }).Tokens() == last.Spent.Tokens() {
 		least <<= min(last.Number-1, mostDoublings)
 	}
