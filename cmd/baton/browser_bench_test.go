@@ -14,6 +14,23 @@ import (
 	"github.com/baton/baton/cmd/internal/clitest"
 )
 
+// metrics returns the browser's own figures for the page, by name. Times are in seconds.
+func (b *tab) metrics() map[string]float64 {
+	b.T.Helper()
+	if _, err := chromedp.Call(b.ctx, performance.Enable, performance.EnableParams{}); err != nil {
+		b.T.Fatal(err)
+	}
+	result, err := chromedp.Call(b.ctx, performance.GetMetrics, cdp.Empty{})
+	if err != nil {
+		b.T.Fatal(err)
+	}
+	byName := map[string]float64{}
+	for _, metric := range result.Metrics {
+		byName[metric.Name] = metric.Value
+	}
+	return byName
+}
+
 // BenchmarkBrowserFollows300Calls reports how long the page's main thread is busy while it follows a run of about
 // 26 seconds: by the clock, and in processor time.
 func BenchmarkBrowserFollows300Calls(bench *testing.B) {
@@ -29,21 +46,7 @@ func BenchmarkBrowserFollows300Calls(bench *testing.B) {
 	p.Workflow("w", `phase('Audit')
 await parallel(Array.from({ length: 300 }, (_, i) => async () => log(await agent('item ' + i + '.'.repeat(i % 3)))))`)
 	b := openPage(p, "--concurrency", "8")
-	if _, err := chromedp.Call(b.ctx, performance.Enable, performance.EnableParams{}); err != nil {
-		bench.Fatal(err)
-	}
-	seconds := func() map[string]float64 {
-		result, err := chromedp.Call(b.ctx, performance.GetMetrics, cdp.Empty{})
-		if err != nil {
-			bench.Fatal(err)
-		}
-		byName := map[string]float64{}
-		for _, metric := range result.Metrics {
-			byName[metric.Name] = metric.Value
-		}
-		return byName
-	}
-	before := seconds()
+	before := b.metrics()
 	for bench.Loop() {
 		run := b.outcome(202, "POST /api/runs", `{"workflow": "w"}`).Run
 		b.visit("runs/" + run)
@@ -53,7 +56,7 @@ await parallel(Array.from({ length: 300 }, (_, i) => async () => log(await agent
 		}
 		b.see("#status", "done")
 	}
-	after := seconds()
+	after := b.metrics()
 	for name, unit := range map[string]string{"TaskDuration": "busy-s/op", "ThreadTime": "cpu-s/op", "ScriptDuration": "script-s/op"} {
 		bench.ReportMetric((after[name]-before[name])/float64(bench.N), unit)
 	}
@@ -66,8 +69,8 @@ return { findings: Array.from({ length: %d }, (_, i) => ({
   severity: i %% 46 ? ['minor', 'major'][i %% 2] : 'critical', problem: problems[i %% 3] + ' (' + i * 7919 %% 20011 + ')',
 })) }`
 
-// BenchmarkBrowserTableOf20000Rows reports the slowest of each kind of step, from the event to the end of layout. Each
-// is made on a page that has just loaded, so that nothing is cached.
+// BenchmarkBrowserTableOf20000Rows reports the slowest of each kind of step, from the event to the end of layout, and
+// the most processor time of any. Each is made on a page that has just loaded, so that nothing is cached.
 func BenchmarkBrowserTableOf20000Rows(bench *testing.B) {
 	p := clitest.New(bench)
 	p.Workflow("w", fmt.Sprintf(findingsScript, 20_000))
@@ -87,6 +90,7 @@ func BenchmarkBrowserTableOf20000Rows(bench *testing.B) {
 		for _, step := range steps {
 			b.do(chromedp.Reload())
 			b.see(".pager", "20,000 rows")
+			began := b.metrics()["ThreadTime"]
 			elapsed := evaluate[float64](b, `(async (control, value) => {
 				const body = () => document.querySelector('.records tbody').textContent, before = body(), start = performance.now()
 				if (value) control.value = value
@@ -95,6 +99,7 @@ func BenchmarkBrowserTableOf20000Rows(bench *testing.B) {
 				document.body.getBoundingClientRect()
 				return performance.now() - start
 			})(document.querySelector(%q), %q)`, ".records "+step.selector, step.value)
+			slowest["cpu"] = max(slowest["cpu"], 1000*(b.metrics()["ThreadTime"]-began))
 			b.see(".pager", step.shows)
 			slowest[step.kind] = max(slowest[step.kind], elapsed)
 		}

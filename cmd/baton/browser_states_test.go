@@ -77,6 +77,24 @@ func TestBrowserShowsAnAnswerThatWasGivenElsewhere(t *testing.T) {
 	b.see(".answers", "Answered by night shift: no", "Answered by day shift: theirs", "Not answered in time, so it is: later")
 }
 
+func TestBrowserKeepsAnAnswerWhileTheServerIsFull(t *testing.T) {
+	held := newLatch()
+	p := withModel(inBrowser(t), `return ask('Ship?', { options: ['yes', 'no'] })`, held.holding("hold"))
+	p.Workflow("slow", `await agent('hold')`)
+	run := p.Run("run", "w", "--json").Outcome().Run
+	b := openPage(p, "--max-runs", "1")
+	b.outcome(202, "POST /api/runs", `{"workflow": "slow"}`)
+	b.visit("runs/" + run)
+	b.fill("#by", "day shift")
+	b.click(".question [value=no]")
+	b.see(".question", "Answered by day shift: no")
+	b.do(chromedp.Reload())
+	b.see(".question", "Answered by day shift: no", "yet to take it")
+	b.click(".question [value=yes]")
+	held.open()
+	b.see("#result", "no")
+}
+
 func TestBrowserMarksACallThatWasReplaced(t *testing.T) {
 	var refused atomic.Bool
 	p := withModel(inBrowser(t), `return agent('try', { label: 'try' })`, func(r modelRequest) modelReply {

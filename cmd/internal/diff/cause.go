@@ -58,17 +58,22 @@ func (c *comparison) causeOf(r rewrite) (cause, *edit) {
 		return suspected, shown
 	case fromAnswers:
 		return followed, nil
-	case slices.Contains(settings, r.Name) || !c.quotes[sideA].hasAny(r.by[sideA]) && !c.quotes[sideB].hasAny(r.by[sideB]):
+	case slices.Contains(settings, r.Name) || !c.hasOtherAnswers(r.by):
 		return outside, nil
 	}
 	return chance, nil
+}
+
+func (c *comparison) hasOtherAnswers(by [2]moment) bool {
+	return c.quotes[sideA].hasAny(by[sideA]) || c.quotes[sideB].hasAny(by[sideB])
 }
 
 func (c *comparison) editShownBy(texts [2][]token) *edit {
 	if len(c.edits) == 0 {
 		return nil
 	}
-	phrases := [2]map[phrase]int{phrasesOf(texts[sideA]), phrasesOf(texts[sideB])}
+	a, b := withoutSharedEnds(texts[sideA], texts[sideB])
+	phrases := [2]map[phrase]int{phrasesOf(a), phrasesOf(b)}
 	for i, e := range c.edits {
 		if e.isShownBy(phrases) {
 			return &c.edits[i]
@@ -80,6 +85,9 @@ func (c *comparison) editShownBy(texts [2][]token) *edit {
 // differInWordsOfAnswers reports whether two texts draw on answers that differ, and have no other word of their own.
 // That holds where a script has cut an answer up, or changed its letter case.
 func (c *comparison) differInWordsOfAnswers(texts [2][]token, by [2]moment) (drawn bool) {
+	if !c.hasOtherAnswers(by) {
+		return false
+	}
 	for side, tokens := range texts {
 		inOther := map[string]bool{}
 		for _, t := range texts[1-side] {

@@ -16,7 +16,8 @@ type token struct {
 }
 
 // tokensOf cuts a text up. Escapes are passed over, so that a text has the same tokens in a script, in JSON and as it is.
-func tokensOf(text string) (tokens []token) {
+func tokensOf(text string) []token {
+	tokens := make([]token, 0, len(text)/5)
 	for text != "" {
 		first, size := utf8.DecodeRuneInString(text)
 		switch {
@@ -24,7 +25,7 @@ func tokensOf(text string) (tokens []token) {
 			size = 2
 		case first == '\\' || unicode.IsSpace(first):
 		case continuesWord(first):
-			size = len(text) - len(strings.TrimLeftFunc(text, continuesWord))
+			size = wordLength(text)
 			tokens = append(tokens, token{text: text[:size], isWord: true})
 		default:
 			tokens = append(tokens, token{text: text[:size], isWord: unicode.IsLetter(first)})
@@ -32,6 +33,15 @@ func tokensOf(text string) (tokens []token) {
 		text = text[size:]
 	}
 	return tokens
+}
+
+func wordLength(text string) int {
+	for i, r := range text {
+		if (r < 'a' || r > 'z') && !continuesWord(r) {
+			return i
+		}
+	}
+	return len(text)
 }
 
 // continuesWord is false for Chinese, Japanese and Korean, which put no space after a name. Each of their letters is a word.
@@ -58,4 +68,17 @@ func phrasesOf(tokens []token) map[phrase]int {
 		}
 	}
 	return counts
+}
+
+// withoutSharedEnds leaves out what two texts start and end with, but for one token at each end, which a phrase may need.
+func withoutSharedEnds(a, b []token) (_, _ []token) {
+	for len(a) > 1 && len(b) > 1 && a[0] == b[0] && a[1] == b[1] {
+		a = a[1:]
+		b = b[1:]
+	}
+	for len(a) > 1 && len(b) > 1 && a[len(a)-1] == b[len(b)-1] && a[len(a)-2] == b[len(b)-2] {
+		a = a[:len(a)-1]
+		b = b[:len(b)-1]
+	}
+	return a, b
 }
