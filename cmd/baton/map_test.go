@@ -360,3 +360,12 @@ func TestMapUnderStandInsAndEval(t *testing.T) {
 	p.Run("eval", "w", "--input", "cases.jsonl", "--threshold", "1").Exits(0)
 	wantEqual(t, "requests", len(p.Server.Requests()), before)
 }
+
+func TestACodingAgentAnswersAPack(t *testing.T) {
+	forEachCodingAgent(t, func(t *testing.T, program codingAgent) {
+		// An item's name is the start of its ID, which comes from its content alone.
+		p := program.project(t, `return agent.map([1, 2], 'Double it.', { schema: { type: 'integer' } })`, llmtest.Reply{Text: `{"rvt": 4, "kty": 2}`})
+		p.Run("run", "w").Returns("[2,4]").Says("1 live")
+		clitest.Contains(t, string(p.Server.Requests()[0].Body), `kty|1\nrvt|2\n`)
+	})
+}
