@@ -84,3 +84,28 @@ func TestThePageForUsersOfLangGraph(t *testing.T) {
 	followPage(p, "from-langgraph.md")
 	clitest.Contains(t, p.Read("post.md"), "stand-in")
 }
+
+func TestTheJobInTheReadme(t *testing.T) {
+	blocks := exampleBlocks(t, "../README.md")
+	p := withModel(t, "[aliases]\nsmall = 'mock/m'", func(r modelRequest) modelReply {
+		return r.AnswerEach(func(item llmtest.Item) string {
+			if strings.Contains(item.Text, "?") {
+				return `"question"`
+			}
+			return `"bug"`
+		})
+	})
+	sorted := blocks["csv"][0]
+	tickets := regexp.MustCompile(`(?m),\w+$`).ReplaceAllString(sorted, "")
+	p.Write("tickets.csv", tickets)
+	p.Workflow("sort", blocks["js"][0])
+	command := strings.Replace(strings.TrimSpace(blocks["sh"][1]), "ollama/smollm2:1.7b", "small", 1)
+	typeIn(p, command).Exits(0)
+	wantEqual(t, "the table", p.Read("sorted.csv"), sorted)
+
+	p.Write("tickets.csv", tickets+"4,Can I pay by invoice?\n")
+	typeIn(p, command+" --reuse last").Exits(0)
+	requests := p.Server.Requests()
+	wantEqual(t, "requests", len(requests), 2)
+	wantEqual(t, "tickets paid for by the second run", len(requests[1].Items()), 1)
+}
