@@ -87,7 +87,7 @@ func TestThePageForUsersOfLangGraph(t *testing.T) {
 
 func TestTheJobInTheReadme(t *testing.T) {
 	blocks := exampleBlocks(t, "../README.md")
-	p := withModel(t, "[aliases]\nsmall = 'mock/m'", func(r modelRequest) modelReply {
+	p := withModel(t, "", func(r modelRequest) modelReply {
 		return r.AnswerEach(func(item llmtest.Item) string {
 			if strings.Contains(item.Text, "?") {
 				return `"question"`
@@ -99,7 +99,7 @@ func TestTheJobInTheReadme(t *testing.T) {
 	tickets := regexp.MustCompile(`(?m),\w+$`).ReplaceAllString(sorted, "")
 	p.Write("tickets.csv", tickets)
 	p.Workflow("sort", blocks["js"][0])
-	command := strings.Replace(strings.TrimSpace(blocks["sh"][1]), "ollama/smollm2:1.7b", "small", 1)
+	command := strings.Replace(strings.TrimSpace(blocks["sh"][1]), "ollama/smollm2:1.7b", "mock/m", 1)
 	typeIn(p, command).Exits(0)
 	wantEqual(t, "the table", p.Read("sorted.csv"), sorted)
 
