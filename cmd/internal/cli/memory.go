@@ -32,6 +32,9 @@ func setGrowth(percent uint64) {
 // roomFor returns the bytes of garbage that a heap may gather. Go would let it double, which a large run cannot afford.
 func roomFor(live uint64) uint64 {
 	const megabyte = 1 << 20
-	// A small heap gets more than Go gives.
-	return max(min(32*megabyte+live, 80*megabyte), live/4)
+	// A small heap gets more than Go gives. A middling one may double as far as this size, or its collections would
+	// take an ever larger share of the time.
+	const affordable = 320 * megabyte
+	doubling := min(live, affordable-min(live, affordable))
+	return max(min(32*megabyte+live, 80*megabyte), doubling, live/4)
 }
