@@ -59,7 +59,7 @@ func TestQueuedRunsOutlastTheServer(t *testing.T) {
 	wantEqual(t, "status", queued.Status, effect.Queued)
 	wantEqual(t, "the runs of repeats", start(202, "a").Run+start(202, "b").Run, going.Run+queued.Run)
 	s.send(409, "POST /api/runs", `{"workflow": "w"}`, "Idempotency-Key", "key of a")
-	s.send(400, "POST /api/runs", `{"workflow": "w", "args": {"nmae": 1}}`)
+	s.send(400, "POST /api/runs", `{"workflow": "w", "args": {"unknown": 1}}`)
 	s.send(409, "POST /api/runs/"+queued.Run+"/resume", "")
 	s.send(409, "GET /api/runs/"+queued.Run+"/graph", "")
 	wantEqual(t, "status", s.outcome(200, "POST /api/runs/"+cancelled.Run+"/cancel", "").Status, effect.Interrupted)

@@ -104,9 +104,10 @@ func TestAWebhookStartsOneRunForEachSignedDelivery(t *testing.T) {
 	wantEqual(t, "the run of a repeat", s.deliver(body, fromGitHub("1", body)), first)
 	standard := s.deliver(body, append(fromStandard("../2", body, time.Now()), "Host", "tunnel.test"))
 	clitest.Contains(t, string(s.ended(standard).Result), `"event":"opened"`)
+	clitest.Contains(t, string(s.ended(s.deliver("[]", fromStandard("4", "[]", time.Now()))).Result), `{"event":"","payload":[]}`)
 	form := "payload=" + url.QueryEscape(body)
 	clitest.Contains(t, string(s.ended(s.deliver(form, fromGitHub("3", form))).Result), body)
-	wantEqual(t, "runs", len(storedRuns(p)), 3)
+	wantEqual(t, "runs", len(storedRuns(p)), 4)
 
 	p.Run("clean", "--all").Exits(0)
 	wantEqual(t, "the run of a repeat after clean", s.deliver(body, fromGitHub("1", body)), first)

@@ -18,7 +18,7 @@ import (
 	"github.com/baton/baton/runtime/effect"
 )
 
-// Folder, in the project's state folder, holds all that its servers keep.
+// Folder is where, in a project's state folder, its servers keep their files.
 const Folder = "serve"
 
 // The folders in that.

@@ -13,7 +13,7 @@ import (
 func RemoveUnbegun(dir string) error {
 	path := filepath.Join(dir, fileName)
 	if _, err := os.Stat(path); err != nil {
-		return nil //nolint:nilerr // Creating the journal meets any other error.
+		return nil // Creating the journal meets any other error.
 	}
 	lock, err := Lock(dir)
 	if err != nil {
