@@ -3,6 +3,7 @@ package fold
 import (
 	"bytes"
 	"encoding/json"
+	"maps"
 
 	"github.com/baton/baton/runtime/effect"
 )
@@ -143,7 +144,10 @@ func (f *fanOut) end(event *effect.Event, isFirst bool) {
 func (t *Totals) FanOuts() (paid []effect.FanOut) {
 	for _, f := range t.fanOuts.all {
 		if f.Requests > 0 {
-			paid = append(paid, f.FanOut)
+			copied := f.FanOut
+			// A call that outlasts a reload goes on using tools.
+			copied.Used = maps.Clone(f.Used)
+			paid = append(paid, copied)
 		}
 	}
 	return paid
