@@ -186,7 +186,7 @@ func (t *trial) cache(ctx context.Context) Finding {
 	case !answered():
 		return t.failure(r, "check "+t.setting("context"))
 	}
-	return t.mendable("it reports no hit on a prefix that three calls share, so each is priced in full", "for Claude behind a gateway, try "+t.setting(`api = "anthropic"`))
+	return t.mendable("it reports no hit on a prefix that three calls share, so each is priced in full", "see that its server caches and says so; for Claude behind a gateway, try "+t.setting(`api = "anthropic"`))
 }
 
 func (t *trial) usage(context.Context) Finding {
