@@ -143,16 +143,16 @@ func (p *pack) accept(answers []namedAnswer) (value json.RawMessage, problems []
 	for _, answer := range answers {
 		given[answer.name] = append(given[answer.name], answer.json)
 	}
-	var members []string
 	for _, item := range p.items {
 		if answer, err := p.acceptOne(given[item.name]); err != nil {
 			problems = append(problems, fmt.Sprintf("the answer for %s: %v", item.name, err))
 		} else {
-			members = append(members, fmt.Sprintf("%q:%s", item.id, answer))
+			value = fmt.Appendf(value, ",%q:%s", item.id, answer)
 		}
 	}
-	if len(members) > 0 {
-		value = json.RawMessage("{" + strings.Join(members, ",") + "}")
+	if value != nil {
+		value[0] = '{'
+		value = append(value, '}')
 	}
 	return value, problems
 }

@@ -68,7 +68,7 @@ function newJob(items, prompt, given, role) {
   if (given != null && (typeof given !== 'object' || Array.isArray(given))) {
     throw new TypeError('agent.map: the third argument must be an object of options, such as { schema }')
   }
-  const { pack = defaultPack, onUsage, locate, onError = role.defaults?.onError ?? 'null', ...shared } = given ?? {}
+  const { pack = defaultPack, onUsage, locate, onError = role.defaults?.onError ?? 'null', ...common } = given ?? {}
   if (!Number.isInteger(pack) || pack < 1) throw new TypeError('agent.map: pack must be a whole number above 0')
   for (const [name, value] of Object.entries({ onUsage, locate })) {
     if (value != null && typeof value !== 'function') throw new TypeError(`agent.map: ${name} must be a function`)
@@ -76,7 +76,7 @@ function newJob(items, prompt, given, role) {
   if (onError !== 'null' && onError !== 'throw' && typeof onError !== 'function') {
     throw new TypeError("agent.map: onError must be 'null', 'throw' or a function")
   }
-  const call = host.agents.prepare(prompt, { ...shared, onError: 'throw' }, role)
+  const call = host.agents.prepare(prompt, { ...common, onError: 'throw' }, role)
   for (const [name, instead] of Object.entries(refused)) {
     const value = name === 'tools' && call.tools.length ? call.tools : call.input[name]
     if (value && value.length !== 0) throw new TypeError(`agent.map cannot have the option ${name}: ${instead}`)
@@ -84,7 +84,7 @@ function newJob(items, prompt, given, role) {
   call.naming.site = host.site(call.naming.site)
 
   const list = [...items]
-  const answers = list.map(() => /** @type {unknown} */ (null))
+  const answers = new Array(list.length).fill(null)
   /** @type {Job['title']} */
   const title = place =>
     String(locate?.(list[place], place) ?? host.rows?.locate(items, list[place]) ?? `row ${place + 1} (items[${place}])`)
@@ -144,10 +144,10 @@ function ask(job, places, order) {
   const planned = plan(job, places, order)
   if (!planned) return new Promise(() => {})
   return Promise.all(
-    planned.packs.map(pack => {
-      const within = pack.places.split(' ').map(Number)
-      const notes = order.notes && within.map(at => order.notes?.[at] ?? '')
-      return settle(job, { like: planned.like, ids: pack.ids, places: within.map(at => places[at] ?? -1), notes })
+    planned.packs.map(({ ids, places: within }) => {
+      const pick = (/** @type {any[]} */ list, /** @type {unknown} */ otherwise) =>
+        within.split(' ').map(at => list[+at] ?? otherwise)
+      return settle(job, { like: planned.like, ids, places: pick(places, -1), notes: order.notes && pick(order.notes, '') })
     }),
   )
 }
@@ -205,7 +205,7 @@ async function settle(job, pack) {
     } else {
       answered++
       if (check || parse) toJudge.push({ id, place, note: pack.notes?.[at], answer })
-      else job.answers[place] = answer
+      else job.answers[place] = shared(answer)
     }
   })
   report(job, usage, answered, unwanted ? answered / (answered + unwanted) : 1)
@@ -214,6 +214,19 @@ async function settle(job, pack) {
     missing.length && askAgain(job, missing, answered),
     toJudge.length && judgeAll(job, toJudge, '$standIn' in answers),
   ])
+}
+
+/** @type {Map<string, string>} */
+const labels = new Map()
+
+/**
+ * Returns one copy of a short text that many items may have as their answer.
+ * @param {unknown} answer
+ */
+function shared(answer) {
+  if (typeof answer !== 'string' || answer.length > 40) return answer
+  if (labels.size < 1000 && !labels.has(answer)) labels.set(answer, answer)
+  return labels.get(answer) ?? answer
 }
 
 /** @param {Wanted[]} items */
@@ -321,7 +334,8 @@ async function correctAlone(job, place, id, note) {
  * @param {Job} job
  */
 function unanswered({ texts }) {
-  return texts.map((_, place) => place).filter(place => texts[place] !== 'null')
+  const all = texts.map((_, place) => place)
+  return texts.includes('null') ? all.filter(place => texts[place] !== 'null') : all
 }
 
 /**

@@ -95,20 +95,29 @@ func (f *Finder) Recall(like effect.Request, ids []string, found []*effect.Pack)
 	for ; f.packs.runs < len(runs); f.packs.runs++ {
 		f.indexPacks(runs[f.packs.runs])
 	}
-	items := f.packs.family(like.Fields).items
-	for i, id := range ids {
-		if left := items[id]; found[i] == nil && len(left.packs) > 0 {
-			found[i] = takeFirstPack(&left.packs)
-			items[id] = left
-		}
-	}
+	f.packs.family(like.Fields).takeLeads(ids, found)
 	return slices.Contains(found, nil) && f.Reused != nil && !f.olderOpen && len(f.Own.Ledger.Attempt.AlsoReuse) > 0
 }
 
-func takeFirstPack(packs *[]*effect.Pack) *effect.Pack {
-	first := (*packs)[0]
-	*packs = (*packs)[1:]
-	return first
+func (f *family) takeLeads(ids []string, found []*effect.Pack) {
+	before := len(f.items)
+	for i, id := range ids {
+		left := f.items[id]
+		if found[i] != nil || len(left.packs) == 0 {
+			continue
+		}
+		found[i] = left.packs[0]
+		left.packs = left.packs[1:]
+		if len(left.packs) == 0 && !left.redone && !left.lookedUp {
+			delete(f.items, id)
+		} else {
+			f.items[id] = left
+		}
+	}
+	// A map keeps the room of what has been deleted, which here is tens of megabytes for the rest of a large run.
+	if len(f.items) < before/2 {
+		f.items = maps.Collect(maps.All(f.items))
+	}
 }
 
 // indexPacks puts a run's answers before its other packs, which would be paid for.
