@@ -160,10 +160,11 @@ const threeCalls = `return pipeline([1, 2, 3], n => agent('Hello ' + n))`
 
 func TestClaudeCodeAtItsLimit(t *testing.T) {
 	t.Parallel()
+	ends := time.Now().Add(time.Hour)
 	limit := func(claim string) llmtest.Reply {
 		const prefix = "Anthropic-Ratelimit-Unified-"
 		return llmtest.Reply{Status: 429, Header: http.Header{
-			prefix + "Status": {"rejected"}, prefix + "Representative-Claim": {claim}, prefix + "Reset": {fmt.Sprint(time.Now().Add(time.Hour).Unix())},
+			prefix + "Status": {"rejected"}, prefix + "Representative-Claim": {claim}, prefix + "Reset": {fmt.Sprint(ends.Unix())},
 		}}
 	}
 	for want, reply := range map[string]llmtest.Reply{
@@ -175,15 +176,16 @@ func TestClaudeCodeAtItsLimit(t *testing.T) {
 			p.Env = append(p.Env, "ANTHROPIC_API_KEY=", "CLAUDE_CODE_OAUTH_TOKEN=dummy-token-of-claude")
 			outcome := p.Run("run", "w", "--json", "--concurrency", "1").Exits(3).Says(want).Outcome()
 			wantEqual(t, "kind", outcome.Error.Kind, effect.KindQuota)
-			wantEqual(t, "it goes on in an hour", time.Until(outcome.Error.RetryAt).Round(10*time.Minute) == time.Hour, reply.Status == 429)
+			wantEqual(t, "it goes on when the limit ends", outcome.Error.RetryAt.Sub(ends).Abs() < 2*time.Minute, reply.Status == 429)
 		})
 	}
 }
 
 func TestCodexAtItsLimit(t *testing.T) {
 	t.Parallel()
+	ends := time.Now().Add(time.Hour)
 	limit := func(kind, reached string) llmtest.Reply {
-		return llmtest.Reply{Status: 429, Raw: fmt.Sprintf(`{"error":{"type":%q,"resets_at":%d}}`, kind, time.Now().Add(time.Hour).Unix()), Header: http.Header{"X-Codex-Rate-Limit-Reached-Type": {reached}}}
+		return llmtest.Reply{Status: 429, Raw: fmt.Sprintf(`{"error":{"type":%q,"resets_at":%d}}`, kind, ends.Unix()), Header: http.Header{"X-Codex-Rate-Limit-Reached-Type": {reached}}}
 	}
 	for want, reply := range map[string]llmtest.Reply{
 		"usage limit":    limit("usage_limit_reached", "rate_limit_reached"),
@@ -195,7 +197,7 @@ func TestCodexAtItsLimit(t *testing.T) {
 		t.Run(want, func(t *testing.T) {
 			outcome := codexAgent.project(t, threeCalls, reply).Run("run", "w", "--json", "--concurrency", "1").Exits(3).Says(want).Outcome()
 			wantEqual(t, "kind", outcome.Error.Kind, effect.KindQuota)
-			wantEqual(t, "it goes on in an hour", time.Until(outcome.Error.RetryAt).Round(10*time.Minute) == time.Hour, want == "usage limit")
+			wantEqual(t, "it goes on when the limit ends", outcome.Error.RetryAt.Sub(ends).Abs() < 2*time.Minute, want == "usage limit")
 		})
 	}
 }

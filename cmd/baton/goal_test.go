@@ -35,7 +35,8 @@ func TestAModelWritesAWorkflowAndMendsIt(t *testing.T) {
 	clitest.Contains(t, requests[2].Last, "in stage 1")
 	clitest.Contains(t, requests[3].Last, `did you mean "schema"`)
 	left, _ := filepath.Glob(p.Path("*"))
-	wantEqual(t, "what is in the project", strings.ReplaceAll(strings.Join(left, " "), p.Dir+"/", ""), ".git baton.toml workflows")
+	wantEqual(t, "what is in the project", strings.ReplaceAll(strings.Join(left, " "), p.Dir+"/", ""), ".baton .git baton.toml workflows")
+	p.Run("runs", "--json").Exits(0).Prints("[]")
 	wantEqual(t, "branches and web requests", p.Git("branch", "--list", "baton/*")+s.log(), "")
 
 	p.Run("new", "TEAM/notes.ts", "--goal", "again").Exits(2).Says("already exists")

@@ -2,19 +2,30 @@ package effect
 
 import (
 	"bytes"
-	"strings"
+	"encoding/json"
+	"math/rand/v2"
 	"testing"
 )
 
-// The JSON of a written text is part of its call's key.
-func TestALongTextIsEncodedLikeAShortOne(t *testing.T) {
-	for _, unit := range []string{"a\n", "한글😀<\u2028", "\x80\x80\x80\x80\x80\xf0\x9f"} {
-		for shift := range 5 {
-			text := strings.Repeat("x", shift) + strings.Repeat(unit, 3*textPiece/len(unit))
-			inPieces, _ := JSON(text)
-			atOnce, _ := JSON(&text)
-			if !bytes.Equal(inPieces, atOnce) {
-				t.Errorf("%q after %d bytes is encoded otherwise", unit, shift)
+// Requests' keys are hashes of these bytes, so a difference would make stored runs pay again.
+func TestAStringIsEncodedAsEncodingJSONDoes(t *testing.T) {
+	pieces := []string{"plain words ", "한글", "😀", "\u2028", "\u2029", "\ufffd", "\xed\xa0\xbd", "\xe2\x82"}
+	for b := range 256 {
+		pieces = append(pieces, string([]byte{byte(b)}))
+	}
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 20000 {
+		var text string
+		for range random.IntN(8) {
+			text += pieces[random.IntN(8)] + pieces[random.IntN(len(pieces))]
+		}
+		var want bytes.Buffer
+		encoder := json.NewEncoder(&want)
+		encoder.SetEscapeHTML(false)
+		_ = encoder.Encode(text)
+		for _, value := range []any{text, &text} {
+			if got, err := JSON(value); err != nil || string(got)+"\n" != want.String() {
+				t.Fatalf("%q became %s (%v), and not %s", text, got, err, want.Bytes())
 			}
 		}
 	}

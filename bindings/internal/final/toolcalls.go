@@ -26,7 +26,8 @@ func WrittenToolCall(reply string, tools []string) bool {
 	if isCallOf(unfenced(strings.TrimSpace(reply)), tools) {
 		return true
 	}
-	if !strings.ContainsAny(reply, "<[=") && !strings.Contains(reply, "```tool_") && !strings.Contains(reply, `"name"`) {
+	signs := [...]string{"<", "[", "=", "```tool_", `"name"`}
+	if !slices.ContainsFunc(signs[:], func(sign string) bool { return strings.Contains(reply, sign) }) {
 		return false
 	}
 	for l := range lines(reply) {

@@ -58,7 +58,8 @@ type Model struct {
 	// route is the first of them, and the only one except in a cloud.
 	route
 	// traits gives what is known of the model before any request.
-	traits func() models.Traits
+	traits       func() models.Traits
+	listedWindow func() int64
 
 	// measured ends once the model has completed a request.
 	measured             context.Context //nolint:containedctx // It is a signal that context.AfterFunc can wait on.
@@ -120,6 +121,7 @@ func (p *Pool) Model(ctx context.Context, model models.Model) (*Model, error) {
 	return p.models.Get(model.String(), func() (*Model, error) {
 		m := &Model{Model: model, name: model.String(), pool: p, keyHint: model.KeyHint(), state: modelState{server: model.Server}}
 		m.traits = sync.OnceValue(model.Traits)
+		m.listedWindow = sync.OnceValue(model.ListedWindow)
 		m.measured, m.markMeasured = context.WithCancel(context.Background())
 		m.shared, _ = p.providers.Get(model.Name, func() (*shared, error) {
 			if model.Concurrency == 0 {

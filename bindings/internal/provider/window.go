@@ -81,7 +81,7 @@ func (s size) least() int64 {
 func (m *Model) statedWindow() int64 { return cmp.Or(m.Context, m.known().window) }
 
 // Window is the model's context window, or 0 if nobody has given it and the price list does not.
-func (m *Model) Window() int64 { return cmp.Or(m.statedWindow(), m.ListedWindow()) }
+func (m *Model) Window() int64 { return cmp.Or(m.statedWindow(), m.listedWindow()) }
 
 // roomInWindow returns the output that fits beside a request, or 0 if the window is not known. Past it, a
 // server refuses the request, or like Ollama forgets the start of the prompt while it writes.

@@ -14,9 +14,10 @@ import (
 type eventLog struct {
 	// journal is nil before the first attempt, and for a run that is not stored, whose offsets count events.
 	journal *journal.Writer
-	// The run's lock guards these four. onEvent and inputs are the latest attempt's.
+	// The run's lock guards these five. onEvent and inputs are the latest attempt's.
 	days     fold.Days
 	appended int64
+	enqueued int64
 	onEvent  func(effect.Event)
 	inputs   *observe.Inputs
 
@@ -55,6 +56,7 @@ func (l *eventLog) Append(event effect.Event) (int64, error) {
 		l.inputs.FollowOwnWrites(event.Changes, event.Searches)
 	}
 	if l.onEvent != nil && !slices.Contains(neverShown, event.Type) {
+		l.enqueued++
 		l.enqueue(unshown{event, l.onEvent})
 	}
 	if l.journal == nil {

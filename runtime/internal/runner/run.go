@@ -141,11 +141,11 @@ func (r *Run) locked(f func(*core.State) []core.Action) {
 	emitted := func() bool {
 		r.stateLock.Lock()         //nolint:forbidigo // This is the one place.
 		defer r.stateLock.Unlock() //nolint:forbidigo // As above.
-		before := r.log.appended
+		before := r.log.enqueued
 		for _, action := range f(r.state) {
 			r.act(action)
 		}
-		return r.log.appended != before
+		return r.log.enqueued != before
 	}()
 	if emitted {
 		r.log.show()

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"unicode/utf8"
 
+	quickjson "github.com/segmentio/encoding/json"
 	"github.com/tidwall/gjson"
 
 	"github.com/baton/baton/runtime/effect"
@@ -79,7 +80,11 @@ func (o *Object) Text(name string) string {
 func (o *Object) MarshalJSON() ([]byte, error) { return effect.JSON(o.fields) }
 
 // Raw returns the object as JSON.
-func (o *Object) Raw() json.RawMessage { return Raw(o.fields) }
+func (o *Object) Raw() json.RawMessage {
+	// Every reply goes through here, and strings and valid JSON always encode.
+	encoded, _ := quickjson.Append(nil, o.fields, quickjson.SortMapKeys)
+	return encoded
+}
 
 // A Text is a string that arrives in pieces. They are joined before they are decoded, because a server may
 // split one character, as bytes or as a surrogate pair, between two events.
