@@ -103,7 +103,7 @@ function takeTools(input) {
  * @returns {Parse | undefined}
  */
 function takeParser(input) {
-  if (!input.schema?.['~standard']) return undefined
+  if (!input.schema['~standard']) return undefined
   const { convert, inHandoff } = host.load('standard')
   const { schema, parse } = convert(input.schema, 'agent')
   input.schema = schema
@@ -145,8 +145,8 @@ function prepare(prompt, options, role) {
       throw new TypeError('agent: check must be a function, which returns what is wrong with an answer')
     input.check = undefined
   }
-  const parse = takeParser(input)
-  const tools = takeTools(input)
+  const parse = input.schema ? takeParser(input) : undefined
+  const tools = input.tools || input.agents ? takeTools(input) : []
   if (input.agents !== undefined) input.agents = describeTeam(input.agents)
   if (typeof input.prompt === 'string' && input.prompt.includes('[object Promise]')) {
     host.log('notice', 'a prompt contains "[object Promise]"; is an await missing?')

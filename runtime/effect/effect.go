@@ -13,7 +13,7 @@ import (
 // A Binding is a set of globals.
 type Binding struct {
 	// Prelude holds JavaScript function bodies that run, in order, before each script. They define the
-	// globals with the help of a variable named host, which docs/embedding.md describes.
+	// globals with the help of a variable named host, which bindings/prelude/host.d.ts describes.
 	Prelude []string
 	// OnDemand holds more such bodies, as NAME.js. host.load(NAME) runs one, once, and returns an object that the
 	// body has filled in under the name provided.

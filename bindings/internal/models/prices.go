@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/baton/baton/bindings/llm"
@@ -49,7 +50,9 @@ func (p *Price) changed(change func(*Price)) *Price {
 }
 
 // Dearest is the price of the dearest model that Claude Code has a name for.
-func Dearest() *Price { return listed("anthropic", "claude-fable-5-2").price.current() }
+func Dearest() *Price { return dearest().price.current() }
+
+var dearest = sync.OnceValue(func() *listing { return listed("anthropic", "claude-fable-5-2") })
 
 // price lays the user's tables over the built-in price: that of a snapshot's model, that of a family's name
 // such as sonnet, and then the model's own.

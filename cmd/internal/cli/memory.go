@@ -36,5 +36,5 @@ func roomFor(live uint64) uint64 {
 	// take an ever larger share of the time.
 	const affordable = 320 * megabyte
 	doubling := min(live, affordable-min(live, affordable))
-	return max(min(32*megabyte+live, 80*megabyte), doubling, live/4)
+	return max(min(48*megabyte+live, 80*megabyte), doubling, live/4)
 }

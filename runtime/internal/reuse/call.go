@@ -5,7 +5,6 @@
 package reuse
 
 import (
-	"bytes"
 	"cmp"
 	"maps"
 	"slices"
@@ -55,12 +54,15 @@ func (c *Call) KeyOf(fields effect.Fields) string {
 
 // Key is part of the journal's format: a change to it would make every stored run pay again.
 func Key(op string, fields effect.Fields) string {
-	text := bytes.NewBufferString(op)
-	for _, name := range slices.Sorted(maps.Keys(fields)) {
-		text.WriteString("\n" + name + "\n")
-		text.Write(fields[name])
+	// A request of the usual size needs no memory from the heap.
+	names := slices.AppendSeq(make([]string, 0, 16), maps.Keys(fields))
+	slices.Sort(names)
+	text := append(make([]byte, 0, 1024), op...)
+	for _, name := range names {
+		text = append(append(append(text, '\n'), name...), '\n')
+		text = append(text, fields[name]...)
 	}
-	return effect.Hash(text.Bytes())
+	return effect.Hash(text)
 }
 
 // EarlierID is the call's number in the run being reused, or -1, which no call there comes after.

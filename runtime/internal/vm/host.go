@@ -16,7 +16,7 @@ import (
 
 const maxWorkflowDepth = 8
 
-// hostObject builds what a prelude knows as host. docs/embedding.md is its reference.
+// hostObject builds what a prelude knows as host. bindings/prelude/host.d.ts is its reference.
 func (m *Machine) hostObject() *goja.Object {
 	host := m.js.NewObject()
 	for name, function := range map[string]func(goja.FunctionCall) goja.Value{
@@ -79,11 +79,9 @@ func (m *Machine) call(args goja.FunctionCall) goja.Value {
 	var recoverer, fallbackSite goja.Value
 	if options, ok := args.Argument(2).(*goja.Object); ok {
 		recoverer = options.Get("recover")
-		for name, field := range map[string]*string{"label": &call.Label, "phase": &call.Phase, "role": &call.Role} {
-			if value := options.Get(name); isGiven(value) {
-				*field = value.String()
-			}
-		}
+		call.Label = textOr(options.Get("label"), "")
+		call.Phase = textOr(options.Get("phase"), call.Phase)
+		call.Role = textOr(options.Get("role"), "")
 		if pinned := options.Get("scope"); isGiven(pinned) {
 			if from, ok := pinned.Export().(*scope); ok {
 				call.Defaults = from.workflow.defaults
@@ -127,6 +125,13 @@ const timerOp = "sleep"
 
 func isGiven(value goja.Value) bool {
 	return value != nil && !goja.IsUndefined(value) && !goja.IsNull(value)
+}
+
+func textOr(value goja.Value, fallback string) string {
+	if isGiven(value) {
+		return value.String()
+	}
+	return fallback
 }
 
 // callOf returns the ID of the call that a timer's promise or a failure's error came from, or 0.
