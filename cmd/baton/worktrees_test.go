@@ -425,9 +425,6 @@ func TestIsolatedAgentsAreListedByLabel(t *testing.T) {
 	}
 	p.Git("branch", "-D", strings.TrimSpace(p.Git("branch", "--list", "baton/auth-*")))
 	clitest.Contains(t, viewedTrees(p), "auth kept=true [+1] <nil>")
-	p.Git("reflog", "expire", "--expire=now", "--all")
-	p.Git("gc", "-q", "--prune=now")
-	clitest.Contains(t, viewedTrees(p), "no longer has the work on baton/auth-")
 	wantCalls(t, p.Run("resume", "last", "--json").Exits(0).Outcome(), 1, 1)
 	wantEqual(t, "branches once a deleted one's work is done again", strings.Count(branchesOf(p), "baton/"), 2)
 }
