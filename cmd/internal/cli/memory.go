@@ -34,7 +34,7 @@ func roomFor(live uint64) uint64 {
 	const megabyte = 1 << 20
 	// A small heap gets more than Go gives. A middling one may double as far as this size, or its collections would
 	// take an ever larger share of the time.
-	const affordable = 320 * megabyte
+	const affordable = 304 * megabyte
 	doubling := min(live, affordable-min(live, affordable))
-	return max(min(48*megabyte+live, 80*megabyte), doubling, live/4)
+	return max(min(48*megabyte+live, 72*megabyte), doubling, live/4)
 }
