@@ -29,6 +29,8 @@ type change struct {
 	offset int64
 	// guessed says that it was found around a command, and not reported.
 	guessed bool
+	// blind says that its call did not report it. After a kill, that holds for a person's edit that came at once too.
+	blind bool
 	// holders are the records that have it among their changes.
 	holders []*Record
 }
@@ -258,7 +260,7 @@ func (l *Ledger) applyToCall(record *Record, offset int64, event *effect.Event) 
 		l.upward(record, l.noteEffects)
 	case effect.EventChanged:
 		for _, changed := range event.Changes {
-			own := &change{Change: changed, by: record, offset: offset, guessed: record.UntrackedWrite && (event.Blind || record.Class == effect.Task)}
+			own := &change{Change: changed, by: record, offset: offset, blind: event.Blind, guessed: record.UntrackedWrite && (event.Blind || record.Class == effect.Task)}
 			if l.changes[own.Path] == nil {
 				l.changedPaths.paths = append(l.changedPaths.paths, own.Path)
 			}

@@ -33,7 +33,7 @@ func (l *Ledger) Knows(path, hash string) effect.Knowledge {
 		last = changes[len(changes)-1]
 	}
 	switch {
-	case seen.whole && seen.hash == hash, last != nil && last.by.Class == effect.File && !last.guessed:
+	case seen.whole && seen.hash == hash, last != nil && last.by.Class == effect.File && !last.blind:
 		return effect.Known
 	case wasRead && seen.hash != hash && last == nil:
 		return effect.Outdated
