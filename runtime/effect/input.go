@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 	quickjson "github.com/segmentio/encoding/json"
@@ -39,31 +38,11 @@ func JSON(value any) (json.RawMessage, error) {
 	case string, *string:
 		return quickjson.Append(nil, value, 0)
 	}
-	if text, ok := value.(string); ok && len(text) > textPiece {
-		return longTextJSON(text), nil
-	}
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
 	err := encoder.Encode(value)
 	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), err
-}
-
-const textPiece = 64 << 10
-
-// longTextJSON encodes a text piece by piece. All at once, encoding/json leaves eight times its size as garbage.
-func longTextJSON(text string) json.RawMessage {
-	out := append(make([]byte, 0, len(text)+len(text)/8), '"')
-	for text != "" {
-		end := min(len(text), textPiece-utf8.UTFMax)
-		for end < min(len(text), textPiece) && !utf8.RuneStart(text[end]) {
-			end++
-		}
-		piece, _ := JSON(text[:end]) // A string always encodes.
-		out = append(out, piece[1:len(piece)-1]...)
-		text = text[end:]
-	}
-	return append(out, '"')
 }
 
 // NewFields returns the fields of a struct's JSON form.
