@@ -2,6 +2,7 @@ package runner
 
 import (
 	"sync"
+	"time"
 
 	"github.com/baton/baton/runtime/internal/sched"
 )
@@ -10,7 +11,13 @@ import (
 type workers struct {
 	mu    sync.Mutex
 	slots sched.Slots[waiter]
+	// spare takes a job if a goroutine lingers.
+	spare chan func()
 }
+
+// linger is how long a goroutine with no job waits for one. For calls in sequence, a new goroutine and its stack
+// would take a twentieth of the time.
+const linger = 100 * time.Millisecond
 
 // A waiter is a new job, or a job that wants its slot back and is told so by the closing of resume.
 type waiter struct {
@@ -43,8 +50,15 @@ func (w *workers) update(change func()) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	change()
+	if w.spare == nil {
+		w.spare = make(chan func())
+	}
 	for job := w.nextJob(); job != nil; job = w.nextJob() {
-		go w.work(job)
+		select {
+		case w.spare <- job:
+		default:
+			go w.work(job)
+		}
 	}
 }
 
@@ -59,24 +73,19 @@ func (w *workers) nextJob() func() {
 	}
 }
 
-// work keeps its goroutine, whose stack has already grown, for as long as jobs are waiting.
+// work keeps its goroutine, whose stack has already grown, for as long as jobs come.
 func (w *workers) work(job func()) {
-	growStack(0)
 	for job != nil {
 		job()
 		w.mu.Lock()
 		w.slots.Release()
 		job = w.nextJob()
 		w.mu.Unlock()
+		if job == nil {
+			select {
+			case job = <-w.spare:
+			case <-time.After(linger):
+			}
+		}
 	}
-}
-
-// growStack gives a goroutine the stack that a call to a model needs, while there is little to copy. Doubling it
-// step by step, deep inside the call, takes a twentieth of the time of calls in sequence.
-//
-//go:noinline
-func growStack(at int) byte {
-	var room [20 << 10]byte
-	room[at] = 1
-	return room[at/2]
 }
