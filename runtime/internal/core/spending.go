@@ -48,10 +48,6 @@ type Sending struct {
 
 func (in Sending) apply(s *State) Reply {
 	s.emit(effect.Event{Type: effect.EventReserved, Call: in.Call.live.record.ID, Usage: &in.Input})
-	// No later attempt could count a request that the journal has not taken.
-	if s.attempt.halted {
-		s.cancel(in.Call.live)
-	}
 	return Reply{}
 }
 

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"bytes"
 	"encoding/json"
 	"math/rand/v2"
 	"reflect"
@@ -61,20 +62,20 @@ func TestEveryFieldIsCodedAsEncodingJSONCodesIt(t *testing.T) {
 		check(t, json.Unmarshal(standard, &want))
 		check(t, read.decode(standard))
 
-		var w Writer
-		check(t, (&storedEntry{Entry: made}).appendTo(&w.buffer))
+		var line bytes.Buffer
+		check(t, (&storedEntry{Entry: made}).appendTo(&line))
 		var loose any
-		check(t, json.Unmarshal(w.buffer.Bytes(), &written))
-		check(t, json.Unmarshal(w.buffer.Bytes(), &loose))
+		check(t, json.Unmarshal(line.Bytes(), &written))
+		check(t, json.Unmarshal(line.Bytes(), &loose))
 		again, err := json.Marshal(&written)
 		check(t, err)
 		wantAgain, err := json.Marshal(&want)
 		check(t, err)
 		if !reflect.DeepEqual(read, want) || string(again) != string(wantAgain) {
-			t.Fatalf("encoding/json wrote\n%s\nwhich was read as\n%+v\nand the journal wrote\n%s", standard, read, w.buffer.Bytes())
+			t.Fatalf("encoding/json wrote\n%s\nwhich was read as\n%+v\nand the journal wrote\n%s", standard, read, line.Bytes())
 		}
 		if _, hasSite := loose.(map[string]any)["site"]; hasSite != (made.Site != effect.Position{}) {
-			t.Fatalf("the site %+v was written as %s", made.Site, w.buffer.Bytes())
+			t.Fatalf("the site %+v was written as %s", made.Site, line.Bytes())
 		}
 	}
 }

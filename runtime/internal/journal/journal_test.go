@@ -27,7 +27,7 @@ func write(t testing.TB, events ...effect.Event) (content string, offsets []int6
 	w, err := Create(dir, Header{Run: "r"})
 	check(t, err)
 	for _, event := range events {
-		offset, err := w.Append(event)
+		offset, err := w.Append(&event)
 		check(t, err)
 		offsets = append(offsets, offset)
 	}
@@ -92,9 +92,9 @@ func TestSharedTextIsStoredOnceWhereverItStands(t *testing.T) {
 	dir := folderWith(t, content)
 	w, err := Open(dir)
 	check(t, err)
-	_, err = w.Append(logged("another start " + text))
-	check(t, errors.Join(err, w.Close()))
-	if added := int(Size(dir)) - len(content); added > len(text)/10 {
+	_, err = w.Append(new(logged("another start " + text)))
+	check(t, errors.Join(err, w.Commit(), w.Close()))
+	if added := int(Size(dir)) - len(content); added == 0 || added > len(text)/10 {
 		t.Errorf("%d bytes of shared text took %d more", len(text), added)
 	}
 }
@@ -137,17 +137,6 @@ func TestOnlyOneProcessHasARunOpen(t *testing.T) {
 	}
 	if check(t, w.Close()); InUse(dir) {
 		t.Error("a closed run is in use")
-	}
-}
-
-func TestAfterAFailedWriteNothingIsAdded(t *testing.T) {
-	w, err := Create(t.TempDir(), Header{})
-	check(t, err)
-	defer w.Close()
-	size := w.size
-	_, failed := w.Append(effect.Event{Type: effect.EventFinished, Result: effect.Result{Value: json.RawMessage("{")}})
-	if _, next := w.Append(logged("later")); failed == nil || next == nil || w.Sync(size) == nil || w.size != size {
-		t.Errorf("the errors are %v and %v, and the size went from %d to %d", failed, next, size, w.size)
 	}
 }
 

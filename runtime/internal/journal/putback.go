@@ -26,8 +26,8 @@ func (w *Writer) lacks(name string) bool {
 func (w *Writer) PutBack() error {
 	w.syncing.Lock()
 	defer w.syncing.Unlock()
-	w.mu.Lock()
-	defer w.mu.Unlock()
+	w.writing.Lock()
+	defer w.writing.Unlock()
 	if w.lacks(lockName) {
 		lock, err := Lock(w.Dir())
 		if err != nil {
@@ -53,7 +53,7 @@ func (w *Writer) copyToPlace() (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	_, err = io.Copy(file, io.NewSectionReader(w.file.Load(), 0, w.size))
+	_, err = io.Copy(file, io.NewSectionReader(w.file.Load(), 0, w.written.Load()))
 	if err == nil {
 		err = file.Sync()
 	}

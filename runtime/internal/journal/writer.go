@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -21,19 +23,32 @@ type Writer struct {
 	*Reader
 	lock *flock.Flock
 
-	mu     sync.Mutex
-	size   int64
-	parts  map[string]int64
-	buffer bytes.Buffer
-	recent recentRequests
-	// entry is the one being written. A new one for each event would be a tenth of a run's garbage.
+	// mu guards the fields below it, and is never held during a write.
+	mu sync.Mutex
+	// size counts the bytes of unwritten too.
+	size      int64
+	parts     map[string]int64
+	unwritten *bytes.Buffer
+	recent    recentRequests
+	// entry is the one being appended. A new one for each event would be a tenth of a run's garbage.
 	entry storedEntry
 	err   error
+
+	// writing guards spare and deleted, and any change to written.
+	writing sync.Mutex
+	// spare takes the place of unwritten while that is written.
+	spare *bytes.Buffer
 	// deleted holds the files that [Writer.PutBack] has replaced, which a read may still be using.
 	deleted []*os.File
+	// written is the size of the file. due is the size that [Writer.Commit] brings it to, and out of reach after a failure.
+	written, due atomic.Int64
 
 	syncing sync.Mutex
 	synced  int64
+}
+
+func newWriter(reader *Reader, lock *flock.Flock) *Writer {
+	return &Writer{Reader: reader, lock: lock, parts: map[string]int64{}, unwritten: new(bytes.Buffer), spare: new(bytes.Buffer)}
 }
 
 // Lock takes a run's lock. It waits a moment, because [InUse] holds it briefly.
@@ -70,10 +85,11 @@ func Create(dir string, header Header) (*Writer, error) {
 		return nil, errors.Join(cannotWrite(err), lock.Close())
 	}
 	header.Type, header.Format = "journal", Format
-	w := &Writer{Reader: newReader(file), lock: lock, parts: map[string]int64{}}
+	w := newWriter(newReader(file), lock)
 	w.Header = header
-	if err = appendLine(&w.buffer, header); err == nil {
-		err = w.flush()
+	if err = appendLine(w.unwritten, header); err == nil {
+		w.size = int64(w.unwritten.Len())
+		err = w.Flush()
 	}
 	if err != nil {
 		return nil, errors.Join(err, w.Close())
@@ -92,7 +108,7 @@ func Open(dir string) (*Writer, error) {
 	if err != nil {
 		return nil, errors.Join(err, lock.Close())
 	}
-	w := &Writer{Reader: reader, lock: lock, parts: map[string]int64{}}
+	w := newWriter(reader, lock)
 	w.size, err = reader.scanLines(0, func(offset int64, line []byte) error {
 		if rest, isPart := bytes.CutPrefix(line[bodyStart:], []byte(`"type":"part","hash":"`)); isPart {
 			hash, _, _ := bytes.Cut(rest, []byte(`"`))
@@ -106,6 +122,7 @@ func Open(dir string) (*Writer, error) {
 	if err != nil {
 		return nil, errors.Join(err, w.Close())
 	}
+	w.written.Store(w.size)
 	return w, nil
 }
 
@@ -120,15 +137,18 @@ func cannotWrite(err error) error {
 // costs or changes something.
 var canWait = []effect.EventType{effect.EventQueued, effect.EventReused, effect.EventStarted, effect.EventSent}
 
-// Append writes an event and returns its offset. It survives the process at once, and a power cut
-// after [Writer.Sync]. One that can wait does so until the next write or [Writer.Flush].
-func (w *Writer) Append(event effect.Event) (int64, error) {
+// mostWaiting bounds the bytes of the events that wait.
+const mostWaiting = 64 << 10
+
+// Append adds an event in memory, and returns its offset. It survives the process after [Writer.Commit], or if it can
+// wait after [Writer.Flush]. It survives a power cut after [Writer.Sync].
+func (w *Writer) Append(event *effect.Event) (int64, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.err != nil {
 		return 0, w.err
 	}
-	w.entry = storedEntry{Entry: Entry{Event: event}}
+	w.entry = storedEntry{Entry: Entry{Event: *event}}
 	entry := &w.entry
 	if event.Type == effect.EventAttempt {
 		w.recent = recentRequests{}
@@ -136,70 +156,111 @@ func (w *Writer) Append(event effect.Event) (int64, error) {
 	if event.Type == effect.EventSent {
 		w.recent.shorten(&entry.Event)
 	}
+	start := w.size - int64(w.unwritten.Len())
 	for name, text := range takeLarge(&entry.Event) {
 		if entry.Parts == nil {
 			entry.Parts = map[string][]int64{}
 		}
-		entry.Parts[name] = w.appendParts(text)
+		entry.Parts[name] = w.appendParts(text, start)
 	}
-	offset := w.size + int64(w.buffer.Len())
-	if w.err = cannotWrite(entry.appendTo(&w.buffer)); w.err != nil {
+	offset := start + int64(w.unwritten.Len())
+	if w.err = cannotWrite(entry.appendTo(w.unwritten)); w.err != nil {
+		w.due.Store(math.MaxInt64)
 		return 0, w.err
 	}
-	if slices.Contains(canWait, event.Type) && w.buffer.Len() < 64<<10 {
-		return offset, nil
+	w.size = start + int64(w.unwritten.Len())
+	if !slices.Contains(canWait, event.Type) || w.unwritten.Len() >= mostWaiting {
+		w.due.Store(w.size)
 	}
-	return offset, w.flush()
+	return offset, nil
 }
 
-// Flush writes the events that are waiting, for viewers to see.
-func (w *Writer) Flush() error {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.err != nil || w.buffer.Len() == 0 {
-		return w.err
-	}
-	return w.flush()
-}
-
-func (w *Writer) appendParts(text string) (offsets []int64) {
+// appendParts takes the offset at which the unwritten bytes start.
+func (w *Writer) appendParts(text string, start int64) (offsets []int64) {
 	// A buffer that doubles its way to a file's size leaves several times that as garbage.
 	if len(text) > 1<<20 {
-		w.buffer.Grow(len(text) + len(text)/4)
+		w.unwritten.Grow(len(text) + len(text)/4)
 	}
 	for text != "" {
 		piece := text[:nextPart(text)]
 		text = text[len(piece):]
 		hash := effect.Hash([]byte(piece))
 		if _, stored := w.parts[hash]; !stored {
-			w.parts[hash] = w.size + int64(w.buffer.Len())
-			_ = appendLine(&w.buffer, part{partType, hash, piece}) // Strings always encode.
+			w.parts[hash] = start + int64(w.unwritten.Len())
+			_ = appendLine(w.unwritten, part{partType, hash, piece}) // Strings always encode.
 		}
 		offsets = append(offsets, w.parts[hash])
 	}
 	return offsets
 }
 
-func (w *Writer) flush() error {
-	written, err := w.file.Load().WriteAt(w.buffer.Bytes(), w.size)
-	w.size += int64(written)
-	if w.buffer.Reset(); w.buffer.Cap() > 1<<20 {
-		w.buffer = bytes.Buffer{}
+// Commit returns once the file has every event that cannot wait. Callers that wait together share one write.
+func (w *Writer) Commit() error { return w.writeUpTo(w.due.Load()) }
+
+// Flush is [Writer.Commit] for all events, so that viewers see those that can wait too.
+func (w *Writer) Flush() error { return w.writeUpTo(math.MaxInt64) }
+
+// At returns the whole event at an offset, which need not have been written yet.
+func (w *Writer) At(offset int64) (effect.Event, error) {
+	if err := w.writeUpTo(offset + 1); err != nil {
+		return effect.Event{}, err
 	}
-	w.err = cannotWrite(err)
-	return w.err
+	return w.Reader.At(offset)
+}
+
+// writeUpTo writes all that is unwritten, unless the file has a size already.
+func (w *Writer) writeUpTo(size int64) error {
+	if w.written.Load() >= size {
+		return nil
+	}
+	w.writing.Lock()
+	defer w.writing.Unlock()
+	start := w.written.Load()
+	if start >= size {
+		return nil
+	}
+	lines, err := w.takeUnwritten()
+	if err != nil || len(lines) == 0 {
+		return err
+	}
+	if _, err := w.file.Load().WriteAt(lines, start); err != nil {
+		return w.fail(cannotWrite(err))
+	}
+	w.written.Add(int64(len(lines)))
+	if w.spare.Cap() > 1<<20 {
+		w.spare = new(bytes.Buffer)
+	}
+	return nil
+}
+
+// takeUnwritten returns bytes that hold until it is called again.
+func (w *Writer) takeUnwritten() ([]byte, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.spare.Reset()
+	w.unwritten, w.spare = w.spare, w.unwritten
+	return w.spare.Bytes(), w.err
+}
+
+func (w *Writer) fail(err error) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.err = err
+	w.due.Store(math.MaxInt64)
+	return err
 }
 
 // Sync returns once the event at an offset is on disk. Callers that wait together share one fsync.
 func (w *Writer) Sync(offset int64) error {
 	w.syncing.Lock()
 	defer w.syncing.Unlock()
-	w.mu.Lock()
-	size, err := w.size, w.err
-	w.mu.Unlock()
-	if err != nil || offset < w.synced {
+	if err := w.Commit(); err != nil || offset < w.synced {
 		return err
 	}
+	if err := w.Flush(); err != nil {
+		return err
+	}
+	size := w.written.Load()
 	if err := w.file.Load().Sync(); err != nil {
 		return cannotWrite(err)
 	}

@@ -195,9 +195,6 @@ func (a *attempt) wait(ctx context.Context, task core.Wait, woken <-chan struct{
 	if !a.person.attend(task.Questions) && task.OnlyQuestions {
 		return false
 	}
-	if journal := a.run.log.journal; journal != nil {
-		_ = journal.Flush() // The next event meets the same error.
-	}
 	var poll <-chan time.Time
 	if len(task.Questions) > 0 {
 		poll = time.After(pollInterval)

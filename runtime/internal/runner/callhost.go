@@ -68,8 +68,11 @@ func (h *callHost) Read(path, hash string) {
 }
 
 func (h *callHost) Searched(search effect.Search) {
-	h.run.latest().inputs.AddSearch(search)
-	h.run.apply(core.Depends{Call: h.work.call, On: replay.Observations{Searches: []effect.Search{search}}})
+	h.run.locked(func(s *core.State) []core.Action {
+		h.run.attempt.inputs.AddSearch(search)
+		_, actions := s.Apply(time.Now(), core.Depends{Call: h.work.call, On: replay.Observations{Searches: []effect.Search{search}}})
+		return actions
+	})
 }
 
 func (h *callHost) Unchecked() {
@@ -88,6 +91,10 @@ func (r *Run) knows(c *core.Call, path, hash string) effect.Knowledge {
 
 func (h *callHost) Sending(input effect.Usage) {
 	h.run.apply(core.Sending{Call: h.work.call, Input: input})
+	// No later attempt could count a request that the journal has not taken.
+	if h.run.log.commit() != nil {
+		h.work.cancel()
+	}
 }
 
 func (h *callHost) Record(step effect.Step) { h.run.apply(core.Stepped{Call: h.work.call, Step: step}) }

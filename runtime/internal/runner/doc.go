@@ -13,15 +13,15 @@
 //
 // # Who owns what
 //
-//   - The run's lock, taken only in Run.locked: core.State, and appending to or reading a line of the journal.
+//   - The run's lock, taken only in Run.locked: core.State, and the order of the journal's lines.
 //   - The script's goroutine: the VM and a cache of hashes. It resolves calls, does tasks and syncs.
 //   - One goroutine for each running call: its conversation and context. It checks its delegates with NextFor.
 //   - One lock for each run or Pool: the slots and the meter.
 //   - The scanner's lock: file stamps and watches. It hashes the known files that may have changed, before and after a command.
 //
-// It is a lock and not an event loop, so that a long step of the script cannot stall the running calls. Hashing, syncs and OnEvent
-// happen outside it. Events still arrive in order, and the goroutine that caused one waits for it. All the results that finish
-// during a sync share the next one, and while many calls wait for a slot, syncs are 20 ms apart.
+// It is a lock and not an event loop, so that a long step of the script cannot stall the running calls. Hashing, the journal's
+// writes and syncs, and OnEvent happen outside it. Events still arrive in order, and the goroutine that caused one waits for it. All the
+// events that come during a write share the next one. So it is with syncs, which are 20 ms apart while many calls wait for a slot.
 //
 // An agent that waits for a slot is a ticket. It has no goroutine, context or row, and shares its request with its neighbours but
 // for what differs. A supervisor frees its slot while it waits for a delegate, so nesting cannot deadlock. Live calls belong to the

@@ -68,6 +68,7 @@ func (a *attempt) spaceRetries(problem *effect.Problem) {
 
 func (r *Run) journalOutcome(ended core.Ended) effect.Outcome {
 	ended.Run = r.StoredID()
+	r.keepJournal()
 	err := r.sync(max(r.apply(ended).SyncTo, 1)) // Without an offset, this still finds the journal's error.
 	outcome := query(r, (*core.State).Outcome)
 	if err != nil {

@@ -49,6 +49,9 @@ func (h *callHost) readEntries(locate func(*core.State) replay.EntryOffsets) (en
 }
 
 func (h *callHost) Keep(entries ...effect.Entry) error {
+	if h.untrackedWrite.Load() {
+		h.run.keepJournal()
+	}
 	syncTo, err := h.appendEntries(entries)
 	if err != nil {
 		return err

@@ -49,23 +49,31 @@ type unshown struct {
 	onEvent func(effect.Event)
 }
 
-func (l *eventLog) Append(event effect.Event) (int64, error) {
+func (l *eventLog) Append(event effect.Event) (offset int64, err error) {
 	l.appended++
 	l.days.Apply(&event)
 	if event.Type == effect.EventChanged || event.Type == effect.EventSettled {
 		l.inputs.FollowOwnWrites(event.Changes, event.Searches)
 	}
+	offset = l.appended
+	if l.journal != nil {
+		offset, err = l.journal.Append(&event)
+	} else if event.Type == effect.EventEntry || event.Type == effect.EventBlob {
+		l.entries.Store(offset, event)
+	}
 	if l.onEvent != nil && !slices.Contains(neverShown, event.Type) {
 		l.enqueued++
-		l.enqueue(unshown{event, l.onEvent})
+		l.enqueue(&event)
 	}
+	return offset, err
+}
+
+// commit returns once a kill can no longer lose the events so far, but for those that can wait.
+func (l *eventLog) commit() error {
 	if l.journal == nil {
-		if event.Type == effect.EventEntry || event.Type == effect.EventBlob {
-			l.entries.Store(l.appended, event)
-		}
-		return l.appended, nil
+		return nil
 	}
-	return l.journal.Append(event)
+	return l.journal.Commit()
 }
 
 func (l *eventLog) At(offset int64) (effect.Event, error) {
@@ -78,14 +86,15 @@ func (l *eventLog) At(offset int64) (effect.Event, error) {
 	return l.journal.At(offset)
 }
 
-func (l *eventLog) enqueue(next unshown) {
+func (l *eventLog) enqueue(event *effect.Event) {
 	l.queueLock.Lock()
 	defer l.queueLock.Unlock()
 	if len(l.queue) == 0 || l.queue[len(l.queue)-1].count == blockSize {
 		l.queue = append(l.queue, emptyBlocks.Get().(*block))
 	}
 	last := l.queue[len(l.queue)-1]
-	last.events[last.count] = next
+	last.events[last.count].event = *event
+	last.events[last.count].onEvent = l.onEvent
 	last.count++
 }
 
@@ -97,6 +106,8 @@ func (l *eventLog) show() {
 	blocks := l.queue
 	l.queue = nil
 	l.queueLock.Unlock()
+	// No listener may hear of an event that a kill could still lose. The goroutine that caused it meets the same error.
+	_ = l.commit()
 	for _, shown := range blocks {
 		events := shown.events[:shown.count]
 		for i := range events {

@@ -135,19 +135,24 @@ func (r *Run) Close() error {
 	return errors.Join(err, r.log.journal.Close())
 }
 
-// locked calls f with the state, and does the actions that f returns. It then shows the events that f caused,
-// outside the lock, so that a slow listener holds up only the goroutines that have something to show.
+// locked calls f with the state, and does the actions that f returns. It then writes and shows the events that f
+// caused, outside the lock, so that a slow disk or listener holds up only the goroutines that wait for it.
 func (r *Run) locked(f func(*core.State) []core.Action) {
-	emitted := func() bool {
+	mustCommit, mustShow := func() (bool, bool) {
 		r.stateLock.Lock()         //nolint:forbidigo // This is the one place.
 		defer r.stateLock.Unlock() //nolint:forbidigo // As above.
-		before := r.log.enqueued
+		appended, enqueued := r.log.appended, r.log.enqueued
 		for _, action := range f(r.state) {
 			r.act(action)
 		}
-		return r.log.enqueued != before
+		return r.log.appended != appended, r.log.enqueued != enqueued
 	}()
-	if emitted {
+	if mustCommit {
+		if err := r.log.commit(); err != nil {
+			r.apply(core.Stopped{Err: err})
+		}
+	}
+	if mustShow {
 		r.log.show()
 	}
 }
@@ -241,9 +246,6 @@ func (r *Run) sync(offset int64) error {
 	if r.log.journal == nil || offset == 0 {
 		return nil
 	}
-	if !r.log.journal.IsSynced(offset) {
-		r.keepJournal()
-	}
 	err := r.log.journal.Sync(offset)
 	if err != nil {
 		r.apply(core.Stopped{Err: err})
@@ -252,7 +254,11 @@ func (r *Run) sync(offset int64) error {
 }
 
 // keepJournal puts the run's folder back if it has been deleted. If it cannot, the attempt stops.
+// A poll does this, and so does whatever follows a command, since that may be a `git clean`.
 func (r *Run) keepJournal() {
+	if r.log.journal == nil {
+		return
+	}
 	if wasDeleted, err := r.runs.PutBack(r.log.journal); err != nil {
 		r.apply(core.Stopped{Err: err})
 	} else if wasDeleted {

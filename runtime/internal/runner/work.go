@@ -122,6 +122,7 @@ func (r *Run) execute(w *work) {
 	}
 	finished.Err = err
 	if host.untrackedWrite.Load() {
+		r.keepJournal()
 		r.scan((*core.State).KnownFiles, func(changes []effect.Change) core.Input { return core.Scanned{Call: w.call, Changes: changes} })
 	}
 	if finished.Err != nil && w.ctx.Err() != nil {

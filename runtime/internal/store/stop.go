@@ -52,7 +52,7 @@ func (s Runs) stopWaiting(summary Summary) (err error) {
 	end.Outcome.Status = effect.Interrupted
 	end.Outcome.Error = &effect.Problem{Kind: "interrupted", Message: "it was stopped while it waited for an answer"}
 	end.Outcome.Questions = []effect.Question{}
-	offset, err := writer.Append(end)
+	offset, err := writer.Append(&end)
 	if err == nil {
 		err = writer.Sync(offset)
 	}
