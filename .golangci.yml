@@ -40,7 +40,7 @@ linters:
         bindings:
           files: ["${base-path}/bindings/**", "!$test"]
           deny:
-            - { pkg: github.com/baton/baton/runtime$, desc: bindings see only runtime/effect and runtime/notify }
+            - { pkg: github.com/baton/baton/runtime$, desc: bindings see only the packages under runtime }
         engine:
           files: [$all, "!${base-path}/runtime/internal/vm/**"]
           deny:

@@ -10,12 +10,12 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/baton/baton/bindings/internal/process"
 	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/lazy"
 )
 
 // TokenName is the variable that holds the bearer token for an HTTP store.
@@ -24,8 +24,8 @@ const TokenName = "BATON_CACHE_TOKEN"
 const entriesDir = "ac"
 
 var (
-	entryName = regexp.MustCompile(`^[0-9a-f]{64}$`)
-	urlScheme = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]+://`)
+	entryName = lazy.Regexp(`^[0-9a-f]{64}$`)
+	urlScheme = lazy.Regexp(`^[A-Za-z][A-Za-z0-9+.-]+://`)
 )
 
 // A Store is a cache that can be looked after. Its String names it without any password.
@@ -57,7 +57,7 @@ type Config struct {
 }
 
 // IsURL reports whether a place is anything but a folder.
-func IsURL(place string) bool { return urlScheme.MatchString(place) }
+func IsURL(place string) bool { return urlScheme().MatchString(place) }
 
 // Open returns the store at a place: a folder, an http or https URL, or s3://bucket/prefix. It reads and sends nothing.
 func Open(place string, config Config) (Store, error) {

@@ -75,7 +75,7 @@ func (f *folder) List(context.Context) (entries []Entry, err error) {
 	files, err := os.ReadDir(f.dir)
 	for _, file := range files {
 		key, _, temporary := strings.Cut(file.Name(), temporaryMark)
-		if info, err := file.Info(); err == nil && entryName.MatchString(key) && info.Mode().IsRegular() && (!temporary || time.Since(info.ModTime()) > time.Hour) {
+		if info, err := file.Info(); err == nil && entryName().MatchString(key) && info.Mode().IsRegular() && (!temporary || time.Since(info.ModTime()) > time.Hour) {
 			entries = append(entries, Entry{file.Name(), info.Size(), info.ModTime()})
 		}
 	}

@@ -132,7 +132,7 @@ func (b *bucket) List(ctx context.Context) (entries []Entry, err error) {
 			return nil, fmt.Errorf("%s gave a listing that is not S3's: %w", b, err)
 		}
 		for _, object := range page.Contents {
-			if name := strings.TrimPrefix(object.Key, b.prefix); entryName.MatchString(name) {
+			if name := strings.TrimPrefix(object.Key, b.prefix); entryName().MatchString(name) {
 				entries = append(entries, Entry{name, object.Size, object.LastModified})
 			}
 		}

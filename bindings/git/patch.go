@@ -6,10 +6,11 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/baton/baton/runtime/lazy"
 )
 
 // maxPatch is the size in bytes of the largest patch, as of a command's output.
@@ -67,12 +68,12 @@ func (g Git) textPatch(ctx context.Context, from, to string) (string, error) {
 	return patch, nil
 }
 
-var indexLine = regexp.MustCompile(`(?m)^index ([0-9a-f]+)\.\.([0-9a-f]+)( \d+)?$`)
+var indexLine = lazy.Regexp(`(?m)^index ([0-9a-f]+)\.\.([0-9a-f]+)( \d+)?$`)
 
 // binarySection rewrites the hunks of one file as its whole content, after and before. Like a section that is cut
 // from the middle of a patch, the result lacks its last line break.
 func (g Git) binarySection(ctx context.Context, section string) (string, error) {
-	line := indexLine.FindStringSubmatch(section)
+	line := indexLine().FindStringSubmatch(section)
 	if line == nil {
 		return section, nil
 	}

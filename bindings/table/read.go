@@ -8,9 +8,10 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/baton/baton/runtime/lazy"
 )
 
 // A Format is a way to save rows.
@@ -117,18 +118,18 @@ func withLF(text string) string {
 
 var (
 	// separatorLine is how Excel is told a file's separator.
-	separatorLine = regexp.MustCompile(`^(?i)"?sep=([,;\t|])"?\n`)
+	separatorLine = lazy.Regexp(`^(?i)"?sep=([,;\t|])"?\n`)
 	// firstRow ends at the first line end outside quotes.
-	firstRow = regexp.MustCompile(`^(?:"[^"]*"|[^\n])*`)
-	quoted   = regexp.MustCompile(`"[^"]*"`)
+	firstRow = lazy.Regexp(`^(?:"[^"]*"|[^\n])*`)
+	quoted   = lazy.Regexp(`"[^"]*"`)
 )
 
 // findSeparator goes by the first row, since a spreadsheet's separator depends on its user's country.
 func findSeparator(text string, usual rune) (rest string, separator rune, err error) {
-	if declared := separatorLine.FindStringSubmatch(text); declared != nil {
+	if declared := separatorLine().FindStringSubmatch(text); declared != nil {
 		return text[len(declared[0]):], rune(declared[1][0]), nil
 	}
-	header := quoted.ReplaceAllString(firstRow.FindString(strings.TrimLeft(text, " \n")), "x")
+	header := quoted().ReplaceAllString(firstRow().FindString(strings.TrimLeft(text, " \n")), "x")
 	found := slices.DeleteFunc([]rune{'\t', ',', ';', '|'}, func(r rune) bool { return !strings.ContainsRune(header, r) })
 	switch {
 	case len(found) == 0:

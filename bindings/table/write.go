@@ -1,9 +1,10 @@
 package table
 
 import (
-	"regexp"
 	"strings"
 	"unicode"
+
+	"github.com/baton/baton/runtime/lazy"
 )
 
 // AppendRow adds a row of CSV or TSV. No cell of it is a formula to a spreadsheet program.
@@ -32,14 +33,14 @@ func Unguarded(cell string) string {
 	return cell
 }
 
-var signedNumber = regexp.MustCompile(`^[-+](\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?%?$`)
+var signedNumber = lazy.Regexp(`^[-+](\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?%?$`)
 
 // looksLikeFormula also holds for such a text behind apostrophes, so that [Unguarded] takes off only the one that was
 // added. Excel in East Asia takes the full-width signs too.
 func looksLikeFormula(cell string) bool {
 	start := strings.TrimLeftFunc(cell, func(r rune) bool { return r == '\'' || unicode.IsSpace(r) || !unicode.IsGraphic(r) })
 	for _, first := range start {
-		return strings.ContainsRune("=+-@＝＋－＠", first) && start != "-" && !signedNumber.MatchString(start)
+		return strings.ContainsRune("=+-@＝＋－＠", first) && start != "-" && !signedNumber().MatchString(start)
 	}
 	return false
 }

@@ -4,9 +4,9 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"net/url"
-	"regexp"
 	"strings"
-	"sync"
+
+	"github.com/baton/baton/runtime/lazy"
 )
 
 const (
@@ -19,7 +19,7 @@ const (
 
 // sharedStart matches what all JSON web tokens, and all keys and certificates in PEM, begin with. It is no piece of
 // a secret, or the fixtures of a project's tests would be blanked too.
-var sharedStart = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:eyJ[\w-]*\.|MII.{47})`) })
+var sharedStart = lazy.Regexp(`^(?:eyJ[\w-]*\.|MII.{47})`)
 
 // spellings returns the patterns that give a value away. Escapes need none, since a search undoes them.
 func spellings(value string) (patterns []pattern) {

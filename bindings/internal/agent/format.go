@@ -4,13 +4,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/baton/baton/bindings/internal/final"
 	"github.com/baton/baton/bindings/internal/schema"
 	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/lazy"
 )
 
 const (
@@ -126,14 +126,14 @@ func contextSection(context json.RawMessage) string {
 		content = value.Str
 	}
 	tag := "context"
-	if contextTag.MatchString(content) {
+	if contextTag().MatchString(content) {
 		tag += "-" + effect.Hash(context)
 	}
 	return "<" + tag + ">\n" + content + "\n</" + tag + ">"
 }
 
 // contextTag also matches the spellings that a model might take for the tag.
-var contextTag = regexp.MustCompile(`<[\s/\\]*(?i:context)`)
+var contextTag = lazy.Regexp(`<[\s/\\]*(?i:context)`)
 
 func joinSections(first, second string) string {
 	if first == "" || second == "" {

@@ -1,13 +1,13 @@
 package agent
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/lazy"
 )
 
 // Every byte here is paid for in each pack, and every byte beside an item in each row.
@@ -18,7 +18,7 @@ const (
 	mostColumns = 12
 )
 
-var itemsTag = regexp.MustCompile(`<[\s/\\]*(?i:items)`)
+var itemsTag = lazy.Regexp(`<[\s/\\]*(?i:items)`)
 
 // listing returns the items as a model gets them: one on each line, behind its name. Objects with the same fields are
 // a table, which names those once.
@@ -47,7 +47,7 @@ func (p *pack) listing() string {
 		}
 	}
 	content, tag := lines.String(), "items"
-	if itemsTag.MatchString(content) {
+	if itemsTag().MatchString(content) {
 		tag += "-" + effect.Hash([]byte(content))
 	}
 	text := itemsHeading + "\n<" + tag + ">\n" + content + "</" + tag + ">"

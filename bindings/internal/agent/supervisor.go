@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,6 +15,7 @@ import (
 	"github.com/baton/baton/bindings/internal/backend/wire"
 	"github.com/baton/baton/bindings/llm"
 	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/lazy"
 )
 
 // resolveMembers resolves a supervisor's roles, so that a mistake in one shows before anything is paid for.
@@ -50,7 +50,7 @@ func (r *resolver) resolveMembers(o *options) error {
 var (
 	taskSchema = json.RawMessage(`{"type":"object","properties":{"task":{"type":"string","description":` +
 		`"What to do, with all that is needed to do it: the agent sees nothing else of this conversation"}},"required":["task"]}`)
-	notInToolName = regexp.MustCompile(`[^a-zA-Z0-9_-]+`)
+	notInToolName = lazy.Regexp(`[^a-zA-Z0-9_-]+`)
 )
 
 // offerMembers adds a tool for each role, under the nearest free name that every API takes.
@@ -60,7 +60,7 @@ func (c *conversation) offerMembers() {
 		c.members = map[string]int{}
 	}
 	for i, role := range c.Agents {
-		name := cmp.Or(strings.Trim(notInToolName.ReplaceAllString(role.Name, "_"), "_"), "agent")
+		name := cmp.Or(strings.Trim(notInToolName().ReplaceAllString(role.Name, "_"), "_"), "agent")
 		name = strings.Replace(name, "mcp__", "mcp_", 1)
 		name = name[:min(len(name), longestName)]
 		for base, n := name, 2; name == submitTool || slices.Contains(c.Tools, name) || slices.Contains(toolNames(c.offered), name); n++ {

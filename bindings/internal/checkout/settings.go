@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"strconv"
 	"strings"
 
 	"github.com/baton/baton/bindings/git"
 	"github.com/baton/baton/bindings/internal/process"
+	"github.com/baton/baton/runtime/lazy"
 )
 
 // neutralSettings take the place of those that suit the user's own checkout, and that would change which files a
@@ -40,7 +40,7 @@ func (c *Checkout) writeSettings() error {
 	return os.WriteFile(filepath.Join(c.gitDir, settingsFile), []byte(text), 0o600)
 }
 
-var wildcard = regexp.MustCompile(`[*?[\\]`)
+var wildcard = lazy.Regexp(`[*?[\\]`)
 
 // Env returns the environment for a command in a folder of a worktree. Its git cannot mistake the worktree for the
 // user's checkout, and sees the files as baton does. Other repositories, such as a test's, keep their settings.
@@ -53,7 +53,7 @@ func Env(env []string, dir string) []string {
 	given, _ := process.Getenv(env, "GIT_CONFIG_COUNT")
 	count, _ := strconv.Atoi(given)
 	return append(env,
-		fmt.Sprintf("GIT_CONFIG_KEY_%d=includeIf.gitdir:%s.path", count, wildcard.ReplaceAllString(record, `\$0`)),
+		fmt.Sprintf("GIT_CONFIG_KEY_%d=includeIf.gitdir:%s.path", count, wildcard().ReplaceAllString(record, `\$0`)),
 		fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s/%s", count, record, settingsFile),
 		fmt.Sprintf("GIT_CONFIG_COUNT=%d", count+1))
 }

@@ -2,22 +2,20 @@ package final
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/baton/baton/runtime/lazy"
 )
 
 // callMarkup matches the start of a tool call in the chat templates of Hermes, Qwen, GLM, Granite, Phi,
 // MiniMax, Claude, Llama, Mistral, DeepSeek, Kimi, Gemma and gpt-oss.
-var callMarkup = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)<(\w+:)?(tool_?calls?|tool_use|tool_code|function_?calls?)>|<function[= >]|<(\w+:)?invoke name=` +
-		`|<[|｜]+(dsml|python_tag|tool[_▁]call)|\[tool_(calls|request)\]|<start_function_call>|\bfunctools\[|\bto=functions\.`)
-})
+var callMarkup = lazy.Regexp(`(?i)<(\w+:)?(tool_?calls?|tool_use|tool_code|function_?calls?)>|<function[= >]|<(\w+:)?invoke name=` +
+	`|<[|｜]+(dsml|python_tag|tool[_▁]call)|\[tool_(calls|request)\]|<start_function_call>|\bfunctools\[|\bto=functions\.`)
 
-var inlineCode = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("`[^`\n]+`") })
+var inlineCode = lazy.Regexp("`[^`\n]+`")
 
 // WrittenToolCall reports whether a reply tries to call a tool in its text, which runs nothing. Markup that
 // is quoted as code, or mentioned in a sentence without the name of one of the tools, is part of an answer.

@@ -2,21 +2,22 @@ package guide
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/baton/baton/runtime/lazy"
 )
 
 var (
-	invocation  = regexp.MustCompile(`\A\s*/([\pL\pN][\pL\pN_:.-]*)(?:\s+|\z)`)
-	placeholder = regexp.MustCompile(`\\?\$(?:ARGUMENTS\[(\d+)\]|\{CLAUDE_(?:SKILL|PROJECT)_DIR\}|(\w+))`)
-	word        = regexp.MustCompile(`"([^"]*)"|'([^']*)'|(\S+)`)
+	invocation  = lazy.Regexp(`\A\s*/([\pL\pN][\pL\pN_:.-]*)(?:\s+|\z)`)
+	placeholder = lazy.Regexp(`\\?\$(?:ARGUMENTS\[(\d+)\]|\{CLAUDE_(?:SKILL|PROJECT)_DIR\}|(\w+))`)
+	word        = lazy.Regexp(`"([^"]*)"|'([^']*)'|(\S+)`)
 )
 
 // Invocation splits a prompt that starts with /name. The name is empty for any other, such as one that starts with a path.
 func Invocation(prompt string) (name, arguments string) {
-	match := invocation.FindStringSubmatch(prompt)
+	match := invocation().FindStringSubmatch(prompt)
 	if match == nil {
 		return "", ""
 	}
@@ -27,12 +28,12 @@ func Invocation(prompt string) (name, arguments string) {
 // placeholder takes follow the body.
 func (p Project) Expand(skill Skill, arguments string) string {
 	var words []string
-	for _, match := range word.FindAllStringSubmatch(arguments, -1) {
+	for _, match := range word().FindAllStringSubmatch(arguments, -1) {
 		words = append(words, match[1]+match[2]+match[3])
 	}
 	taken := false
-	text := placeholder.ReplaceAllStringFunc(skill.Text, func(written string) string {
-		match := placeholder.FindStringSubmatch(written)
+	text := placeholder().ReplaceAllStringFunc(skill.Text, func(written string) string {
+		match := placeholder().FindStringSubmatch(written)
 		name := match[1] + match[2]
 		index, notNumber := strconv.Atoi(name)
 		if notNumber != nil {

@@ -3,17 +3,18 @@ package guide
 import (
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/baton/baton/runtime/lazy"
 )
 
 const maxImportDepth = 4
 
 var (
-	mention  = regexp.MustCompile(`(?:^|[\s*_(>])@((?:\\ |\S)+)`)
-	codeSpan = regexp.MustCompile("``.+?``|`[^`]+`")
-	fence    = regexp.MustCompile("^[ \t>]*(?:[-*] |\\d+\\. )?(`{3,}|~{3,})(.*)")
+	mention  = lazy.Regexp(`(?:^|[\s*_(>])@((?:\\ |\S)+)`)
+	codeSpan = lazy.Regexp("``.+?``|`[^`]+`")
+	fence    = lazy.Regexp("^[ \t>]*(?:[-*] |\\d+\\. )?(`{3,}|~{3,})(.*)")
 )
 
 // An imported is an @path in a text.
@@ -38,7 +39,7 @@ func scan(text string) (kept string, imports []imported) {
 		var line string
 		line, rest, _ = strings.Cut(rest, "\n")
 		out.WriteString(line + "\n")
-		marks := fence.FindStringSubmatch(line)
+		marks := fence().FindStringSubmatch(line)
 		switch {
 		case openFence != "":
 			if marks != nil && strings.HasPrefix(marks[1], openFence) && strings.TrimSpace(marks[2]) == "" {
@@ -47,7 +48,7 @@ func scan(text string) (kept string, imports []imported) {
 		case marks != nil && !strings.Contains(marks[2], "`"):
 			openFence = marks[1]
 		case strings.Contains(line, "@"):
-			for _, match := range mention.FindAllStringSubmatch(codeSpan.ReplaceAllString(line, " "), -1) {
+			for _, match := range mention().FindAllStringSubmatch(codeSpan().ReplaceAllString(line, " "), -1) {
 				imports = append(imports, imported{match[1], number})
 			}
 		}

@@ -5,11 +5,11 @@ import (
 	"encoding/json"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/lazy"
 )
 
 // What an agent has got from the project is a search, which is repeated before its answer is reused. So a file that
@@ -118,13 +118,13 @@ func names(files []File, otherwise string) string {
 	return strings.Join(all, " or ")
 }
 
-var globSyntax = regexp.MustCompile(`[*?\[\]{},\\]`)
+var globSyntax = lazy.Regexp(`[*?\[\]{},\\]`)
 
 // scope returns a glob of the workspace for some absolute paths, all below some folders, and some further globs.
 func (p Project) scope(sources, folders []string, globs ...string) string {
 	for _, folder := range folders {
 		if !strings.HasPrefix(folder, "**") {
-			folder = globSyntax.ReplaceAllString(folder, "?")
+			folder = globSyntax().ReplaceAllString(folder, "?")
 		}
 		globs = append(globs, folder+"/**")
 	}
@@ -132,7 +132,7 @@ func (p Project) scope(sources, folders []string, globs ...string) string {
 		name := relative(p.Workspace, source)
 		isCovered := slices.ContainsFunc(folders, func(folder string) bool { return strings.HasPrefix(name, folder+"/") })
 		if filepath.IsLocal(name) && !isCovered {
-			globs = append(globs, globSyntax.ReplaceAllString(name, "?"))
+			globs = append(globs, globSyntax().ReplaceAllString(name, "?"))
 		}
 	}
 	slices.Sort(globs)

@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/baton/baton/bindings/internal/roles"
 	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/lazy"
 )
 
 // skillFolders are in the order of precedence.
@@ -122,7 +122,7 @@ var harmlessKeys = []string{
 	"argumenthint", "userinvocable", "license", "compatibility", "metadata", "version", "author", "tags",
 }
 
-var inlineCommand = regexp.MustCompile("(?m)(?:^|\\s)!`[^`\n]+`|^\\s*```!")
+var inlineCommand = lazy.Regexp("(?m)(?:^|\\s)!`[^`\n]+`|^\\s*```!")
 
 func parseSkill(file, alias, text string, isSkill bool) (Skill, error) {
 	header, body, err := roles.SplitHeader(text)
@@ -156,7 +156,7 @@ func parseSkill(file, alias, text string, isSkill bool) (Skill, error) {
 	if len(ignored) > 0 {
 		notes = append(notes, "baton leaves out its "+strings.Join(ignored, ", "))
 	}
-	if inlineCommand.MatchString(skill.Text) {
+	if inlineCommand().MatchString(skill.Text) {
 		notes = append(notes, "its inline commands are not run")
 	}
 	if len(notes) > 0 {

@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -19,6 +18,7 @@ import (
 	"github.com/baton/baton/bindings/internal/process"
 	"github.com/baton/baton/bindings/internal/rules"
 	"github.com/baton/baton/bindings/internal/sandbox"
+	"github.com/baton/baton/runtime/lazy"
 	"github.com/baton/baton/runtime/secret"
 )
 
@@ -50,14 +50,14 @@ type Hook struct {
 // Source returns the hook's place, for a message.
 func (h Hook) Source() string { return fmt.Sprintf("%s:%d", h.File, h.Line) }
 
-var plainNames = regexp.MustCompile(`^[\w|, -]+$`)
+var plainNames = lazy.Regexp(`^[\w|, -]+$`)
 
 // Covers reports whether the hook is for a tool. The error is for a matcher that cannot be read.
 func (h Hook) Covers(tool string) (bool, error) {
 	switch matcher := strings.TrimSpace(h.Matcher); {
 	case matcher == "" || matcher == "*":
 		return true, nil
-	case plainNames.MatchString(matcher):
+	case plainNames().MatchString(matcher):
 		names := strings.FieldsFunc(matcher, func(r rune) bool { return strings.ContainsRune("|, ", r) })
 		return slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, tool) }), nil
 	}

@@ -5,12 +5,12 @@ import (
 	"bytes"
 	"encoding/json"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/baton/baton/runtime/lazy"
 )
 
 // The SDK decodes each number as a float64, which changes a long id. So one with more digits than that holds passes
@@ -19,8 +19,8 @@ const numberMark = "\ue000number "
 
 var (
 	// A float64 keeps any 15 digits.
-	longNumber     = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\d[\d.]{15,}`) })
-	stringOrNumber = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"(?:[^"\\]|\\.)*"|-?\d[\d.eE+-]*`) })
+	longNumber     = lazy.Regexp(`\d[\d.]{15,}`)
+	stringOrNumber = lazy.Regexp(`"(?:[^"\\]|\\.)*"|-?\d[\d.eE+-]*`)
 )
 
 // markLongNumbers marks those in the parts of a message that a model is shown as JSON.

@@ -5,10 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/baton/baton/bindings/internal/process"
+	"github.com/baton/baton/runtime/lazy"
 )
 
 // ParseJSON reads the servers of a .mcp.json, with their variables taken from env. A server that cannot be used fails
@@ -32,11 +32,11 @@ func ParseJSON(text string, env []string) (map[string]Server, error) {
 	return servers, nil
 }
 
-var variable = regexp.MustCompile(`\$\{(\w+)(:-[^}]*)?\}`)
+var variable = lazy.Regexp(`\$\{(\w+)(:-[^}]*)?\}`)
 
 // References returns the names of the variables that a .mcp.json takes values from.
 func References(text string) (names []string) {
-	for _, parts := range variable.FindAllStringSubmatch(text, -1) {
+	for _, parts := range variable().FindAllStringSubmatch(text, -1) {
 		names = append(names, parts[1])
 	}
 	return names
@@ -52,8 +52,8 @@ func parseEntry(raw json.RawMessage, env []string) (server Server, err error) {
 		return server, errors.New("has a value of the wrong type: args is a list of strings, env and headers are objects of strings")
 	}
 	fill := func(text string) string {
-		return variable.ReplaceAllStringFunc(text, func(written string) string {
-			parts := variable.FindStringSubmatch(written)
+		return variable().ReplaceAllStringFunc(text, func(written string) string {
+			parts := variable().FindStringSubmatch(written)
 			value, set := process.Getenv(env, parts[1])
 			if !set && parts[2] == "" {
 				err = fmt.Errorf("needs ${%s}: set that in the environment or in .env (a model provider's key is never passed on)", parts[1])

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	_ "embed"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/baton/baton/bindings/internal/memo"
+	"github.com/baton/baton/runtime/lazy"
 )
 
 //go:embed prices.tsv
@@ -67,13 +67,13 @@ func parseListing(line string) (name string, row *listing) {
 
 var (
 	// versionSuffix is what names one snapshot of a model, at its maker or on a cloud.
-	versionSuffix = regexp.MustCompile(`(?:-20\d{6}|-20\d\d-\d\d-\d\d|-latest)?(?:@\w+|-v\d+(?::\d+)?|-\d+:\d+)?$`)
+	versionSuffix = lazy.Regexp(`(?:-20\d{6}|-20\d\d-\d\d-\d\d|-latest)?(?:@\w+|-v\d+(?::\d+)?|-\d+:\d+)?$`)
 	// bedrockID has an optional ARN, the geography of an inference profile, a vendor and a model.
-	bedrockID = regexp.MustCompile(`^(?:arn:.*/)?(?:([a-z-]+)\.)?([a-z]+)\.(.+)$`)
+	bedrockID = lazy.Regexp(`^(?:arn:.*/)?(?:([a-z-]+)\.)?([a-z]+)\.(.+)$`)
 )
 
 // baseID returns the id of the model that a snapshot belongs to.
-func baseID(id string) string { return id[:versionSuffix.FindStringIndex(id)[0]] }
+func baseID(id string) string { return id[:versionSuffix().FindStringIndex(id)[0]] }
 
 // makers are the providers whose models the coding agents run.
 var makers = map[string]string{ClaudeCode: "anthropic", Codex: "openai"}
@@ -100,7 +100,7 @@ func listedAtMaker(id string) *listing {
 }
 
 func listedAtBedrock(id string) *listing {
-	parts := bedrockID.FindStringSubmatch(id)
+	parts := bedrockID().FindStringSubmatch(id)
 	if parts == nil {
 		return nil
 	}
@@ -128,11 +128,11 @@ func (p *Price) times(multiple float64) *Price {
 }
 
 // beforeRegionalPrices matches the Claude models before 4.5, which cost the same in every region of Vertex.
-var beforeRegionalPrices = regexp.MustCompile(`^claude-(3|(sonnet|opus)-4(-[01])?$)`)
+var beforeRegionalPrices = lazy.Regexp(`^claude-(3|(sonnet|opus)-4(-[01])?$)`)
 
 func (c *Catalog) paysVertexRegion(model Model) bool {
 	location := cmp.Or(c.config.Env["CLOUD_ML_REGION"], c.config.Env["GOOGLE_CLOUD_LOCATION"], "global")
-	return model.Name == "vertex" && location != "global" && strings.Contains(model.ID, "claude-") && !beforeRegionalPrices.MatchString(baseID(model.ID))
+	return model.Name == "vertex" && location != "global" && strings.Contains(model.ID, "claude-") && !beforeRegionalPrices().MatchString(baseID(model.ID))
 }
 
 // ListedWindow returns the tokens that the model's input and output can hold together, or 0 if that is unknown.

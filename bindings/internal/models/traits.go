@@ -48,7 +48,7 @@ var traits = []Traits{
 // makersID returns the id of a model without what a cloud or a gateway puts around it.
 func (m Model) makersID() string {
 	id := strings.ToLower(m.ID[strings.LastIndex(m.ID, "/")+1:])
-	if parts := bedrockID.FindStringSubmatch(id); parts != nil && m.Name == "bedrock" {
+	if parts := bedrockID().FindStringSubmatch(id); parts != nil && m.Name == "bedrock" {
 		id = parts[3]
 	}
 	if strings.HasPrefix(id, "claude-") {

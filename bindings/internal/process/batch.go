@@ -4,9 +4,10 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/baton/baton/runtime/lazy"
 )
 
 // longestBatchLine is a little under what cmd.exe takes.
@@ -15,8 +16,8 @@ const longestBatchLine = 8000
 var (
 	// shimTarget finds the program in a batch file that npm, pnpm or Yarn wrote: a path from the file's own folder,
 	// followed by all the arguments.
-	shimTarget = regexp.MustCompile(`"%(?:dp0%|~dp0)\\?([^"%]+)"\s+%\*`)
-	shimNode   = regexp.MustCompile(`(?i)"%(?:dp0%|~dp0)\\?node\.exe"`)
+	shimTarget = lazy.Regexp(`"%(?:dp0%|~dp0)\\?([^"%]+)"\s+%\*`)
+	shimNode   = lazy.Regexp(`(?i)"%(?:dp0%|~dp0)\\?node\.exe"`)
 )
 
 // avoidBatchFile returns the command line to start for a program on Windows. cmd.exe would run part of an argument
@@ -43,7 +44,7 @@ func avoidBatchFile(argv, env []string) ([]string, error) {
 // behindShim returns nil for a batch file that is not the shim of an executable or of a script for Node.
 func behindShim(path string, env []string) ([]string, error) {
 	text, err := os.ReadFile(path)
-	found := shimTarget.FindSubmatch(text)
+	found := shimTarget().FindSubmatch(text)
 	if found == nil {
 		return nil, err
 	}
@@ -52,7 +53,7 @@ func behindShim(path string, env []string) ([]string, error) {
 	if strings.EqualFold(filepath.Ext(target), ".exe") {
 		return []string{target}, nil
 	}
-	if !shimNode.Match(text) {
+	if !shimNode().Match(text) {
 		return nil, nil
 	}
 	node, err := LookPath(filepath.Join(folder, "node.exe"), folder, env)

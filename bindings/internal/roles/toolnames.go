@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	toolrules "github.com/baton/baton/bindings/internal/rules"
 	"github.com/baton/baton/bindings/internal/tools"
 	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/lazy"
 )
 
 // The wildcards that a [Role]'s lists can hold.
@@ -20,10 +20,10 @@ const (
 )
 
 var (
-	spaceBeforeRule = regexp.MustCompile(`[ \t]+\(`)
+	spaceBeforeRule = lazy.Regexp(`[ \t]+\(`)
 	// wholeTool matches the end of Bash(*), Bash(:*), Bash(), Read(./**), WebFetch(domain:*) and the like.
-	wholeTool = regexp.MustCompile(`\(\s*(?:(?:domain:|\*?:|\.|\.?/+)?\*[*/]*)?\s*\)`)
-	allTools  = regexp.MustCompile(`(?i)^(?:\*+|\.\*|(?:all|any|every)(?:[ _-]?(?:available )?tools?)?|everything|default|inherit(?:ed| all)?)(?:\(.*\))?$`)
+	wholeTool = lazy.Regexp(`\(\s*(?:(?:domain:|\*?:|\.|\.?/+)?\*[*/]*)?\s*\)`)
+	allTools  = lazy.Regexp(`(?i)^(?:\*+|\.\*|(?:all|any|every)(?:[ _-]?(?:available )?tools?)?|everything|default|inherit(?:ed| all)?)(?:\(.*\))?$`)
 )
 
 // toolNames returns nil if the setting is empty, and an empty list for [].
@@ -61,9 +61,9 @@ func (s setting) toolNames(rules effect.Rules) ([]string, error) {
 
 func withWildcards(list string) (names []string) {
 	list, _, _ = strings.Cut(list, " #")
-	list = wholeTool.ReplaceAllString(spaceBeforeRule.ReplaceAllString(list, "("), "")
+	list = wholeTool().ReplaceAllString(spaceBeforeRule().ReplaceAllString(list, "("), "")
 	for _, item := range split(list, ",;|\n\"'`") {
-		if allTools.MatchString(strings.TrimSpace(item)) {
+		if allTools().MatchString(strings.TrimSpace(item)) {
 			item = AllTools
 		}
 		for _, name := range split(item, " \t") {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/baton/baton/bindings/internal/tools"
+	"github.com/baton/baton/runtime/lazy"
 )
 
 // A Kind is the list that a rule stands in. It is also a decision's outcome.
@@ -39,11 +40,11 @@ func (r Rule) Source() string {
 	return fmt.Sprintf("%s:%d", r.File, r.Line)
 }
 
-var leadingName = regexp.MustCompile(`^[\w*:/.-]*`)
+var leadingName = lazy.Regexp(`^[\w*:/.-]*`)
 
 // Tool returns the canonical name of the rule's tool, even if the rest cannot be read.
 func (r Rule) Tool() string {
-	return tools.Canonical(leadingName.FindString(strings.TrimSpace(r.Text)))
+	return tools.Canonical(leadingName().FindString(strings.TrimSpace(r.Text)))
 }
 
 // IsPartial reports whether the rule is about some calls of its tool, and not all.
@@ -92,7 +93,7 @@ type parsed struct {
 
 func parse(rule Rule) (parsed, error) {
 	text := strings.TrimSpace(rule.Text)
-	name := leadingName.FindString(text)
+	name := leadingName().FindString(text)
 	read := parsed{Rule: rule, tool: tools.Canonical(name)}
 	if strings.Contains(read.tool, "*") {
 		read.names = regexp.MustCompile("(?i)^" + wildcards(strings.ReplaceAll(read.tool, "mcp__", "mcp:")) + "$")
@@ -111,7 +112,7 @@ func parse(rule Rule) (parsed, error) {
 		return read, errors.New("a rule about an MCP tool takes no pattern: write mcp__SERVER or mcp__SERVER__TOOL")
 	}
 	read.pattern = strings.TrimSpace(rest[1 : len(rest)-1])
-	if joinedRules.MatchString(read.pattern) {
+	if joinedRules().MatchString(read.pattern) {
 		return read, errors.New("this is two rules: give each its own quotes")
 	}
 	if read.pattern == "" || read.pattern == "*" {
@@ -123,9 +124,9 @@ func parse(rule Rule) (parsed, error) {
 }
 
 var (
-	joinedRules   = regexp.MustCompile(`^[^(]*\)[\s,;]*(Bash|Read|Edit|Write|WebFetch)\(`)
+	joinedRules   = lazy.Regexp(`^[^(]*\)[\s,;]*(Bash|Read|Edit|Write|WebFetch)\(`)
 	escapedParens = strings.NewReplacer(`\(`, "(", `\)`, ")")
-	hostPattern   = regexp.MustCompile(`^[^\s/@?#]+$`)
+	hostPattern   = lazy.Regexp(`^[^\s/@?#]+$`)
 )
 
 func (p *parsed) compile() error {
@@ -138,7 +139,7 @@ func (p *parsed) compile() error {
 	case tools.Host:
 		host, found := strings.CutPrefix(strings.ToLower(p.pattern), "domain:")
 		host = strings.TrimSpace(host)
-		if !found || !hostPattern.MatchString(host) || plainHost(host) != strings.TrimSuffix(host, ".") && strings.Contains(host, ":") {
+		if !found || !hostPattern().MatchString(host) || plainHost(host) != strings.TrimSuffix(host, ".") && strings.Contains(host, ":") {
 			return errors.New("write a host without a scheme, port or path, as in WebFetch(domain:example.com)")
 		}
 		p.words = regexp.MustCompile("^" + wildcards(plainHost(host)) + "$")
@@ -195,10 +196,10 @@ func (p parsed) covers(tool string) bool {
 	return false
 }
 
-var notInMCPName = regexp.MustCompile(`[^\w:/-]`)
+var notInMCPName = lazy.Regexp(`[^\w:/-]`)
 
 // plainMCP returns one spelling for an MCP name as its server has it and as Claude Code does, which puts _ for a dot or a space.
-func plainMCP(name string) string { return notInMCPName.ReplaceAllString(strings.ToLower(name), "_") }
+func plainMCP(name string) string { return notInMCPName().ReplaceAllString(strings.ToLower(name), "_") }
 
 // SkillTool loads the skill that is its subject. It is no row of the table of tools, since no list of tools names it.
 const SkillTool = "skill"

@@ -3,10 +3,11 @@ package schema
 import (
 	"encoding/json"
 	"errors"
-	"regexp"
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/baton/baton/runtime/lazy"
 )
 
 // ToolInput returns the schema of a tool that takes the answer.
@@ -28,12 +29,12 @@ func Handoff(result json.RawMessage) json.RawMessage {
 		`"result","done","notDone","evidence","lowConfidence"`)
 }
 
-var localRef = regexp.MustCompile(`"\$ref":\s*"#(/[^"/]*|")`)
+var localRef = lazy.Regexp(`"\$ref":\s*"#(/[^"/]*|")`)
 
 // nest returns the schema of an object whose property of the given name follows root, with further ones.
 // Definitions stay at the top, and other local references follow root to its new place.
 func nest(root gjson.Result, name, properties, required string) json.RawMessage {
-	root = gjson.Parse(localRef.ReplaceAllStringFunc(root.Raw, func(ref string) string {
+	root = gjson.Parse(localRef().ReplaceAllStringFunc(root.Raw, func(ref string) string {
 		if strings.HasSuffix(ref, "#/$defs") || strings.HasSuffix(ref, "#/definitions") {
 			return ref
 		}
@@ -74,7 +75,7 @@ func (s *Schema) FromToolInput(input string) (json.RawMessage, error) {
 	return nil, errors.New(`the answer belongs in the property "result"`)
 }
 
-var fence = regexp.MustCompile("(?ms)^[ \t]*```[a-zA-Z0-9]*\\s(.*?)```[ \t\r]*$")
+var fence = lazy.Regexp("(?ms)^[ \t]*```[a-zA-Z0-9]*\\s(.*?)```[ \t\r]*$")
 
 // FromText returns the answer in a reply that is JSON, or that holds one fenced block of it.
 func (s *Schema) FromText(text string) (json.RawMessage, error) { return s.fromText(text, true) }

@@ -3,11 +3,12 @@ package schema
 import (
 	"cmp"
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/baton/baton/runtime/lazy"
 )
 
 // An Input is the schema of a tool's input: as it was written, and as it is sent.
@@ -21,7 +22,7 @@ type Input struct {
 
 var (
 	combining    = []string{"anyOf", "oneOf", "allOf", "enum", "const", "not", "$ref", "if", "then", "else"}
-	propertyName = regexp.MustCompile(`^[a-zA-Z0-9_.-]{1,64}$`)
+	propertyName = lazy.Regexp(`^[a-zA-Z0-9_.-]{1,64}$`)
 )
 
 // NewInput takes the schema of a tool that baton does not check itself, and which may be malformed.
@@ -53,7 +54,7 @@ func NewInput(raw json.RawMessage) *Input {
 
 func newInput(root gjson.Result, wrapper string) *Input {
 	o := objectOf(root)
-	plainNames := !slices.ContainsFunc(objectOf(o.get("properties")), func(m member) bool { return !propertyName.MatchString(m.key) })
+	plainNames := !slices.ContainsFunc(objectOf(o.get("properties")), func(m member) bool { return !propertyName().MatchString(m.key) })
 	in := &Input{root: root}
 	if o.get("type").Str != "object" || o.has("nullable") || slices.ContainsFunc(combining, o.has) || !plainNames {
 		in.wrapper, o = wrapper, objectOf(gjson.ParseBytes(nest(root, wrapper, "", quote(wrapper))))

@@ -69,7 +69,7 @@ func LooseJSON(text string) (gjson.Result, bool) {
 	if text = strings.TrimSpace(text); gjson.Valid(text) {
 		return gjson.Parse(text), true
 	}
-	if blocks := fence.FindAllStringSubmatch(text, 2); len(blocks) == 1 && !strings.HasPrefix(text, "{") {
+	if blocks := fence().FindAllStringSubmatch(text, 2); len(blocks) == 1 && !strings.HasPrefix(text, "{") {
 		text = strings.TrimSpace(blocks[0][1])
 	}
 	text = mendJSON(text)

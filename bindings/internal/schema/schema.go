@@ -6,11 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"regexp"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/tidwall/gjson"
+
+	"github.com/baton/baton/runtime/lazy"
 )
 
 const (
@@ -85,11 +86,11 @@ func (s *Schema) compile(pointer string, value any) (resolved *jsonschema.Resolv
 	return resolved, translated.perValue, err
 }
 
-var olderDraft = regexp.MustCompile(`"\$schema":\s*"[^"]*draft-0|"items":\s*\[|"dependencies":\s*\{\s*"[^"]*":\s*\[`)
+var olderDraft = lazy.Regexp(`"\$schema":\s*"[^"]*draft-0|"items":\s*\[|"dependencies":\s*\{\s*"[^"]*":\s*\[`)
 
 // draft picks draft-07 for a schema that asks for it or uses its forms, which 2020-12 would ignore.
 func (s *Schema) draft() string {
-	if olderDraft.MatchString(s.Root.Raw) {
+	if olderDraft().MatchString(s.Root.Raw) {
 		return draft7
 	}
 	return ""

@@ -2,9 +2,10 @@ package standin
 
 import (
 	"math/rand/v2"
-	"regexp"
 	"regexp/syntax"
 	"strings"
+
+	"github.com/baton/baton/runtime/lazy"
 )
 
 // A writer makes up text that a regular expression matches.
@@ -19,13 +20,13 @@ type writer struct {
 }
 
 var (
-	lookAround    = regexp.MustCompile(`\(\?<?[=!](?:\\.|[^()\\]|\((?:\\.|[^()\\])*\))*\)`)
-	unicodeEscape = regexp.MustCompile(`\\u(?:([0-9a-fA-F]{4})|\{([0-9a-fA-F]+)\})`)
+	lookAround    = lazy.Regexp(`\(\?<?[=!](?:\\.|[^()\\]|\((?:\\.|[^()\\])*\))*\)`)
+	unicodeEscape = lazy.Regexp(`\\u(?:([0-9a-fA-F]{4})|\{([0-9a-fA-F]+)\})`)
 )
 
 // example ignores look-around, so the caller must check the result.
 func (w *writer) example(pattern string) string {
-	pattern = unicodeEscape.ReplaceAllString(lookAround.ReplaceAllString(pattern, ""), `\x{$1$2}`)
+	pattern = unicodeEscape().ReplaceAllString(lookAround().ReplaceAllString(pattern, ""), `\x{$1$2}`)
 	if parsed, err := syntax.Parse(pattern, syntax.Perl); err == nil {
 		w.write(parsed)
 	}

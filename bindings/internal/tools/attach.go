@@ -3,7 +3,6 @@ package tools
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/baton/baton/bindings/internal/media"
 	"github.com/baton/baton/bindings/llm"
 	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/lazy"
 	"github.com/baton/baton/runtime/secret"
 )
 
@@ -90,7 +90,7 @@ func (a *attachments) add(index int, file files.File, secrets *secret.Set) error
 		return err
 	}
 	switch {
-	case len(file.Content) == 0 && mediaName.MatchString(file.Name):
+	case len(file.Content) == 0 && mediaName().MatchString(file.Name):
 		return fmt.Errorf("%s is empty: save it again", file.Name)
 	case files.IsBinary(file.Content):
 		return fmt.Errorf("%s is not a PNG, JPEG, GIF, WebP, PDF or text file: convert it to one of those", file.Name)
@@ -106,16 +106,16 @@ func (a *attachments) add(index int, file files.File, secrets *secret.Set) error
 }
 
 var (
-	mediaName = regexp.MustCompile(`(?i)\.(png|jpe?g|gif|webp|pdf)$`)
+	mediaName = lazy.Regexp(`(?i)\.(png|jpe?g|gif|webp|pdf)$`)
 	// attachmentTag also matches the spellings that a model might take for the tag.
-	attachmentTag = regexp.MustCompile(`<[\s/\\]*(?i:attachment)`)
+	attachmentTag = lazy.Regexp(`<[\s/\\]*(?i:attachment)`)
 )
 
 // fileSection delimits a text file with tags that it does not contain, so that it cannot close its own section.
 func fileSection(name, text string) string {
 	text = strings.TrimSuffix(text, "\n")
 	tag := "attachment"
-	if attachmentTag.MatchString(text) {
+	if attachmentTag().MatchString(text) {
 		tag += "-" + effect.Hash([]byte(text))
 	}
 	name = strings.NewReplacer("<", "&lt;", ">", "&gt;").Replace(name)

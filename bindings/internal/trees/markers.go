@@ -4,9 +4,10 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/baton/baton/runtime/lazy"
 )
 
 // largestMarked is the size in bytes above which a file is not searched for markers.
@@ -50,7 +51,7 @@ func asText(content []byte) string {
 	return strings.ReplaceAll(text, "\x00", "")
 }
 
-var marker = regexp.MustCompile(`^(<{7,} |\|{7,} |={7}\r?$|>{7,} )`)
+var marker = lazy.Regexp(`^(<{7,} |\|{7,} |={7}\r?$|>{7,} )`)
 
 // hasMarkers reports whether a resolved file has a conflict marker left. A file may hold such lines of its own, as a
 // Markdown heading does: those that follow the same line on one side, or that are no more than one side has.
@@ -67,7 +68,7 @@ func hasMarkers(resolved, ours, theirs string) bool {
 func markerLines(text string) (found []string) {
 	previous := ""
 	for line := range strings.SplitSeq(text, "\n") {
-		if line != "" && strings.ContainsAny(line[:1], "<|=>") && marker.MatchString(line) {
+		if line != "" && strings.ContainsAny(line[:1], "<|=>") && marker().MatchString(line) {
 			found = append(found, previous+"\n"+line)
 		}
 		previous = line

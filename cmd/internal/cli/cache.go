@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,6 +17,7 @@ import (
 	"github.com/baton/baton/cmd/internal/config"
 	"github.com/baton/baton/cmd/internal/plain"
 	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/lazy"
 )
 
 // cacheTool is what the cache's commands share.
@@ -186,11 +186,11 @@ func deleteEntries(ctx context.Context, store cache.Store, entries []cache.Entry
 
 var (
 	sizeUnits = []string{"", "K", "M", "G", "T"}
-	sizeForm  = regexp.MustCompile(`^(\d{1,15}(?:\.\d+)?) *([KMGT]?)(I?)(B?)$`)
+	sizeForm  = lazy.Regexp(`^(\d{1,15}(?:\.\d+)?) *([KMGT]?)(I?)(B?)$`)
 )
 
 func parseSize(text string) (int64, error) {
-	parts := sizeForm.FindStringSubmatch(strings.ToUpper(strings.TrimSpace(text)))
+	parts := sizeForm().FindStringSubmatch(strings.ToUpper(strings.TrimSpace(text)))
 	// A bare 500 was probably not meant as bytes, and would empty the cache.
 	if parts == nil || parts[2]+parts[4] == "" && parts[1] != "0" {
 		return 0, errors.New("write a size with its unit, such as 500MB or 1GB")

@@ -2,8 +2,9 @@ package config
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
+
+	"github.com/baton/baton/runtime/lazy"
 )
 
 // A .env file is shared with Node and Docker Compose, whose grammars differ. The Go libraries each follow one
@@ -17,12 +18,12 @@ const (
 )
 
 var (
-	envSetting = regexp.MustCompile(`\A` + envName + `[=:](?:[ \t]*` + envQuoted + envLineEnd + `|(.*)\n?)`)
+	envSetting = lazy.Regexp(`\A` + envName + `[=:](?:[ \t]*` + envQuoted + envLineEnd + `|(.*)\n?)`)
 	// envNothing is a blank line, a comment, or a bare name, which Compose takes from the environment.
-	envNothing = regexp.MustCompile(`\A(?:` + envName + `)?` + envLineEnd)
-	envComment = regexp.MustCompile(`[ \t]#.*|^#(?:[ \t].*)?$`)
+	envNothing = lazy.Regexp(`\A(?:` + envName + `)?` + envLineEnd)
+	envComment = lazy.Regexp(`[ \t]#.*|^#(?:[ \t].*)?$`)
 	// envReference matches an escape, $NAME, or ${NAME} with an operator and a text that may hold one more ${NAME}.
-	envReference = regexp.MustCompile(`\\.|\$\$|\$([A-Za-z_]\w*)|\$\{([A-Za-z_]\w*)(?:(:?[-+?])((?:\$\{[^{}]*\}|[^}])*))?\}`)
+	envReference = lazy.Regexp(`\\.|\$\$|\$([A-Za-z_]\w*)|\$\{([A-Za-z_]\w*)(?:(:?[-+?])((?:\$\{[^{}]*\}|[^}])*))?\}`)
 
 	unquotedEscapes = map[string]string{`\$`: "$"}
 	quotedEscapes   = map[string]string{`\$`: "$", `\n`: "\n", `\r`: "\r", `\"`: `"`, `\\`: `\`}
@@ -43,7 +44,7 @@ func parseDotEnv(text string, lookupEnv func(string) (string, bool)) (env, warni
 	for line := 1; text != ""; {
 		warn := func(problem string) { warnings = append(warnings, fmt.Sprintf(".env:%d %s", line, problem)) }
 		statement := text[:len(text)-len(afterLine(text))]
-		if match := envSetting.FindStringSubmatch(text); match != nil {
+		if match := envSetting().FindStringSubmatch(text); match != nil {
 			statement = match[0]
 			name, value := match[1], envValue(match[2], match[3], lookup)
 			if len(value) > maxEnvValue || strings.ContainsRune(value, 0) {
@@ -54,7 +55,7 @@ func parseDotEnv(text string, lookupEnv func(string) (string, bool)) (env, warni
 			if strings.IndexAny(strings.TrimSpace(match[3]), "\"'`") == 0 {
 				warn("has a quote that does not close at the end of the value, so the quote is part of the value")
 			}
-		} else if !envNothing.MatchString(statement) {
+		} else if !envNothing().MatchString(statement) {
 			warn("is skipped: write it as NAME=value")
 		}
 		text, line = text[len(statement):], line+strings.Count(statement, "\n")
@@ -69,7 +70,7 @@ func afterLine(text string) string {
 
 func envValue(quoted, unquoted string, lookup func(string) (string, bool)) string {
 	if quoted == "" {
-		return expand(strings.TrimSpace(envComment.ReplaceAllString(unquoted, "")), unquotedEscapes, lookup)
+		return expand(strings.TrimSpace(envComment().ReplaceAllString(unquoted, "")), unquotedEscapes, lookup)
 	}
 	inner := quoted[1 : len(quoted)-1]
 	if quoted[0] == '"' {
@@ -82,7 +83,7 @@ func envValue(quoted, unquoted string, lookup func(string) (string, bool)) strin
 // often part of a password than a reference.
 func expand(text string, escapes map[string]string, lookup func(string) (string, bool)) string {
 	size := 0
-	return envReference.ReplaceAllStringFunc(text, func(written string) (value string) {
+	return envReference().ReplaceAllStringFunc(text, func(written string) (value string) {
 		// A value past the limit is skipped, so expanding the rest would only use memory.
 		if size > maxEnvValue {
 			return ""
@@ -91,7 +92,7 @@ func expand(text string, escapes map[string]string, lookup func(string) (string,
 		if escaped, ok := escapes[written]; ok {
 			return escaped
 		}
-		match := envReference.FindStringSubmatch(written)
+		match := envReference().FindStringSubmatch(written)
 		bare, braced, operator, other := match[1], match[2], match[3], match[4]
 		value, set := lookup(bare + braced)
 		if braced == "" && !set {

@@ -2,16 +2,16 @@ package config
 
 import (
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/baton/baton/runtime"
+	"github.com/baton/baton/runtime/lazy"
 )
 
 var (
-	anyExport     = regexp.MustCompile(`(?m)^\s*(?:export\b|module\.exports\b|exports\.)`)
-	defaultExport = regexp.MustCompile(`(?m)^\s*export\s+(?:default\b|\{[^}]*\bas\s+default\b)`)
+	anyExport     = lazy.Regexp(`(?m)^\s*(?:export\b|module\.exports\b|exports\.)`)
+	defaultExport = lazy.Regexp(`(?m)^\s*export\s+(?:default\b|\{[^}]*\bas\s+default\b)`)
 )
 
 // WithoutHelpers leaves out the files that lie among workflows only to be imported. Such a file has no meta, and
@@ -32,6 +32,6 @@ func WithoutHelpers(listings []runtime.Listing) []runtime.Listing {
 			return isImported
 		}
 		text, _ := readText(listing.Files[0]) // An unreadable file stays listed, with its error.
-		return anyExport.MatchString(text) && !defaultExport.MatchString(text)
+		return anyExport().MatchString(text) && !defaultExport().MatchString(text)
 	})
 }

@@ -43,7 +43,7 @@ var (
 // table if its first line has a separator and is not JSON.
 func Parse(file, text string) ([]Case, error) {
 	format := table.FormatOf(file)
-	if (strings.EqualFold(filepath.Ext(file), ".txt") || file == "-") && tableStart.MatchString(text) {
+	if (strings.EqualFold(filepath.Ext(file), ".txt") || file == "-") && tableStart().MatchString(text) {
 		format = table.TSV
 	}
 	if err := table.RefuseWorkbook(file, text); err != nil {

@@ -3,7 +3,6 @@ package eval
 import (
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,9 +10,10 @@ import (
 
 	"github.com/baton/baton/bindings/table"
 	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/lazy"
 )
 
-var tableStart = regexp.MustCompile(`^\s*[^\s\[{][^\n]*[\t,;]`)
+var tableStart = lazy.Regexp(`^\s*[^\s\[{][^\n]*[\t,;]`)
 
 // parseTable reads a spreadsheet's export: the first row names the columns, and each other row is a case.
 func parseTable(text string, format table.Format) ([]Case, error) {

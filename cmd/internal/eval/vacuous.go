@@ -2,7 +2,6 @@ package eval
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,17 +11,18 @@ import (
 	"github.com/baton/baton/cmd/internal/plain"
 	"github.com/baton/baton/runtime"
 	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/lazy"
 )
 
 // checkName matches the names that people and other tools give to a check, such as promptfoo's __expected.
-var checkName = regexp.MustCompile(`^(?i)[\W_]*(expect|rubric|assert(s|ions?)?$|ideal$|ground[\W_]?truth|gold(en)?([\W_]|$)|(correct|reference)[\W_]?(answer|output)|정답|기대\s?(값|결과))`)
+var checkName = lazy.Regexp(`^(?i)[\W_]*(expect|rubric|assert(s|ions?)?$|ideal$|ground[\W_]?truth|gold(en)?([\W_]|$)|(correct|reference)[\W_]?(answer|output)|정답|기대\s?(값|결과))`)
 
 // checkArgs refuses a case in which a check would become an argument, and a row that the workflow would not take.
 func (c *Case) checkArgs(meta runtime.Meta) error {
 	for name := range gjson.ParseBytes(c.written).ForEach {
 		isOwn := name.Str == "expect" || strings.HasPrefix(name.Str, "$")
 		declared := slices.ContainsFunc(meta.Args, func(arg runtime.Arg) bool { return strings.EqualFold(arg.Name, name.Str) })
-		if isOwn || declared || !checkName.MatchString(name.Str) {
+		if isOwn || declared || !checkName().MatchString(name.Str) {
 			continue
 		}
 		if c.separator != 0 {

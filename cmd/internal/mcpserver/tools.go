@@ -5,12 +5,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"hash/crc32"
-	"regexp"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/baton/baton/runtime"
+	"github.com/baton/baton/runtime/lazy"
 )
 
 const resumeToolName = "baton_resume"
@@ -62,13 +62,13 @@ func toolOf(name string, workflow *runtime.Workflow) *mcp.Tool {
 	return &mcp.Tool{Name: name, Title: workflow.Name, Description: strings.TrimSpace(description), InputSchema: input}
 }
 
-var notInToolName = regexp.MustCompile(`[^a-zA-Z0-9_-]+`)
+var notInToolName = lazy.Regexp(`[^a-zA-Z0-9_-]+`)
 
 // toolName returns a name that every client takes. One that had to change ends with a hash of the
 // workflow's, so that no two meet and none depends on which other workflows there are.
 func toolName(workflow string) string {
 	const longest = 48
-	name := notInToolName.ReplaceAllString(workflow, "_")
+	name := notInToolName().ReplaceAllString(workflow, "_")
 	if name == workflow && len(name) <= longest && name != resumeToolName {
 		return name
 	}

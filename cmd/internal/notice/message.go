@@ -3,10 +3,8 @@ package notice
 import (
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"golang.org/x/net/idna"
 	"golang.org/x/net/publicsuffix"
@@ -14,6 +12,7 @@ import (
 	"github.com/baton/baton/cmd/internal/plain"
 	"github.com/baton/baton/cmd/internal/progress"
 	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/lazy"
 )
 
 // A message is the body of a post.
@@ -110,7 +109,7 @@ func isGiven(value json.RawMessage) bool { return len(value) > 0 && string(value
 // gap is a space of no width. It reads as nothing, and ends whatever a chat program would recognise.
 const gap = "\u200b"
 
-var dottedName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\.\pL+`) })
+var dottedName = lazy.Regexp(`\.\pL+`)
 
 // inert returns one line of a script's or a model's text that mentions nobody and links to nothing. Slack reads & < >,
 // others read @name and Markdown, and all make links of addresses and bare domains.

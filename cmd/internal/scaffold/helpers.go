@@ -6,16 +6,17 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/baton/baton/runtime/lazy"
 )
 
 // relativeImport matches the form in which the bundled workflows are formatted.
-var relativeImport = regexp.MustCompile(`(?m)^(?:import .*|\}) from '(\./[^']+)'$`)
+var relativeImport = lazy.Regexp(`(?m)^(?:import .*|\}) from '(\./[^']+)'$`)
 
 func imports(text, folder string) (names []string) {
-	for _, match := range relativeImport.FindAllStringSubmatch(text, -1) {
+	for _, match := range relativeImport().FindAllStringSubmatch(text, -1) {
 		names = append(names, path.Join(folder, match[1]))
 	}
 	return names

@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,6 +20,7 @@ import (
 	"github.com/baton/baton/bindings/internal/tools"
 	"github.com/baton/baton/bindings/llm"
 	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/lazy"
 	"github.com/baton/baton/runtime/secret"
 )
 
@@ -136,7 +136,7 @@ func runClaude(ctx context.Context, task Task) (Result, error) {
 	return session.result, err
 }
 
-var shellName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+var shellName = lazy.Regexp(`^[A-Za-z_]\w*$`)
 
 // unsetLine returns the command that takes away some variables, and those of a login that hold a secret.
 func unsetLine(private, login []string, secrets *secret.Set) string {
@@ -146,7 +146,7 @@ func unsetLine(private, login []string, secrets *secret.Set) string {
 			names = append(names, name)
 		}
 	}
-	names = slices.DeleteFunc(names, func(name string) bool { return !shellName.MatchString(name) })
+	names = slices.DeleteFunc(names, func(name string) bool { return !shellName().MatchString(name) })
 	return "unset CLAUDE_ENV_FILE " + strings.Join(names, " ") + "\n"
 }
 

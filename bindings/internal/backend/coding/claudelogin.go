@@ -2,13 +2,13 @@ package coding
 
 import (
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/baton/baton/bindings/internal/backend/wire"
 	"github.com/baton/baton/bindings/internal/process"
 	"github.com/baton/baton/bindings/internal/secrets"
+	"github.com/baton/baton/runtime/lazy"
 )
 
 // loginSettings and loginVariable pick what Claude Code needs from settings.json to reach a model.
@@ -17,7 +17,7 @@ var (
 		"apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh", "proxyAuthHelper", "modelOverrides",
 		"forceLoginMethod", "forceLoginOrgUUID", "forceLoginGatewayUrl",
 	}
-	loginVariable = regexp.MustCompile(`^(?:(?:ANTHROPIC|AWS|AZURE|GOOGLE|GCLOUD|CLOUDSDK|CLOUD_ML|VERTEX)_|` +
+	loginVariable = lazy.Regexp(`^(?:(?:ANTHROPIC|AWS|AZURE|GOOGLE|GCLOUD|CLOUDSDK|CLOUD_ML|VERTEX)_|` +
 		`CLAUDE_CODE_(?:OAUTH_|CLIENT_|API_KEY_|SKIP_\w+_AUTH$|DISABLE_EXPERIMENTAL_BETAS$))`)
 )
 
@@ -43,7 +43,7 @@ func claudeLogin(env []string) (withLogin []string, settings json.RawMessage) {
 	file := secrets.ClaudeSettings(env) // Without it, the program's stored login applies.
 	withLogin = slices.Clone(env)
 	for name, value := range file.Get("env").ForEach {
-		if loginVariable.MatchString(name.Str) || slices.Contains(cloudSwitches, name.Str) || slices.Contains(process.NetworkVariables, name.Str) {
+		if loginVariable().MatchString(name.Str) || slices.Contains(cloudSwitches, name.Str) || slices.Contains(process.NetworkVariables, name.Str) {
 			withLogin = append(withLogin, name.Str+"="+value.String())
 		}
 	}

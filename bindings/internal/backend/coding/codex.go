@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,6 +15,7 @@ import (
 	"github.com/baton/baton/bindings/internal/tools"
 	"github.com/baton/baton/bindings/llm"
 	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/lazy"
 )
 
 // Codex is OpenAI's coding agent. Its own schema option takes only OpenAI's strict subset and checks
@@ -74,7 +74,7 @@ func codexArgs(task Task) []string {
 	}
 	// A list of names to exclude would replace the user's own.
 	for _, name := range task.Private {
-		if shellName.MatchString(name) {
+		if shellName().MatchString(name) {
 			argv = append(argv, setting("shell_environment_policy.set."+name, ""))
 		}
 	}
@@ -179,12 +179,12 @@ func (s *codexSession) item(item gjson.Result) error {
 	return nil
 }
 
-var httpStatus = regexp.MustCompile(`status:? (\d{3})`)
+var httpStatus = lazy.Regexp(`status:? (\d{3})`)
 
 // codexError sorts a failure, of which Codex gives only the words.
 func codexError(message string) *llm.Error {
 	status := 0
-	if found := httpStatus.FindStringSubmatch(message); found != nil {
+	if found := httpStatus().FindStringSubmatch(message); found != nil {
 		status, _ = strconv.Atoi(found[1]) // It is three digits.
 	} else if wire.IsObject(message) {
 		// It passes on the body of a 400 as it is.

@@ -1,16 +1,16 @@
 package coding
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/baton/baton/bindings/internal/backend/wire"
 	"github.com/baton/baton/bindings/llm"
+	"github.com/baton/baton/runtime/lazy"
 )
 
 // usedUp matches the words in which the programs report a subscription or account with nothing left. Those of
 // Claude Code are the USAGE_LIMIT_ERROR_PREFIXES of its SDK. Both send them with status 429, as they do a busy server's.
-var usedUp = regexp.MustCompile(`(?i)` + strings.Join([]string{
+var usedUp = lazy.Regexp(`(?i)` + strings.Join([]string{
 	// Both.
 	`\byou(?:['’]ve)? (?:hit|reached) your\b`, `\bout of (?:extra )?(?:usage|credits)\b`, `usage limit`, `spend (?:limit|cap)`,
 	// Claude Code.
@@ -21,7 +21,7 @@ var usedUp = regexp.MustCompile(`(?i)` + strings.Join([]string{
 }, "|"))
 
 // busy matches their words for a refusal that passes by itself.
-var busy = regexp.MustCompile(`(?i)not your usage limit|is at capacity|capacity is unavailable|experiencing high demand`)
+var busy = lazy.Regexp(`(?i)not your usage limit|is at capacity|capacity is unavailable|experiencing high demand`)
 
 // claudeErrors holds the causes that Claude Code names in the error field of its last message.
 var claudeErrors = map[string]llm.Cause{
@@ -33,9 +33,9 @@ var claudeErrors = map[string]llm.Cause{
 func classify(status int, code, message string) *llm.Error {
 	err := wire.Classify(status, code, message)
 	switch {
-	case busy.MatchString(message):
+	case busy().MatchString(message):
 		err.Cause = llm.Throttled
-	case usedUp.MatchString(message):
+	case usedUp().MatchString(message):
 		err.Cause = llm.NoCredit
 	}
 	return err

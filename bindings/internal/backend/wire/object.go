@@ -3,16 +3,15 @@ package wire
 import (
 	"bytes"
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	quickjson "github.com/segmentio/encoding/json"
 	"github.com/tidwall/gjson"
 
 	"github.com/baton/baton/runtime/effect"
+	"github.com/baton/baton/runtime/lazy"
 )
 
 // An Object is a JSON object that arrives in pieces. It keeps every field that it is given, known or not.
@@ -115,9 +114,7 @@ func (t *Text) String() string {
 // MarshalText lets a Text be a field of an [Object].
 func (t *Text) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
 
-var escapes = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)\\\\|\\ud[89ab]..\\ud[c-f]..|\\ud[89a-f]..`)
-})
+var escapes = lazy.Regexp(`(?i)\\\\|\\ud[89ab]..\\ud[c-f]..|\\ud[89a-f]..`)
 
 // wellFormed replaces each half of a surrogate pair that stands alone in JSON text. Servers refuse a whole
 // request for one, and cutting a JavaScript string in the middle of an emoji makes one.

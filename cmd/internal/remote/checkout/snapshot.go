@@ -6,8 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"strings"
+
+	"github.com/baton/baton/runtime/lazy"
 )
 
 // A Snapshot names the files that a call needs: a commit, and perhaps some changes to it.
@@ -23,11 +24,11 @@ type Snapshot struct {
 // ID is the same for snapshots of the same files.
 func (s Snapshot) ID() string { return s.Commit + " " + s.Tree + " " + s.Prefix }
 
-var objectID = regexp.MustCompile(`^[0-9a-f]{40,64}$`)
+var objectID = lazy.Regexp(`^[0-9a-f]{40,64}$`)
 
 // check keeps what another machine wrote from being taken for an option of git, or for a folder elsewhere.
 func (s Snapshot) check() error {
-	if !objectID.MatchString(s.Commit) || !objectID.MatchString(cmp.Or(s.Tree, s.Commit)) || !filepath.IsLocal(cmp.Or(s.Prefix, ".")) {
+	if !objectID().MatchString(s.Commit) || !objectID().MatchString(cmp.Or(s.Tree, s.Commit)) || !filepath.IsLocal(cmp.Or(s.Prefix, ".")) {
 		return fmt.Errorf("%q does not name a folder of a commit", s.ID())
 	}
 	return nil
@@ -48,7 +49,7 @@ func (r *Repository) Status(ctx context.Context) (head string, changed []string,
 			changed = append(changed, strings.SplitN(entry, " ", count)[count-1])
 		}
 	}
-	if !objectID.MatchString(head) {
+	if !objectID().MatchString(head) {
 		return "", nil, errors.New("the git repository has no commit yet")
 	}
 	return head, changed, nil
