@@ -50,8 +50,9 @@ type Lines struct {
 	out      io.Writer
 	run      view.Brief
 	forecast forecast
-	// unwritten gathers lines for a moment, so that a fast run makes few writes. While a person is being
-	// asked it keeps them, or they would run through the question.
+	// unread gathers events for a moment, so that the run does not wait for their lines, and a fast one makes few writes.
+	unread []effect.Event
+	// unwritten keeps lines while a person is being asked, or they would run through the question.
 	unwritten []byte
 	asking    bool
 }
@@ -76,21 +77,39 @@ func readLines(in io.Reader) <-chan string {
 	return lines
 }
 
+// Events are gathered for so long, or until there are so many.
+const (
+	gatherFor    = 10 * time.Millisecond
+	mostGathered = 256
+)
+
 // Event implements [Display].
 func (l *Lines) Event(event effect.Event) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.run.Apply(event)
-	text := Describe(&l.run.Run, event, l.options.Quiet) + l.forecast.after(&l.run.Run, &event, l.options.Quiet)
-	if text != "" && len(l.unwritten) == 0 {
+	if len(l.unread) == 0 {
 		time.AfterFunc(gatherFor, func() { l.Print("") })
 	}
-	l.unwritten = append(l.unwritten, text...)
+	if len(l.unread) == mostGathered {
+		l.read()
+	}
+	l.unread = append(l.unread, event)
 }
 
-const gatherFor = 10 * time.Millisecond
+// read turns the gathered events into lines.
+func (l *Lines) read() {
+	for i := range l.unread {
+		event := &l.unread[i]
+		l.run.Apply(*event)
+		l.unwritten = append(l.unwritten, Describe(&l.run.Run, *event, l.options.Quiet)...)
+		l.unwritten = append(l.unwritten, l.forecast.after(&l.run.Run, event, l.options.Quiet)...)
+	}
+	clear(l.unread)
+	l.unread = l.unread[:0]
+}
 
 func (l *Lines) write(text string) {
+	l.read()
 	if !l.asking {
 		text = string(l.unwritten) + text
 		l.unwritten = l.unwritten[:0]
@@ -119,6 +138,7 @@ func (l *Lines) Print(text string) {
 func (l *Lines) Finish(outcome effect.Outcome) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.read()
 	l.write(Summary(&l.run.Run, outcome, l.options))
 }
 
