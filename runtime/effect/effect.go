@@ -5,6 +5,7 @@
 package effect
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"io/fs"
@@ -253,6 +254,16 @@ type Search struct {
 	Hash  string `json:"hash"`
 	// AtRevision says that it was made at the call's [Revision], and not in the workspace.
 	AtRevision bool `json:"atRevision,omitempty"`
+}
+
+// Repeats reports whether two searches look for the same, whatever each found.
+func (s Search) Repeats(other Search) bool {
+	return s.Probe == other.Probe && bytes.Equal(s.Input, other.Input)
+}
+
+// Equal reports whether two searches are the same in every field.
+func (s Search) Equal(other Search) bool {
+	return s.Repeats(other) && s.Scope == other.Scope && s.Title == other.Title && s.Hash == other.Hash && s.AtRevision == other.AtRevision
 }
 
 // A Change is one file before and after a write, each as a [Hash], empty where the file is missing.

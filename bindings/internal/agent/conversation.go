@@ -78,9 +78,11 @@ func (c *conversation) openTools(ctx context.Context) (err error) {
 		}
 	}
 	c.tools = append(c.tools, c.skillTools()...)
-	for i, tool := range c.tools {
-		c.offered = slices.Insert(c.offered, i, llm.Tool{Name: tool.Name, Description: tool.Description, Schema: c.service.inputOf(tool.Schema).Sent})
+	offered := make([]llm.Tool, 0, len(c.tools)+len(c.offered))
+	for _, tool := range c.tools {
+		offered = append(offered, llm.Tool{Name: tool.Name, Description: tool.Description, Schema: c.service.inputOf(tool.Schema).Sent})
 	}
+	c.offered = append(offered, c.offered...)
 	return nil
 }
 

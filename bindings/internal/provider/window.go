@@ -122,13 +122,15 @@ func (m *Model) checkWindow(host effect.Host, request llm.Request, response *llm
 		return counted <= window && (counted == window || expected > window && counted < s.counted+s.added*9/10 ||
 			len(request.Turns) > 0 && expected > window && counted+EstimateTokens(request.Context+request.Prompt) > window)
 	}
-	evidence := fmt.Sprintf("counted %d input tokens where about %d were sent", counted, expected)
+	evidence := func() string {
+		return fmt.Sprintf("counted %d input tokens where about %d were sent", counted, expected)
+	}
 	switch {
 	case server.CutsPrompts && window > 0 && (passes(window) || shrank && expected > window/2):
-		return m.contextFailure(fmt.Sprintf("the server %s, so it dropped part of the prompt to fit its window of %d", evidence, window))
+		return m.contextFailure(fmt.Sprintf("the server %s, so it dropped part of the prompt to fit its window of %d", evidence(), window))
 	case shrank || window > 0 && m.Context > 0 && passes(window) || server.CutsPrompts && window == 0 && passes(server.UsualWindow):
 		m.warnOfCut.Do(func() {
-			host.Notice(fmt.Sprintf("%s %s, so it probably truncated the prompt to fit its context window; %s", m.name, evidence,
+			host.Notice(fmt.Sprintf("%s %s, so it probably truncated the prompt to fit its context window; %s", m.name, evidence(),
 				cmp.Or(m.windowHint(), "raise the server's context length (for Ollama, OLLAMA_CONTEXT_LENGTH), or send less")))
 		})
 	}

@@ -1,7 +1,6 @@
 package replay
 
 import (
-	"reflect"
 	"slices"
 
 	"github.com/baton/baton/runtime/effect"
@@ -27,8 +26,7 @@ func (o *Observations) Add(more Observations) {
 		}
 	}
 	for _, search := range more.Searches {
-		key := SearchKey(search)
-		if !slices.ContainsFunc(o.Searches, func(s effect.Search) bool { return SearchKey(s) == key }) {
+		if !slices.ContainsFunc(o.Searches, search.Repeats) {
 			o.Searches = append(o.Searches, search)
 		}
 	}
@@ -44,7 +42,7 @@ func (l *Ledger) sharedSearches(searches []effect.Search) []effect.Search {
 	if len(searches) == 0 {
 		return searches
 	}
-	if !reflect.DeepEqual(searches, l.lastSearches) {
+	if !slices.EqualFunc(searches, l.lastSearches, effect.Search.Equal) {
 		l.lastSearches = slices.Clip(searches)
 	}
 	return l.lastSearches

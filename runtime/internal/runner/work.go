@@ -42,13 +42,14 @@ func (a *attempt) resolve(ctx context.Context, made effect.Call, delegated bool)
 	}
 	made.Run = a.run.ID()
 	made.Rules = a.rules
-	request := effect.Request{Fields: effect.Fields{"input": made.Input}}
-	if handler.Resolve != nil {
-		var err error
-		if request, err = handler.Resolve(made); err != nil {
-			a.run.noteDenial(err)
-			return nil, err
-		}
+	resolve := handler.Resolve
+	if resolve == nil {
+		resolve = asItStands
+	}
+	request, err := resolve(made)
+	if err != nil {
+		a.run.noteDenial(err)
+		return nil, err
 	}
 	a.inputs.AddSources(request.Sources)
 	w := &work{handler: handler.Perform, trees: a.plan.Engine.Globals.Trees, ctx: ctx, member: a.census.join(request.Prefixes, made.Recurs)}
@@ -57,6 +58,10 @@ func (a *attempt) resolve(ctx context.Context, made effect.Call, delegated bool)
 	w.call = core.NewCall(made, request, delegated)
 	w.call.Work = w
 	return w, nil
+}
+
+func asItStands(made effect.Call) (effect.Request, error) {
+	return effect.Request{Fields: effect.Fields{"input": made.Input}}, nil
 }
 
 // noteDenial journals that a stored run has lacked a permission, if that is what an error says.

@@ -75,6 +75,7 @@ func (w *workers) nextJob() func() {
 
 // work keeps its goroutine, whose stack has already grown, for as long as jobs come.
 func (w *workers) work(job func()) {
+	growStack(0)
 	for job != nil {
 		job()
 		w.mu.Lock()
@@ -88,4 +89,14 @@ func (w *workers) work(job func()) {
 			}
 		}
 	}
+}
+
+// growStack gives a goroutine the stack that a call to a model needs, while there is little to copy. Otherwise it
+// doubles step by step, deep inside the call.
+//
+//go:noinline
+func growStack(at int) byte {
+	var room [20 << 10]byte
+	room[at] = 1
+	return room[at/2]
 }

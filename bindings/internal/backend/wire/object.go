@@ -75,14 +75,16 @@ func (o *Object) Text(name string) string {
 	return ""
 }
 
-// MarshalJSON writes the fields in order of name.
-func (o *Object) MarshalJSON() ([]byte, error) { return effect.JSON(o.fields) }
+// MarshalJSON is [Object.Raw].
+func (o *Object) MarshalJSON() ([]byte, error) { return o.Raw(), nil }
 
-// Raw returns the object as JSON.
+// Raw returns the object as JSON, with its fields in order of name.
 func (o *Object) Raw() json.RawMessage {
+	room := scratch.Get().(*[2 * usualEvent]byte)
+	defer scratch.Put(room)
 	// Every reply goes through here, and strings and valid JSON always encode.
-	encoded, _ := quickjson.Append(nil, o.fields, quickjson.SortMapKeys)
-	return encoded
+	encoded, _ := quickjson.Append(room[:0], o.fields, quickjson.SortMapKeys)
+	return bytes.Clone(encoded)
 }
 
 // A Text is a string that arrives in pieces. They are joined before they are decoded, because a server may
