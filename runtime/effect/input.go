@@ -33,9 +33,9 @@ func Text(content []byte) string {
 
 // JSON encodes a value compactly, leaving <, > and & as they are.
 func JSON(value any) (json.RawMessage, error) {
-	// Prompts and answers are most of what a run encodes. For a string, this encoder gives the same bytes in a third of the time.
+	// Prompts and answers are most of what a run encodes. For strings, this encoder gives the same bytes in a third of the time.
 	switch value.(type) {
-	case string, *string:
+	case string, *string, *[]string:
 		return quickjson.Append(nil, value, 0)
 	}
 	var out bytes.Buffer

@@ -39,8 +39,9 @@ type Run struct {
 	state     *core.State
 	log       eventLog
 	attempt   *attempt
-	// woken is closed, and dropped, at a [core.Wake].
-	woken chan struct{}
+	// woken is closed, and dropped, after a [core.Wake], which sets mustWake.
+	woken    chan struct{}
+	mustWake bool
 }
 
 func newRun(runs store.Runs, header journal.Header, ledger *replay.Ledger) *Run {
@@ -135,26 +136,48 @@ func (r *Run) Close() error {
 	return errors.Join(err, r.log.journal.Close())
 }
 
+// A followUp is what a goroutine must do once it has left the lock.
+type followUp struct {
+	commit, show bool
+	// wake is nil unless it is to be closed.
+	wake chan struct{}
+}
+
 // locked calls f with the state, and does the actions that f returns. It then writes and shows the events that f
 // caused, outside the lock, so that a slow disk or listener holds up only the goroutines that wait for it.
 func (r *Run) locked(f func(*core.State) []core.Action) {
-	mustCommit, mustShow := func() (bool, bool) {
-		r.stateLock.Lock()         //nolint:forbidigo // This is the one place.
-		defer r.stateLock.Unlock() //nolint:forbidigo // As above.
-		appended, enqueued := r.log.appended, r.log.enqueued
-		for _, action := range f(r.state) {
-			r.act(action)
-		}
-		return r.log.appended != appended, r.log.enqueued != enqueued
-	}()
-	if mustCommit {
-		if err := r.log.commit(); err != nil {
-			r.apply(core.Stopped{Err: err})
-		}
+	due := r.underLock(f)
+	var err error
+	if due.commit {
+		err = r.log.commit()
 	}
-	if mustShow {
+	// A goroutine that was woken before the write would only wait for it.
+	if due.wake != nil {
+		close(due.wake)
+	}
+	if err != nil {
+		r.apply(core.Stopped{Err: err})
+	}
+	if due.show {
 		r.log.show()
 	}
+}
+
+func (r *Run) underLock(f func(*core.State) []core.Action) (due followUp) {
+	r.stateLock.Lock()         //nolint:forbidigo // This is the one place.
+	defer r.stateLock.Unlock() //nolint:forbidigo // As above.
+	appended, enqueued := r.log.appended, r.log.enqueued
+	for _, action := range f(r.state) {
+		r.act(action)
+	}
+	due.commit = r.log.appended != appended
+	due.show = r.log.enqueued != enqueued
+	if r.mustWake {
+		due.wake = r.woken
+		r.woken = nil
+		r.mustWake = false
+	}
+	return due
 }
 
 func (r *Run) act(action core.Action) {
@@ -172,10 +195,7 @@ func (r *Run) act(action core.Action) {
 	case core.Share:
 		r.attempt.cache.share(action)
 	case core.Wake:
-		if r.woken != nil {
-			close(r.woken)
-			r.woken = nil
-		}
+		r.mustWake = true
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -24,19 +25,36 @@ func trace(request *http.Request, public http.Header) {
 	if !traced {
 		return
 	}
-	address := *request.URL
-	var query []string
-	for _, name := range slices.Sorted(maps.Keys(address.Query())) {
-		query = append(query, name+"="+secret.Marker)
+	var head strings.Builder
+	head.Grow(usualHead)
+	add := func(pieces ...string) {
+		for _, piece := range pieces {
+			head.WriteString(piece)
+		}
 	}
-	address.User, address.RawQuery = nil, strings.Join(query, "&")
-	lines := []string{request.Method + " " + address.String()}
-	for _, name := range slices.Sorted(maps.Keys(request.Header)) {
+	add(request.Method, " ", withoutCredentials(*request.URL))
+	names := slices.AppendSeq(make([]string, 0, 16), maps.Keys(request.Header))
+	slices.Sort(names)
+	for _, name := range names {
 		value := secret.Marker
 		if slices.Equal(request.Header[name], public[name]) {
 			value = strings.Join(public[name], ", ")
 		}
-		lines = append(lines, name+": "+value)
+		add("\n", name, ": ", value)
 	}
-	report(strings.Join(lines, "\n"))
+	report(head.String())
+}
+
+const usualHead = 256
+
+func withoutCredentials(address url.URL) string {
+	address.User = nil
+	if address.RawQuery != "" {
+		var query []string
+		for _, name := range slices.Sorted(maps.Keys(address.Query())) {
+			query = append(query, name+"="+secret.Marker)
+		}
+		address.RawQuery = strings.Join(query, "&")
+	}
+	return address.String()
 }
