@@ -15,6 +15,7 @@ func TestARunawayScriptEndsWithAMessage(t *testing.T) {
 	for source, want := range map[string]string{
 		"await agent('a')\nfor (let i = 0; ; i++) try { Math.sqrt(i) } catch {}":     "endless loop",
 		"const again = () => Promise.resolve().then(() => void again())\nagain()":    "endless loop",
+		"let a = {}\nfor (let i = 0; i < 60; i++) a = [a, a]\nreturn a":              "endless loop",
 		"const all = [], big = 'x'.repeat(1e6)\nfor (;;) all.push(big + all.length)": "MB of memory",
 	} {
 		r.adjust = func(config *runtime.Config) {

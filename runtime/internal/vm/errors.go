@@ -1,7 +1,6 @@
 package vm
 
 import (
-	_ "embed"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,24 +10,6 @@ import (
 
 	"github.com/baton/baton/runtime/effect"
 )
-
-//go:embed helpers.js
-var helpersSource string
-
-type helpers struct{ encode, decode, newError, rethrow goja.Callable }
-
-func (m *Machine) loadHelpers() error {
-	exports := m.js.NewObject()
-	if err := m.runPrelude(helpersSource, exports); err != nil {
-		return err
-	}
-	for name, helper := range map[string]*goja.Callable{
-		"encode": &m.helpers.encode, "decode": &m.helpers.decode, "newError": &m.helpers.newError, "rethrow": &m.helpers.rethrow,
-	} {
-		*helper, _ = goja.AssertFunction(exports.Get(name))
-	}
-	return nil
-}
 
 // An error made by the host carries, out of the script's sight, the call that it came from.
 var (

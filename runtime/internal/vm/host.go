@@ -237,7 +237,7 @@ func (m *Machine) encode(value goja.Value) (json.RawMessage, error) {
 	if ready := asEncoded(value); ready != nil {
 		return ready, nil
 	}
-	text, err := m.helpers.encode(goja.Undefined(), value)
+	text, err := m.helpers.stringify(goja.Undefined(), value, m.helpers.replacer)
 	if err != nil || goja.IsUndefined(text) {
 		return nil, err
 	}
@@ -256,5 +256,5 @@ func (m *Machine) decode(encoded json.RawMessage) goja.Value {
 	if encoded[0] == '"' && json.Unmarshal(encoded, &text) == nil {
 		return m.js.ToValue(text)
 	}
-	return must(m.helpers.decode(goja.Undefined(), m.js.ToValue(string(encoded))))
+	return must(m.helpers.parse(goja.Undefined(), m.js.ToValue(string(encoded))))
 }

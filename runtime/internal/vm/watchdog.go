@@ -38,7 +38,9 @@ type Guard struct {
 type watchdog struct {
 	// stepStart is in Unix nanoseconds, and 0 between steps.
 	stepStart atomic.Int64
-	stop      context.CancelFunc
+	// interrupted says that the script has been told to end.
+	interrupted atomic.Bool
+	stop        context.CancelFunc
 	// collected receives the size of the heap after a collection. It is nil unless one is under way.
 	collected chan uint64
 }
@@ -65,6 +67,7 @@ func startWatchdog(ctx context.Context, guard Guard, interrupt func(any)) *watch
 			if deadline := time.Now().Add(grace); found != "" && (reason == "" || deadline.Before(giveUpAt)) {
 				reason, giveUpAt = found, deadline
 				interrupt(reason)
+				w.interrupted.Store(true)
 			}
 			if reason != "" && guard.Stuck != nil && w.stepStart.Load() != 0 && !time.Now().Before(giveUpAt) {
 				guard.Stuck(&effect.Problem{Kind: effect.KindScript, Message: reason})
