@@ -46,12 +46,12 @@ type Lines struct {
 	options Options
 	answers func() <-chan string
 
+	unread inbox
+
 	mu       sync.Mutex
 	out      io.Writer
 	run      view.Brief
 	forecast forecast
-	// unread gathers events for a moment, so that the run does not wait for their lines, and a fast one makes few writes.
-	unread []effect.Event
 	// unwritten keeps lines while a person is being asked, or they would run through the question.
 	unwritten []byte
 	asking    bool
@@ -77,35 +77,26 @@ func readLines(in io.Reader) <-chan string {
 	return lines
 }
 
-// Events are gathered for so long, or until there are so many.
-const (
-	gatherFor    = 10 * time.Millisecond
-	mostGathered = 256
-)
-
-// Event implements [Display].
+// Event implements [Display]. It gathers events for a moment, so that the run does not wait for their lines, and a fast
+// one makes few writes.
 func (l *Lines) Event(event effect.Event) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if len(l.unread) == 0 {
+	const gatherFor, mostGathered = 10 * time.Millisecond, 256
+	if count := l.unread.add(&event); count == 1 {
 		time.AfterFunc(gatherFor, func() { l.Print("") })
+	} else if count >= mostGathered {
+		l.Print("")
 	}
-	if len(l.unread) == mostGathered {
-		l.read()
-	}
-	l.unread = append(l.unread, event)
 }
 
 // read turns the gathered events into lines.
 func (l *Lines) read() {
-	for i := range l.unread {
-		event := &l.unread[i]
-		l.run.Apply(*event)
-		l.unwritten = append(l.unwritten, Describe(&l.run.Run, *event, l.options.Quiet)...)
-		l.unwritten = append(l.unwritten, l.forecast.after(&l.run.Run, event, l.options.Quiet)...)
+	events := l.unread.take()
+	for i := range events {
+		l.run.Apply(events[i])
+		l.unwritten = append(l.unwritten, Describe(&l.run.Run, events[i], l.options.Quiet)...)
+		l.unwritten = append(l.unwritten, l.forecast.after(&l.run.Run, &events[i], l.options.Quiet)...)
 	}
-	clear(l.unread)
-	l.unread = l.unread[:0]
+	clear(events)
 }
 
 func (l *Lines) write(text string) {
