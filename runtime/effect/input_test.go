@@ -19,11 +19,11 @@ func TestAStringIsEncodedAsEncodingJSONDoes(t *testing.T) {
 		for range random.IntN(8) {
 			text += pieces[random.IntN(8)] + pieces[random.IntN(len(pieces))]
 		}
-		var want bytes.Buffer
-		encoder := json.NewEncoder(&want)
-		encoder.SetEscapeHTML(false)
-		_ = encoder.Encode(text)
-		for _, value := range []any{text, &text} {
+		for _, value := range []any{text, &text, &[]string{text, ""}, new([]string), &[]string{}} {
+			var want bytes.Buffer
+			encoder := json.NewEncoder(&want)
+			encoder.SetEscapeHTML(false)
+			_ = encoder.Encode(value)
 			if got, err := JSON(value); err != nil || string(got)+"\n" != want.String() {
 				t.Fatalf("%q became %s (%v), and not %s", text, got, err, want.Bytes())
 			}
