@@ -116,7 +116,6 @@ func TestBedrockFindsEachModel(t *testing.T) {
 	}{
 		{"sonnet", "/anthropic/v1/messages anthropic.claude-sonnet-5-6", "bedrock-mantle", 0},
 		{"haiku", "/model/eu.anthropic.claude-haiku-5-5" + invoke, "bedrock", 2},
-		{"opus", "/model/global.anthropic.claude-opus-5-6" + invoke, "bedrock", 3},
 		{"global.anthropic.claude-opus-5-6", "/model/global.anthropic.claude-opus-5-6" + invoke, "bedrock", 0},
 		{"eu.anthropic.claude-haiku-4-5-20251001-v1:0", "/model/eu.anthropic.claude-haiku-4-5-20251001-v1%3A0" + invoke, "bedrock", 0},
 		{"moonshotai.kimi-k2.5", "/v1/chat/completions moonshotai.kimi-k2.5", "bedrock-mantle", 0},
@@ -136,18 +135,24 @@ func TestBedrockFindsEachModel(t *testing.T) {
 			wantEqual(t, "the result", string(result.Outcome().Result), `"ok"`)
 			wantEqual(t, "signed as", b.signedAs, test.signedAs)
 			wantEqual(t, "refusals, which the second call does not meet again", b.requests-2, test.refusals)
-			if test.id == "opus" {
-				result.Says("another region")
+			wantEqual(t, "there is a notice", strings.Contains(result.Stderr, "another region of eu"), strings.HasPrefix(test.serves, "/model/eu.") && test.refusals > 0)
+			if test.id == "global.anthropic.claude-opus-5-6" {
 				wantEqual(t, "the cost, at the global price", fmt.Sprintf("%.5f", *result.Outcome().Usage.CostUSD), "0.01200")
 			}
 		})
 	}
 }
 
-func TestAModelThatBedrockLacksStopsTheRun(t *testing.T) {
+func TestNoPromptLeavesTheRegionsGeographyUnasked(t *testing.T) {
 	t.Parallel()
-	atBedrock(t, &bedrockServer{}, "return agent('x')").Run("run", "w", "--model", "bedrock/opus").Exits(3).
-		Says("The model does not exist", "on-demand throughput", "baton check --live --model bedrock/anthropic.claude-opus-5-6")
+	for region, profile := range map[string]string{"eu-west-1": "global", "ca-central-1": "us", "sa-east-1": "global"} {
+		b := &bedrockServer{serves: "/model/" + profile + ".anthropic.claude-opus-5-6/invoke-with-response-stream"}
+		p := atBedrock(t, b, "return agent('x')")
+		p.Env = append(p.Env, "AWS_REGION="+region)
+		p.Run("run", "w", "--model", "bedrock/opus").Exits(3).Says("The model does not exist", "on-demand throughput",
+			"try bedrock/global.anthropic.claude-opus-5-6", "baton check --live --model bedrock/anthropic.claude-opus-5-6")
+		p.Run("resume", "last", "--model", "bedrock/"+profile+".anthropic.claude-opus-5-6").Exits(0).Prints("ok")
+	}
 }
 
 func TestAConversationOverConverse(t *testing.T) {

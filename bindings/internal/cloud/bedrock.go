@@ -77,6 +77,7 @@ func bedrock(ctx context.Context, s settings) (found []Route, err error) {
 		return nil, err
 	}
 	key := cmp.Or(s.Key, s.first("AWS_BEARER_TOKEN_BEDROCK"))
+	isBare := !regexp.MustCompile(profile).MatchString(s.ID)
 	for _, d := range doorsFor(s.ID) {
 		address := s.bedrockAddress(d.host, account)
 		if address == "" && len(found) > 0 {
@@ -93,9 +94,12 @@ func bedrock(ctx context.Context, s settings) (found []Route, err error) {
 			route.Sign = withHeader("Authorization", "Bearer "+key)
 		}
 		found = append(found, route)
-		if d.host == runtime && !regexp.MustCompile(profile).MatchString(s.ID) {
-			found = append(found, throughProfiles(route, account.Region)...)
+		if d.host == runtime && isBare {
+			found = append(found, throughGeographies(route, account.Region)...)
 		}
+	}
+	if isBare {
+		found[len(found)-1].Otherwise = "if it may answer from any region, try bedrock/global." + s.ID
 	}
 	return found, nil
 }
@@ -137,20 +141,22 @@ func signingName(host, address string) string {
 	return mantle
 }
 
-// profileScopes are the inference profiles that a region may use, by the start of its name, the narrowest first.
-var profileScopes = [][]string{
-	{"us-gov-", "us-gov"}, {"cn-"}, {"eusc-"}, {"us-", "us", "global"}, {"ca-", "ca", "us", "global"}, {"eu-", "eu", "global"},
-	{"ap-northeast-1", "jp", "apac", "global"}, {"ap-northeast-3", "jp", "apac", "global"},
-	{"ap-southeast-2", "au", "apac", "global"}, {"ap-southeast-4", "au", "apac", "global"}, {"ap-", "apac", "global"}, {"", "global"},
+// geographies are the inference profiles that a region lies within, by the start of its name, the narrowest first.
+var geographies = [][]string{
+	{"us-gov-", "us-gov"}, {"us-", "us"}, {"ca-", "ca"}, {"eu-", "eu"},
+	{"ap-northeast-1", "jp", "apac"}, {"ap-northeast-3", "jp", "apac"},
+	{"ap-southeast-2", "au", "apac"}, {"ap-southeast-4", "au", "apac"}, {"ap-", "apac"}, {""},
 }
 
-// throughProfiles returns a route under each profile of its model. Most newer models have no other id at bedrock-runtime.
-func throughProfiles(route Route, region string) (found []Route) {
-	at := slices.IndexFunc(profileScopes, func(row []string) bool { return strings.HasPrefix(region, row[0]) })
-	for _, scope := range profileScopes[at][1:] {
+// throughGeographies returns a route under each of those profiles. Most newer models have no other id at bedrock-runtime.
+// A wider profile would send prompts abroad, so only the user may choose one.
+func throughGeographies(route Route, region string) (found []Route) {
+	at := slices.IndexFunc(geographies, func(row []string) bool { return strings.HasPrefix(region, row[0]) })
+	for _, geography := range geographies[at][1:] {
 		through := route
-		through.ID = scope + "." + route.ID
-		through.Notice = fmt.Sprintf("Bedrock has %s here only as %s, which may answer from another region; write bedrock/%[2]s to go there at once", route.ID, through.ID)
+		through.ID = geography + "." + route.ID
+		through.Notice = fmt.Sprintf("Bedrock has %s here only as %s, which may answer from another region of %s; write bedrock/%[2]s to go there at once",
+			route.ID, through.ID, geography)
 		found = append(found, through)
 	}
 	return found

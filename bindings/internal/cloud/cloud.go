@@ -26,6 +26,8 @@ type Route struct {
 	Regional bool
 	// Notice, if any, says how the route differs from what the model's name promises.
 	Notice string
+	// Otherwise, if any, is what a person can try if the route does not serve the model.
+	Otherwise string
 }
 
 // settings are what a route is found from. The libraries read only the process's own variables, so those

@@ -27,6 +27,8 @@ type route struct {
 	regional bool
 	// notice, if any, is for a person to read once the route has answered.
 	notice string
+	// otherwise is [cloud.Route.Otherwise].
+	otherwise string
 }
 
 func (m *Model) connect(ctx context.Context) (err error) {
@@ -55,7 +57,8 @@ func (m *Model) connect(ctx context.Context) (err error) {
 		}
 		m.routes = append(m.routes, route{
 			endpoint: wire.Endpoint{Base: base, Header: header, Sign: way.Sign, Client: client},
-			apiName:  way.API, wireID: way.ID, version: way.Version, price: m.PriceAs(way.ID), regional: way.Regional, notice: way.Notice,
+			apiName:  way.API, wireID: way.ID, version: way.Version, price: m.PriceAs(way.ID), regional: way.Regional,
+			notice: way.Notice, otherwise: way.Otherwise,
 		})
 	}
 	m.route = m.routes[0]

@@ -171,6 +171,9 @@ func (m *Model) withHint(refusal *llm.Error) *llm.Error {
 	if first := m.known().firstRefusal; first != nil && m.measured.Err() == nil && first.Message != refusal.Message {
 		hinted.Message = first.Message + "; and by its last route, " + refusal.Message
 	}
+	if way := m.routes[m.known().at]; way.otherwise != "" && m.measured.Err() == nil && way.isWrong(refusal) {
+		hinted.Message += "; " + way.otherwise
+	}
 	return &hinted
 }
 
