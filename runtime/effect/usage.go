@@ -1,6 +1,10 @@
 package effect
 
-import "math"
+import (
+	"math"
+	"strconv"
+	"strings"
+)
 
 // Usage is what model requests used. The zero value is nothing, at no cost.
 type Usage struct {
@@ -71,3 +75,12 @@ func (u Usage) Bill() Bill {
 
 // A Budget caps what all the runs of a project spend in a UTC day and month, in US dollars. A zero is no cap.
 type Budget struct{ Day, Month float64 }
+
+// Dollars writes a sum in full, as $3, $0.80 or $0.00005.
+func Dollars(sum float64) string {
+	digits := strconv.FormatFloat(sum, 'f', -1, 64)
+	if _, fraction, _ := strings.Cut(digits, "."); len(fraction) == 1 {
+		digits += "0"
+	}
+	return "$" + digits
+}

@@ -61,7 +61,7 @@ func (b *Budget) reached(usage effect.Usage, newCall bool) (limit, flag string) 
 	case caps.Tokens > 0 && usage.Tokens() >= caps.Tokens:
 		return fmt.Sprintf("%d tokens", caps.Tokens), fmt.Sprintf("--max-tokens %d", max(2*caps.Tokens, usage.Tokens()+caps.Tokens))
 	case caps.Cost > 0 && usage.Cost >= caps.Cost-costSlack:
-		return fmt.Sprintf("$%g", caps.Cost), fmt.Sprintf("--max-cost %.4g", max(2*caps.Cost, usage.Cost+caps.Cost))
+		return effect.Dollars(caps.Cost), fmt.Sprintf("--max-cost %.4g", max(2*caps.Cost, usage.Cost+caps.Cost))
 	}
 	return "", ""
 }

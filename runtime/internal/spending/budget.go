@@ -171,12 +171,13 @@ func (s standing) refusal(now time.Time) error {
 }
 
 func usedUp(period string, limit, gone, unsettled float64, renewed time.Time) error {
-	used := fmt.Sprintf("$%g is spent", math.Round((gone-unsettled)*1e4)/1e4)
+	rounded := func(sum float64) string { return effect.Dollars(math.Round(sum*1e4) / 1e4) }
+	used := rounded(gone-unsettled) + " is spent"
 	if unsettled > 0 {
-		used += fmt.Sprintf(", and $%g set aside for open batches and for requests that a kill cut off", math.Round(unsettled*1e4)/1e4)
+		used += ", and " + rounded(unsettled) + " set aside for open batches and for requests that a kill cut off"
 	}
-	stop := effect.Stopf(effect.KindLimit, "the project reached its budget of $%g for the %s (%s); resume the run from %s, or raise %[2]s under [budget] in baton.toml",
-		limit, period, used, renewed.Format("2006-01-02 15:04 MST"))
+	stop := effect.Stopf(effect.KindLimit, "the project reached its budget of %s for the %s (%s); resume the run from %s, or raise %[2]s under [budget] in baton.toml",
+		effect.Dollars(limit), period, used, renewed.Format("2006-01-02 15:04 MST"))
 	stop.Budget = true
 	return stop
 }
