@@ -20,7 +20,7 @@ import (
 	"github.com/baton/baton/runtime/effect"
 )
 
-//go:embed probe.js
+//go:embed live-check.js
 var script embed.FS
 
 // A Report is what one model has shown.
@@ -145,7 +145,7 @@ func (t *trial) open(project config.Project, dir string) (err error) {
 	if err != nil {
 		return err
 	}
-	if t.workflow, err = t.engine.Load("bundled:probe.js"); err != nil {
+	if t.workflow, err = t.engine.Load("bundled:live-check.js"); err != nil {
 		t.engine.Close()
 	}
 	return err
