@@ -160,6 +160,17 @@ func viewedTrees(p *clitest.Project) string {
 	return strings.Join(slices.Sorted(slices.Values(lines)), "\n")
 }
 
+func TestTheViewSaysWhenGitHasDroppedTheWork(t *testing.T) {
+	p := treeProject(t, mergingParts("write a 1"))
+	p.Run("run", "w").Exits(0)
+	for ref := range strings.FieldsSeq(p.Git("for-each-ref", "--format=%(refname)", "refs/baton/", "refs/heads/feature/")) {
+		p.Git("update-ref", "-d", ref)
+	}
+	p.Git("reflog", "expire", "--expire=now", "--all")
+	p.Git("gc", "--prune=now", "--quiet")
+	clitest.Contains(t, viewedTrees(p), "the repository no longer has the work on feature/x")
+}
+
 func TestAnEditRebuildsWithoutTheOldWork(t *testing.T) {
 	p := treeProject(t, mergingParts("write a 1", "write s x", "write s y"))
 	p.Run("run", "w").Exits(0)
