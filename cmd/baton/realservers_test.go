@@ -136,8 +136,11 @@ func (s realServer) testFullWindow(t *testing.T) {
 	}
 }
 
+// The model named brief stops at its first full stop. The other may repeat itself until its summary is cut off.
+// They have the same weights, so Ollama lists only the one that it loaded first.
 func (s realServer) testCompaction(t *testing.T) {
-	p := s.project(t, `const chat = session({ tools: [], temperature: 0, maxTokens: 100 })
+	s.project(t, attempt+"return attempt('Say hello', { maxTokens: 2 })").Run("run", "w").Exits(0)
+	p := s.project(t, `const chat = session({ model: 'local/brief', tools: [], temperature: 0, maxTokens: 100 })
 		const schema = { type: 'object', properties: { even: { type: 'boolean' } }, required: ['even'], additionalProperties: false }
 		const answers = []
 		for (let i = 0; i < 30; i++) answers.push(await chat('Is ' + i + ' even? ' + 'The harbour opens at six in the morning. '.repeat(i ? 8 : 0), { schema }))

@@ -4,8 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/baton/baton/bindings/llm"
 )
 
@@ -49,17 +47,13 @@ type Server struct {
 	// WindowHint says how to give a model a larger window.
 	WindowHint string
 
-	// StatusPath, beside /v1, tells of the loaded models, and ReadStatus finds one of them in that.
-	StatusPath string
-	ReadStatus func(status gjson.Result, id string) (window int64, ignoresTools bool)
+	// AskStatus is nil if it tells nothing of a model that has answered.
+	AskStatus func(ask Ask, id string) Status
 
 	// NoPDFs says that it refuses a PDF or, on the Anthropic API, ignores it.
 	NoPDFs bool
-	// VisionPath, beside /v1, tells whether a model sees images, and ReadVision finds that in its answer.
-	// VisionNeedsModel says that the model's id is posted to it.
-	VisionPath       string
-	VisionNeedsModel bool
-	ReadVision       func(answer gjson.Result) (sees, stated bool)
+	// AskVision is nil if it does not tell whether a model sees images.
+	AskVision func(ask Ask, id string) (sees, stated bool)
 }
 
 var servers = []Server{
@@ -87,27 +81,12 @@ var servers = []Server{
 		Name: "ollama", api: Chat, baseURL: "http://localhost:11434/v1", signature: "fp_ollama",
 		StatesEnding: true, Grammar: true, SwallowsCalls: true, CutsPrompts: true, UsualWindow: 4096,
 		WindowHint: "start Ollama with a larger OLLAMA_CONTEXT_LENGTH",
-		StatusPath: "api/ps", ReadStatus: func(status gjson.Result, id string) (int64, bool) {
-			for _, loaded := range status.Get("models").Array() {
-				if name := loaded.Get("name").Str; strings.EqualFold(name, id) || strings.EqualFold(name, id+":latest") {
-					return loaded.Get("context_length").Int(), false
-				}
-			}
-			return 0, false
-		},
-		NoPDFs: true, VisionPath: "api/show", VisionNeedsModel: true, ReadVision: func(answer gjson.Result) (bool, bool) {
-			return answer.Get(`capabilities.#(=="vision")`).Exists(), answer.Get("capabilities").IsArray()
-		},
+		AskStatus:  ollamaStatus, NoPDFs: true, AskVision: ollamaVision,
 	},
 	{
 		signature: "llama.cpp", StatesEnding: true, Grammar: true,
 		WindowHint: "start llama-server with a larger --ctx-size",
-		StatusPath: "props", ReadStatus: func(status gjson.Result, _ string) (int64, bool) {
-			return status.Get("default_generation_settings.n_ctx").Int(), status.Get("chat_template_caps.supports_tools").Type == gjson.False
-		},
-		NoPDFs: true, VisionPath: "props", ReadVision: func(answer gjson.Result) (bool, bool) {
-			return answer.Get("modalities.vision").Bool(), answer.Get("modalities.vision").IsBool()
-		},
+		AskStatus:  llamaStatus, NoPDFs: true, AskVision: llamaVision,
 	},
 	{signature: "litellm", StatesEnding: true, InventsEnding: true, PassesCacheMarks: true},
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/baton/baton/bindings/internal/backend/wire"
 	"github.com/baton/baton/bindings/internal/memo"
 	"github.com/baton/baton/bindings/internal/models"
 	"github.com/baton/baton/bindings/internal/retry"
@@ -62,9 +63,13 @@ type Model struct {
 	listedWindow func() int64
 
 	// measured ends once the model has completed a request.
-	measured             context.Context //nolint:containedctx // It is a signal that context.AfterFunc can wait on.
-	markMeasured         context.CancelFunc
-	askStatus, warnOfCut sync.Once
+	measured     context.Context //nolint:containedctx // It is a signal that context.AfterFunc can wait on.
+	markMeasured context.CancelFunc
+	warnOfCut    sync.Once
+
+	// askingStatus guards hasStatus. Replies wait at it, so that none is checked without a window that is about to be known.
+	askingStatus sync.Mutex
+	hasStatus    bool
 
 	mu    sync.Mutex
 	state modelState
@@ -173,24 +178,36 @@ func (m *Model) identify(ctx context.Context, names string, answered bool) {
 		return
 	}
 	m.update(func(s *modelState) { s.server = server })
-	if server.StatusPath == "" || !answered {
+	if server.AskStatus == nil || !answered {
 		return
 	}
-	m.askStatus.Do(func() {
-		window, ignoresTools := server.ReadStatus(gjson.ParseBytes(m.ask(ctx, server.StatusPath, nil)), m.wireID)
-		m.update(func(s *modelState) { s.window, s.ignoresTools = cmp.Or(window, s.window), ignoresTools })
+	m.askingStatus.Lock()
+	defer m.askingStatus.Unlock()
+	if m.hasStatus {
+		return
+	}
+	status := server.AskStatus(m.asker(ctx), m.wireID)
+	m.hasStatus = !status.Unloaded
+	m.update(func(s *modelState) {
+		s.window = cmp.Or(status.Window, s.window)
+		s.ignoresTools = status.IgnoresTools
 	})
 }
 
-// ask returns the server's answer at a path beside /v1, or nil.
-func (m *Model) ask(ctx context.Context, path string, question []byte) []byte {
+func (m *Model) asker(ctx context.Context) models.Ask {
 	const patience = 5 * time.Second
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	if strings.HasSuffix(m.endpoint.Base.Path, "/v1") {
-		path = "../" + path
+	return func(path, id string) gjson.Result {
+		ctx, cancel := context.WithTimeout(ctx, patience)
+		defer cancel()
+		if strings.HasSuffix(m.endpoint.Base.Path, "/v1") {
+			path = "../" + path
+		}
+		var question []byte
+		if id != "" {
+			question = wire.Raw(map[string]string{"model": id})
+		}
+		return gjson.ParseBytes(m.endpoint.Ask(ctx, path, question))
 	}
-	return m.endpoint.Ask(ctx, path, question)
 }
 
 // SwallowsCalls reports whether the server sends an empty reply in place of a tool call that it cannot parse.

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/baton/baton/bindings/internal/backend/wire"
 	"github.com/baton/baton/bindings/internal/models"
 	"github.com/baton/baton/bindings/llm"
@@ -40,14 +38,10 @@ func cannotSee(model models.Model, state modelState, media llm.Media) string {
 // Ollama would otherwise answer as if the image were not there.
 func (m *Model) askVision(ctx context.Context, conversation llm.Request) {
 	state := m.known()
-	if state.server.ReadVision == nil || state.statedVision || m.Vision != nil || !slices.ContainsFunc(allMedia(conversation), wire.IsImage) {
+	if state.server.AskVision == nil || state.statedVision || m.Vision != nil || !slices.ContainsFunc(allMedia(conversation), wire.IsImage) {
 		return
 	}
-	var question []byte
-	if state.server.VisionNeedsModel {
-		question = wire.Raw(map[string]string{"model": m.wireID})
-	}
-	if sees, stated := state.server.ReadVision(gjson.ParseBytes(m.ask(ctx, state.server.VisionPath, question))); stated {
+	if sees, stated := state.server.AskVision(m.asker(ctx), m.wireID); stated {
 		m.update(func(s *modelState) {
 			if s.statedVision = true; !sees {
 				s.without = with(s.without, llm.Images)
