@@ -184,10 +184,8 @@ func (b *Box) Open(ctx context.Context, names []string, dir string, hashes *Seen
 	}
 	agentKit := &kit{box: b, workspace: workspace, env: env, seen: &seenFiles{workspace: workspace, hashes: hashes}}
 	opened := make([]Tool, 0, len(names))
-	for _, name := range names {
-		if tool := Lookup(name); tool.Name != "" {
-			opened = append(opened, tool.toolWith(agentKit))
-		}
+	for _, tool := range Builtins(names) {
+		opened = append(opened, tool.toolWith(agentKit))
 	}
 	remote, err := b.openMCP(ctx, names, workspace)
 	if err != nil {

@@ -50,7 +50,7 @@ func (a *Answer) WellFormed() bool {
 // SameInputs reports whether two answers hold for the same files and limits.
 func (a *Answer) SameInputs(b *Answer) bool {
 	return a.Tuning == b.Tuning && maps.Equal(a.Reads, b.Reads) &&
-		slices.EqualFunc(a.Searches, b.Searches, func(x, y effect.Search) bool { return x.Hash == y.Hash && SearchKey(x) == SearchKey(y) })
+		slices.EqualFunc(a.Searches, b.Searches, func(x, y effect.Search) bool { return x.Hash == y.Hash && x.Repeats(y) })
 }
 
 // Events is a journal in memory. Its offsets count the events, from 1.
